@@ -1,0 +1,1 @@
+"""Leave an unreliable local model working overnight, and trust it as you trust a cron job."""

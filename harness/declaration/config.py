@@ -1,0 +1,78 @@
+"""`harness.yaml`, typed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from harness.formats.duration import seconds
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    url: str
+    model: str
+    concurrency: int = 4
+    tool_calls: str = "native"
+    wait: float = 30
+    secret: str | None = None
+    context: int | None = None
+
+
+@dataclass(frozen=True)
+class McpServer:
+    url: str
+    read_only: list[str]
+    secret: str | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    timezone: str | None
+    models: Mapping[str, Model]
+    secrets: Mapping[str, Mapping[str, str]]
+    mcp: Mapping[str, McpServer]
+    max_pending: int
+    adaptive: bool
+    limits: Mapping[str, Any]
+    parallel_runs: int
+    max_wait: float
+    serve: Mapping[str, Any]
+
+    @property
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.timezone) if self.timezone else machine_zone()
+
+
+def machine_zone() -> tzinfo:
+    from tzlocal import get_localzone
+
+    return get_localzone()
+
+
+def typed_amounts(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """Durations as seconds, and counts as integers: JSON Schema lets `3.0` pass for one."""
+    return {key: seconds(value) if isinstance(value, str) else int(value) for key, value in entries.items()}
+
+
+def _model(name: str, entries: Mapping[str, Any]) -> Model:
+    amounts = typed_amounts({key: entries[key] for key in ("wait", "concurrency", "context") if key in entries})
+    return Model(name, **{**entries, **amounts, "url": entries["url"].rstrip("/")})
+
+
+def build_config(entries: Mapping[str, Any]) -> Config:
+    review = entries.get("review", {})
+    return Config(
+        timezone=entries.get("timezone"),
+        models={name: _model(name, model) for name, model in entries.get("models", {}).items()},
+        secrets=entries.get("secrets", {}),
+        mcp={name: McpServer(**server) for name, server in entries.get("mcp", {}).items()},
+        max_pending=int(review.get("max_pending", 10)),
+        adaptive=review.get("adaptive", True),
+        limits=typed_amounts(entries.get("limits", {})),
+        parallel_runs=int(entries.get("parallel_runs", 3)),
+        max_wait=seconds(entries.get("max_wait", "2h")),
+        serve=entries.get("serve", {}),
+    )

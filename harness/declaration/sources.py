@@ -1,0 +1,115 @@
+"""A workspace's files as they were read, before anything has judged them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.declaration import validate
+from harness.declaration.validate import Problem
+from harness.errors import Unreadable
+from harness.formats import schema, strict_yaml
+from harness.formats.strict_yaml import Parsed, Where
+from harness.formats.text import decode
+
+MAX_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class File:
+    data: bytes = b""
+    executable: bool = False
+    fault: str = ""
+    """Why it could not be read."""
+
+
+@dataclass(frozen=True)
+class Document:
+    file: str
+    schema_name: str
+    parsed: Parsed
+    fault: Problem | None = None
+    """Why nothing in it can be judged."""
+
+    @property
+    def entries(self) -> dict[str, Any]:
+        return {} if self.fault else self.parsed.value
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return [self.fault] if self.fault else validate.problems(self.parsed, self.schema_name)
+
+    def sound(self, key: str, default: Any = None) -> Any:
+        """The value of a key, if it has the shape that the schema asks for."""
+        return default if any(problem.key == key for problem in self.problems) else self.entries.get(key, default)
+
+
+@dataclass(frozen=True)
+class GateSource:
+    document: Document
+    files: Mapping[str, File] = field(default_factory=dict)
+    """The folder `gates/NAME/`, and the schema if that lies outside it."""
+
+
+@dataclass(frozen=True)
+class LaneSource:
+    """All that one lane depends on, frozen at one moment."""
+
+    name: str
+    root: Path
+    home: Path
+    config: Document
+    document: Document
+    gates: Mapping[str, GateSource] = field(default_factory=dict)
+    files: Mapping[str, File] = field(default_factory=dict)
+    """The prompt, schema, memory and programs, under the names that the lane gives them."""
+
+    @property
+    def memory_file(self) -> str:
+        return f"memory/{self.name}.md"
+
+
+def read_document(file: str, source: File, schema_name: str) -> Document:
+    try:
+        if source.fault:
+            raise Unreadable(source.fault)
+        if len(source.data) > MAX_BYTES:
+            raise Unreadable("it is larger than 1 MB. Make it smaller.")
+        parsed = strict_yaml.parse(decode(source.data))
+        if parsed.value is None and schema_name == "harness":
+            parsed.value = {}
+        if not isinstance(parsed.value, dict):
+            raise Unreadable("it is empty." if parsed.value is None else "it must be a set of `key: value` lines.")
+    except Unreadable as error:
+        return Document(file, schema_name, Parsed(), Problem(error.line, "", str(error)))
+    for where, spelling in parsed.spellings.items():
+        if _is_word(where):
+            _put(parsed.value, where, spelling)
+    return Document(file, schema_name, parsed)
+
+
+def _is_word(where: Where) -> bool:
+    """In `[sleep, 5]` and `{DEBUG: true}`, a number or a boolean is the word that was written."""
+    return len(where) > 1 and where[-2] in ("command", "prepare", "retract", "args", "env") and "<<" not in where
+
+
+def _put(value: Any, where: Where, word: str) -> None:
+    for step in where[:-1]:
+        value = value[step]
+    value[where[-1]] = word
+
+
+def text_of(files: Mapping[str, File], name: str) -> str:
+    return decode(_data(files, name))
+
+
+def schema_of(files: Mapping[str, File], name: str) -> schema.Schema:
+    return schema.load(_data(files, name), name)
+
+
+def _data(files: Mapping[str, File], name: str) -> bytes:
+    file = files.get(name, File(fault="it does not exist."))
+    if file.fault:
+        raise Unreadable(file.fault)
+    return file.data

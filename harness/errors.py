@@ -1,0 +1,49 @@
+"""Expected errors. Each message gives the place, the cause and the next step."""
+
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    """How a run ended, from best to worst."""
+
+    NO_CHANGE = "no_change"
+    PROPOSED = "proposed"
+    SUCCEEDED = "succeeded"
+    SKIPPED = "skipped"
+    GATE_FAILED = "gate_failed"
+    TIMED_OUT = "timed_out"
+    FAILED = "failed"
+    REFUSED = "refused"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+    UNKNOWN = "unknown"
+
+
+class HarnessError(Exception):
+    """Shown as one message with no traceback. Inside a run, it ends the run with `outcome`."""
+
+    outcome = Outcome.FAILED
+
+
+class UsageError(HarnessError):
+    """The command line names something that does not exist."""
+
+
+class Refused(HarnessError):
+    outcome = Outcome.REFUSED
+
+
+class Skipped(HarnessError):
+    outcome = Outcome.SKIPPED
+
+
+class OutOfBudget(HarnessError):
+    """A run's tokens or turns are spent."""
+
+
+class Unreadable(HarnessError):
+    """A file is not in the format that it should be in."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line

@@ -1,0 +1,49 @@
+"""One digest, for approval, calibration and "has this lane changed"."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from harness.declaration.lane import Gate, Lane
+from harness.declaration.sources import File, LaneSource
+from harness.policy.tools import mcp_parts
+
+
+def digest(value: Any) -> str:
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True, default=digest).encode()
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def _contents(files: Mapping[str, File]) -> dict[str, str]:
+    return {name: digest(file.data) for name, file in files.items()}
+
+
+def gate_digest(gate: Gate) -> str:
+    return digest([gate.options, _contents(gate.files)])
+
+
+def recipe_digest(lane: Lane) -> str:
+    """When this changes, rejected and parked items get another try."""
+    return digest([lane.prompt, lane.schema, lane.format, [model.model for model in lane.models[:1]]])
+
+
+def approval_terms(source: LaneSource) -> dict[str, Any]:
+    """All that an approval covers, by name, so that `approve` can say which part changed."""
+    lane, config = source.document, source.config
+    terms: dict[str, Any] = {"name": source.name}
+    terms |= {key: value for key, value in lane.entries.items() if key != "approved"}
+    terms |= {f"file {name}": content for name, content in _contents(source.files).items()}
+    terms.pop(f"file {source.memory_file}", None)
+    for name, gate in source.gates.items():
+        terms[f"gate {name}"] = [gate.document.entries, digest(_contents(gate.files))]
+    for name in (lane.sound("model", "default"), lane.sound("fallback")):
+        if lane.sound("kind") != "script" and (model := config.sound("models", {}).get(name)):
+            terms[f"model {name}"] = [model["url"], model["model"]]
+    for name, _ in filter(None, map(mcp_parts, lane.sound("tools", ()))):
+        terms[f"mcp {name}"] = config.sound("mcp", {}).get(name, {}).get("url")
+    return terms
+
+
+def approval_digest(source: LaneSource) -> str:
+    return digest(approval_terms(source))

@@ -1,0 +1,64 @@
+"""The launch gate: every violation of a lane, or the proof that it has none."""
+
+from dataclasses import dataclass
+
+from harness.declaration.config import Config, build_config
+from harness.declaration.lane import Lane, build_lane
+from harness.declaration.sources import Document, LaneSource
+from harness.policy import coherence
+from harness.policy.boundaries import BOUNDARIES, judged_keys
+from harness.policy.tools import mcp_parts
+
+
+@dataclass(frozen=True, order=True)
+class Violation:
+    file: str
+    line: int
+    boundary: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.boundary}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Cleared:
+    """A lane that may run. Only `clear` makes one, and the runner takes nothing else."""
+
+    lane: Lane
+    config: Config
+    source: LaneSource
+
+    @property
+    def secrets(self) -> set[str]:
+        """The names of all that a run of it may use."""
+        lane = self.lane
+        servers = [self.config.mcp[server] for server, _ in filter(None, map(mcp_parts, lane.tools))]
+        names = [*lane.secrets.values(), *(lane.effect.secrets.values() if lane.effect else ())]
+        return set(filter(None, [*names, *(model.secret for model in lane.models), *(one.secret for one in servers)]))
+
+
+def clear(source: LaneSource) -> Cleared | list[Violation]:
+    try:
+        if violations := config_violations(source.config) + _lane_violations(source):
+            return violations
+        config = build_config(source.config.entries)
+        return Cleared(build_lane(source, config), config, source)
+    except Exception as error:  # Fail closed: what cannot be judged does not run.
+        return [Violation(source.document.file, 1, "declaration", f"it could not be judged: {error!r}")]
+
+
+def config_violations(config: Document) -> list[Violation]:
+    found = [(problem.line, problem.message) for problem in config.problems]
+    found += [(config.parsed.line(*where), message) for where, message in coherence.config_faults(config)]
+    return sorted(Violation(config.file, line, "declaration", message) for line, message in found)
+
+
+def _lane_violations(source: LaneSource) -> list[Violation]:
+    lane = source.document
+    judged = judged_keys(lane.entries)
+    found = [(problem.line, "declaration", problem.message) for problem in lane.problems if problem.key not in judged]
+    if not lane.fault:
+        for boundary, faults in {"declaration": coherence.lane_faults, **BOUNDARIES}.items():
+            found += [(lane.parsed.line(*where), boundary, message) for where, message in faults(source)]
+    return sorted(Violation(lane.file, *violation) for violation in found)

@@ -1,0 +1,23 @@
+"""When a scheduled slot may be run."""
+
+from collections.abc import Sequence
+
+from harness.declaration.lane import Lane
+from harness.errors import Outcome
+from harness.formats.duration import DAY
+
+_LEAVES_IT_FREE = (Outcome.REFUSED, Outcome.SKIPPED)
+
+
+def why_taken(lane: Lane, claims: Sequence[str], had_effect: bool, age: float) -> str | None:
+    """`claims` are the outcomes of the runs that claimed the slot, and `age` the seconds since the first began."""
+    counted = [outcome for outcome in claims if outcome not in _LEAVES_IT_FREE]
+    if not counted:
+        return None
+    if counted != [Outcome.INTERRUPTED]:
+        return "has already run"
+    if had_effect:
+        return "was interrupted after its effect began, so it is not run again"
+    if lane.on_host and not lane.repeatable:
+        return "was interrupted, and the script does not say `repeatable: true`"
+    return "was interrupted more than a day ago" if age > DAY else None
