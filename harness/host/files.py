@@ -1,0 +1,60 @@
+"""Durable writes, and the removal of folders that a sandbox has had its way with."""
+
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.declaration.sources import File
+from harness.errors import HarnessError
+from harness.host import process
+
+
+def save(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file whole, or leave it as it was. A link is followed, and an existing file keeps its mode."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode) if path.exists() else mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: Path, limit: int) -> File:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return File(fault="it is not a plain file.")
+        if status.st_size > limit:
+            return File(fault=f"it is larger than {limit // 1_000_000} MB. Make it smaller.")
+        return File(path.read_bytes(), bool(status.st_mode & stat.S_IXUSR))
+    except FileNotFoundError:
+        return File(fault="it does not exist.")
+    except (OSError, ValueError) as error:
+        return File(fault=f"it cannot be read: {getattr(error, 'strerror', error)}.")
+
+
+def lay_out(folder: Path, files: Mapping[str, File]) -> Path:
+    """Write frozen files into a new folder. Those whose names lead outside it are left out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, file in files.items():
+        path = Path(os.path.normpath(folder / name))
+        if path.is_relative_to(folder) and not name.startswith("~") and not file.fault:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.data)
+            path.chmod(0o755 if file.executable else 0o644)
+    return folder
+
+
+async def remove_tree(folder: Path) -> None:
+    # Unlike shutil, rm copes with any depth, and does not block the event loop.
+    if folder.exists() and (await process.system("/bin/rm", "-rf", "--", folder, timeout=600)).code != 0:
+        await process.system("/bin/chmod", "-R", "u+rwX", "--", folder, timeout=600)
+        if (removal := await process.system("/bin/rm", "-rf", "--", folder, timeout=600)).code != 0:
+            raise HarnessError(f"cannot remove {folder}: {removal.brief}")

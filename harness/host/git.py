@@ -1,0 +1,89 @@
+"""Run git, with everything that could ask a question or run the user's programs switched off."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.formats.text import lossy, one_line
+from harness.host import process
+from harness.host.process import Finished
+
+OLDEST = (2, 38)
+"""For `merge-tree --write-tree`."""
+_TIMEOUT = 900
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_AUTHOR_NAME": "harness",
+    "GIT_AUTHOR_EMAIL": "harness@localhost",
+    "GIT_COMMITTER_NAME": "harness",
+    "GIT_COMMITTER_EMAIL": "harness@localhost",
+}
+
+
+class GitError(HarnessError):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str]
+    settings: Sequence[str] = ()
+    holding: Sequence[int] = ()
+    """Locks that git inherits, so that they stay held until it finishes even if we die first."""
+
+    def with_env(self, **env: str | Path) -> "Git":
+        return replace(self, env={**self.env, **{name: str(value) for name, value in env.items()}})
+
+    async def attempt(self, *args: str | Path, stdin: bytes = b"", keep: int | None = None) -> Finished:
+        options = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
+        return await process.run(
+            ["git", "-C", self.cwd, *options, *args],
+            env={"PATH": os.environ.get("PATH", os.defpath), **self.env, **_ENVIRONMENT},
+            stdin=stdin,
+            timeout=_TIMEOUT,
+            keep=keep,
+            inherit=self.holding,
+        )
+
+    async def __call__(self, *args: str | Path, stdin: bytes = b"") -> bytes:
+        finished = await self.attempt(*args, stdin=stdin)
+        if finished.code != 0:
+            raise GitError(f"git {args[0]}: {one_line(lossy(finished.stderr), 600) or finished.status}")
+        return finished.stdout
+
+    async def text(self, *args: str | Path, stdin: bytes = b"") -> str:
+        return os.fsdecode(await self(*args, stdin=stdin)).rstrip("\n")
+
+    async def fields(self, *args: str | Path, stdin: bytes = b"") -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(await self(*args, stdin=stdin)).split("\0")[:-1]
+
+    async def look_up(self, names: Sequence[str]) -> list[tuple[str, int] | None]:
+        """The id and size of each object, or None where there is none."""
+        if not names:
+            return []
+        answers = await self.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=joined(names, "\n"))
+        pairs = (answer.rpartition(" ") for answer in answers.split("\n"))
+        return [(name, int(size)) if size.isdigit() else None for name, _, size in pairs]
+
+    async def is_ancestor(self, commit: str, of: str) -> bool:
+        return (await self.attempt("merge-base", "--is-ancestor", commit, of)).code == 0
+
+
+def joined(names: Sequence[str], end: str = "\0") -> bytes:
+    return os.fsencode("".join(name + end for name in names))

@@ -1,0 +1,84 @@
+"""The one place that makes HTTP requests. Callers hold the deadline: httpx's own never fires on a server that drips."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from harness.errors import HarnessError, Refused
+
+# httpx would load its command-line client, and with it rich and pygments: a tenth of a short run.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+import httpx  # noqa: E402
+
+Response = httpx.Response
+StreamError = httpx.HTTPError
+CONNECT_TIMEOUT = 10
+
+
+class NoConnection(HarnessError):
+    """Nothing was sent."""
+
+
+class BrokenConnection(HarnessError):
+    pass
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def client_options(url: str, token: str | None) -> dict[str, Any]:
+    if token and not (token.isascii() and token.strip().isprintable()):
+        raise Refused(f"the secret for {url} cannot go in a header. Keep only the key in it, on one line.")
+    return {
+        "headers": {"Authorization": f"Bearer {token.strip()}"} if token else {},
+        "trust_env": not is_loopback(url),
+        "verify": url.startswith("https:"),  # Plain HTTP has no use for the certificate store, which is slow to load.
+        "timeout": None,
+    }
+
+
+@asynccontextmanager
+async def session(url: str, token: str | None) -> AsyncIterator["Session"]:
+    # vLLM closes a connection that has been idle for 5 s.
+    limits = httpx.Limits(max_connections=None, keepalive_expiry=2)
+    async with httpx.AsyncClient(**client_options(url, token), limits=limits) as client:
+        yield Session(client)
+
+
+class Session:
+    def __init__(self, client: httpx.AsyncClient) -> None:
+        self._client = client
+
+    @asynccontextmanager
+    async def request(self, url: str, body: bytes | None = None) -> AsyncIterator[Response]:
+        """A GET, or a POST of JSON, whose response is streamed. Leaving the block closes it."""
+        try:
+            async with self._client.stream(
+                "GET" if body is None else "POST",
+                url,
+                content=body,
+                headers={"Content-Type": "application/json"} if body else {},
+                timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
+            ) as response:
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise NoConnection(str(error) or "no connection") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise BrokenConnection(str(error) or type(error).__name__) from None
+
+
+async def read_start(response: Response, limit: int = 1_000_000) -> bytes:
+    body = b""
+    async for chunk in response.aiter_bytes():
+        if len(body := body + chunk) >= limit:
+            break
+    return body

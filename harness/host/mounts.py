@@ -1,0 +1,84 @@
+"""Turn a lane's `mounts` into binds, or refuse them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.errors import Refused
+from harness.host.repo import Repo
+from harness.policy.mounts import mount_fault
+
+SYSTEM_FOLDERS = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")))
+_MAX_LINKS = 40
+
+
+@dataclass
+class Mounts:
+    outside: dict[Path, Path] = field(default_factory=dict)
+    """The source of each path that the sandbox sees."""
+    in_tree: dict[str, Path] = field(default_factory=dict)
+    links: dict[Path, Path] = field(default_factory=dict)
+    hidden: list[Path] = field(default_factory=list)
+    """State or secrets that lie among the system's programs."""
+
+
+def _is_system(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS)
+
+
+async def resolve(declared: Sequence[str], repo: Repo | None, state: Path, secrets: Sequence[Path]) -> Mounts:
+    private = {Path.home().resolve(): "your home folder", **dict.fromkeys(secrets, "a secret")}
+    sealed = {state: "the harness's state"}
+    if runtime := os.environ.get("XDG_RUNTIME_DIR"):
+        sealed[Path(runtime).resolve()] = "your runtime folder"
+    if repo:
+        private[repo.path], sealed[repo.git_dir.resolve()] = "the repo", "the repo's git folder"
+
+    def allowed(path: Path, label: str) -> Path:
+        if not path.exists():
+            raise Refused(f"the mount {label} does not exist ({path}). Create it, or remove it from mounts.")
+        if fault := mount_fault(path.resolve(), private, sealed):
+            raise Refused(f"the mount {label} is refused: {fault}. Mount only the folder that is needed.")
+        if not (path.is_dir() or path.is_file()):
+            raise Refused(f"the mount {label} is refused: it is neither a folder nor a file.")
+        return path.resolve()
+
+    mounts = Mounts(hidden=[path for path in (state, *secrets) if _is_system(path) and path.exists()])
+    for name in declared:
+        if not repo and not os.path.isabs(name):
+            raise Refused(f"the mount {name} is relative, and the lane has no repo. Give its full path.")
+        path = Path(os.path.normpath(repo.path / name if repo else name))
+        source = allowed(path, name)
+        if repo and (path.is_relative_to(repo.path) or not os.path.isabs(name)):
+            inside = os.path.relpath(path, repo.path)
+            if not await repo.ignores(inside) and not await _ignores_itself(repo, inside):
+                raise Refused(f"the mount {name} is not an ignored folder of {repo.path}. Add it to .gitignore.")
+            mounts.in_tree[inside] = source
+        else:
+            mounts.outside[path] = source
+        if (source / "pyvenv.cfg").is_file():
+            python = (source / "bin/python").resolve()
+            for link in _links_from(source / "bin/python"):
+                if link.is_relative_to(source) or _is_system(link):
+                    continue
+                if link.parent.parent.resolve() == python.parent.parent:
+                    mounts.outside[link.parent.parent] = allowed(python.parent.parent, f"of {name}'s Python")
+                else:
+                    mounts.links[link] = python
+    return mounts
+
+
+async def _ignores_itself(repo: Repo, folder: str) -> bool:
+    """As a virtual environment does, with a `.gitignore` of its own."""
+    return await repo.ignores(f"{folder}/any") and not await repo.git("ls-files", "--", f":(literal){folder}")
+
+
+def _links_from(path: Path) -> Iterator[Path]:
+    """A virtual environment's Python is a chain of links, often into the home folder."""
+    for _ in range(_MAX_LINKS):
+        if not path.is_symlink():
+            break
+        path = Path(os.path.normpath(path.parent / path.readlink()))
+        yield path
+    yield path.resolve()

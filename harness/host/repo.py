@@ -1,0 +1,132 @@
+"""The person's repository. A run only reads it and adds a branch; only `accept` and `undo` move their base."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.errors import HarnessError, Refused
+from harness.formats.text import lossy, one_line
+from harness.host.git import Git
+from harness.host.process import uninterrupted
+
+BRANCH_PREFIX = "harness/"
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+
+
+class Base(NamedTuple):
+    branch: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class Repo:
+    path: Path
+    git_dir: Path
+    object_format: str
+    is_bare: bool
+    git: Git
+
+    def holding(self, lock: int) -> "Repo":
+        return replace(self, git=replace(self.git, holding=(lock,)))
+
+    async def branches(self, *filters: str) -> dict[str, str]:
+        listing = await self.git.text(
+            "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *filters, "refs/heads"
+        )
+        return {name: commit for name, _, commit in (line.partition(" ") for line in listing.split("\n") if line)}
+
+    async def base(self, wanted: str | None) -> Base:
+        layout = "--format=%(refname:lstrip=2) %(objectname) %(symref:lstrip=3) %(HEAD)"
+        listing = await self.git.text("for-each-ref", layout, "refs/heads", "refs/remotes/origin/HEAD")
+        rows = [line.split(" ", 3) for line in listing.split("\n") if line]
+        tips = {name: commit for name, commit, target, _ in rows if not target}
+        if not tips:
+            raise Refused(f"{self.path} has no commit on any branch. Commit the files that the lane should see.")
+        if wanted and wanted not in tips:
+            raise Refused(f'{self.path} has no local branch "{wanted}". Create it, or correct the lane\'s base.')
+        named = [target for name, _, target, _ in rows if name == "origin/HEAD" and target in tips]
+        current = [name for name, _, _, mark in rows if mark == "*" and not name.startswith(BRANCH_PREFIX)]
+        if not (branch := wanted or next(iter(named + current), None)):
+            raise Refused(
+                f"{self.path} has a detached HEAD or is on a proposal. Check out a branch, or set the lane's base."
+            )
+        return Base(branch, tips[branch])
+
+    async def uncommitted(self) -> list[str]:
+        if self.is_bare:
+            return []
+        # To compare a file, git would run the filter that manages it.
+        keys = (await self.git.attempt("config", "-z", "--name-only", "--get-regexp", r"^filter\.")).stdout
+        off = [f"{os.fsdecode(key)}=" for key in keys.split(b"\0") if key and b"=" not in key]
+        entries = await replace(self.git, settings=off).fields(
+            "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"
+        )
+        return [entry[3:] for entry in entries]
+
+    async def ignores(self, path: str) -> bool:
+        return (await self.git.attempt("check-ignore", "-q", "--", f"./{path}")).code == 0
+
+    async def receive(self, pack: bytes) -> None:
+        await self.git("unpack-objects", "-q", stdin=pack)
+
+    async def create_branch(self, branch: str, commit: str) -> None:
+        await self.git("update-ref", "-m", "harness: propose", f"refs/heads/{branch}", commit, "")
+
+    async def delete_branch(self, branch: str, commit: str) -> str | None:
+        """Delete a branch that is still as we made it, or say why it stays."""
+        tip = (await self.branches()).get(branch)
+        if tip is None:
+            return None
+        if tip != commit:
+            return "it holds commits of yours"
+        if await self._checkout_of(branch) or self._is_being_rebased(branch):
+            return "it is checked out"
+        await self.git("update-ref", "-d", f"refs/heads/{branch}", commit)
+        return None
+
+    async def advance(self, base: Base, commit: str) -> None:
+        """Fast-forward a branch and the checkout that has it, or change nothing."""
+        if self._is_being_rebased(base.branch):
+            raise HarnessError(f"{base.branch} is being rebased or bisected. Finish that first.")
+        checkout = await self._checkout_of(base.branch)
+        if checkout is None:
+            await self.git("update-ref", "-m", "harness: decide", f"refs/heads/{base.branch}", commit, base.commit)
+            return
+        settings = (*self.git.settings, f"branch.{base.branch}.mergeOptions=")
+        git = replace(self.git, cwd=checkout, settings=settings)
+        flags = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--quiet")
+        if (merge := await uninterrupted(git.attempt("merge", *flags, commit))).code != 0:
+            said = one_line(lossy(merge.stderr), 600).removeprefix("error: ").removesuffix(" Aborting")
+            raise HarnessError(f"nothing was changed in {checkout}. Git says: {said or merge.status}")
+
+    async def _checkout_of(self, branch: str) -> Path | None:
+        folder = None
+        for line in await self.git.fields("worktree", "list", "--porcelain", "-z"):
+            if line.startswith("worktree "):
+                folder = Path(line.removeprefix("worktree "))
+            elif line == f"branch refs/heads/{branch}":
+                # With a separate git folder, git names that folder as the main worktree.
+                return self.path if folder == self.git_dir else folder
+        return None
+
+    def _is_being_rebased(self, branch: str) -> bool:
+        notes = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+        paths = (folder / note for folder in (self.git_dir, *self.git_dir.glob("worktrees/*")) for note in notes)
+        return any(path.exists() and path.read_text().strip().removeprefix("refs/heads/") == branch for path in paths)
+
+
+async def open_repo(path: Path) -> Repo:
+    path = path.resolve()
+    if not path.is_dir():
+        raise Refused(f"the repo {path} does not exist. Mount or clone it, or correct the lane's repo.")
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _KEPT_VARIABLES}
+    # Without the ceiling, an empty mount point would resolve to the repository above it.
+    git = Git(path, {**env, "GIT_CEILING_DIRECTORIES": str(path.parent)}, ("core.fsync=objects,reference",))
+    facts = ("--path-format=absolute", "--git-common-dir", "--show-object-format", "--is-bare-repository")
+    if (found := await git.attempt("rev-parse", *facts)).code != 0:
+        said = one_line(lossy(found.stderr), 400)
+        advice = "Run `git init` and commit there, or name the repository's top folder."
+        raise Refused(f"{path} is not a git repository. {advice}" if "not a git repo" in said else f"{path}: {said}")
+    git_dir, object_format, is_bare = os.fsdecode(found.stdout).rstrip("\n").rsplit("\n", 2)
+    return Repo(path, Path(git_dir), object_format, is_bare == "true", git)

@@ -1,0 +1,186 @@
+"""The one function that builds a sandbox. There is no way to run a lane's command without it."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.declaration.commands import Command, argv
+from harness.errors import HarnessError, Refused
+from harness.formats.text import lossy, one_line
+from harness.host import process
+from harness.host.mounts import SYSTEM_FOLDERS, Mounts
+from harness.host.process import CannotStart, Finished
+from harness.host.watchdog import MAX_PROCESSES, Watchdog
+from harness.host.worktree import Worktree
+
+OWN = Path("/run/harness")
+"""Where the sandbox finds what the harness gives it."""
+PATH = "/usr/local/bin:/usr/bin:/bin"
+MAX_FILE_BYTES = 256 << 20
+MAX_TEMPORARY_BYTES = 1 << 30
+
+ISOLATION = (
+    "--unshare-user",
+    "--unshare-pid",
+    "--unshare-net",
+    "--unshare-ipc",
+    "--unshare-uts",
+    "--disable-userns",
+    "--die-with-parent",
+    "--as-pid-1",
+)
+NO_CAPABILITIES = ("--cap-drop", "ALL")
+# Without this, / and /dev are large writable folders, and root can write /proc/sys.
+SEALED = ("/proc", "/dev", "/")
+_SYSTEM_FILES = ("/etc/passwd", "/etc/group", "/etc/alternatives", "/etc/ld.so.cache")
+_HOSTS = "127.0.0.1 localhost\n::1 localhost\n"
+# As process 1, this shell reaps orphans, and the kernel ends every process before bwrap reports its exit.
+_INIT = ("/bin/sh", "-c", '"$@"; exit $?', "sh")
+_NOT_STARTED = re.compile(r"^(prlimit: failed to execute|sh: (line )?\d+: .*(not found|denied)|\S*/env: ).*", re.M)
+
+
+def downloaded_tools() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("harness") / "tools"
+
+
+def find_bwrap() -> str | None:
+    return shutil.which("bwrap") or shutil.which("bwrap", path=downloaded_tools() / "bubblewrap/bin")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    bwrap: str
+    root: Path = Path("/work")
+    """Where the worktree appears: at the repo's own path, so that an editable install tests the candidate."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    mounts: Mounts = field(default_factory=Mounts)
+    memory: int = 1 << 30
+    secrets: Sequence[str] = ()
+
+    async def run(
+        self,
+        command: Command,
+        worktree: Worktree,
+        git_dir: Path,
+        *,
+        writable: bool,
+        timeout: float | None,
+        keep: int,
+        given: Mapping[Path, Path],
+        env: Mapping[str, str],
+    ) -> Finished:
+        """`given` maps paths in the sandbox to read-only sources, and a PATH in `env` goes ahead of the lane's."""
+        binds = ["--bind" if writable else "--ro-bind", str(worktree.path), str(self.root)]
+        for inside, source in {".git": git_dir, **self.mounts.in_tree}.items():
+            _make_mount_point(worktree.path, inside, source.is_dir())
+            binds += ["--ro-bind", str(source), str(self.root / inside)]
+        hosts = worktree.path.with_name("hosts")
+        hosts.write_text(_HOSTS)
+        for place, source in {Path("/etc/hosts"): hosts, **given}.items():
+            binds += ["--ro-bind", str(source), str(place)]
+        watchdog = Watchdog(worktree, self.memory)
+        finished = await process.run(
+            self.arguments(command, binds, self.root, env),
+            env={},
+            timeout=timeout,
+            keep=keep,
+            secrets=self.secrets,
+            watch=watchdog.reason_to_end,
+        )
+        if finished.code == 1 and finished.stderr.startswith(b"bwrap: "):
+            raise CannotStart(f"the sandbox did not start: {one_line(lossy(finished.stderr))}")
+        return finished
+
+    def arguments(self, command: Command, binds: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
+        words = [self.bwrap, *ISOLATION, *NO_CAPABILITIES, *_system(), "--proc", "/proc", "--dev", "/dev"]
+        for folder in ("/tmp", "/dev/shm", str(OWN / "home")):
+            words += ["--size", str(MAX_TEMPORARY_BYTES), "--tmpfs", folder]
+        for place, source in sorted(self.mounts.outside.items()):
+            words += ["--ro-bind", str(source), str(place)]
+        for place, target in self.mounts.links.items():
+            if not any(place.is_relative_to(mount) for mount in self.mounts.outside):
+                words += ["--symlink", str(target), str(place)]
+        for path in self.mounts.hidden:
+            words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+        words += binds
+        for folder in SEALED:
+            words += ["--remount-ro", folder]
+        for name, value in self._environment(env).items():
+            words += ["--setenv", name, value]
+        limits = (f"--nproc={MAX_PROCESSES}", f"--data={self.memory}", f"--fsize={MAX_FILE_BYTES}", "--core=0")
+        return [*words, "--chdir", str(cwd), "--", *_INIT, "/usr/bin/prlimit", *limits, "--", *argv(command)]
+
+    def _environment(self, extra: Mapping[str, str]) -> dict[str, str]:
+        # Python's caches would count as changes in a repo that does not ignore them.
+        env = {"HOME": str(OWN / "home"), "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1", "PATH": PATH, **self.env}
+        folders = [extra["PATH"]] if "PATH" in extra else []
+        folders += [str(self.root / folder) for folder in env["PATH"].split(":")]
+        return {**env, **extra, "PATH": ":".join(folders)}
+
+
+def _system() -> Iterator[str]:
+    for folder in SYSTEM_FOLDERS:
+        yield from ("--symlink", os.readlink(folder)) if folder.is_symlink() else ("--ro-bind-try", str(folder))
+        yield str(folder)
+    for name in _SYSTEM_FILES:
+        yield from ("--ro-bind-try", name, name)
+
+
+def _make_mount_point(tree: Path, inside: str, is_folder: bool) -> None:
+    """Older bubblewraps would follow a link that an earlier command left on the way."""
+    point = tree / inside
+    try:
+        if point.resolve() != point:
+            raise HarnessError(f"a symlink has been put in the way of the mount {inside}.")
+        (point if is_folder else point.parent).mkdir(parents=True, exist_ok=True)
+        if not point.exists():
+            point.touch()
+    except (OSError, RuntimeError) as error:
+        raise HarnessError(f"something has been put in the way of the mount {inside}: {error}") from None
+
+
+def start_fault(finished: Finished) -> str | None:
+    """The shell's own words, if the command was not found or could not be run."""
+    found = _NOT_STARTED.search(lossy(finished.stderr)) if finished.code in (126, 127) else None
+    return one_line(found[0].removeprefix("prlimit: ")) if found else None
+
+
+async def working_bwrap() -> str:
+    """The path of a bubblewrap that has just been seen to confine a process."""
+    if not (bwrap := find_bwrap()):
+        raise Refused("there is no sandbox: bwrap is missing. Install it: sudo apt install bubblewrap")
+    probe = Sandbox(bwrap).arguments(["readlink", "/proc/self/ns/net"], (), Path("/"), {})
+    try:
+        finished = await process.run(probe, env={}, timeout=20, keep=4000)
+    except CannotStart as error:
+        raise Refused(f"there is no sandbox: {error} Install bubblewrap again.") from None
+    namespace = lossy(finished.stdout).strip()
+    if finished.code == 0 and namespace.startswith("net:") and namespace != os.readlink("/proc/self/ns/net"):
+        return bwrap
+    said = one_line(lossy(finished.stderr), 300) or "bwrap did not confine a process"
+    raise Refused(f"the sandbox does not work ({said}). {_remedy(said)}")
+
+
+def _remedy(said: str) -> str:
+    if "Unknown option" in said:
+        return "Install bubblewrap 0.8 or later."
+    if "prlimit" in said:
+        return "Install util-linux, which has prlimit."
+    if "Microsoft" in os.uname().release or "does not support user namespaces" in said:
+        return "This kernel has no user namespaces. On WSL1, move to WSL2: wsl --set-version DISTRO 2"
+    if "uid map" in said or "RTM_NEWADDR" in said:
+        return (
+            "AppArmor bars user namespaces, as on Ubuntu 24.04. Allow them for bwrap: sudo apt install "
+            "apparmor-profiles && sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ "
+            "&& sudo systemctl reload apparmor"
+        )
+    return (
+        "User namespaces are barred. In a container, start it with --security-opt seccomp=unconfined --security-opt "
+        "apparmor=unconfined --security-opt systempaths=unconfined. "
+        "On a host: sudo sysctl user.max_user_namespaces=15000"
+    )

@@ -1,0 +1,72 @@
+"""Read secrets, and keep their values out of all that is stored, shown or sent to a model."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from harness.declaration.commands import locate
+from harness.errors import Refused, Unreadable
+from harness.formats.text import decode_exactly
+from harness.host import files
+from harness.host.capture import MASK
+
+# Local servers take stand-in keys such as "EMPTY". Masking those everywhere would mangle ordinary text.
+_SHORTEST_UNUSED = 8
+
+
+class Vault:
+    def __init__(self, sources: Mapping[str, Mapping[str, str]], workspace: Path) -> None:
+        self._sources = sources
+        self._workspace = workspace
+        self.spellings: list[str] = []
+        """Every form in which a known value may be printed, longest first."""
+        for name in sources:
+            with suppress(Refused):
+                if len(value := self._read(name)) >= _SHORTEST_UNUSED:
+                    self._learn(value)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path.resolve() for name in self._sources if (path := self._path(name))]
+
+    def reveal(self, name: str) -> str:
+        self._learn(value := self._read(name))
+        return value
+
+    def mask(self, text: str) -> str:
+        for spelling in self.spellings:
+            text = text.replace(spelling, MASK)
+        return text
+
+    def finds(self, data: bytes) -> bool:
+        return any(spelling.encode() in data for spelling in self.spellings if len(spelling) >= _SHORTEST_UNUSED)
+
+    def _learn(self, value: str) -> None:
+        long_lines = (line for line in value.splitlines() if len(line) >= 2 * _SHORTEST_UNUSED)
+        forms = {value, value.strip(), json.dumps(value)[1:-1], quote(value, safe=""), *long_lines}
+        self.spellings[:] = sorted(forms.union(self.spellings), key=len, reverse=True)
+
+    def _path(self, name: str) -> Path | None:
+        source = self._sources[name]
+        if "credential" in source and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
+            return Path(folder, source["credential"])
+        return locate(source["file"], self._workspace, Path.home()) if "file" in source else None
+
+    def _read(self, name: str) -> str:
+        source = self._sources[name]
+        place = self._path(name) or source.get("env") or f"the systemd credential {source['credential']}"
+        try:
+            if isinstance(place, Path):
+                if (file := files.read(place, 1_000_000)).fault:
+                    raise Unreadable(file.fault)
+                value = decode_exactly(file.data).removesuffix("\n").removesuffix("\r")
+            else:
+                value = decode_exactly(os.fsencode(os.environ.get(source.get("env", ""), "")))
+            if not value.strip():
+                raise Unreadable("it is empty or not set.")
+        except Unreadable as error:
+            raise Refused(f'the secret "{name}" is read from {place}, but {error}') from None
+        return value

@@ -1,0 +1,44 @@
+"""The limits on a sandboxed command as a whole. Resource limits hold each process and file, but not their sum."""
+
+import os
+
+from harness.host import process, process_table
+from harness.host.worktree import Worktree
+
+MAX_PROCESSES = 1024
+MAX_WRITTEN_BYTES = 1 << 30
+MAX_WRITTEN_FILES = 100_000
+
+
+class Watchdog:
+    def __init__(self, worktree: Worktree, memory: int) -> None:
+        self._worktree = worktree
+        self._memory = memory
+        self._disk = os.statvfs(worktree.path)
+
+    async def reason_to_end(self, pid: int) -> str | None:
+        family = process_table.family(lambda process: process.pid == pid)
+        if len(family) > MAX_PROCESSES:
+            return f"was ended for starting more than {MAX_PROCESSES} processes"
+        if sum(member.memory for member in family) > self._memory:
+            return f"was ended for using more than {self._memory >> 20} MiB of memory (budget.command_memory)"
+        return await self._flood() if self._disk_is_filling() else None
+
+    def _disk_is_filling(self) -> bool:
+        """Cheap, but other programs fill the disk too: it only says when to count."""
+        before, now = self._disk, os.statvfs(self._worktree.path)
+        used = (before.f_bfree - now.f_bfree) * now.f_frsize
+        if used < MAX_WRITTEN_BYTES // 20 and before.f_ffree - now.f_ffree < MAX_WRITTEN_FILES // 20:
+            return False
+        self._disk = now
+        return True
+
+    async def _flood(self) -> str | None:
+        tree = self._worktree
+        found = await process.system("/usr/bin/find", tree.path, "-cnewer", tree.stamp, "-printf", "%k\n")
+        sizes = found.stdout.split()
+        if b"Permission denied" in found.stderr:
+            return "was ended for filling the disk beside a folder that cannot be read"
+        if len(sizes) > MAX_WRITTEN_FILES or sum(map(int, sizes)) << 10 > MAX_WRITTEN_BYTES:
+            return f"was ended for writing more than {MAX_WRITTEN_BYTES >> 30} GiB or {MAX_WRITTEN_FILES} files"
+        return None

@@ -1,0 +1,62 @@
+"""What one run records: facts go to the ledger for good, and the full words to a transcript that expires."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from harness.formats.text import clip
+from harness.host.state import State
+from harness.ledger.store import Ledger
+
+MAX_TRANSCRIPT_BYTES = 10_000_000
+MAX_ENTRY_BYTES = 250_000
+
+
+class Journal:
+    def __init__(self, ledger: Ledger, run_id: str, lane: str) -> None:
+        self.ledger = ledger
+        self.run_id = run_id
+        self.lane = lane
+        self.folder = ledger.state.run(run_id)
+        self.mask: Callable[[str], str] = str
+        self._began = monotonic()
+        self._written = 0
+
+    @property
+    def elapsed(self) -> float:
+        return round(monotonic() - self._began, 3)
+
+    def record(self, name: str, /, **data: Any) -> None:
+        self.ledger.append(f"run.{name}", self.run_id, self.lane, self.run_id, **data)
+
+    def tell(self, kind: str, title: str, text: str = "") -> None:
+        if self._written > MAX_TRANSCRIPT_BYTES:
+            return
+        entry = {
+            "at": self.elapsed,
+            "kind": kind,
+            "title": self.mask(title),
+            "text": clip(self.mask(text), MAX_ENTRY_BYTES),
+        }
+        self._written += len(line := json.dumps(entry))
+        if self._written > MAX_TRANSCRIPT_BYTES:
+            line = json.dumps({**entry, "kind": "note", "title": "The transcript is cut here, at 10 MB.", "text": ""})
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / "transcript.jsonl").open("a") as transcript:
+            transcript.write(line + "\n")
+
+    def keep(self, name: str, data: bytes) -> None:
+        """A file that expires with the transcript."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(data)
+
+
+def read_transcript(state: State, run_id: str) -> list[dict[str, Any]]:
+    entries = []
+    # It may have expired, or a crash may have cut its last line.
+    with suppress(FileNotFoundError, ValueError), (state.run(run_id) / "transcript.jsonl").open() as transcript:
+        for line in transcript:
+            entries.append(json.loads(line))
+    return entries

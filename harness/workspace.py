@@ -1,0 +1,188 @@
+"""Find a workspace, and freeze what a lane needs from it."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from harness.declaration import commands
+from harness.declaration.config import Config, build_config
+from harness.declaration.sources import MAX_BYTES, Document, File, GateSource, LaneSource, read_document
+from harness.errors import Refused, UsageError
+from harness.formats.text import did_you_mean
+from harness.host import files
+from harness.host.mounts import SYSTEM_FOLDERS
+from harness.host.state import State, open_state
+from harness.policy import launch
+from harness.policy.coherence import NAME
+from harness.policy.launch import Cleared
+
+CONFIG = "harness.yaml"
+FOLDERS = ("lanes", "gates", "scripts", "memory")
+SUFFIXES = (".yaml", ".yml")
+MAX_PROGRAM_BYTES = 100_000_000
+MAX_GATE_FILES = 5000
+
+
+def enclosing(start: Path) -> Path | None:
+    start = Path(os.path.abspath(start))
+    return next((folder.resolve() for folder in (start, *start.parents) if (folder / CONFIG).exists()), None)
+
+
+def find(chosen: Path | None) -> "Workspace":
+    if chosen and not (chosen.expanduser() / CONFIG).exists():
+        raise UsageError(f"{chosen} holds no {CONFIG}. Make a workspace there with `harness init {chosen}`.")
+    if not (root := enclosing(chosen.expanduser() if chosen else Path.cwd())):
+        raise UsageError(f"there is no {CONFIG} here or above. Run `harness init`, or name a workspace with -C DIR.")
+    return Workspace(root)
+
+
+class Workspace:
+    """Each file is read at most once."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.home = Path.home()
+        self._gates: dict[str, GateSource] = {}
+        self._lanes: dict[Path, Document] = {}
+        self._files: dict[Path, File] = {}
+
+    @cached_property
+    def document(self) -> Document:
+        return read_document(CONFIG, files.read(self.root / CONFIG, MAX_BYTES), "harness")
+
+    @property
+    def name(self) -> str:
+        return str(self.document.sound("name") or name_for(self.root))
+
+    @cached_property
+    def config(self) -> Config:
+        if violations := launch.config_violations(self.document):
+            raise Refused("\n".join(map(str, violations)))
+        return build_config(self.document.entries)
+
+    @cached_property
+    def state(self) -> State:
+        return open_state(self.root, self.name)
+
+    @cached_property
+    def lane_files(self) -> dict[str, list[Path]]:
+        return self._declarations("lanes")
+
+    @cached_property
+    def gate_files(self) -> dict[str, list[Path]]:
+        return self._declarations("gates")
+
+    def _declarations(self, folder: str) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in sorted((self.root / folder).glob("[!.]*")):
+            if path.suffix in SUFFIXES:
+                found.setdefault(path.stem, []).append(path)
+        return found
+
+    def require_lane(self, name: str) -> None:
+        if name not in self.lane_files:
+            raise UsageError(
+                f'there is no lane "{name}" in {self.root / "lanes"}.{did_you_mean(name, self.lane_files)}'
+            )
+
+    def cleared(self, name: str) -> Cleared:
+        verdict = launch.clear(self.lane(name))
+        if not isinstance(verdict, Cleared):
+            raise Refused("\n".join(map(str, verdict)))
+        return verdict
+
+    def cleared_lanes(self) -> list[Cleared]:
+        return [verdict for name in self.lane_files if isinstance(verdict := launch.clear(self.lane(name)), Cleared)]
+
+    def lane(self, name: str) -> LaneSource:
+        return self.lane_at(self.lane_files.get(name, [self.root / "lanes" / f"{name}.yaml"])[0])
+
+    def lane_at(self, path: Path) -> LaneSource:
+        document = self.lane_document(path)
+        texts = [name for key in ("prompt_file", "schema") if (name := document.sound(key))]
+        if (self.root / (memory := f"memory/{path.stem}.md")).exists():
+            texts.append(memory)
+        frozen = {name: self._read(self._locate(name), MAX_BYTES) for name in texts}
+        for name in self._programs(document):
+            if commands.in_scripts(name) or "approved" in document.entries or document.sound("reversibility") == "R2":
+                frozen[name] = self._read(self._locate(name), MAX_PROGRAM_BYTES)
+        gates = {name: self.gate(name) for name in document.sound("gates", ()) if name in self.gate_files}
+        return LaneSource(path.stem, self.root, self.home, self.document, document, gates, frozen)
+
+    def lane_document(self, path: Path) -> Document:
+        if path not in self._lanes:
+            self._lanes[path] = self._declaration(path, self.lane_files, "lane")
+        return self._lanes[path]
+
+    def gate(self, name: str) -> GateSource:
+        if name not in self._gates:
+            document = self._declaration(self.gate_files[name][0], self.gate_files, "gate")
+            folder = self.root / "gates" / name
+            frozen = _read_folder(folder)
+            if schema := document.sound("schema"):
+                frozen[schema] = files.read(commands.locate(schema, folder, self.home), MAX_BYTES)
+            self._gates[name] = GateSource(document, frozen)
+        return self._gates[name]
+
+    def frozen_scripts(self) -> dict[str, File]:
+        return {f"scripts/{name}": file for name, file in _read_folder(self.root / "scripts").items()}
+
+    def walled_paths(self) -> set[Path]:
+        """All that no run may change, both as named and where links lead."""
+        paths = {self.root / name for name in (CONFIG, *FOLDERS)}
+        paths.update(path for folder in FOLDERS for path in (self.root / folder).rglob("*") if path.is_symlink())
+        for declarations in self.lane_files.values():
+            lane = self.lane_document(declarations[0])
+            names = [lane.sound("prompt_file"), lane.sound("schema"), *self._programs(lane)]
+            paths.update(self._locate(name) for name in names if name)
+        for name, declarations in self.gate_files.items():
+            if schema := self._declaration(declarations[0], self.gate_files, "gate").sound("schema"):
+                paths.add(commands.locate(schema, self.root / "gates" / name, self.home))
+        return {Path(resolve(path)) for path in paths for resolve in (os.path.normpath, os.path.realpath)}
+
+    def _declaration(self, path: Path, siblings: dict[str, list[Path]], schema_name: str) -> Document:
+        file = files.read(path, MAX_BYTES)
+        if path in siblings.get(path.stem, ()) and len(siblings[path.stem]) > 1:
+            file = File(fault=f"both {path.stem}.yaml and {path.stem}.yml exist. Keep one.")
+        return read_document(os.path.relpath(path, self.root), file, schema_name)
+
+    def _read(self, path: Path, limit: int) -> File:
+        if path not in self._files:
+            self._files[path] = files.read(path, limit)
+        return self._files[path]
+
+    def _locate(self, name: str) -> Path:
+        return commands.locate(name, self.root, self.home)
+
+    def _programs(self, lane: Document) -> Iterator[str]:
+        """The words of a lane's commands that name a file of the person's, not of the system."""
+        effect = lane.sound("effect", {})
+        for command in filter(
+            None, (lane.sound("command"), lane.sound("prepare"), *map(effect.get, ("command", "retract")))
+        ):
+            for word in commands.programs(command):
+                path = self._locate(word)
+                if os.path.isfile(path) and (path.is_relative_to(self.root) or not _is_system(path)):
+                    yield word
+
+
+def _is_system(path: Path) -> bool:
+    return not path.is_relative_to("/usr/local") and any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS)
+
+
+def name_for(folder: Path) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", folder.name).strip("-_")[:64]
+    return name if NAME.fullmatch(name) else "workspace"
+
+
+def _read_folder(folder: Path) -> dict[str, File]:
+    found: dict[str, File] = {}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if name not in ("__pycache__", ".git"))
+        for name in sorted(names):
+            if len(found) >= MAX_GATE_FILES:
+                return {".": File(fault=f"{folder} holds more than {MAX_GATE_FILES} files. Use mounts for those.")}
+            found[os.path.relpath(Path(parent, name), folder)] = files.read(Path(parent, name), MAX_PROGRAM_BYTES)
+    return found
