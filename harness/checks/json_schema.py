@@ -1,0 +1,11 @@
+"""The output obeys a JSON Schema."""
+
+from collections.abc import Iterator
+
+from harness.checks.subject import Subject
+from harness.declaration.lane import Gate
+from harness.formats import schema
+
+
+def check(subject: Subject, gate: Gate) -> Iterator[str]:
+    yield from schema.problems(subject.value(gate.options.get("format")), gate.schema or {})

@@ -1,0 +1,44 @@
+"""What a gate is shown."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from harness.formats import frontmatter, strict_yaml
+from harness.formats.schema import parse_json
+from harness.formats.text import decode
+
+
+@dataclass(frozen=True)
+class Subject:
+    output: bytes
+    """An item's finished file, or an agent's final reply."""
+    output_name: str = "output.txt"
+    input: bytes = b""
+    """An item's source, or what an agent was shown."""
+    input_name: str = "input.txt"
+    patch: bytes = b""
+
+    def value(self, layout: str | None) -> Any:
+        """The output as data: JSON, YAML, or the fields of its front matter."""
+        text = decode(self.output)
+        layout = layout or self._layout(text)
+        if layout == "json":
+            return parse_json(text)
+        return strict_yaml.parse(text).value if layout == "yaml" else frontmatter.read(self.output).fields
+
+    def _layout(self, text: str) -> str:
+        name = self.output_name.lower()
+        if name.endswith((".yaml", ".yml")):
+            return "yaml"
+        if name.endswith(".json") or text.lstrip().startswith(("{", "[")):
+            return "json"
+        return "frontmatter" if text.startswith("---") or name.endswith((".md", ".markdown")) else "yaml"
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from leaves(inner)
+    else:
+        yield value

@@ -1,0 +1,1 @@
+"""Judge a candidate with the fence and the gate chain."""

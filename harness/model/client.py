@@ -1,0 +1,141 @@
+"""Ask a model, and hand back only a reply that is whole."""
+
+import asyncio
+import json
+import re
+
+from harness.declaration.config import Model
+from harness.host import http
+from harness.model import actions, discovery, leaks, wire
+from harness.model.messages import CutOff, Overflow, Reply, Request, ServerFault, ToolCall, Unusable
+from harness.model.stream import Assembly, ErrorEvent, error_words
+
+RETRY_PAUSES = (0.25, 1.0)
+_TOO_LONG = re.compile(r"context.(length|size|window)|maximum (model|prompt) length|too many tokens|too long", re.I)
+_WINDOW_ADVICE = (
+    "Raise the server's context window: OLLAMA_CONTEXT_LENGTH (num_ctx) for Ollama, --max-model-len for vLLM, "
+    "--ctx-size for llama-server."
+)
+_PARSER_ADVICE = (
+    "Start vLLM with --enable-auto-tool-choice --tool-call-parser qwen3_coder --reasoning-parser qwen3 "
+    "(llama-server: --jinja), or set tool_calls: json for this model."
+)
+
+
+class _Transient(ServerFault):
+    pass
+
+
+class Client:
+    def __init__(self, session: http.Session, model: Model, server: wire.Server) -> None:
+        self.model = model
+        self.server = server
+        self.tokens = 0
+        """All that it has spent, on replies that were dropped too."""
+        self._session = session
+
+    async def complete(self, request: Request, allowance: int, deadline: float) -> Reply:
+        is_agent = bool(request.tools)
+        as_json = is_agent and self.model.tool_calls == "json"
+        taken_ids = [call.id for message in request.messages for call in message.calls]
+        if as_json:
+            request = actions.without_tools(request)
+        self._require_fit(request)
+        max_tokens = wire.reply_room(request, self.server, allowance)
+        body = json.dumps(wire.body(request, self.model.model, self.server, max_tokens, is_agent)).encode()
+        assembly = await self._send(body, deadline)
+        estimate = wire.likely_tokens(request)
+        self.tokens += (assembly.prompt_tokens or estimate) + (assembly.completion_tokens or len(assembly.content) // 3)
+        await discovery.learn_window(self._session, self.model, self.server)
+        self._require_whole(request, assembly, max_tokens)
+        reply = _read(request, assembly, taken_ids)
+        return actions.read_action(reply, taken_ids) if as_json else reply
+
+    def _require_fit(self, request: Request) -> None:
+        # Ollama cuts a long prompt without a word. The others count exactly, and say so.
+        count = wire.likely_tokens if self.server.kind == "ollama" else wire.fewest_tokens
+        if self.server.window and count(request) >= self.server.window:
+            raise Overflow(f"the prompt does not fit the window of {self.server.window} tokens. {_WINDOW_ADVICE}")
+
+    def _require_whole(self, request: Request, assembly: Assembly, max_tokens: int) -> None:
+        read, written, window = assembly.prompt_tokens, assembly.completion_tokens, self.server.window
+        fewest = wire.fewest_tokens(request)
+        if 0 < read < fewest and fewest > 250:
+            raise Overflow(f"the server read only {read} tokens of a longer prompt. {_WINDOW_ADVICE}")
+        self._require_fit(request)
+        if assembly.finish_reason == "length" or written >= max_tokens or (window and read + written >= window):
+            raise CutOff(
+                f"the reply was cut off at the token limit ({max_tokens}), so none of it was used.",
+                "Your reply was cut off, and none of it was used. Try again with a shorter one.",
+            )
+        if assembly.finish_reason in ("content_filter", "abort", "error"):
+            raise ServerFault(f"the server ended the reply early: {assembly.finish_reason}.")
+
+    async def _send(self, body: bytes, deadline: float) -> Assembly:
+        pauses = list(RETRY_PAUSES)
+        patience = None
+        while True:
+            try:
+                return await self._stream(body)
+            except http.NoConnection as error:
+                patience = patience or discovery.Patience(self.model, deadline)
+                await patience.after(str(error))
+            except (_Transient, http.BrokenConnection) as error:
+                if not pauses:
+                    raise ServerFault(f"the request to {self.model.url} failed: {error}") from None
+                await asyncio.sleep(pauses.pop(0))
+
+    async def _stream(self, body: bytes) -> Assembly:
+        assembly = Assembly()
+        async with self._session.request(f"{self.model.url}/chat/completions", body) as response:
+            if response.status_code != 200:
+                raise self._fault(
+                    response.status_code, error_words(discovery.read_json(await http.read_start(response)))
+                )
+            try:
+                if "json" in response.headers.get("content-type", ""):
+                    assembly.take(await http.read_start(response, 20_000_000))
+                    return assembly
+                async for chunk in response.aiter_bytes():
+                    assembly.feed(chunk)
+                    if assembly.is_done:
+                        break
+                assembly.feed(b"\n")
+            except ErrorEvent as error:
+                kind = Overflow if _TOO_LONG.search(str(error)) else ServerFault
+                raise kind(f"the server reported an error in mid-reply: {error}") from None
+            except http.StreamError as error:
+                raise ServerFault(f"the stream broke off in mid-reply, so none of it was used: {error}") from None
+        if not assembly.finish_reason:
+            raise ServerFault("the stream ended with no content or before the reply was finished, so none was used.")
+        return assembly
+
+    def _fault(self, status: int, said: str) -> Exception:
+        if status in discovery.NOT_READY:
+            return http.NoConnection(f"it answered {status}: {said}")
+        if status in (401, 403, 404, 405) or 300 <= status < 400:
+            return discovery.refusal(self.model, status, said)
+        if status == 413 or (status != 429 and _TOO_LONG.search(said)):
+            return Overflow(f"the prompt does not fit the model's context window: {said}")
+        advice = f" {_PARSER_ADVICE}" if "tool" in said and status == 400 else ""
+        kind = _Transient if status in (408, 429) or status >= 500 else ServerFault
+        return kind(f"the server answered {status}: {said}{advice}")
+
+
+def _read(request: Request, assembly: Assembly, taken_ids: list[str]) -> Reply:
+    shown = [message.text for message in request.messages if message.role != "assistant"]
+    leaked, text = ("", assembly.content) if assembly.reasoning else leaks.split_thinking(assembly.content, shown)
+    reasoning = assembly.reasoning or leaked
+    calls: list[ToolCall] = []
+    for raw in assembly.calls if request.tools else ():
+        taken = {*taken_ids, *(call.id for call in calls)}
+        call_id = raw.id if raw.id and raw.id not in taken else f"call_{len(taken)}_{len(request.messages)}"
+        calls.append(ToolCall(call_id, raw.name or "unnamed", raw.arguments()))
+    if request.tools and not calls and (leaks.holds_call(text) or leaks.holds_call(reasoning)):
+        raise Unusable(
+            f"the model writes tool calls that the server does not parse. {_PARSER_ADVICE}",
+            "Your tool call came through as plain text, so it was not run. Make the call again as a real tool call.",
+        )
+    if not calls and not text.strip():
+        raise Unusable("the server's reply is empty: it has no content.", "Your reply was empty. Answer again.")
+    return Reply(text, calls, reasoning)

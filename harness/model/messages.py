@@ -1,0 +1,82 @@
+"""What goes to a model and what comes back, whatever the server."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from harness.errors import HarnessError, Skipped
+from harness.formats.schema import Schema
+
+
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    parameters: Schema
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: dict[str, Any] | None
+    """None when the model sent something other than an object."""
+
+
+class Message(NamedTuple):
+    role: str
+    text: str
+    calls: Sequence[ToolCall] = ()
+    answers: str = ""
+    """The id of the call that a tool message answers."""
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    schema: Schema | None = None
+    sampling: Mapping[str, float] = field(default_factory=dict)
+    thinking: bool | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    calls: Sequence[ToolCall] = ()
+    reasoning: str = ""
+
+
+class Unreachable(Skipped):
+    pass
+
+
+class ServerFault(HarnessError):
+    """The server failed this request. That says nothing about the item."""
+
+
+class Misconfigured(HarnessError):
+    """No request to this model can work."""
+
+
+class Overflow(HarnessError):
+    """The prompt does not fit the window."""
+
+
+class Unusable(HarnessError):
+    """Nothing in the reply may be used, but asking again may help. `advice` is what to tell the model."""
+
+    def __init__(self, message: str, advice: str) -> None:
+        super().__init__(message)
+        self.advice = advice
+
+
+class CutOff(Unusable):
+    pass
+
+
+def as_data(text: str, source: str) -> str:
+    """Frame text so that the model can tell it from instructions, with a tag that the text cannot close."""
+    tag = "data"
+    while f"</{tag}>" in text:
+        tag = f"data-{len(text)}" if tag == "data" else tag + "x"
+    label = " ".join(source.replace('"', "'").replace(">", ")").split())
+    return f'<{tag} from="{label}">\n{text.removesuffix(chr(10))}\n</{tag}>'

@@ -1,0 +1,34 @@
+"""A schema in few words. Shown raw JSON Schema, a small model copies its keywords into the answer."""
+
+import json
+from typing import Any
+
+from harness.formats.schema import Schema
+from harness.model.decodable import decodable
+
+
+def outline(schema: Schema) -> str:
+    return _outline(decodable(schema))
+
+
+def _outline(node: Any) -> str:
+    if "enum" in node:
+        shape = " or ".join(json.dumps(value, ensure_ascii=False) for value in node["enum"])
+    elif "anyOf" in node:
+        shape = " or ".join(map(_outline, node["anyOf"]))
+    elif "properties" in node:
+        fields = (
+            f'"{name}"{"" if name in node.get("required", ()) else " (optional)"}: {_outline(inner)}'
+            for name, inner in node["properties"].items()
+        )
+        shape = "{" + ", ".join(fields) + "}"
+    elif "items" in node:
+        shape = f"[{_outline(node['items'])}, ...]"
+    else:
+        kinds = node.get("type", "any value")
+        shape = " or ".join(
+            '"..."' if kind == "string" else kind for kind in ([kinds] if isinstance(kinds, str) else kinds)
+        )
+    bounds = {"minimum": "at least", "maximum": "at most", "maxItems": "at most", "format": "a", "pattern": "matching"}
+    notes = [node.get("description"), *(f"{words} {node[key]}" for key, words in bounds.items() if key in node)]
+    return f"{shape} ({'; '.join(filter(None, notes))})" if any(notes) else shape

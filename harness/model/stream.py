@@ -1,0 +1,134 @@
+"""Put a streamed chat completion back together."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.formats.text import one_line
+from harness.model.messages import ServerFault
+
+MAX_BYTES = 64_000_000
+MAX_CALLS = 200
+
+
+class ErrorEvent(ServerFault):
+    pass
+
+
+@dataclass
+class RawCall:
+    index: object
+    id: str = ""
+    name: str = ""
+    pieces: list[Any] = field(default_factory=list)
+
+    def arguments(self) -> dict[str, Any] | None:
+        """An object, or a string that holds one."""
+        value: Any = self.pieces[-1] if self.pieces else None
+        if all(isinstance(piece, str) for piece in self.pieces):
+            value = "".join(self.pieces)
+        try:
+            for _ in range(2):
+                value = json.loads(value) if isinstance(value, str) else value
+            json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+def error_words(body: Any) -> str:
+    """The message in any of the servers' error bodies."""
+    while isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
+        kind = body.get("type") or body.get("code")
+        body = f"{inner} ({kind})" if isinstance(inner, str) and isinstance(kind, str) else inner
+    return one_line(str(body), 500)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _joined(pieces: list[str]) -> str:
+    """A character may arrive as two halves, in two chunks."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+class Assembly:
+    def __init__(self) -> None:
+        self.calls: list[RawCall] = []
+        self.finish_reason = ""
+        self.prompt_tokens = self.completion_tokens = 0
+        self.is_done = False
+        self._content: list[str] = []
+        self._reasoning: list[str] = []
+        self._line = bytearray()
+        self._size = 0
+
+    @property
+    def content(self) -> str:
+        return _joined(self._content)
+
+    @property
+    def reasoning(self) -> str:
+        return _joined(self._reasoning)
+
+    def feed(self, chunk: bytes) -> None:
+        """Split as bytes: text would also split at separators that JSON may hold unescaped."""
+        self._size += len(chunk)
+        if self._size > MAX_BYTES:
+            raise ServerFault(f"the server sent more than {MAX_BYTES // 1_000_000} MB for one reply.")
+        *complete, rest = chunk.replace(b"\r", b"\n").split(b"\n")
+        for piece in complete:
+            line, self._line = bytes(self._line + piece), bytearray()
+            name, _, value = line.partition(b":")
+            if name == b"error":
+                raise ErrorEvent(one_line(value.decode(errors="replace"), 500))
+            if name == b"data" and value.strip() and not self.is_done:
+                self.take(value.strip())
+        self._line += rest
+
+    def take(self, payload: bytes) -> None:
+        """One event, or the whole body from a server that did not stream."""
+        if payload == b"[DONE]":
+            self.is_done = True
+            return
+        try:
+            self._take_event(json.loads(payload))
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError, OverflowError):
+            said = one_line(payload.decode(errors="replace")) or "no content"
+            raise ServerFault(f"the server's reply is not a chat completion: {said}") from None
+
+    def _take_event(self, event: Any) -> None:
+        if event.get("error") or event.get("object") == "error":
+            raise ErrorEvent(error_words(event))
+        if usage := event.get("usage"):
+            self.prompt_tokens = max(int(usage.get("prompt_tokens") or 0), 0)
+            self.completion_tokens = max(int(usage.get("completion_tokens") or 0), 0)
+        for choice in (event.get("choices") or ())[:1]:
+            delta = choice.get("delta") or choice.get("message") or {}
+            self._content.append(_text(delta.get("content")))
+            self._reasoning.append(_text(delta.get("reasoning") or delta.get("reasoning_content")))
+            for call in delta.get("tool_calls") or ():
+                self._take_call(call)
+            self.finish_reason = _text(choice.get("finish_reason")) or self.finish_reason
+
+    def _take_call(self, delta: Any) -> None:
+        function = delta.get("function") or {}
+        index, call_id, name = delta.get("index"), _text(delta.get("id")), _text(function.get("name"))
+        call = next((call for call in reversed(self.calls) if call.index == index), None)
+        if call is None or _starts_another(call, call_id, name, function.get("arguments")):
+            if len(self.calls) >= MAX_CALLS:
+                raise ServerFault(f"the reply holds more than {MAX_CALLS} tool calls.")
+            self.calls.append(call := RawCall(index))
+        call.id, call.name = call.id or call_id, call.name or name
+        if function.get("arguments") not in (None, ""):
+            call.pieces.append(function["arguments"])
+
+
+def _starts_another(call: RawCall, call_id: str, name: str, arguments: object) -> bool:
+    """Some servers give every call index 0, and some give none an id."""
+    if not (name and call.name):
+        return False
+    if name != call.name or (call_id and call.id and call_id != call.id):
+        return True
+    return call.arguments() is not None and (arguments not in (None, "") or not call_id)

@@ -1,0 +1,97 @@
+"""The body of a chat request, and its size in tokens."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from harness.model.decodable import decodable, is_closed
+from harness.model.messages import Message, Request
+
+DEFAULT_MAX_TOKENS = 16_384
+_MAX_TOKENS_IN_UNKNOWN_WINDOW = 8192
+_ASCII_LETTERS = re.compile(r"[A-Za-z0-9]+")
+_OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]+")
+# Qwen's published settings, by whether it thinks. An agent's thinking is about code.
+_SAMPLING = {
+    True: {"temperature": 0.6, "top_p": 0.95, "top_k": 20},
+    False: {"temperature": 0.7, "top_p": 0.8, "top_k": 20, "presence_penalty": 1.5},
+}
+
+
+@dataclass
+class Server:
+    """What a server has told us of itself."""
+
+    kind: str | None = None
+    """`vllm`, `llama-server` or `ollama`. Any other may refuse fields that OpenAI's API lacks."""
+    window: int | None = None
+    is_local: bool = True
+
+
+def _texts(request: Request) -> str:
+    calls = (json.dumps(call.arguments, ensure_ascii=False) for message in request.messages for call in message.calls)
+    return "\n".join([*(message.text for message in request.messages), *calls])
+
+
+def likely_tokens(request: Request) -> int:
+    """On the high side for prose and code."""
+    size = len(_texts(request).encode(errors="replace")) + (len(json.dumps(request.tools)) if request.tools else 0)
+    return size // 3 + 8 * len(request.messages)
+
+
+def fewest_tokens(request: Request) -> int:
+    """Fewer than any tokenizer would count."""
+    text = _texts(request)
+    return sum(map(len, _ASCII_LETTERS.findall(text))) // 9 + sum(map(len, _OTHER_LETTERS.findall(text))) // 6
+
+
+def reply_room(request: Request, server: Server, allowance: int) -> int:
+    """vLLM refuses a request whose prompt and limit together pass the window."""
+    wanted = request.sampling.get("max_tokens", DEFAULT_MAX_TOKENS if server.window else _MAX_TOKENS_IN_UNKNOWN_WINDOW)
+    if server.window:
+        wanted = min(wanted, max(server.window - likely_tokens(request) * 6 // 5, server.window // 8))
+    return max(int(min(wanted, allowance)), 1)
+
+
+def body(request: Request, model: str, server: Server, max_tokens: int, thinks_by_default: bool) -> dict[str, Any]:
+    thinking = thinks_by_default if request.thinking is None else request.thinking
+    fields: dict[str, Any] = {
+        "model": model,
+        "messages": list(map(_message, request.messages)),
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        **(_SAMPLING[thinking] if server.kind else {}),
+        **request.sampling,
+        "max_tokens": max_tokens,
+    }
+    if not thinking and (server.kind or request.thinking is False):
+        fields["reasoning_effort"] = "none"
+
+    def constrained(key: str, schema: dict[str, Any]) -> dict[str, Any]:
+        reduced = decodable(schema)
+        is_strict = bool(server.kind or server.is_local or ("properties" in reduced and is_closed(reduced)))
+        return {key: reduced, "strict": is_strict}
+
+    if request.tools:
+        fields["tools"] = [
+            {"type": "function", "function": {"name": name, "description": text, **constrained("parameters", schema)}}
+            for name, text, schema in request.tools
+        ]
+    elif request.schema is not None:
+        reply_format = {"name": "reply", **constrained("schema", request.schema)}
+        fields["response_format"] = {"type": "json_schema", "json_schema": reply_format}
+    return fields
+
+
+def _message(message: Message) -> dict[str, Any]:
+    fields: dict[str, Any] = {"role": message.role, "content": message.text.encode(errors="replace").decode()}
+    if message.calls:
+        # Some servers refuse a history that holds broken arguments.
+        fields["tool_calls"] = [
+            {"id": call_id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments or {})}}
+            for call_id, name, arguments in message.calls
+        ]
+    if message.answers:
+        fields["tool_call_id"] = message.answers
+    return fields

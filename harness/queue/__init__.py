@@ -1,0 +1,1 @@
+"""Land, count and reconcile proposals."""

@@ -1,0 +1,91 @@
+"""All that a cleared lane must get past before it does any work."""
+
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+from time import time
+
+from harness.errors import Refused, Skipped
+from harness.formats import cron
+from harness.formats.duration import spell
+from harness.gates.liveness import not_live
+from harness.host import locks
+from harness.host.sandbox import working_bwrap
+from harness.ledger import effects, runs
+from harness.ledger.store import Ledger
+from harness.policy import slots
+from harness.policy.launch import Cleared
+from harness.run import effect
+from harness.run.job import Run
+
+MIN_FREE_BYTES = 200_000_000
+
+
+@asynccontextmanager
+async def admitted(run: Run) -> AsyncIterator[None]:
+    lane, config, ledger = run.lane, run.cleared.config, run.journal.ledger
+    if not lane.enabled:
+        raise Skipped("it is disabled. Set enabled: true to run it.")
+    _require_not_paused(ledger)
+    if run.options.scheduled:
+        _require_schedulable(run)
+    with locks.attempt(ledger.state.lock("lanes", lane.name)) as lock:
+        if lock is None:
+            raise Skipped(f"it is already running. End that run with `harness stop {lane.name}`.")
+        effect.require_none_unknown(ledger, lane.name)
+        if run.options.scheduled:
+            _claim_slot(run)
+        async with locks.turn(ledger.state.lock("turns"), config.parallel_runs, config.max_wait) as has_turn:
+            if not has_turn:
+                raise Skipped(
+                    f"its turn did not come within {spell(config.max_wait)}. Raise parallel_runs or max_wait."
+                )
+            _require_not_paused(ledger)
+            await _preflight(run)
+            yield
+
+
+def _require_not_paused(ledger: Ledger) -> None:
+    if runs.is_paused(ledger):
+        raise Skipped("all runs are paused. Run `harness resume`.")
+
+
+def _require_schedulable(run: Run) -> None:
+    if names := not_live(run.journal.ledger, run.lane):
+        raise Refused(
+            f'the gate "{names[0]}" is not live, so the lane runs only by hand. Run `harness calibrate {names[0]}`.'
+        )
+    if run.lane.schedule is None:
+        raise Refused("it has no schedule. Add one, or run `harness install` to remove its timer.")
+
+
+def why_slot_is_taken(ledger: Ledger, cleared: Cleared, slot: float, now: float) -> str | None:
+    earlier = runs.claims(ledger, cleared.lane.name, slot)
+    had_effect = any(sending.state != "failed" for one in earlier for sending in effects.of_run(ledger, one.id))
+    age = now - earlier[-1].started_at if earlier else 0
+    return slots.why_taken(cleared.lane, [one.outcome for one in earlier], had_effect, age)
+
+
+def _claim_slot(run: Run) -> None:
+    lane, ledger, zone, now = run.lane, run.journal.ledger, run.cleared.config.zone, time()
+    slot = cron.latest_slot(str(lane.schedule), zone, now)
+    if why := why_slot_is_taken(ledger, run.cleared, slot, now):
+        raise Skipped(f"its slot of {datetime.fromtimestamp(slot, zone):%Y-%m-%d %H:%M} {why}.")
+    if run.options.lands:
+        ledger.append("run.slot", runs.slot_subject(lane.name, slot), lane.name, run.journal.run_id, slot=slot)
+
+
+async def _preflight(run: Run) -> None:
+    lane = run.lane
+    for folder in (run.folder, *filter(lambda repo: repo.is_dir(), lane.repos)):
+        if (free := shutil.disk_usage(folder).free) < MIN_FREE_BYTES:
+            raise Refused(
+                f"only {free // 1_000_000} MB of disk space is free for {folder}, and a run needs 200 MB. "
+                "Try `harness prune`."
+            )
+    # The fallback's key is needed only if it comes to that.
+    for name in sorted(run.cleared.secrets - {model.secret for model in lane.models[1:]}):
+        run.vault.reveal(name)
+    if lane.needs_sandbox:
+        run.bwrap = await working_bwrap()

@@ -1,0 +1,35 @@
+from harness.errors import Unreadable
+from harness.formats import frontmatter
+from harness.formats import schema as schemas
+from harness.formats.schema import Schema
+from harness.host import alarm
+from harness.model.decodable import decodable
+from harness.run.drafts.base import Ask, BadReply, Draft, Question, Source, json_reply, require_valid
+
+
+class FrontMatter(Draft):
+    def __init__(self, source: Source, schema: Schema) -> None:
+        super().__init__(source, schema)
+        fields = frontmatter.read(source.data).fields
+        with alarm.limit(1, "checking its front matter against the schema"):
+            invalid = {error.path[0] for error in schemas.errors(fields, schema) if error.path}
+        named = decodable(schema).get("properties", {})
+        self.kept = {name: fields[name] for name in named if name in fields and name not in invalid}
+        self.wanted = [name for name in named if name not in self.kept]
+        self.is_complete = not self.wanted
+        frontmatter.fill(source.data, dict.fromkeys(self.wanted, "x"))  # Fail now, not after the model has worked.
+
+    async def attempt(self, ask: Ask, feedback: str) -> bytes:
+        if self.is_complete:
+            return self.source.data
+        self.last_reply = await ask(Question(self.text, self.schema, "", self.last_reply, feedback))
+        if not isinstance(reply := json_reply(self.last_reply), dict):
+            raise BadReply("Reply with one JSON object.")
+        require_valid({**reply, **self.kept}, self.schema)
+        try:
+            return frontmatter.fill(self.source.data, {name: reply[name] for name in self.wanted if name in reply})
+        except Unreadable:
+            raise BadReply("Those values cannot be written as front matter. Give simpler ones.") from None
+
+
+FORMAT = FrontMatter

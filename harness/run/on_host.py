@@ -1,0 +1,103 @@
+"""Programs that run outside the sandbox: a script lane's, and an effect's. A model never chooses them."""
+
+import os
+import pwd
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from harness.declaration import commands
+from harness.declaration.commands import Command
+from harness.host import files, process, process_table
+from harness.host.process import Finished
+from harness.host.secrets import Vault
+from harness.ledger.journal import Journal
+from harness.policy.launch import Cleared
+
+RUN_VARIABLE = "HARNESS_RUN_ID"
+KEPT_OUTPUT = 100_000
+
+
+def environment(cleared: Cleared, journal: Journal) -> dict[str, str]:
+    """The same from a shell, a timer and cron, so that what works by day works at night."""
+    home = cleared.source.home
+    folders = (
+        home / ".local/bin",
+        "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+        Path(sys.executable).parent,
+    )
+    user = str(os.getuid())
+    with suppress(KeyError):
+        user = pwd.getpwuid(os.getuid()).pw_name
+    return {
+        "HOME": str(home),
+        "USER": user,
+        "LOGNAME": user,
+        "LANG": "C.UTF-8",
+        "PATH": ":".join(map(str, folders)),
+        **cleared.lane.env,
+        "HARNESS_WORKSPACE": str(cleared.source.root),
+        "HARNESS_STATE_DIR": str(journal.ledger.state.root),
+        "HARNESS_LANE": cleared.lane.name,
+        RUN_VARIABLE: journal.run_id,
+    }
+
+
+def use_secret(vault: Vault, journal: Journal, name: str, consumer: str) -> str:
+    value = vault.reveal(name)
+    journal.record("secret", name=name, consumer=consumer)
+    return value
+
+
+def secret_variables(vault: Vault, journal: Journal, secrets: Mapping[str, str], consumer: str) -> dict[str, str]:
+    return {variable: use_secret(vault, journal, name, consumer) for variable, name in secrets.items()}
+
+
+def _as_it_was_read(cleared: Cleared, command: Command, folder: Path) -> list[str]:
+    """A program that has been edited since the run began is run from the copy that the run read."""
+    source = cleared.source
+
+    def place(word: str) -> str | None:
+        frozen = source.files.get(word)
+        if frozen and frozen.data != files.read(commands.locate(word, source.root, source.home), len(frozen.data)).data:
+            return str(files.lay_out(folder / "frozen", {(name := Path(word).name): frozen}) / name)
+        return None
+
+    placed = commands.relocate(command, place)
+    return (
+        commands.argv(placed)
+        if isinstance(placed, str)
+        else [commands.expand_home(word, source.home) for word in placed]
+    )
+
+
+async def run(
+    cleared: Cleared,
+    journal: Journal,
+    vault: Vault,
+    command: Command,
+    *,
+    folder: Path,
+    secrets: Mapping[str, str],
+    timeout: float,
+    stdin: bytes = b"",
+) -> Finished:
+    def on_start(pid: int) -> None:
+        if child := process_table.find(pid):
+            journal.record("process", pid=pid, ticks=child.started, boot=process_table.boot_id())
+
+    finished = await process.run(
+        _as_it_was_read(cleared, command, folder),
+        cwd=cleared.source.root,
+        env={**environment(cleared, journal), **secrets},
+        stdin=stdin,
+        timeout=timeout,
+        keep=KEPT_OUTPUT,
+        secrets=vault.spellings,
+        may_detach=True,
+        on_start=on_start,
+        on_cancel=lambda words: journal.tell("output", f"{commands.spell(command)} was stopped", words),
+    )
+    journal.tell("output", f"{commands.spell(command)} {finished.status}", finished.words)
+    return finished

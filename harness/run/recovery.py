@@ -1,0 +1,80 @@
+"""Open the ledger, and first record and clear whatever died."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from harness.errors import Outcome
+from harness.host import files, locks, process_table
+from harness.host.process_table import Process
+from harness.host.state import State
+from harness.ledger import effects, runs, store
+from harness.ledger.runs import Run
+from harness.ledger.store import Ledger
+from harness.policy.states import EXIT_CODES
+from harness.run.on_host import RUN_VARIABLE
+
+
+@asynccontextmanager
+async def open_ledger(state: State) -> AsyncIterator[Ledger]:
+    async with store.connect(state) as ledger:
+        await recover(ledger)
+        yield ledger
+
+
+async def recover(ledger: Ledger) -> None:
+    state = ledger.state
+
+    def dead_owners() -> set[str]:
+        sending = effects.in_state(ledger, "prepared") + effects.in_state(ledger, "submitted")
+        owners = {
+            *(run.id for run in runs.running(ledger)),
+            *(one.plan["owner"] for one in sending),
+            *state.names_in("work"),
+        }
+        return {owner for owner in owners if not state.is_alive(owner)}
+
+    if not dead_owners():
+        return
+    async with locks.held(state.lock("recovery")):
+        # Read again once each owner is known to be dead: it may have ended in good order meanwhile.
+        dead = dead_owners()
+        for step, verdict in (("prepared", "failed"), ("submitted", "unknown")):
+            for sending in effects.in_state(ledger, step):
+                if sending.plan["owner"] in dead:
+                    await _end_processes(ledger, runs.get(ledger, sending.run))
+                    sending.move(ledger, verdict, reason="was cut short by the death of the harness")
+        for run in runs.running(ledger):
+            if run.id in dead:
+                await _end_processes(ledger, run)
+                _record_death(ledger, run)
+        for owner in dead:
+            await files.remove_tree(state.work(owner))
+        locks.living_claims(state.lock("alive"))
+
+
+def _record_death(ledger: Ledger, run: Run) -> None:
+    events = runs.events_of(ledger, run.id)
+    outcome, reason = Outcome.INTERRUPTED, "its process died: it was killed, or the machine went down."
+    if any(event.type == "run.stop" for event in events):
+        outcome, reason = Outcome.STOPPED, "it was stopped, and had to be killed."
+    code = EXIT_CODES[outcome]
+    if any(sending.state == "unknown" for sending in effects.of_run(ledger, run.id)):
+        outcome, reason = Outcome.UNKNOWN, f"{reason} Its effect may or may not have happened."
+    duration = max(events[-1].at - run.started_at, 0)
+    ledger.append(
+        "run.ended", run.id, run.lane, run.id, outcome, reason=reason, exit_code=code, duration_s=round(duration, 3)
+    )
+
+
+async def _end_processes(ledger: Ledger, run: Run) -> None:
+    """A sandbox dies with its run, but a program on the host does not. A pid alone proves nothing."""
+    boot = process_table.boot_id()
+    records = [event.data for event in runs.events_of(ledger, run.id) if event.type == "run.process"]
+    known = {(record["pid"], record["ticks"]) for record in records if record["boot"] == boot}
+
+    def is_ours(process: Process) -> bool:
+        is_younger = run.start["boot"] == boot and process.started >= run.start["ticks"]
+        is_marked = (is_younger or bool(known)) and process_table.has_variable(process, RUN_VARIABLE, run.id)
+        return (process.pid, process.started) in known or is_marked
+
+    await process_table.end(is_ours, grace=0.5)

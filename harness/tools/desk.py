@@ -1,0 +1,87 @@
+"""What a tool may reach."""
+
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.errors import Unreadable
+from harness.formats.schema import Schema
+from harness.formats.text import decode_exactly, did_you_mean
+from harness.host.process import Finished
+from harness.host.worktree import Worktree
+from harness.policy.fence import Fence
+
+MAX_FILE_BYTES = 50_000_000
+PAGE_BYTES = 16_000
+
+
+class ToolError(Exception):
+    """Goes back to the model, and the run goes on."""
+
+
+class Denied(ToolError):
+    """The call was not allowed, and is recorded as a refusal."""
+
+
+class Shown(NamedTuple):
+    """Text from the repo or a program. It is framed as data, and counts as evidence."""
+
+    text: str
+    source: str
+    note: str = ""
+
+
+@dataclass
+class Desk:
+    worktree: Callable[[], Awaitable[Worktree]]
+    execute: Callable[[str], Awaitable[Finished]]
+    delegate: Callable[[str], Awaitable[str]]
+    remember: Callable[[str], None]
+    repo_path: Path
+    fence: Fence | None
+    output_limit: int
+    unread: dict[str, set[int]] = field(default_factory=dict)
+    """For each file that was opened, the lines that the model has yet to see."""
+
+    async def locate(self, name: str) -> tuple[Path, str]:
+        """A path in the worktree, with links resolved, and its name from the root."""
+        root = (await self.worktree()).path
+        if "\0" in name:
+            raise ToolError("A path cannot hold a NUL character.")
+        # In the sandbox the worktree is at the repo's own path, so commands print paths that start there.
+        given = Path(name).relative_to(self.repo_path) if Path(name).is_relative_to(self.repo_path) else Path(name)
+        path = Path(os.path.realpath(root / given))
+        if given.is_absolute() or not path.is_relative_to(root) or os.path.realpath(path) != str(path):
+            raise Denied(f"{name} is outside the repo. Give a path from the repo's root, such as src/main.py.")
+        if ".git" in map(str.casefold, path.relative_to(root).parts):
+            raise Denied(f"{name} is git's own, which the file tools do not reach.")
+        return path, str(path.relative_to(root))
+
+    def load(self, path: Path, name: str) -> tuple[bytes, str]:
+        if path.is_dir():
+            raise ToolError(f"{name} is a folder. Name a file in it.")
+        if not path.is_file():
+            siblings = sorted(os.listdir(path.parent))[:200] if path.parent.is_dir() else []
+            raise ToolError(f"There is no file {name}.{did_you_mean(path.name, siblings)}")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ToolError(f"{name} is larger than {MAX_FILE_BYTES // 1_000_000} MB, which is too large to open.")
+        try:
+            return (data := path.read_bytes()), decode_exactly(data)
+        except Unreadable as error:
+            raise ToolError(f"{name} cannot be opened: {error}") from None
+
+    def done(self, what: str, name: str) -> str:
+        fault = self.fence.path_fault(name) if self.fence else None
+        return f"{what} {name}." + (
+            f" But {fault}: put it back as it was, or the work will be turned down." if fault else ""
+        )
+
+
+Arguments = dict[str, Any]
+
+
+def parameters(required: dict[str, str], **optional: str) -> Schema:
+    properties = {name: {"type": kind} for name, kind in {**required, **optional}.items()}
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}

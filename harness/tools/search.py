@@ -1,0 +1,20 @@
+from harness.formats.text import lossy, one_line
+from harness.tools.desk import Arguments, Desk, Shown, ToolError, parameters
+
+DESCRIPTION = "Find lines that match a regular expression, in the repo or under path."
+PARAMETERS = parameters({"pattern": "string"}, path="string")
+
+
+async def call(desk: Desk, arguments: Arguments) -> Shown | str:
+    _, name = await desk.locate(arguments.get("path") or ".")
+    git = (await desk.worktree()).git
+    # A child process, since a regular expression can run for ever. Walking the folders, git follows no link.
+    flags = ("--no-index", "--exclude-standard", "--line-number", "-I", "--perl-regexp")
+    found = await git.attempt(
+        "grep", *flags, "-e", arguments["pattern"], "--", f":(literal){name}", keep=desk.output_limit
+    )
+    if found.code == 1:
+        return "No line matches. Try a shorter pattern."
+    if found.code != 0:
+        raise ToolError(f"{one_line(lossy(found.stderr))}. Put a backslash before ( [ * + ? to find them as text.")
+    return Shown(lossy(found.stdout), "search")

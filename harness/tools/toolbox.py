@@ -1,0 +1,59 @@
+"""The tools that a lane declared, and nothing else. The allowlist is enforced again at each call."""
+
+import errno
+from collections.abc import Awaitable, Callable, Iterable
+from importlib import import_module
+from typing import NamedTuple
+
+from harness.errors import Unreadable
+from harness.formats import schema
+from harness.formats.schema import Schema
+from harness.formats.text import one_line
+from harness.host import alarm
+from harness.host.git import GitError
+from harness.host.process import CannotStart
+from harness.policy import tools as rules
+from harness.tools.desk import Arguments, Denied, Desk, Shown, ToolError
+
+
+class Tool(NamedTuple):
+    declared: str
+    name: str
+    """As the model knows it."""
+    description: str
+    parameters: Schema
+    call: Callable[[Desk, Arguments], Awaitable[Shown | str]]
+
+
+def built_in(declared: Iterable[str]) -> list[Tool]:
+    """In one fixed order, which the server's prefix cache needs."""
+    modules = {name: import_module(f"harness.tools.{name}") for name in rules.BUILT_IN if name in declared}
+    return [Tool(name, name, module.DESCRIPTION, module.PARAMETERS, module.call) for name, module in modules.items()]
+
+
+async def use(tools: Iterable[Tool], desk: Desk, name: str, arguments: Arguments | None) -> Shown | str:
+    by_name = {tool.name: tool for tool in tools}
+    if name not in by_name or rules.is_walled(by_name[name].declared):
+        raise Denied(f'"{one_line(name, 60)}" is not available. Your tools are {", ".join(by_name)}.')
+    tool = by_name[name]
+    if arguments is None:
+        raise ToolError(
+            f"The arguments must be one JSON object, with the keys: {', '.join(tool.parameters.get('properties', ()))}."
+        )
+    required = tool.parameters.get("required", ())
+    arguments = {key: value for key, value in arguments.items() if value is not None or key in required}
+    try:
+        with alarm.limit(2, "checking the arguments"):
+            problems = schema.problems(arguments, tool.parameters)
+    except Exception as error:  # An MCP server's schema may be anything.
+        raise ToolError(f"The arguments cannot be checked: {one_line(str(error))}") from None
+    if problems:
+        raise ToolError(f"Wrong arguments: {'; '.join(problems[:5])}.")
+    try:
+        return await tool.call(desk, arguments)
+    except (CannotStart, GitError, Unreadable) as error:
+        raise ToolError(str(error)) from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+            raise
+        raise ToolError(f"That cannot be done: {error.strerror}.") from None
