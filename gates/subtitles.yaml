@@ -1,0 +1,2 @@
+description: The same cues and timing, each translated, and none that runs on.
+check: subtitles

@@ -1,0 +1,67 @@
+import csv
+import sys
+
+import click
+
+from harness.cli.common import json_option, lane_names, opened, verb
+from harness.cli.output import coloured, emit, say, table
+from harness.cli.views import when
+from harness.formats.duration import spell
+from harness.formats.text import inert, one_line
+from harness.ledger import runs
+
+_COLUMNS = (
+    "run",
+    "lane",
+    "trigger",
+    "outcome",
+    "reason",
+    "exit_code",
+    "started_at",
+    "duration_s",
+    "proposals",
+    "mode",
+    "model",
+    "tokens",
+)
+
+
+@verb("harness log --lane tidy-notes --limit 5")
+@click.option("--lane", metavar="NAME", shell_complete=lane_names, help="Only this lane's runs.")
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(1, 2**62), help="By default 20, or all of them with --json or --csv."
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe to open in a spreadsheet.")
+@json_option
+async def command(lane: str | None, limit: int | None, as_csv: bool, as_json: bool) -> None:
+    """List runs, newest first."""
+    async with opened() as (_, ledger):
+        listed = runs.newest(ledger, lane, limit or (-1 if as_csv or as_json else 20))
+    if as_json:
+        emit([run.document() for run in listed])
+    elif as_csv:
+        documents = (run.document() for run in listed)
+        csv.writer(sys.stdout).writerows(
+            [_COLUMNS, *([_cell(one[column]) for column in _COLUMNS] for one in documents)]
+        )
+    elif listed:
+        rows = [
+            (
+                run.id,
+                when(run.started_at),
+                run.lane,
+                coloured(run.outcome),
+                spell(run.duration or 0),
+                one_line(run.reason, 90),
+            )
+            for run in listed
+        ]
+        table(rows, ("run", "started", "lane", "outcome", "took", "reason"))
+    else:
+        say("No runs yet. Start one with `harness run LANE`.")
+
+
+def _cell(value: object) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = " ".join(value) if isinstance(value, list) else "" if value is None else " ".join(inert(str(value)).split())
+    return "'" + text if text.startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,33 @@
+import click
+
+from harness.cli.common import json_option, opened, recent_ids, verb
+from harness.cli.output import emit
+from harness.cli.views import proposal_lines, run_lines
+from harness.ledger import proposals
+from harness.review import contents, lookup
+
+
+@verb("harness show p3f9")
+@click.argument("prefix", metavar="ID", shell_complete=recent_ids)
+@json_option
+async def command(prefix: str, as_json: bool) -> None:
+    """Show a proposal with its diff, or tell the story of a run."""
+    async with opened(reconciled=True) as (_, ledger):
+        topic, full_id = lookup.resolve(ledger, prefix, "proposal", "run")
+        if topic == "run":
+            lines = run_lines(document := contents.of_run(ledger, full_id))
+        else:
+            proposal = proposals.get(ledger, full_id)
+            lines = proposal_lines(proposal, read := await contents.of_proposal(ledger, proposal))
+            offer = proposal.offer
+            document = {
+                **proposal.document(),
+                "summary": offer.summary,
+                "gates": offer.verdicts,
+                "diff": read.diff,
+                "text": read.text,
+            }
+    if as_json:
+        emit(document)
+    else:
+        click.echo("\n".join(lines))

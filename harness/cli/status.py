@@ -1,0 +1,80 @@
+from time import time
+from typing import Any
+
+import click
+
+from harness.cli.common import json_option, opened, verb
+from harness.cli.output import COLOURS, Span, coloured, emit, say, table
+from harness.cli.views import queue_table
+from harness.formats.text import count
+from harness.review.nights import MARKS
+from harness.review.status import LaneStatus, Status, gather
+
+_SHOWN = 8
+
+
+@verb("harness status --check")
+@click.option("--check", is_flag=True, help="Exit 1 when a failure, a missed night or an unknown effect needs you.")
+@json_option
+async def command(check: bool, as_json: bool) -> int:
+    """Show the morning brief."""
+    async with opened(reconciled=True) as (workspace, ledger):
+        status = gather(workspace, ledger, time())
+    if as_json:
+        emit(_document(status))
+    else:
+        _show_queue(status)
+        _show_notices(status)
+        _show_lanes(status.lanes)
+    return 1 if check and status.needs_attention else 0
+
+
+def _document(status: Status) -> dict[str, Any]:
+    return {
+        "workspace": status.workspace,
+        "needs_attention": status.needs_attention,
+        "pending": [proposal.document() for proposal in status.pending],
+        "notices": [notice._asdict() for notice in status.notices],
+        "dates": status.dates,
+        "lanes": [{**vars(lane), "last": lane.last and lane.last._asdict()} for lane in status.lanes],
+    }
+
+
+def _show_queue(status: Status) -> None:
+    if not status.pending:
+        say((status.workspace, "bold"), ": nothing waits for you.")
+        return
+    lines = sum(one.offer.added + one.offer.removed for one in status.pending)
+    waiting = f"{count(len(status.pending), 'proposal')} pending, {count(lines, 'line')} in all"
+    say((status.workspace, "bold"), f": {waiting}  ", ("→ harness review", "cyan"))
+    queue_table(status.pending[:_SHOWN], "  ")
+    if len(status.pending) > _SHOWN:
+        say(f"  and {len(status.pending) - _SHOWN} more  ", ("→ harness queue", "cyan"))
+
+
+def _show_notices(status: Status) -> None:
+    for title, is_urgent in (("Needs you", True), ("Worth knowing", False)):
+        if notices := [notice for notice in status.notices if notice.urgent == is_urgent]:
+            say("\n", (title, "red" if is_urgent else "bold"))
+        for notice in notices:
+            label = (f"{notice.lane} {notice.kind.replace('_', ' ')}".strip(), "bold")
+            say("  ", label, f": {' '.join(notice.text.split())}  ", (f"→ {notice.next}", "cyan"))
+
+
+def _show_lanes(lanes: list[LaneStatus]) -> None:
+    if not lanes:
+        say("There are no lanes yet  ", ("→ harness init --lane tidy-notes --repo PATH", "cyan"))
+        return
+    say("\n", ("Lanes", "bold"))
+    rows: list[tuple[Span | list[Span], ...]] = [
+        (
+            lane.name,
+            [(MARKS.get(night, "x"), COLOURS.get(night or "", "dim")) for night in lane.nights],
+            coloured(lane.last.outcome) if lane.last else "never ran",
+            f"{lane.rejected} of {decided}" if (decided := lane.accepted + lane.rejected) else "-",
+            lane.next_run or "-",
+        )
+        for lane in lanes
+    ]
+    table(rows, ("lane", "last 14 nights", "last run", "you rejected", "next run"), "  ")
+    say(("  ● proposed or succeeded  ○ nothing new  - skipped  x failed  ! missed", "dim"))

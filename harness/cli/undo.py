@@ -1,0 +1,22 @@
+import click
+
+from harness.cli.common import decide_each, json_option, opened, recent_ids, verb
+from harness.review import lookup
+from harness.review.outside import retract
+from harness.review.undo import undo
+
+
+@verb("harness undo p3f9")
+@click.argument("prefixes", metavar="ID...", nargs=-1, required=True, shell_complete=recent_ids)
+@json_option
+async def command(prefixes: tuple[str, ...], as_json: bool) -> int:
+    """Revert an accept, restore a reject, or retract a run's effect."""
+    async with opened(reconciled=True) as (workspace, ledger):
+        topics = {
+            full_id: topic for topic, full_id in (lookup.resolve(ledger, one, "proposal", "run") for one in prefixes)
+        }
+
+        async def undo_one(one: str) -> str:
+            return await (retract(workspace, ledger, one) if topics[one] == "run" else undo(ledger, one))
+
+        return await decide_each(list(topics), "undone", undo_one, as_json)

@@ -1,0 +1,1 @@
+"""The morning: see what happened, and decide."""

@@ -1,0 +1,1 @@
+"""Hand lanes to systemd or cron."""

@@ -1,0 +1,46 @@
+"""What an installed job pins, so that it runs at night as it did by day."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from harness.errors import Refused
+from harness.formats.text import inert
+from harness.host.sandbox import PATH, find_bwrap
+from harness.workspace import CONFIG, Workspace
+
+MARK = "# harness workspace"
+
+
+def command(workspace: Workspace, *args: str) -> list[str]:
+    # -P keeps a folder named `harness` in the working directory from being imported.
+    return [sys.executable, "-P", "-m", "harness", "-C", _printable(workspace.root), *args]
+
+
+def environment(workspace: Workspace, *programs: str) -> dict[str, str]:
+    found = filter(None, (find_bwrap(), *map(shutil.which, ("git", *programs))))
+    folders = dict.fromkeys([*(os.path.dirname(os.path.abspath(path)) for path in found), *PATH.split(":")])
+    pinned = {"HARNESS_STATE_DIR": str(workspace.state.root), "HOME": str(workspace.home), "PATH": ":".join(folders)}
+    pinned |= {name: os.environ[name] for name in ("TZ", "XDG_CACHE_HOME") if os.environ.get(name)}
+    return {"LANG": "C.UTF-8", **{name: _printable(value) for name, value in pinned.items()}}
+
+
+def _printable(value: str | Path) -> str:
+    if not (text := str(value)).isprintable():
+        raise Refused(f"{inert(text)!r} holds a control character, which a scheduler cannot take. Rename it.")
+    return text
+
+
+def mark(workspace: Workspace) -> str:
+    return f"{MARK} {workspace.name} {quote(os.fsencode(workspace.root))}"
+
+
+def is_ours(line: str, workspace: Workspace) -> bool:
+    """Marked by this workspace, or by one of its name that has since moved here."""
+    if not line.startswith(MARK + " "):
+        return False
+    name, _, path = line.removeprefix(MARK + " ").strip().partition(" ")
+    root = Path(unquote(path))
+    return root == workspace.root or (name == workspace.name and not (root / CONFIG).exists())

@@ -1,0 +1,151 @@
+"""User timers and services, from the templates in `systemd/`."""
+
+import os
+import pwd
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from string import Template
+
+from platformdirs import user_config_path
+
+from harness.errors import HarnessError, Refused
+from harness.formats.duration import DAY
+from harness.host import files, process
+from harness.host.process import CannotStart
+from harness.policy.launch import Cleared
+from harness.schedule import calendar, pins
+from harness.workspace import Workspace
+
+_TEMPLATES = Path(__file__).parent.parent / "bundled/systemd"
+
+
+def unit_name(workspace: Workspace, lane: str) -> str:
+    return f"harness-{workspace.name}-{lane}"
+
+
+def _word(text: str) -> str:
+    escaped = text.replace("%", "%%")
+    if re.fullmatch(r"[\w/.:=@+-]+", text):
+        return escaped
+    return '"' + escaped.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _lines(key: str, values: Iterable[str]) -> str:
+    return "\n".join(f"{key}={value}" for value in values)
+
+
+def _render(
+    template: str, workspace: Workspace, args: Sequence[str], programs: Sequence[str] = (), **values: object
+) -> str:
+    program, *rest = pins.command(workspace, *args)
+    text = Template((_TEMPLATES / template).read_text()).substitute(
+        values,
+        workspace=workspace.name,
+        command=" ".join([_word(program), *(_word(word).replace("$", "$$") for word in rest)]),
+        environment=_lines(
+            "Environment", (_word(f"{k}={v}") for k, v in pins.environment(workspace, *programs).items())
+        ),
+    )
+    return f"{pins.mark(workspace)}\n" + re.sub(r"\n\n+(?!\[)", "\n", text)
+
+
+def units(workspace: Workspace, lanes: Sequence[Cleared], now: float) -> dict[str, str]:
+    config, made = workspace.config, {}
+    # With dots, these names can never be a lane's.
+    model_unit, start = f"harness.{workspace.name}.model.service", config.serve.get("start", "manual")
+    for cleared in lanes:
+        lane = cleared.lane
+        name = unit_name(workspace, lane.name)
+        needs_model = start != "manual" and any(model.name == "default" for model in lane.models)
+        credentials = (config.secrets[secret].get("credential") for secret in sorted(cleared.secrets))
+        made[f"{name}.service"] = _render(
+            "lane.service",
+            workspace,
+            ("run", lane.name, "--scheduled"),
+            lane=lane.name,
+            model=f"Wants={model_unit}\nAfter={model_unit}" if needs_model else "",
+            credentials=_lines("LoadCredential", filter(None, credentials)),
+            backstop=int(config.max_wait + max(len(lane.repos), 1) * lane.budget.time + DAY / 2),
+        )
+        firings = _lines("OnCalendar", calendar.on_calendar(str(lane.schedule), config.zone, now))
+        made[f"{name}.timer"] = _render("lane.timer", workspace, (), lane=lane.name, calendar=firings)
+    if lanes:
+        made[f"harness.{workspace.name}.catch-up.service"] = _render(
+            "catch-up.service", workspace, ("catch-up", "--systemd")
+        )
+    if start != "manual":
+        lifetime = "StopWhenUnneeded=yes" if start == "on_demand" else ""
+        install = "[Install]\nWantedBy=default.target" if start == "always" else ""
+        servers = ("vllm", "llama-server")
+        made[model_unit] = _render(
+            "model.service", workspace, ("serve-model",), servers, lifetime=lifetime, install=install
+        )
+    return made
+
+
+def unit_folder() -> Path:
+    return user_config_path("systemd") / "user"
+
+
+def ours_in(folder: Path, workspace: Workspace) -> list[str]:
+    paths = (path for path in sorted(folder.glob("harness[.-]*")) if path.is_file())
+    return [path.name for path in paths if pins.is_ours(path.read_text(errors="replace").partition("\n")[0], workspace)]
+
+
+def write(folder: Path, workspace: Workspace, wanted: Mapping[str, str]) -> list[str]:
+    """Make the folder hold exactly these units of the workspace. Returns those that changed."""
+    ours = ours_in(folder, workspace)
+    if taken := [name for name in wanted if name not in ours and (folder / name).exists()]:
+        raise Refused(f"{folder / taken[0]} is not this workspace's. Give the workspace another name in harness.yaml.")
+    changed = [name for name, text in wanted.items() if name not in ours or (folder / name).read_text() != text]
+    for name in changed:
+        files.save(folder / name, wanted[name].encode(), mode=0o644)
+    for name in set(ours) - set(wanted):
+        (folder / name).unlink()
+    return changed
+
+
+async def systemctl(*args: str) -> str:
+    finished = await process.system("systemctl", "--user", *args)
+    if finished.code != 0:
+        raise HarnessError(f"systemctl --user {args[0]} {finished.brief}")
+    return finished.words
+
+
+async def is_available() -> bool:
+    try:
+        return (await process.system("systemctl", "--user", "show-environment")).code == 0
+    except CannotStart:
+        return False
+
+
+async def apply(workspace: Workspace, wanted: Mapping[str, str]) -> None:
+    folder = unit_folder()
+    orphans = [name for name in ours_in(folder, workspace) if name not in wanted]
+    if not (wanted or orphans):
+        return
+    if not await is_available():
+        raise HarnessError("systemctl --user does not answer here. Log in to a session that has it, or use --cron.")
+    if orphans:
+        await systemctl("disable", *orphans)
+        # A lane's service is left to finish the run that it is in.
+        if stoppable := [name for name in orphans if name.endswith(".timer") or name.startswith("harness.")]:
+            await systemctl("stop", *stoppable)
+    changed = write(folder, workspace, wanted)
+    await systemctl("daemon-reload")
+    if enabled := [name for name, text in wanted.items() if "[Install]" in text]:
+        await systemctl("enable", *enabled)
+    if timers := [name for name in enabled if name.endswith(".timer")]:
+        await systemctl("start", *timers)
+    if restarted := [name for name in enabled if name in changed and not name.endswith(".catch-up.service")]:
+        await systemctl("restart", "--no-block", *restarted)
+
+
+def lingering_advice() -> str | None:
+    user = pwd.getpwuid(os.getuid()).pw_name
+    if Path("/var/lib/systemd/linger", user).exists():
+        return None
+    return (
+        f"Lingering is off, so the timers fire only while you are logged in. Turn it on: loginctl enable-linger {user}"
+    )

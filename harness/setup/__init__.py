@@ -1,0 +1,1 @@
+"""Make a workspace, serve a model, and prove the set-up."""

@@ -1,0 +1,187 @@
+"""Prove the set-up on the user's machine. Each fault comes with its fix."""
+
+import os
+import re
+import shutil
+import socket
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import suppress
+from pathlib import Path
+from shlex import quote
+
+from harness.declaration import commands
+from harness.declaration.commands import Command
+from harness.declaration.lane import Lane
+from harness.errors import HarnessError, Refused
+from harness.formats.text import lossy
+from harness.gates.liveness import not_live
+from harness.gates.yard import Yard
+from harness.host import git, process
+from harness.host.repo import open_repo
+from harness.host.sandbox import working_bwrap
+from harness.host.secrets import Vault
+from harness.ledger import installs
+from harness.ledger.journal import Journal
+from harness.ledger.store import Ledger
+from harness.policy import launch
+from harness.policy.launch import Cleared
+from harness.run import on_host
+from harness.schedule import crontab, pins, systemd
+from harness.schedule.install import secret_advice
+from harness.setup.model_doctor import Finding, examine_model
+from harness.workspace import Workspace
+
+_LOOK_UP = 'case "$1" in */*) test -x "$1";; *) command -v "$1";; esac'
+
+
+async def _tried(subject: str, check: Awaitable[str]) -> Finding:
+    try:
+        return Finding("ok", subject, await check)
+    except HarnessError as error:
+        return Finding("fault", subject, str(error))
+
+
+async def examine(workspace: Workspace, ledger: Ledger) -> AsyncIterator[Finding]:
+    config, vault = workspace.config, Vault(workspace.config.secrets, workspace.root)
+    yield Finding("ok", "state", str(ledger.state.root))
+    yield await _tried("git", _git())
+    yield await _tried("sandbox", _sandbox(ledger, vault))
+    verdicts = {name: launch.clear(workspace.lane(name)) for name in workspace.lane_files}
+    lanes = [verdict for verdict in verdicts.values() if isinstance(verdict, Cleared) and verdict.lane.enabled]
+    for name, verdict in verdicts.items():
+        if isinstance(verdict, list):
+            yield Finding("fault", f"lane {name}", "\n".join(map(str, verdict)))
+    for cleared in lanes:
+        async for finding in _lane(cleared, ledger, vault):
+            yield finding
+    for model in config.models.values():
+        users = [one.lane for one in lanes if model in one.lane.models]
+        async for finding in examine_model(model, users, vault, config.serve.get("start") == "on_demand"):
+            yield finding
+    async for finding in _timers(workspace, ledger, [one.lane for one in lanes if one.lane.schedule]):
+        yield finding
+
+
+async def _git() -> str:
+    said = (await process.system("git", "version")).words
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < git.OLDEST:
+        raise HarnessError(f"{said} is too old to merge away from your checkout. Install 2.38 or later.")
+    return said
+
+
+async def _sandbox(ledger: Ledger, vault: Vault) -> str:
+    """Try, from inside, to reach a listener of our own, the home folder and the state."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        port = listener.getsockname()[1]
+        script = (
+            f"git ls-remote git://127.0.0.1:{port}/ >/dev/null 2>&1; cat /proc/net/tcp; "
+            f"ls -A {quote(str(Path.home()))}; ls {quote(str(ledger.state.ledger))}; "
+            "touch /probe && echo /probe; touch probe && echo WORKS"
+        )
+        async with ledger.state.scratch() as folder:
+            yard = await Yard.open(folder, ledger.state, vault, None, None, None, await working_bwrap())
+            finished = await yard.in_worktree(script, writable=True, timeout=10, keep=100_000)
+        seen = [line for line in lossy(finished.stdout).splitlines() if "local_address" not in line]
+        with suppress(BlockingIOError):
+            listener.accept()[0].close()
+            seen.insert(0, "a connection to this machine")
+    if seen != ["WORKS"]:
+        raise HarnessError(
+            f"it does not confine as it should ({finished.status}): {seen[:3]}. Install bubblewrap again."
+        )
+    return "it denies the network, your home folder and the state, and lets a command write its worktree"
+
+
+async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator[Finding]:
+    lane, subject = cleared.lane, f"lane {cleared.lane.name}"
+    for name in sorted(cleared.secrets):
+        if lane.schedule and (advice := secret_advice(cleared, name, installs.current(ledger).scheduler)):
+            yield Finding("fault", subject, advice)
+        elif "credential" in cleared.config.secrets[name]:
+            yield Finding("warning", subject, f'only its unit has the credential "{name}", so that was not tried.')
+        else:
+            yield await _tried(subject, _secret(vault, name))
+    on_the_host = [
+        lane.command if lane.on_host else None,
+        *((lane.effect.command, lane.effect.retract) if lane.effect else ()),
+    ]
+    for command in filter(None, on_the_host):
+        yield await _tried(subject, _host_program(cleared, ledger, command))
+    for path in () if lane.on_host else lane.repos or [None]:
+        yield await _tried(subject, _workplace(cleared, path, ledger, vault))
+    for gate in not_live(ledger, lane):
+        text = f"the gate {gate} is not live, so a scheduled run is refused. Run `harness calibrate {gate}`."
+        yield Finding("fault" if lane.schedule else "warning", subject, text)
+
+
+async def _secret(vault: Vault, name: str) -> str:
+    vault.reveal(name)
+    return f'the secret "{name}" can be read'
+
+
+def _program(command: Command) -> str:
+    """The first word that is run, if it can be told without running anything."""
+    words = commands.programs(command)
+    is_plain = not isinstance(command, str) or (
+        words and re.match(rf"\s*{re.escape(words[0])}(\s|$)", command) and "$" not in words[0]
+    )
+    return words[0] if is_plain else "sh"
+
+
+async def _host_program(cleared: Cleared, ledger: Ledger, command: Command) -> str:
+    env, source = on_host.environment(cleared, Journal(ledger, "doctor", cleared.lane.name)), cleared.source
+    word = commands.expand_home(_program(command), source.home)
+    found = await process.run(["/bin/sh", "-c", _LOOK_UP, "sh", word], env=env, cwd=source.root, timeout=10)
+    if found.code != 0:
+        raise HarnessError(
+            f"{word} is missing or not executable on a run's PATH ({env['PATH']}). Give its full path, or set env.PATH."
+        )
+    return f"{word} can be started"
+
+
+async def _workplace(cleared: Cleared, path: Path | None, ledger: Ledger, vault: Vault) -> str:
+    lane = cleared.lane
+    repo = await open_repo(path) if path else None
+    base = await repo.base(lane.base) if repo else None
+    programs = {_program(command): cleared.source.files for command in (lane.command, lane.prepare) if command}
+    programs |= {_program(gate.command): gate.files for gate in lane.gates if gate.command}
+    async with ledger.state.scratch() as folder:
+        yard = await Yard.open(
+            folder, ledger.state, vault, lane, repo, base, await working_bwrap() if lane.needs_sandbox else None
+        )
+        for word, own_files in programs.items():
+            if own := own_files.get(word) or own_files.get(os.path.normpath(word)):
+                if not own.executable:
+                    raise Refused(f"{word} is not executable. Run chmod +x on it.")
+            elif (
+                await yard.in_worktree(["/bin/sh", "-c", _LOOK_UP, "sh", word], writable=False, timeout=30, keep=1000)
+            ).code != 0:
+                raise Refused(
+                    f"{word} is not found inside the sandbox. Add its folder to the lane's mounts and env.PATH."
+                )
+    return (f"{path} at {base.branch}: " if base else "") + "its mounts and programs resolve"
+
+
+async def _timers(workspace: Workspace, ledger: Ledger, lanes: list[Lane]) -> AsyncIterator[Finding]:
+    installed = installs.current(ledger)
+    for lane in lanes:
+        if lane.name not in installed.schedules:
+            yield Finding("warning", f"timer {lane.name}", "it is not installed. Run `harness install`.")
+        elif installed.schedules[lane.name] != lane.schedule:
+            yield Finding("fault", f"timer {lane.name}", "its schedule has changed since. Run `harness install`.")
+        else:
+            yield await _tried(f"timer {lane.name}", _timer(workspace, lane, installed.scheduler))
+    if lanes and installed.scheduler != "cron" and shutil.which("systemctl") and (advice := systemd.lingering_advice()):
+        yield Finding("fault" if installed.scheduler else "warning", "timers", advice)
+
+
+async def _timer(workspace: Workspace, lane: Lane, scheduler: str | None) -> str:
+    if scheduler == "cron":
+        if pins.mark(workspace) not in await crontab.read():
+            raise HarnessError("your crontab no longer has this workspace's block. Run `harness install --cron`.")
+        return "it is in your crontab"
+    timer = f"{systemd.unit_name(workspace, lane.name)}.timer"
+    if await systemd.systemctl("show", "--property=ActiveState", "--value", timer) != "active":
+        raise HarnessError(f"{timer} is not active. Run `harness install`.")
+    return f"{timer} is active"

@@ -1,0 +1,74 @@
+"""Make a workspace, and add the lanes that ship with the harness."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.formats import strict_yaml
+from harness.workspace import CONFIG, FOLDERS, name_for
+
+BUNDLED = Path(__file__).parent.parent / "bundled"
+_CONFIG = """\
+name: {name}
+models:
+  default:
+    url: http://127.0.0.1:8000/v1   # `harness serve-model` starts a server here
+    model: qwen
+    concurrency: 4
+"""
+_BACKED_UP = "~/src"
+
+
+def offered_lanes() -> dict[str, Path]:
+    return {path.stem: path for folder in ("lanes", "examples") for path in sorted((BUNDLED / folder).glob("*.yaml"))}
+
+
+def initialise(root: Path, lane: str | None, repos: Sequence[Path]) -> list[str]:
+    """Returns what was created."""
+    if lane and list(root.glob(f"lanes/{lane}.y*ml")):
+        raise HarnessError(f"{root} already has the lane {lane}. Edit it, or rename it first.")
+    for folder in FOLDERS:
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    created = [CONFIG] if _create(root / CONFIG, _CONFIG.format(name=json.dumps(name_for(root))).encode()) else []
+    if lane:
+        text = offered_lanes()[lane].read_text()
+        for name in _needed_by(text):
+            if not (root / name).exists():
+                source = BUNDLED / name
+                for path in [source] if source.is_file() else source.rglob("*"):
+                    if path.is_file() and "__pycache__" not in path.parts:
+                        _create(root / path.relative_to(BUNDLED), path.read_bytes())
+                created.append(name)
+        _create(root / f"lanes/{lane}.yaml", _with_repos(text, repos).encode())
+        created.append(f"lanes/{lane}.yaml")
+    return created
+
+
+def _needed_by(lane: str) -> list[str]:
+    gates = [
+        name
+        for gate in strict_yaml.parse(lane).value.get("gates", ())
+        for name in (f"gates/{gate}.yaml", f"gates/{gate}")
+    ]
+    return [*gates, *dict.fromkeys(re.findall(r"scripts/[\w-]+", lane))]
+
+
+def _with_repos(lane: str, repos: Sequence[Path]) -> str:
+    if not repos:
+        return lane
+    paths = ", ".join(json.dumps(str(repo.expanduser().resolve()), ensure_ascii=False) for repo in repos)
+    line = f"repo: {paths}" if len(repos) == 1 else f"repo: [{paths}]"
+    lane, replaced = re.subn(r"(?m)^repo: .*", lambda _: line, lane)
+    return lane if replaced else lane.replace(f"{_BACKED_UP},", f"{paths},")
+
+
+def _create(path: Path, data: bytes) -> bool:
+    if path.exists():
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    if data.startswith(b"#!"):  # A wheel need not keep the mode.
+        path.chmod(0o755)
+    return True

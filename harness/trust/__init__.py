@@ -1,0 +1,1 @@
+"""Measure gates and lanes, and approve what may leave the machine."""

@@ -1,0 +1,110 @@
+"""Approve an R2 lane: show what it may do, and write the digest into its file."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.declaration import commands
+from harness.declaration.sources import MAX_BYTES, File, LaneSource, read_document
+from harness.errors import HarnessError, Refused
+from harness.formats.text import decode_exactly, encode_exactly, newline_of, one_line
+from harness.host import files
+from harness.ledger.store import Ledger
+from harness.policy import launch, tools
+from harness.policy.digest import approval_terms, digest
+from harness.policy.launch import Cleared
+from harness.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Request:
+    cleared: Cleared
+    """The lane as it would be, once approved."""
+    terms: dict[str, Any]
+    changes: list[str]
+    before: bytes
+    after: bytes
+
+    @property
+    def digest(self) -> str:
+        return digest(self.terms)
+
+    def powers(self) -> Iterator[str]:
+        lane = self.cleared.lane
+        yield f"run {f'on the schedule {lane.schedule}' if lane.schedule else 'when started'}, with nobody watching"
+        yield from (f"read {repo}" for repo in lane.repos)
+        yield from (f"send what it reads to {model.model} at {model.url}" for model in lane.models)
+        yield from (f"use the tool {tool}" for tool in lane.tools)
+        if lane.command:
+            yield f"run {commands.spell(lane.command)}"
+        if effect := lane.effect:
+            gates = ", ".join(gate.name for gate in lane.gates)
+            yield f"once {gates} pass, give the output to this, outside the sandbox: {commands.spell(effect.command)}"
+            yield (
+                f"take it back with {commands.spell(effect.retract)}"
+                if effect.retract
+                else "NOT take it back: it has no retract"
+            )
+        secrets = {**lane.secrets, **(lane.effect.secrets if lane.effect else {})}
+        yield from (f"hand that program the secret {name}, as {variable}" for variable, name in secrets.items())
+
+
+def request(workspace: Workspace, ledger: Ledger, name: str) -> Request:
+    path = workspace.lane_files[name][0]
+    before, source = files.read(path, MAX_BYTES).data, workspace.lane(name)
+    if not tools.above_cap(source.document.entries.get("reversibility")):
+        workspace.cleared(name)
+        raise HarnessError(f"{name} is not an R2 lane, so it needs no approval.")
+    terms = approval_terms(source)
+    after, approved = _with_approval(source, before, digest(terms))
+    # Approval answers one boundary. It never widens the tools, and never admits R3.
+    if not isinstance(verdict := launch.clear(approved), Cleared):
+        raise Refused("\n".join(map(str, verdict)))
+    last = ledger.latest("lane.approved", name)
+    return Request(
+        verdict,
+        terms,
+        list(_changes(last.data["terms"], terms)) if last else ["this is its first approval"],
+        before,
+        after,
+    )
+
+
+def grant(workspace: Workspace, ledger: Ledger, asked: Request) -> None:
+    path = workspace.lane_files[asked.cleared.lane.name][0]
+    if path.read_bytes() != asked.before:
+        raise HarnessError(f"{path} changed while you were reading. Nothing was approved. Run approve again.")
+    ledger.append("lane.approved", "", asked.cleared.lane.name, digest=asked.digest, terms=asked.terms)
+    files.save(path, asked.after)
+
+
+def _changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+    for key in sorted({*before, *after}):
+        old, new = (
+            one_line(json.dumps(terms[key], ensure_ascii=False), 300) if key in terms else "(none)"
+            for terms in (before, after)
+        )
+        if before.get(key) != after.get(key):
+            yield f"{key} has changed" if key.startswith(("file ", "gate ")) else f"{key}: {old} -> {new}"
+
+
+def _with_approval(source: LaneSource, saved: bytes, value: str) -> tuple[bytes, LaneSource]:
+    """The file with only `approved` set. Each way of writing it is checked by reading the result."""
+    wanted = {**source.document.entries, "approved": value}
+    for text in _edits(decode_exactly(saved), value):
+        document = read_document(source.document.file, File(data := encode_exactly(text, saved)), "lane")
+        if document.entries == wanted:
+            return data, replace(source, document=document)
+    raise HarnessError(f'{source.document.file} cannot be edited in place. Add this line yourself: approved: "{value}"')
+
+
+def _edits(text: str, value: str) -> Iterator[str]:
+    newline = newline_of(text)
+    for found in re.finditer(r"""["']?approved["']? *:( *(?:"[^"\n]*"|'[^'\n]*'|[^\s,}#]*))""", text):
+        yield f'{text[: found.start(1)]} "{value}"{text[found.end(1) :]}'
+    yield f'{text}{"" if text.endswith(newline) else newline}approved: "{value}"{newline}'
+    for found in re.finditer(r"^( *)kind *:", text, re.MULTILINE):
+        yield f'{text[: found.start()]}{found[1]}approved: "{value}"{newline}{text[found.start() :]}'
+    yield text.replace("{", f'{{"approved": "{value}", ', 1)

@@ -1,0 +1,14 @@
+description: Translate subtitles. For another language, change the prompt and the output.
+kind: transform
+schedule: "0 2 * * *"
+repo: ~/transcripts
+reversibility: R1
+landing: proposal
+inputs: ["**/*.srt", "**/*.vtt"]
+output: "translations/zh-CN/{path}"
+format: subtitles
+prompt: >-
+  Translate these subtitles into Simplified Chinese.
+  Keep numbers in digits, and keep links, code and product names as they are.
+gates: [subtitles, preserves]
+budget: {time: 1h, tokens: 2000000}
