@@ -34,7 +34,9 @@ class TurnedDown:
     words: str
 
     def __str__(self) -> str:
-        return f"{self.gate}: {one_line(self.words, 300)}"
+        # A checker's first words say what is wrong, and a test runner's last.
+        words = one_line(self.words, 1_000_000)
+        return f"{self.gate}: {words if len(words) <= 300 else f'{words[:150]} … {words[-150:]}'}"
 
 
 def fence_for(lane: Lane, repo: Path | None, walled: Collection[Path]) -> Fence:

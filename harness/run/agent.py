@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.checks.subject import Subject
-from harness.errors import HarnessError, Outcome
+from harness.errors import Outcome
 from harness.formats.text import clip, lossy
 from harness.gates.chain import Candidate
 from harness.gates.judge import Passed, TurnedDown
@@ -16,7 +16,7 @@ from harness.policy.fence import Change
 from harness.run import on_host
 from harness.run.conversation import Conversation, Shared
 from harness.run.job import Ending, Job
-from harness.run.submission import keep_unfinished, submit
+from harness.run.submission import submit
 from harness.tools import toolbox
 from harness.tools.desk import Desk, ToolError
 from harness.tools.toolbox import Tool
@@ -45,16 +45,12 @@ async def work(job: Job) -> Ending:
     tools = await _tools(job)
     conversation = Conversation(shared, SYSTEM + _FINAL_REPLY[str(lane.landing)], tools, _desk(shared, tools))
     prompt = "\n\n".join(filter(None, task))
-    try:
-        for _ in range(lane.budget.attempts):
-            job.summary = await conversation.ask(prompt)
-            evidence = "\n".join(shared.evidence).encode(errors="replace")
-            if isinstance(judgement := await submit(job, Subject(job.summary.encode(), input=evidence)), Passed):
-                return Ending(Outcome.NO_CHANGE, "" if job.passed else "the model changed nothing.")
-            prompt = _complaint(job, judgement) + "\nMend that, then reply again."
-    except HarnessError:
-        await keep_unfinished(job)
-        raise
+    for _ in range(lane.budget.attempts):
+        job.summary = await conversation.ask(prompt)
+        evidence = "\n".join(shared.evidence).replace("\0", "\n").encode(errors="replace")
+        if isinstance(judgement := await submit(job, Subject(job.summary.encode(), input=evidence)), Passed):
+            return Ending(Outcome.NO_CHANGE, "" if job.passed else "the model changed nothing.")
+        prompt = _complaint(job, judgement) + "\nMend that, then reply again."
     return Ending(Outcome.GATE_FAILED, str(judgement))
 
 

@@ -20,6 +20,7 @@ from harness.queue import reconcile, room
 from harness.run import landing
 from harness.run.job import Ending, Job, Recorded, Run
 from harness.run.planning import MAX_INPUT_BYTES
+from harness.run.submission import keep_unfinished
 
 
 async def run_on(run: Run, number: int, path: Path | None, recorded: Recorded | None) -> Ending:
@@ -44,10 +45,15 @@ async def run_on(run: Run, number: int, path: Path | None, recorded: Recorded | 
         )
         job = Job(run, yard, judge, recorded)
         worked, is_blocked = await _work_until(job, deadline, number)
+        if worked.outcome in (Outcome.FAILED, Outcome.TIMED_OUT):
+            await keep_unfinished(job)
         ending = _combined(job, worked, await landing.conclude(job), is_blocked)
-    return ending._replace(
-        reason=" ".join([ending.reason, *(f"{remark[0].upper()}{remark[1:]}." for remark in job.remarks)])
-    )
+    return ending._replace(reason=_sentences(ending.reason, *job.remarks))
+
+
+def _sentences(first: str, *rest: str) -> str:
+    parts = [part for part in (first, *(part[:1].upper() + part[1:] for part in rest)) if part]
+    return " ".join(part if part.endswith((".", "?")) else part + "." for part in parts)
 
 
 async def _work_until(job: Job, deadline: float, number: int) -> tuple[Ending, bool]:

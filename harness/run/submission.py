@@ -1,5 +1,6 @@
 """Hand the worktree of an agent or a script to the judge."""
 
+import asyncio
 from contextlib import suppress
 
 from harness.checks.subject import Subject
@@ -47,5 +48,6 @@ def _keep(job: Job, change: Change) -> None:
 
 async def keep_unfinished(job: Job) -> None:
     """So that `show` can say how far a failed run got."""
-    with suppress(HarnessError):
-        _keep(job, await _change(job))
+    with suppress(HarnessError, TimeoutError):
+        async with asyncio.timeout(0.5):  # The deadline may have passed.
+            _keep(job, await _change(job))

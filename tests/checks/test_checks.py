@@ -1,0 +1,130 @@
+import json
+
+import pytest
+
+from harness import checks
+from harness.checks import tests_ran
+from harness.checks.subject import Subject
+from harness.declaration.lane import Gate
+
+
+def problems(check, output, source="", name="output.txt", schema=None, patch=b"", **options):
+    gate = Gate("gate", check, None, 1, schema, options, {})
+    return checks.problems(Subject(output.encode(), name, source.encode(), patch=patch), gate)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.json", '{"n": %s}'), ("a.yaml", "n: %s"), ("a.md", "---\nn: %s\n---\nText")]
+)
+def test_json_schema_reads_json_yaml_and_front_matter(name, text):
+    schema = {"properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    assert problems("json_schema", text % 1, name=name, schema=schema) == []
+    assert problems("json_schema", text % '"x"', name=name, schema=schema) == ["n: 'x' is not of type 'integer'"]
+
+
+@pytest.mark.parametrize(
+    ("value", "occurs"),
+    [
+        ("slow-cooking", True),
+        ("tomato", True),
+        ("烤箱", True),
+        ("Python", True),
+        (12, True),
+        ("art", False),
+        (2, False),
+        ("", False),
+        (",", False),
+    ],
+)
+def test_grounded(value, occurs):
+    source = "Slow cooking at the party, 12 tomatoes. 用Python控制烤箱"
+    assert (problems("grounded", json.dumps({"a": [{"b": value}]}), source, fields=["a.b"]) == []) == occurs
+
+
+def test_grounded_cannot_pass_for_want_of_its_fields():
+    assert problems("grounded", "{}", "text", fields=["tags"]) == ["The output has none of the fields tags."]
+
+
+def srt(*texts):
+    return "\n".join(f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{text}\n" for n, text in enumerate(texts, 1))
+
+
+def test_subtitles_notices_one_text_for_every_cue():
+    assert "cue 1 to cue 4 repeat" in problems("subtitles", srt(*["好"] * 4), srt("a", "b", "c", "d"))[0]
+
+
+def test_subtitles_lets_names_and_music_stay_as_they_are():
+    assert problems("subtitles", srt("♪", "PyTorch", *"一二三四"), srt("♪", "PyTorch", *"abcd")) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "survives"),
+    [
+        ("3.5 kg", "3,5 kg", True),
+        ("3.5 kg", "35 kg", False),
+        ("1,000", "1000", True),
+        ("12", "123", False),
+        ("See https://a.example/x.", "见https://a.example/x。", True),
+        ("See https://a.example/x", "See https://a.example/xy", False),
+        ("[[Lisbon|the city]]", "[[Lissabon]]", False),
+        ("```sh\nmake\n```", "```sh\nmachen\n```", False),
+        (srt("Take 1"), srt("Nimm"), False),
+    ],
+)
+def test_preserves(source, output, survives):
+    assert (problems("preserves", output, source) == []) == survives
+
+
+@pytest.mark.parametrize(
+    ("output", "holds"),
+    [
+        ("See src/a.py:12.", True),
+        ("See src/a.py, line 41.", False),
+        ("In b.go:21, e.g. with and/or 3.5.", True),
+        ("In pkg/b.go:30.", False),
+        ("In other/a.py.", False),
+        ("> return the total", True),
+        ("```\nreturn nothing\n```", False),
+        ("It came with commit 1234567.", False),
+    ],
+)
+def test_citations(output, holds):
+    evidence = (
+        '<data from="src/a.py, lines 1-40 of 90">\nreturn the\n  total\n</data>\n+++ b/pkg/b.go\n@@ -20,3 +20,3 @@\n'
+    )
+    assert (problems("citations", output, evidence) == []) == holds
+
+
+def test_no_secrets_reads_added_lines_and_does_not_repeat_the_value():
+    key = "AKIA" + "Q" * 16
+    [problem] = problems(
+        "no_secrets", "Done.", patch=f"diff --git a/x b/x\n@@ -0,0 +1 @@\n+{'x ' * 5000}{key}\n".encode()
+    )
+    assert "AWS" in problem and key not in problem
+    assert problems("no_secrets", "Done.", patch=f"diff --git a/x b/x\n@@ -1 +0,0 @@\n-{key}\n".encode()) == []
+
+
+def go(*events):
+    return "\n".join(json.dumps({"Action": action, "Package": "p", "Test": test}) for action, test in events).encode()
+
+
+@pytest.mark.parametrize(
+    ("report", "words"),
+    [
+        (go(("pass", "A"), ("pass", "B"), ("pass", None)), None),
+        (go(("pass", "A"), ("skip", "B")), "Only 1 tests ran"),
+        (go(("pass", "A"), ("fail", "B"), ("fail", None)), "p.B failed"),
+        (go(("fail", None)), "p failed"),
+        (
+            b'noise\n<?xml version="1.0"?><testsuites><testsuite><testcase/><testcase/></testsuite></testsuites>\nok',
+            None,
+        ),
+        (b"<testsuite><testcase/><testcase><skipped/></testcase></testsuite>", "Only 1 tests ran"),
+        (b'<testsuite><testcase name="t"><error message="boom"/></testcase></testsuite>', "boom"),
+        (b"<testsuite/>", "No test ran"),
+        (b"all good!", "no report"),
+    ],
+)
+def test_tests_ran(report, words):
+    found = list(tests_ran.compare(report, on_base=2))
+    assert words in found[0] if words else found == []

@@ -1,0 +1,69 @@
+import pytest
+import yaml
+
+from tests.support.world import PROJECT
+
+
+def test_check_needs_no_repo_model_or_state(world):
+    world.transform("/no/such/repo")
+    assert world.json("check", world.root / "lanes", cwd=world.home) == {"lanes": 1, "violations": []}
+    assert not world.state.exists()
+
+
+def test_a_violation_has_a_file_a_line_a_cause_and_a_fix(world):
+    world.agent("r", tools=["read_file", "cronjob"])
+    line = (world.root / "lanes/lane.yaml").read_text().split("\n").index("- cronjob") + 1
+    message = '"cronjob" is never available to a lane. Remove it from tools.'
+    assert f"lanes/lane.yaml:{line}: wall: {message}" in world.cli("check", code=1).stdout
+    assert f"::error file=lanes/lane.yaml,line={line},title=wall::" in world.cli("check", "--github", code=1).stdout
+    assert world.json("check", code=1)["violations"] == [
+        {"file": "lanes/lane.yaml", "line": line, "boundary": "wall", "message": message}
+    ]
+
+
+def test_no_lane_is_exit_2(world):
+    assert world.json("check", code=2)["lanes"] == 0
+    world.cli("check", "nowhere", code=2)
+
+
+@pytest.mark.parametrize("path", ["harness.yaml", "gates/ok.yaml", "."])
+def test_any_file_of_a_workspace_stands_for_its_lanes(world, path):
+    """That is how pre-commit calls it."""
+    world.transform("r")
+    world.write({"gates/ok.yaml": "check: nothing"})
+    assert [one["boundary"] for one in world.json("check", path, code=1)["violations"]] == ["gate_chain"]
+    assert yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())[0]["entry"] == "harness check"
+
+
+def test_a_lane_in_two_files_is_refused(world):
+    world.script("true")
+    world.write({"lanes/lane.yml": "kind: script\ncommand: 'false'"})
+    assert "Keep one" in world.run("refused")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("boundary", "keys"),
+    [
+        ("toolset", {"tools": ["read_file", "shell"]}),
+        ("wall", {"tools": ["read_file", "memory"]}),
+        ("reversible_tools", {"tools": ["execute_code"], "reversibility": "R2"}),
+        ("landing", {"landing": "main"}),
+        ("reversibility", {"reversibility": "R3"}),
+        ("gate_chain", {"gates": []}),
+    ],
+)
+def test_a_violation_means_no_worktree_and_no_request(world, model, code, boundary, keys):
+    world.agent(code, **keys)
+    run = world.run("refused")
+    assert f": {boundary}: " in run["reason"]
+    assert (run["exit_code"], model.requests, world.leftovers()) == (78, [], [])
+    assert world.json("log") == [run]
+
+
+@pytest.mark.parametrize("text", ["", "kind: script\n---\nkind: script\n"])
+def test_a_broken_lane_is_recorded_and_the_others_still_run(world, text):
+    world.script("true")
+    world.write({"lanes/broken.yaml": text})
+    world.run("refused", lane="broken")
+    world.run("succeeded")
+    assert [run["outcome"] for run in world.json("log")] == ["succeeded", "refused"]
