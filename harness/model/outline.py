@@ -6,6 +6,14 @@ from typing import Any
 from harness.formats.schema import Schema
 from harness.model.decodable import decodable
 
+_BOUNDS = {
+    "minimum": "at least {}",
+    "maximum": "at most {}",
+    "maxItems": "up to {} items",
+    "format": "a {}",
+    "pattern": "matching {}",
+}
+
 
 def outline(schema: Schema) -> str:
     return _outline(decodable(schema))
@@ -23,12 +31,9 @@ def _outline(node: Any) -> str:
         )
         shape = "{" + ", ".join(fields) + "}"
     elif "items" in node:
-        shape = f"[{_outline(node['items'])}, ...]"
+        shape = f"array of {_outline(node['items'])}"
     else:
         kinds = node.get("type", "any value")
-        shape = " or ".join(
-            '"..."' if kind == "string" else kind for kind in ([kinds] if isinstance(kinds, str) else kinds)
-        )
-    bounds = {"minimum": "at least", "maximum": "at most", "maxItems": "at most", "format": "a", "pattern": "matching"}
-    notes = [node.get("description"), *(f"{words} {node[key]}" for key, words in bounds.items() if key in node)]
+        shape = kinds if isinstance(kinds, str) else " or ".join(kinds)
+    notes = [node.get("description"), *(words.format(node[key]) for key, words in _BOUNDS.items() if key in node)]
     return f"{shape} ({'; '.join(filter(None, notes))})" if any(notes) else shape

@@ -6,7 +6,10 @@ from harness.errors import Unreadable
 from harness.formats import subtitles
 
 SRT = "7\n00:00:01,000 --> 00:00:02,500\nOne\nline two\n\n3\n00:00:03,000 --> 00:00:04,000\n42\n"
-VTT = "WEBVTT - a talk\n\nNOTE first\n\nintro\n00:01.000 --> 00:02.500 align:left\nOne\n\nNOTE kept\n\n00:03.000 --> 00:04.000\nTwo\n"
+VTT = (
+    "WEBVTT - a talk\n\nNOTE first\n\nintro\n00:01.000 --> 00:02.500 align:left\nOne\n\n"
+    "NOTE kept\n\n00:03.000 --> 00:04.000\nTwo\n"
+)
 
 
 @pytest.mark.parametrize(

@@ -225,7 +225,7 @@ def test_a_mount_that_would_open_the_sandbox_is_refused(world, model, code, moun
         ("echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "AppArmor"),
         ("echo 'bwrap: No permissions to create new namespace' >&2; exit 1", "container"),
         (
-            "echo 'bwrap: Creating new namespace failed, likely because the kernel does not support user namespaces' >&2; exit 1",
+            "echo 'bwrap: the kernel does not support user namespaces' >&2; exit 1",
             "WSL2",
         ),
         ("/usr/bin/readlink /proc/self/ns/net", "did not confine"),
