@@ -11,8 +11,7 @@ from harness.declaration.config import Config, build_config
 from harness.declaration.sources import MAX_BYTES, Document, File, GateSource, LaneSource, read_document
 from harness.errors import Refused, UsageError
 from harness.formats.text import did_you_mean
-from harness.host import files
-from harness.host.mounts import SYSTEM_FOLDERS
+from harness.host import files, programs
 from harness.host.state import State, open_state
 from harness.policy import launch
 from harness.policy.coherence import NAME
@@ -105,11 +104,13 @@ class Workspace:
         if (self.root / (memory := f"memory/{path.stem}.md")).exists():
             texts.append(memory)
         frozen = {name: self._read(self._locate(name), MAX_BYTES) for name in texts}
-        for name in self._programs(document):
-            if commands.in_scripts(name) or "approved" in document.entries or document.sound("reversibility") == "R2":
-                frozen[name] = self._read(self._locate(name), MAX_PROGRAM_BYTES)
+        if document.sound("reversibility") == "R2":
+            own = list(self._approved_programs(document))
+        else:
+            own = list(filter(commands.in_scripts, self._programs(document)))
+        frozen |= {name: self._read(self._locate(name), MAX_PROGRAM_BYTES) for name in own}
         gates = {name: self.gate(name) for name in document.sound("gates", ()) if name in self.gate_files}
-        return LaneSource(path.stem, self.root, self.home, self.document, document, gates, frozen)
+        return LaneSource(path.stem, self.root, self.home, self.document, document, gates, frozen, own)
 
     def lane_document(self, path: Path) -> Document:
         if path not in self._lanes:
@@ -156,20 +157,35 @@ class Workspace:
     def _locate(self, name: str) -> Path:
         return commands.locate(name, self.root, self.home)
 
-    def _programs(self, lane: Document) -> Iterator[str]:
-        """The words of a lane's commands that name a file of the person's, not of the system."""
-        effect = lane.sound("effect", {})
-        for command in filter(
-            None, (lane.sound("command"), lane.sound("prepare"), *map(effect.get, ("command", "retract")))
-        ):
-            for word in commands.programs(command):
-                path = self._locate(word)
-                if os.path.isfile(path) and (path.is_relative_to(self.root) or not _is_system(path)):
-                    yield word
+    def _programs(self, lane: Document) -> list[str]:
+        """The words of a lane's commands that name a program of the person's, not of the system."""
+        words = (word for command in _commands(lane) for word in commands.programs(command))
+        return [word for word in words if programs.is_own(self._locate(word), self.root)]
+
+    def _approved_programs(self, lane: Document) -> Iterator[str]:
+        """An approval casts a wider net: programs on the PATH or behind a variable, and the helpers that they name."""
+        named = self._programs(lane)
+        found = [
+            name
+            for one in _commands(lane)
+            for name in programs.executables(one, self.root, self.home, lane.sound("env", {}))
+        ]
+        texts = [os.fsencode(commands.spell(command)) for command in _commands(lane)]
+        texts += (files.read(self._locate(name), MAX_BYTES).data for name in named + found)
+        yield from named
+        paths = {self._locate(name) for name in named}
+        yield from (
+            name
+            for name in (*found, *programs.mentioned(texts, self.frozen_scripts()))
+            if self._locate(name) not in paths
+        )
 
 
-def _is_system(path: Path) -> bool:
-    return not path.is_relative_to("/usr/local") and any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS)
+def _commands(lane: Document) -> list[commands.Command]:
+    effect = lane.sound("effect", {})
+    return list(
+        filter(None, (lane.sound("command"), lane.sound("prepare"), effect.get("command"), effect.get("retract")))
+    )
 
 
 def name_for(folder: Path) -> str:

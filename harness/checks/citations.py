@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from harness.checks.subject import Subject, leaves
+from harness.checks.subject import Subject
 from harness.declaration.lane import Gate
 from harness.errors import Unreadable
 from harness.formats.schema import parse_json
@@ -17,10 +17,14 @@ _EXTENSIONS = (
 )
 _NOT_FILES = frozenset({"node.js", "next.js", "vue.js", "react.js"})
 _URL = re.compile(r"\bhttps?://\S+")
-_HEX = re.compile(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])", re.IGNORECASE)
-_TOKEN = re.compile(r"([\w./@+-]+)(?:(?::|#L|[\"'`]?,? (?:at |on )?lines? )(\d{1,9}))?")
+_UNSPACED = re.compile("[\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]")
+_HEX = re.compile(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])", re.IGNORECASE | re.ASCII)
+_LINES = r"(\d{1,9})(?:[-–]L?(\d{1,9}))?"
+_LINE_FIRST = re.compile(rf"\b[Ll]ines? {_LINES} (?:of|in) [`'\"]?([\w./@+-]+)")
+_TOKEN = re.compile(rf"([\w./@+-]+)(?:(?::|#L|[\"'`]?,? \(?(?:at |on )?lines? ){_LINES})?")
 _PATH = re.compile(rf".*[\w-]\.(?:{_EXTENSIONS})|.*/[\w.-]*\.[a-z]\w{{0,7}}")
-_QUOTE = re.compile(r'"([^"\n]+)"|“([^”\n]+)”|`([^`\n]+)`|^> ?(.+)$', re.MULTILINE)
+_PATH_IF_IT_HAS_A_LINE = re.compile(r".*[A-Za-z]\.(?!com|org|net)[a-z]{1,5}|.*(Make|Docker)file")
+_QUOTE = re.compile(r'"([^"\n]+)"|“([^“”\n]+)”|`([^`\n]+)`|^> ?(.+)$', re.MULTILINE)
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _SPAN = re.compile(r'^\+\+\+ b/(.+)|^@@ \S+ \+(\d+)(?:,(\d+))? @@|from="(.+), lines (\d+)-(\d+) of', re.MULTILINE)
 
@@ -30,11 +34,18 @@ def _prose(output: bytes) -> str:
     text = decode(output)
     with suppress(Unreadable):
         if isinstance(value := parse_json(text), dict | list):
-            return "\n".join(
-                f"commit {leaf}" if _HEX.fullmatch(str(leaf)) and isinstance(leaf, str) else str(leaf)
-                for leaf in leaves(value)
-            )
+            return "\n".join(_statements(value))
     return text
+
+
+def _statements(value: object) -> Iterator[str]:
+    if isinstance(value, dict) and "line" in value and (path := value.get("file") or value.get("path")):
+        yield f"{path}:{value['line']}"
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _statements(inner)
+    elif isinstance(value, str):
+        yield f"commit {value}" if _HEX.fullmatch(value) else value
 
 
 def _commits(text: str) -> Iterator[str]:
@@ -45,10 +56,17 @@ def _commits(text: str) -> Iterator[str]:
 
 
 def _paths(text: str) -> Iterator[tuple[str, int | None]]:
-    for token, line in _TOKEN.findall(_URL.sub(" ", text)):
+    text = _LINE_FIRST.sub(
+        lambda found: f"{found[3].rstrip('.')}:{found[2] or found[1]}", _UNSPACED.sub(" ", _URL.sub(" ", text))
+    )
+    for token, first, last in _TOKEN.findall(re.sub(r"(?<!\w)_(\S{1,300}?[^\s_])_(?!\.?\w)", r"\1", text)):
         path = token.rstrip(".").removeprefix("./")
-        if len(path) < 300 and _PATH.fullmatch(path) and path.lower() not in _NOT_FILES:
-            yield path, int(line) if line else None
+        if (
+            len(path) < 300
+            and path.lower() not in _NOT_FILES
+            and (_PATH.fullmatch(path) or (first and _PATH_IF_IT_HAS_A_LINE.fullmatch(path)))
+        ):
+            yield from ((path, int(line) if line else None) for line in {first, last or first})
 
 
 def _endings(path: str) -> list[str]:
@@ -79,7 +97,7 @@ def _quotes(text: str) -> Iterator[str]:
     for found in _QUOTE.finditer(_FENCED.sub("", text)):
         quote = next(filter(None, found.groups())).strip().strip('"“”')
         # A lone word in backticks is a name, and is judged as a path or a commit if it is one.
-        if len(quote.split()) > 1:
+        if len(quote.split()) > 1 and any(map(str.isalnum, quote)):
             yield quote
 
 

@@ -9,7 +9,8 @@ from harness.checks.subject import Subject, leaves
 from harness.declaration.lane import Gate
 from harness.formats.text import lossy, one_line
 
-_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+[+#]*")
+# Combining marks are part of a word, and so is the end of C++ or C#.
+_WORD = re.compile(r"\d+(?:[.,]\d+)*|(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0eff])+(?:[+#]+(?![\w^]))?")
 _ENDINGS = ("", "s", "es", "ed", "ing")
 _UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 

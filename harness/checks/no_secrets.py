@@ -1,5 +1,6 @@
 """Neither the output nor the added lines hold a key or a token."""
 
+import re
 from collections.abc import Iterator
 
 from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
@@ -16,16 +17,21 @@ _NOISY = ("Public IP (ipv4)", "Artifactory Credentials")
 _WINDOW, _OVERLAP = 2000, 500
 
 
+class _NewerKeys(RegexBasedDetector):
+    secret_type = "API key or private key"
+    denylist = (
+        re.compile(r"\b(github_pat_\w{50,}|hf_[A-Za-z]{30,}|sk-(ant|proj)-[\w-]{30,}|AIza[\w-]{35})"),
+        re.compile(r"BEGIN [A-Z ]*PRIVATE KEY"),
+    )
+
+
 def check(subject: Subject, gate: Gate) -> Iterator[str]:
     kinds: dict[str, type] = get_mapping_from_secret_type_to_class()
-    detectors = {
-        name: kind() for name, kind in kinds.items() if issubclass(kind, RegexBasedDetector) and name not in _NOISY
-    }
-    added = b"\n".join(line[1:] for line in patch.edited_lines(subject.patch) if line.startswith(b"+"))
-    for place, data in (("The output", subject.output), ("The change", added)):
+    detectors = [kind() for name, kind in kinds.items() if issubclass(kind, RegexBasedDetector) and name not in _NOISY]
+    for place, data in (("The output", subject.output), ("The change", patch.added_text(subject.patch))):
         for line in set(lossy(data).split("\n")):
             for start in range(0, len(line), _WINDOW - _OVERLAP):
-                for name, detector in detectors.items():
+                for detector in (*detectors, _NewerKeys()):
                     # Matching only: the library's `verify` would send the value to its issuer.
                     if any(detector.analyze_string(line[start : start + _WINDOW])):
-                        yield f"{place} holds what looks like a secret ({name}). Remove it."
+                        yield f"{place} holds what looks like a secret ({detector.secret_type}). Remove it."

@@ -1,26 +1,28 @@
 """The numbers, links and code of the input survive in the output."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from harness.checks.subject import Subject
 from harness.declaration.lane import Gate
-from harness.errors import Unreadable
 from harness.formats import subtitles
 from harness.formats.text import decode, one_line
 
-_CODE = re.compile(r"^ {0,3}(```|~~~)[^\n]*\n(.*?)(?:^ {0,3}\1|\Z)|`([^`\n]+)`", re.DOTALL | re.MULTILINE)
-_LINK = re.compile(r"https?://[!#-&*-;=?-Z_a-z~]+|\]\(([^()\s]+)[ )]|\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]")
-_NUMBER = re.compile(r"\d{1,3}(?:[ ,.'’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*")
+_CODE = re.compile(r"^[ \t]*(```|~~~)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)|`([^`\n]+)`", re.DOTALL | re.MULTILINE)
+# Chinese and Japanese follow an address with no space.
+_ADDRESS = r"https?://[^\s<>\"'`\]\u2018-\u201f\u3000-\u9fff\uff00-\uffef]+"
+_LINK = re.compile(rf"{_ADDRESS}|\]\((?!https?:)([^()\s]+)[ )]|\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]")
+_NUMBER = re.compile(
+    r"(?:(?<![A-Za-z\d).-])[-−])?(?:\d{1,3}(?:[ \xa0\u202f,.'’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*)"
+)
 
 
 def _passages(data: bytes) -> list[tuple[str, str]]:
     """The text, with where it is. In subtitles, cue numbers and timings would hide a number that was lost."""
-    try:
+    text = decode(data)
+    if re.match(r"\s*(WEBVTT|(\d+\s+)?[\d:,.]+\s*-->)", text):
         return [(f"cue {number}: ", cue.text) for number, cue in enumerate(subtitles.read(data), 1)]
-    except Unreadable:
-        return [("", decode(data))]
+    return [("", text)]
 
 
 def _code(text: str) -> list[str]:
@@ -28,17 +30,26 @@ def _code(text: str) -> list[str]:
 
 
 def _links(text: str) -> list[str]:
-    return [found[1] or found[2] or found[0].rstrip(".,;:!?*") for found in _LINK.finditer(text)]
+    return [found[1] or found[2] or _address(found[0]) for found in _LINK.finditer(text)]
+
+
+def _address(text: str) -> str:
+    """Less the punctuation of the sentence or the brackets that it stands in."""
+    depth = 0
+    for at, mark in enumerate(text):
+        if (depth := depth + (mark == "(") - (mark == ")")) < 0:
+            return text[:at]
+    return text.rstrip(".,;:!?*")
 
 
 def _numbers(text: str) -> list[str]:
-    return _NUMBER.findall(unicodedata.normalize("NFKC", _LINK.sub(" ", text)))
+    return [number.replace("−", "-") for number in _NUMBER.findall(_LINK.sub(" ", text))]
 
 
 def _readings(number: str) -> set[tuple[str, ...]]:
     """`1,000.5` is `1 000,5` in French, but `3.5` is not `35`."""
     digits = re.sub(r"\d", lambda digit: str(int(digit[0])), number)
-    ungrouped = re.sub(r"(?<=\d)[ ,.'’](?=\d{3}(?!\d))", "", digits)
+    ungrouped = re.sub(r"(?<=\d)\D(?=\d{3}(?!\d))", "", digits)
     return {tuple(re.split(r"\D", ungrouped)), tuple(re.split(r"\D", digits))}
 
 

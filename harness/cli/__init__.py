@@ -67,6 +67,8 @@ def main() -> None:
         from harness.policy.states import EXIT_CODES
 
         _fail(str(error), 2 if isinstance(error, UsageError) else EXIT_CODES[error.outcome] or 1)
+    except UnicodeEncodeError:
+        _fail("an argument or a file name is not valid UTF-8.", 2)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.", 1)
     except Exception as error:

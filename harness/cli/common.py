@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli.output import emit, say, warn
-from harness.errors import HarnessError
+from harness.errors import HarnessError, UsageError
 
 if TYPE_CHECKING:
     from harness.ledger.store import Ledger
@@ -86,6 +86,8 @@ async def decide_each(ids: Sequence[str], done: str, decide: Callable[[str], Awa
             results.append({"id": one, "ok": True, "message": (message := await decide(one))})
             if not as_json:
                 say(f"{one} {done}: {message}.")
+        except UsageError:
+            raise
         except HarnessError as error:
             results.append({"id": one, "ok": False, "message": str(error)})
             warn(f"harness: {one} was not {done}: {error}")

@@ -58,7 +58,7 @@ async def command(lane: str | None, limit: int | None, as_csv: bool, as_json: bo
         ]
         table(rows, ("run", "started", "lane", "outcome", "took", "reason"))
     else:
-        say("No runs yet. Start one with `harness run LANE`.")
+        say(f'No run of a lane "{lane}" is on record.' if lane else "No runs yet. Start one with `harness run LANE`.")
 
 
 def _cell(value: object) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TypeVar
 
 import click
@@ -17,6 +17,7 @@ from harness.ledger.proposals import Proposal
 from harness.ledger.store import Ledger
 from harness.review import contents
 from harness.review.accept import accept
+from harness.review.contents import Contents
 from harness.review.reject import reject
 from harness.review.undo import undo
 from harness.workspace import Workspace
@@ -64,18 +65,19 @@ class Session:
                 return
         say(f"Only what you skipped is left: {len(self._skipped)}." if self._skipped else "Nothing waits.")
 
-    async def _next(self, _: Workspace, ledger: Ledger) -> tuple[Proposal, list[str], int] | None:
+    async def _next(self, _: Workspace, ledger: Ledger) -> tuple[Proposal, Contents, int] | None:
         waiting = [one for one in proposals.pending(ledger) if one.id not in self._skipped]
         if not waiting:
             return None
         return (
             waiting[0],
-            list(proposal_lines(waiting[0], await contents.of_proposal(ledger, waiting[0]))),
+            await contents.of_proposal(ledger, waiting[0]),
             len(waiting),
         )
 
-    def _review(self, proposal: Proposal, lines: list[str], waiting: int) -> bool:
+    def _review(self, proposal: Proposal, read: Contents, waiting: int) -> bool:
         """False to quit."""
+        lines = list(proposal_lines(proposal, read))
         columns, rows = shutil.get_terminal_size()
         room = max(rows - 5, 15)
         say("\n", (f"── {waiting} to go ".ljust(columns, "─"), "dim"))
@@ -91,33 +93,37 @@ class Session:
             if key == "q":
                 return False
             try:
-                if self._act(key, proposal, lines):
+                if self._act(key, proposal, read):
                     return True
             except HarnessError as error:
                 say((str(error), "red"))
 
-    def _act(self, key: str, proposal: Proposal, lines: list[str]) -> bool:
+    def _act(self, key: str, proposal: Proposal, read: Contents) -> bool:
         """Whether to move on."""
-        if key == "s":
-            self._skipped.add(proposal.id)
-        elif key == "a":
-            self._decide(proposal.id, "accepted", lambda workspace, ledger: accept(workspace, ledger, proposal.id))
+        if key in "dt":
+            _page(
+                proposal_lines(proposal, read)
+                if key == "d"
+                else run_lines(_with_ledger(lambda _, ledger: _story(ledger, proposal.run)))
+            )
+            return False
+        if key in "af":
+            only = _pick_files(read.paths) if key == "f" else []
+            if key == "f" and not only:
+                return False
+            self._decide(
+                proposal.id, "accepted", lambda home, ledger: accept(home, ledger, proposal.id, only, read.tip)
+            )
         elif key == "r":
             reason = click.prompt("Reason (Enter for none)", default="", show_default=False)
             self._decide(proposal.id, "rejected", lambda _, ledger: reject(ledger, proposal.id, reason))
-        elif key == "f" and (only := _pick_files(proposal)):
-            self._decide(
-                proposal.id, "accepted", lambda workspace, ledger: accept(workspace, ledger, proposal.id, only)
-            )
-        elif key == "u":
-            if not self._decided:
-                raise HarnessError("Nothing has been decided here yet.")
+        elif key == "s":
+            self._skipped.add(proposal.id)
+        elif self._decided:
             last = self._decided.pop()
             say(f"{last} undone: {_with_ledger(lambda _, ledger: undo(ledger, last))}.")
         else:
-            if key != "f":
-                _page(lines if key == "d" else run_lines(_with_ledger(lambda _, ledger: _story(ledger, proposal.run))))
-            return False
+            raise HarnessError("Nothing has been decided here yet.")
         return True
 
     def _decide(self, proposal_id: str, done: str, step: Callable[[Workspace, Ledger], Awaitable[str]]) -> None:
@@ -129,10 +135,10 @@ async def _story(ledger: Ledger, run_id: str) -> dict[str, object]:
     return contents.of_run(ledger, run_id)
 
 
-def _pick_files(proposal: Proposal) -> list[str]:
-    if not proposal.paths:
-        raise HarnessError(f"A {proposal.offer.kind} has no files to pick from.")
-    by_number = {str(number): path for number, path in enumerate(proposal.paths, 1)}
+def _pick_files(paths: Sequence[str]) -> list[str]:
+    if not paths:
+        raise HarnessError("It has no files to pick from.")
+    by_number = {str(number): path for number, path in enumerate(paths, 1)}
     for number, path in by_number.items():
         say((f"{number:>4} ", "cyan"), one_line(path))
     answer = click.prompt("Numbers to accept; the rest is rejected (Enter to go back)", default="", show_default=False)

@@ -30,6 +30,8 @@ async def command(lane: str, scheduled: bool, if_due: bool, dry_run: bool, redo:
             from harness.schedule.catch_up import is_due
 
             if not is_due(workspace, ledger, lane, time()):
+                if as_json:
+                    emit({"lane": lane, "run": None})
                 return 0
         run = await run_lane(workspace, ledger, lane, Options(scheduled, dry_run, redo, progress=progress))
     report(run, as_json)

@@ -50,6 +50,8 @@ def proposal_lines(proposal: Proposal, contents: Contents) -> Iterator[str]:
         yield render((f"{offer.branch} onto {offer.base_branch}, in {offer.repo}", "dim"))
     if reason := proposal.decision.get("reason"):
         yield render(f"{proposal.state}: {one_line(reason, 500)}")
+    if only := proposal.decision.get("only"):
+        yield render(f"Only {some(only, 20)} was accepted. The rest is rejected.")
     for gate, evidence in proposal.gate_evidence().items():
         yield render(("✓ ", "green"), f"{gate} passed", (f"  {one_line(evidence, 100)}".rstrip(), "dim"))
     if offer.summary and offer.kind == "change":

@@ -1,6 +1,6 @@
 """A workspace's files as they were read, before anything has judged them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -64,6 +64,8 @@ class LaneSource:
     gates: Mapping[str, GateSource] = field(default_factory=dict)
     files: Mapping[str, File] = field(default_factory=dict)
     """The prompt, schema, memory and programs, under the names that the lane gives them."""
+    programs: Sequence[str] = ()
+    """Which of `files` are programs."""
 
     @property
     def memory_file(self) -> str:

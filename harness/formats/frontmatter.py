@@ -12,8 +12,10 @@ from harness.errors import Unreadable
 from harness.formats import strict_yaml
 from harness.formats.text import decode_exactly, encode_exactly, newline_of, unix_lines
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_EMPTY_ENTRY = re.compile(r"[^:]+:(\s+#.*)?\s*")
+# Lines as YAML counts them.
+_LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n|.|$)", re.DOTALL)
+_MISPLACED = re.compile(r"\+\+\+[ \t]*[\r\n]|\s+---[ \t]*[\r\n]+[\w-]+:\s")
+_EMPTY_ENTRY = re.compile(r"[^:]+:([ \t]+#[^\r\n]*)?\s*")
 _PLAIN = re.compile(r"[^\W\d_][\w /.'()-]*")
 
 
@@ -29,7 +31,9 @@ class Note:
 
 def read(data: bytes) -> Note:
     text = decode_exactly(data)
-    lines = _LINE.findall(text)
+    lines = list(filter(None, _LINE.findall(text)))
+    if _MISPLACED.match(text):
+        raise Unreadable("its front matter is TOML, or is not on the first line. Start the file with --- and YAML.")
     if not lines or lines[0].rstrip() != "---":
         return Note({}, unix_lines(text), lines, 0, {})
     closing = next((n for n in range(1, len(lines)) if lines[n].rstrip() in ("---", "...")), 0)
@@ -54,13 +58,12 @@ def fill(data: bytes, values: Mapping[str, Any]) -> bytes:
     indent = first_entry[: len(first_entry) - len(first_entry.lstrip(" "))]
     added = ""
     for key, value in values.items():
-        entry = f"{indent}{_render(key)}: {_render(value)}{newline}"
-        is_empty = key in note.spans and note.fields[key] is None and _EMPTY_ENTRY.fullmatch(lines[note.spans[key][0]])
-        if is_empty and value and isinstance(value, list):
-            # An empty field's line stays, with its comment.
-            lines[note.spans[key][0]] += "".join(f"{indent}  - {_render(member)}{newline}" for member in value)
-        elif key in note.spans:
-            first, last = note.spans[key]
+        first, last = note.spans.get(key, (0, 0))
+        empty = _EMPTY_ENTRY.fullmatch(lines[first]) if first and note.fields[key] is None else None
+        entry = f"{indent}{_render(key)}: {_render(value)}{(empty and empty[1]) or ''}{newline}"
+        if empty and value and isinstance(value, list):
+            lines[first] += "".join(f"{indent}  - {_render(member)}{newline}" for member in value)
+        elif first:
             lines[first : last + 1] = [entry] + [""] * (last - first)
         else:
             added += entry

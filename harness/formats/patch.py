@@ -17,11 +17,10 @@ def edited_lines(patch: bytes) -> Iterator[bytes]:
         yield from (line for line in hunks.split(b"\n")[1:] if line.startswith((b"+", b"-")))
 
 
+def added_text(patch: bytes) -> bytes:
+    return b"\n".join(line[1:] for line in edited_lines(patch) if line.startswith(b"+"))
+
+
 def essence(patch: bytes) -> bytes:
-    """What a patch does, whatever the lines around it and wherever in each file it falls."""
-    kept: list[bytes] = []
-    for part in by_file(patch):
-        header, is_text, _ = part.partition(b"\n@@ ")
-        kept += [line for line in header.split(b"\n") if not (is_text and line.startswith(b"index "))]
-        kept += edited_lines(part)
-    return b"\n".join(kept)
+    """A patch without its line numbers and the ids of its text files, which any other edit to the file moves."""
+    return re.sub(rb"(?m)^(@@ .*|index .*(?=\n--- ))", b"", patch)

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError
-from jsonschema.validators import validator_for
+from jsonschema.validators import extend, validator_for
 from referencing import Registry
 
 from harness.errors import Unreadable
@@ -41,6 +44,7 @@ def load(data: bytes, name: str) -> Schema:
         validator_for(schema, Draft202012Validator).check_schema(schema)
         for reference in _references(schema):
             resolve(schema, reference)
+        errors({}, schema)
     except SchemaError as error:
         raise Unreadable(f"it is not a valid JSON Schema: {one_line(error.message)}.") from None
     except RecursionError:
@@ -59,20 +63,40 @@ def resolve(schema: Schema, reference: str) -> Any:
     """Follow a `#/...` reference. No other kind is taken, so that a schema never causes a request."""
     root, *steps = reference.split("/")
     node: Any = schema if root == "#" else None
-    for step in steps:
-        node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
+    for step in (unquote(step).replace("~1", "/").replace("~0", "~") for step in steps):
+        children = {str(n): child for n, child in enumerate(node)} if isinstance(node, list) else node
+        node = children.get(step) if isinstance(children, dict) else None
     if node is None:
         raise Unreadable(f'"$ref": "{reference}" does not point into this file. Use "#/$defs/NAME".')
     return node
 
 
+def _multiple_of(validator: Any, step: float, value: Any, _: Schema) -> Iterator[ValidationError]:
+    """In decimal, as the numbers were written: 19.99 is a multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value} is not a multiple of {step}")
+
+
+@cache
+def _exact(dialect: Any) -> Any:
+    return extend(dialect, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+
+
 def errors(value: Any, schema: Schema) -> list[ValidationError]:
-    kind = validator_for(schema, Draft202012Validator)
-    return list(kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER).iter_errors(value))
+    kind = _exact(validator_for(schema, Draft202012Validator))
+    try:
+        return list(kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER).iter_errors(value))
+    except RecursionError:
+        raise Unreadable("the schema refers to itself without end, or the value is nested too deeply.") from None
+
+
+def _plainest(error: ValidationError) -> ValidationError:
+    """Of a value that fits no branch, say why it does not fit the first."""
+    return _plainest(error.context[0]) if error.context else error
 
 
 def problems(value: Any, schema: Schema) -> list[str]:
     def place(error: ValidationError) -> str:
         return ".".join(map(str, error.absolute_path)) + ": " if error.absolute_path else ""
 
-    return [place(error) + one_line(error.message, 300) for error in errors(value, schema)]
+    return [place(error) + one_line(error.message, 300) for error in map(_plainest, errors(value, schema))]

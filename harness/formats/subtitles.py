@@ -12,7 +12,7 @@ from harness.formats.text import decode, encode
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
-_BROKEN_TIMING = re.compile(r"\s*\d+:\d+[\d:,.]*\s*[-–—]+\s?>|.*-->\s*\d+:\d")
+_BROKEN_TIMING = re.compile(r"\s*\d+:\d+[\d:,.]*\s*(-->|[-–—]+\s?>\s*\d+:\d+:\d)|.*-->\s*\d+:\d")
 _VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 
 
@@ -72,6 +72,6 @@ def replace_texts(data: bytes, texts: Sequence[str]) -> bytes:
     for cue, text in zip(read(data), texts, strict=True):
         written += lines[done : cue.text_lines.start]
         # A blank line or an arrow inside a text would start another cue.
-        written += [re.sub(r"[-–—]+\s?>", "→", line.strip()) for line in text.splitlines() if line.strip()]
+        written += [line.strip().replace("-->", "→") for line in text.splitlines() if line.strip()]
         done = cue.text_lines.stop
     return encode("\n".join(written + lines[done:]), data)

@@ -1,11 +1,14 @@
 """What a test runner says that it ran: JUnit XML, or the events of `go test -json`."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from harness.errors import Unreadable
 from harness.formats.text import lossy
+
+_JUNIT = re.compile(r"^(?!\{).*?(<testsuite)", re.MULTILINE)
 
 
 @dataclass
@@ -21,10 +24,11 @@ class Tally:
 
 def read(report: bytes) -> Tally:
     text = lossy(report)
-    if any(line.startswith("{") and '"Action"' in line for line in text.split("\n")):
+    if not (root := _JUNIT.search(text)):
+        if not any(line.startswith("{") and '"Action"' in line for line in text.split("\n")):
+            raise Unreadable("it is neither JUnit XML nor the output of `go test -json`.")
         return _go_events(text)
-    if (start := text.find("<testsuite")) < 0:
-        raise Unreadable("it is neither JUnit XML nor the output of `go test -json`.")
+    start = root.start(1)
     # Starting at the root element leaves out any DOCTYPE, and so any entity.
     last = text.rfind("</testsuite")
     return _junit(text[start : text.find(">", last) + 1] if last > start else text[start:])

@@ -88,7 +88,6 @@ class Judge:
     async def _fence_faults(self, candidate: Candidate) -> list[str]:
         change = candidate.change
         faults = list(self.fence.faults(change, await self._yard.private.filtered(candidate.head, change.paths)))
-        added = b"\n".join(line[1:] for line in patch.edited_lines(change.patch) if line.startswith(b"+"))
-        if self._vault.finds(added) or self._vault.finds(candidate.subject.output):
+        if self._vault.finds(patch.added_text(change.patch)) or self._vault.finds(candidate.subject.output):
             faults.append("It holds the value of one of the workspace's secrets. Remove that.")
         return faults

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harness.errors import HarnessError, Refused
+from harness.host.capture import MASK
 
 # httpx would load its command-line client, and with it rich and pygments: a tenth of a short run.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
@@ -51,12 +52,18 @@ async def session(url: str, token: str | None) -> AsyncIterator["Session"]:
     # vLLM closes a connection that has been idle for 5 s.
     limits = httpx.Limits(max_connections=None, keepalive_expiry=2)
     async with httpx.AsyncClient(**client_options(url, token), limits=limits) as client:
-        yield Session(client)
+        yield Session(client, token)
 
 
 class Session:
-    def __init__(self, client: httpx.AsyncClient) -> None:
+    def __init__(self, client: httpx.AsyncClient, token: str | None) -> None:
         self._client = client
+        self._token = token
+
+    async def read_error(self, response: Response) -> bytes:
+        """A server may echo the key. It is masked here, before the message is cut to length."""
+        body = await read_start(response)
+        return body.replace(self._token.strip().encode(), MASK.encode()) if self._token else body
 
     @asynccontextmanager
     async def request(self, url: str, body: bytes | None = None) -> AsyncIterator[Response]:

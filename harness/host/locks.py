@@ -22,6 +22,7 @@ def attempt(path: Path) -> Iterator[int | None]:
     try:
         yield descriptor if _take(descriptor, fcntl.LOCK_EX) else None
     finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # A daemon may have inherited it through git.
         os.close(descriptor)
 
 

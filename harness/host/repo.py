@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from harness.errors import HarnessError, Refused
 from harness.formats.text import lossy, one_line
+from harness.host.checkout import fast_forward
 from harness.host.git import Git
 from harness.host.process import uninterrupted
 
@@ -67,6 +68,10 @@ class Repo:
     async def ignores(self, path: str) -> bool:
         return (await self.git.attempt("check-ignore", "-q", "--", f"./{path}")).code == 0
 
+    async def require_room_for(self, lane: str) -> None:
+        for name in {BRANCH_PREFIX.rstrip("/"), BRANCH_PREFIX + lane} & (await self.branches()).keys():
+            raise Refused(f"{self.path} has a branch {name}, so git can hold none below that name. Rename it.")
+
     async def receive(self, pack: bytes) -> None:
         await self.git("unpack-objects", "-q", stdin=pack)
 
@@ -82,8 +87,8 @@ class Repo:
             return "it holds commits of yours"
         if await self._checkout_of(branch) or self._is_being_rebased(branch):
             return "it is checked out"
-        await self.git("update-ref", "-d", f"refs/heads/{branch}", commit)
-        return None
+        deletion = await self.git.attempt("update-ref", "-d", f"refs/heads/{branch}", commit)
+        return None if deletion.code == 0 else f"git could not delete it ({one_line(lossy(deletion.stderr), 120)})"
 
     async def advance(self, base: Base, commit: str) -> None:
         """Fast-forward a branch and the checkout that has it, or change nothing."""
@@ -93,12 +98,7 @@ class Repo:
         if checkout is None:
             await self.git("update-ref", "-m", "harness: decide", f"refs/heads/{base.branch}", commit, base.commit)
             return
-        settings = (*self.git.settings, f"branch.{base.branch}.mergeOptions=")
-        git = replace(self.git, cwd=checkout, settings=settings)
-        flags = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--quiet")
-        if (merge := await uninterrupted(git.attempt("merge", *flags, commit))).code != 0:
-            said = one_line(lossy(merge.stderr), 600).removeprefix("error: ").removesuffix(" Aborting")
-            raise HarnessError(f"nothing was changed in {checkout}. Git says: {said or merge.status}")
+        await uninterrupted(fast_forward(replace(self.git, cwd=checkout), base.branch, base.commit, commit))
 
     async def _checkout_of(self, branch: str) -> Path | None:
         folder = None

@@ -2,10 +2,11 @@
 
 import json
 import os
+from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from harness.declaration.commands import locate
 from harness.errors import Refused, Unreadable
@@ -41,12 +42,19 @@ class Vault:
             text = text.replace(spelling, MASK)
         return text
 
+    def masked(self, data: bytes) -> bytes:
+        return self.mask(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
     def finds(self, data: bytes) -> bool:
         return any(spelling.encode() in data for spelling in self.spellings if len(spelling) >= _SHORTEST_UNUSED)
 
     def _learn(self, value: str) -> None:
-        long_lines = (line for line in value.splitlines() if len(line) >= 2 * _SHORTEST_UNUSED)
-        forms = {value, value.strip(), json.dumps(value)[1:-1], quote(value, safe=""), *long_lines}
+        lines = (line.strip() for line in value.splitlines() if len(line.strip()) >= _SHORTEST_UNUSED)
+        forms = {value, " ".join(value.split()), *lines, repr(value)[1:-1], value.replace("'", "'\"'\"'")}
+        forms |= {json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)}
+        forms |= {quote(value), quote(value, safe=""), quote_plus(value)}
+        if len(value) >= _SHORTEST_UNUSED:
+            forms.add(b64encode(value.encode()).decode().rstrip("="))
         self.spellings[:] = sorted(forms.union(self.spellings), key=len, reverse=True)
 
     def _path(self, name: str) -> Path | None:

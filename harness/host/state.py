@@ -91,9 +91,10 @@ def _default_folder(workspace: Path, name: str) -> Path:
     owners = {note.parent: Path(os.fsdecode(note.read_bytes())) for note in sorted(parent.glob("*/workspace"))}
     if folder := next((folder for folder, owner in owners.items() if owner == workspace), None):
         return folder
-    folder = parent / name
-    if folder in owners and (owners[folder] / "harness.yaml").exists():
-        folder = parent / f"{name}-{short_hash(str(workspace))}"
+    namesakes = (folder for folder in owners if re.fullmatch(rf"{re.escape(name)}(-[0-9a-f]{{12}})?", folder.name))
+    deserted = [folder for folder in namesakes if not owners[folder].exists()]
+    folder = parent / (f"{name}-{short_hash(str(workspace))}" if parent / name in owners else name)
+    folder = deserted[0] if len(deserted) == 1 else folder
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     files.save(folder / "workspace", os.fsencode(workspace))
     return folder

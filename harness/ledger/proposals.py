@@ -96,6 +96,7 @@ class Proposal:
             "branch": offer.branch,
             "commit": offer.commit,
             "files": self.paths,
+            "accepted_only": self.decision.get("only"),
             "added": offer.added,
             "removed": offer.removed,
             "model": offer.model,

@@ -131,6 +131,9 @@ def _explained(state: State) -> Iterator[None]:
 @asynccontextmanager
 async def connect(state: State) -> AsyncIterator[Ledger]:
     with _explained(state):
+        # SQLite would take an emptied file for a new ledger, which has forgotten what was sent.
+        if (state.root / "runs").exists() and state.ledger.exists() and not state.ledger.stat().st_size:
+            raise sqlite3.DatabaseError("it is empty")
         connection = sqlite3.connect(state.ledger, timeout=_BUSY_SECONDS, isolation_level=None)
     try:
         with _explained(state):

@@ -11,7 +11,9 @@ from harness.model.messages import CutOff, Overflow, Reply, Request, ServerFault
 from harness.model.stream import Assembly, ErrorEvent, error_words
 
 RETRY_PAUSES = (0.25, 1.0)
-_TOO_LONG = re.compile(r"context.(length|size|window)|maximum (model|prompt) length|too many tokens|too long", re.I)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|maximum (model|prompt) length|too many tokens|(prompt|input).{0,20}too long", re.I
+)
 _WINDOW_ADVICE = (
     "Raise the server's context window: OLLAMA_CONTEXT_LENGTH (num_ctx) for Ollama, --max-model-len for vLLM, "
     "--ctx-size for llama-server."
@@ -64,10 +66,12 @@ class Client:
             raise Overflow(f"the server read only {read} tokens of a longer prompt. {_WINDOW_ADVICE}")
         self._require_fit(request)
         if assembly.finish_reason == "length" or written >= max_tokens or (window and read + written >= window):
-            raise CutOff(
+            error = CutOff(
                 f"the reply was cut off at the token limit ({max_tokens}), so none of it was used.",
                 "Your reply was cut off, and none of it was used. Try again with a shorter one.",
             )
+            error.is_crowded = bool(window and read > window / 2)
+            raise error
         if assembly.finish_reason in ("content_filter", "abort", "error"):
             raise ServerFault(f"the server ended the reply early: {assembly.finish_reason}.")
 
@@ -90,7 +94,7 @@ class Client:
         async with self._session.request(f"{self.model.url}/chat/completions", body) as response:
             if response.status_code != 200:
                 raise self._fault(
-                    response.status_code, error_words(discovery.read_json(await http.read_start(response)))
+                    response.status_code, error_words(discovery.read_json(await self._session.read_error(response)))
                 )
             try:
                 if "json" in response.headers.get("content-type", ""):

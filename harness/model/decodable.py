@@ -31,7 +31,9 @@ def _flatten(
     flat = dict(node)
     for part in parts:
         other, trail = _flatten(part, root, trail, allowance)
-        properties = {**other.get("properties", {}), **flat.get("properties", {})}
+        properties = {**flat.get("properties", {})}
+        for name, shape in other.get("properties", {}).items():
+            properties[name] = {"allOf": [properties[name], shape]} if name in properties else shape
         required = list(dict.fromkeys([*flat.get("required", ()), *other.get("required", ())]))
         flat = {**other, **flat, **({"properties": properties} if properties else {})}
         flat |= {"required": required} if required else {}
@@ -44,6 +46,12 @@ def _reduce(node: Any, root: Schema, trail: tuple[str, ...], allowance: Iterator
     def inner(child: Any) -> Schema:
         return _reduce(child, root, trail, allowance)
 
+    if branches := node.get("anyOf") or node.get("oneOf"):
+        # What the branches share goes into each, and a deprecated one is valid but never asked for.
+        shared = {key: value for key, value in node.items() if key not in ("anyOf", "oneOf", "allOf", "$ref")}
+        wanted = [branch for branch in branches if isinstance(branch, dict) and not branch.get("deprecated")]
+        shapes = [inner({**shared, "allOf": [branch]}) for branch in wanted] or [inner(shared)]
+        return shapes[0] if len(shapes) == 1 else {"anyOf": shapes}
     reduced = {key: node[key] for key in _KEPT if key in node}
     reduced |= {
         key: node[key] for key in ("maxItems", "maxLength") if node.get(key, _LARGEST_BOUND + 1) <= _LARGEST_BOUND
@@ -62,8 +70,6 @@ def _reduce(node: Any, root: Schema, trail: tuple[str, ...], allowance: Iterator
         named |= {name: {} for name in node.get("required", ()) if name not in named}
         reduced["properties"] = {name: inner(child) for name, child in named.items() if child is not False}
         return {"type": "object", **reduced, "additionalProperties": False}
-    if branches := node.get("anyOf") or node.get("oneOf"):
-        return {"anyOf": [inner({**reduced, **branch}) for branch in branches if isinstance(branch, dict)] or [{}]}
     return reduced
 
 

@@ -50,7 +50,8 @@ def refusal(model: Model, status: int, said: str) -> Misconfigured:
 async def _get(session: http.Session, url: str, timeout: float) -> tuple[int, Any]:
     try:
         async with asyncio.timeout(timeout), session.request(url) as response:
-            return response.status_code, read_json(await http.read_start(response))
+            read = http.read_start if response.is_success else session.read_error
+            return response.status_code, read_json(await read(response))
     except TimeoutError:
         return 0, "it does not answer"
     except (http.NoConnection, http.BrokenConnection) as error:

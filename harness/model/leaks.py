@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 _OPEN, _CLOSE = "<think>", "</think>"
 _QUOTED = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -10,16 +11,27 @@ _WHOLE_CALL = re.compile(r"<tool_call>\s*[{<]|<function=\w+>\s*<")
 _BARE_CALL = re.compile(r'\s*(```(json)?\s*)?\{\s*"name"\s*:\s*"[\w.:-]+"\s*,\s*"(arguments|parameters)"\s*:')
 
 
+def _placings(text: str) -> list[tuple[bool, bool]]:
+    """For each closing tag, whether it starts its line and whether it ends it. A quotation keeps both."""
+    pieces = text.split(_CLOSE)
+    return [(before[-1:] in "\n", after[:1] in "\n") for before, after in pairwise(pieces)]
+
+
 def split_thinking(content: str, shown: Sequence[str]) -> tuple[str, str]:
     """The reasoning and the answer. `shown` is what the model was given, which may quote the tags."""
     before, closed, after = content.partition(_CLOSE)
-    is_quoting = bool(closed) and content.count(_CLOSE) <= max((text.count(_CLOSE) for text in shown), default=0)
+    placing = _placings(content)[:1]
+    is_quoting = any(
+        set(placing) & set(found := _placings(text)) and content.count(_CLOSE) <= len(found) for text in shown
+    )
     if content.lstrip().startswith(_OPEN):
         if is_quoting and any(before.strip()[:40] in text for text in shown):
             return "", content
         return before.lstrip().removeprefix(_OPEN), after.lstrip("\n")
     # The chat template wrote the opening tag.
-    is_inline = before.endswith(("`", '"', "'")) or (before.endswith(" ") and after.startswith((" ", ".", ",")))
+    is_inline = (before[-1:] + after[:1] in ("``", '""', "''")) or (
+        before.endswith(" ") and after.startswith((" ", ".", ","))
+    )
     is_json = content.lstrip().startswith('{"') and not after.startswith("\n")
     if not closed or is_quoting or is_inline or is_json or _OPEN in before:
         return "", content

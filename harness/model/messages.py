@@ -70,7 +70,8 @@ class Unusable(HarnessError):
 
 
 class CutOff(Unusable):
-    pass
+    is_crowded = False
+    """The prompt took most of the window, so a shorter prompt would help."""
 
 
 def as_data(text: str, source: str) -> str:

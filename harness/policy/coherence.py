@@ -120,7 +120,7 @@ def _need_text(source: LaneSource, name: str) -> None:
 def _transform_faults(source: LaneSource) -> Faults:
     lane = source.document
     output = lane.sound("output", "{path}")
-    if re.search("[{}]", PLACEHOLDER.sub("", output)) or output.endswith("/"):
+    if re.search("[{}]", PLACEHOLDER.sub("", output)) or output.rpartition("/")[2] in ("", ".", "{dir}"):
         yield ("output",), "output must name a file, and may use only {path}, {dir}, {name} and {stem}."
     if "inputs" not in lane.entries and "prepare" not in lane.entries:
         yield ("inputs",), "a transform needs inputs or prepare. Add one."

@@ -25,7 +25,9 @@ def gate_digest(gate: Gate) -> str:
 
 def recipe_digest(lane: Lane) -> str:
     """When this changes, rejected and parked items get another try."""
-    return digest([lane.prompt, lane.schema, lane.format, [model.model for model in lane.models[:1]]])
+    return digest(
+        [lane.prompt, lane.schema, lane.format, lane.output, lane.landing, [model.model for model in lane.models[:1]]]
+    )
 
 
 def approval_terms(source: LaneSource) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Globs, by gitignore rules from the repo's root."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from pathspec import GitIgnoreSpec
@@ -11,6 +12,10 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     for pattern in patterns:
         if pattern.startswith(("./", "../", "~/", "#")):
             raise Unreadable(f'the glob "{pattern}" can match nothing. Start it at the repo\'s root, as in "src/**".')
+        if re.search(r"(?<!\\)\{[^{}]*,[^{}]*\}", pattern):
+            raise Unreadable(f'gitignore rules have no braces, so "{pattern}" is taken literally. List each glob.')
+    if patterns and all(pattern.startswith("!") for pattern in patterns):
+        raise Unreadable('globs that only exclude match nothing. Put one such as "**" first.')
     try:
         return GitIgnoreSpec.from_lines(patterns).match_file
     except Exception as error:  # pathspec lets the errors of several regex engines through.

@@ -31,7 +31,10 @@ class Item(NamedTuple):
 class History:
     """What the ledger knows of one lane's items in one repo, under its present recipe."""
 
-    done: set[Version] = field(default_factory=set)
+    held: set[Item] = field(default_factory=set)
+    """Those whose output a proposal holds."""
+    settled: set[Version] = field(default_factory=set)
+    """Those that needed no proposal."""
     failures: Counter[Version] = field(default_factory=Counter)
     tried: set[Version] = field(default_factory=set)
     written: set[Version] = field(default_factory=set)
@@ -40,9 +43,6 @@ class History:
     """The paths of those that were not written in place."""
     offered: dict[Version, str] = field(default_factory=dict)
     """The state of the outputs that are pending or were rejected."""
-
-    def is_parked(self, version: Version) -> bool:
-        return self.failures[version] >= PARK_AFTER and version not in self.done
 
 
 @dataclass
@@ -86,11 +86,11 @@ def parents(path: str) -> Iterable[str]:
 def plan(items: Iterable[Item], history: History, obstacle: Callable[[Item], str | None], redo: bool) -> Plan:
     planned = Plan()
     for item in items:
-        if item.version in history.done and not redo:
+        if (item in history.held or item.version in history.settled) and not redo:
             planned.done += 1
         elif reason := obstacle(item):
             planned.left_out[item.path] = reason
-        elif history.is_parked(item.version) and not redo:
+        elif history.failures[item.version] >= PARK_AFTER and not redo:
             planned.parked.append(item)
         else:
             planned.due.append(item)

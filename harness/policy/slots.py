@@ -6,15 +6,14 @@ from harness.declaration.lane import Lane
 from harness.errors import Outcome
 from harness.formats.duration import DAY
 
-_LEAVES_IT_FREE = (Outcome.REFUSED, Outcome.SKIPPED)
+LEAVES_IT_FREE = (Outcome.REFUSED, Outcome.SKIPPED)
 
 
 def why_taken(lane: Lane, claims: Sequence[str], had_effect: bool, age: float) -> str | None:
-    """`claims` are the outcomes of the runs that claimed the slot, and `age` the seconds since the first began."""
-    counted = [outcome for outcome in claims if outcome not in _LEAVES_IT_FREE]
-    if not counted:
+    """`claims` are the outcomes of the runs that worked in the slot, and `age` the seconds since the last began."""
+    if not claims:
         return None
-    if counted != [Outcome.INTERRUPTED]:
+    if list(claims) != [Outcome.INTERRUPTED]:
         return "has already run"
     if had_effect:
         return "was interrupted after its effect began, so it is not run again"

@@ -17,10 +17,11 @@ from harness.queue.reconcile import settled_queue
 
 
 def twin(ledger: Ledger, lane: str, offer: Offer) -> Proposal | None:
-    """A pending or rejected proposal that says the same."""
+    """A pending or rejected proposal that says the same, or one of which `accept --only` rejected just this."""
     same = proposals.select(
         ledger,
-        "h.lane = ? AND +h.state IN ('pending', 'rejected') AND json_extract(a.data, '$.digest') = ?",
+        "h.lane = ? AND +h.state IN ('pending', 'rejected', 'accepted') AND ? = "
+        "iif(h.state = 'accepted', json_extract(z.data, '$.rest'), json_extract(a.data, '$.digest'))",
         lane,
         offer.digest,
     )
@@ -77,7 +78,7 @@ async def land_change(
             offer, branch=branch, commit=commit, files=list(change.files), added=change.added, removed=change.removed
         )
         await repo.receive(pack)
-        proposal = _open(journal, proposal_id, offer, {**evidence, "objects.pack": pack, "change.patch": change.patch})
+        proposal = _open(journal, proposal_id, offer, {**evidence, "objects.pack": pack})
         await repo.holding(lock).create_branch(branch, commit)
         proposal.move(ledger, "pending")
     return proposal_id

@@ -1,7 +1,7 @@
 """Bring the ledger into line with git: finish what a crash cut short, and record what the person did by hand."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from time import time
@@ -36,9 +36,8 @@ async def settled_queue(ledger: Ledger) -> AsyncIterator[int]:
             with suppress(Refused, GitError):  # While a repo is missing, nothing is concluded.
                 await finish_step(ledger, proposal)
         by_repo = defaultdict(list)
-        for proposal in proposals.in_steps(ledger, "pending") + proposals.in_steps(
-            ledger, "superseded", since=time() - KEPT_FOR
-        ):
+        turned_down = proposals.in_steps(ledger, "superseded", "rejected", since=time() - KEPT_FOR)
+        for proposal in proposals.in_steps(ledger, "pending") + turned_down:
             if proposal.offer.kind == "change":
                 by_repo[Path(str(proposal.offer.repo))].append(proposal)
         for path, changes in by_repo.items():
@@ -86,17 +85,46 @@ async def _reconcile(ledger: Ledger, repo: Repo, changes: Sequence[Proposal]) ->
         for change in moved:
             knows_base = next(found)
             blobs = [entry[0] if (entry := next(found)) else None for _ in change.paths]
-            branch_tip = tips.get(str(change.offer.branch))
-            if not knows_base:  # Another repository stands at this path.
-                continue
-            if merged.get(str(change.offer.branch)) == change.offer.commit:
-                state = "accepted"
-            elif _is_untouched(change, blobs):
-                state = "pending" if branch_tip else "rejected"
-            else:
-                state = await _search(ledger, repo, change, tip, branch_tip)
-            if state == "accepted" or (state != "pending" and change.step == "pending"):
-                change.move(ledger, state, by="git", reason=_REASONS[state].format(base=base_branch))
+            if knows_base:  # Otherwise another repository stands at this path.
+                await _conclude(ledger, repo, change, blobs, tip, tips.get(str(change.offer.branch)), merged)
+
+
+async def _conclude(
+    ledger: Ledger,
+    repo: Repo,
+    change: Proposal,
+    blobs: Sequence[str | None],
+    tip: str,
+    branch_tip: str | None,
+    merged: Mapping[str, str],
+) -> None:
+    offer, facts = change.offer, {}
+    is_merged = merged.get(str(offer.branch))
+    if is_merged == offer.commit or _has_arrived(change, blobs):
+        state = "accepted"
+    elif change.step != "pending" and branch_tip in (None, offer.commit):
+        return
+    elif _is_untouched(change, blobs):
+        state = "pending" if branch_tip else "rejected"
+    else:
+        state = await _search(ledger, repo, change, tip, branch_tip)
+    if state == "accepted" and is_merged and await _only_adds_to(repo, str(offer.commit), is_merged):
+        facts = {"before": offer.base, "after": is_merged}  # So that `undo` takes the person's additions back too.
+    if state == "accepted" or (state != "pending" and change.step == "pending"):
+        change.move(ledger, state, by="git", reason=_REASONS[state].format(base=offer.base_branch), **facts)
+
+
+async def _only_adds_to(repo: Repo, commit: str, branch_tip: str) -> bool:
+    return await repo.git.is_ancestor(commit, branch_tip) and not await repo.git(
+        "rev-list", "--merges", f"{commit}..{branch_tip}"
+    )
+
+
+def _has_arrived(change: Proposal, blobs: Sequence[str | None]) -> bool:
+    return all(
+        blob == (None if file.new_mode == ABSENT else file.new_blob) != file.old_blob
+        for file, blob in zip(change.offer.files, blobs, strict=True)
+    )
 
 
 def _is_untouched(change: Proposal, blobs: Sequence[str | None]) -> bool:
@@ -108,39 +136,42 @@ def _is_untouched(change: Proposal, blobs: Sequence[str | None]) -> bool:
 
 
 async def _search(ledger: Ledger, repo: Repo, change: Proposal, tip: str, branch_tip: str | None) -> str:
+    """The answer is kept until the base or the branch moves: it takes several merges to find."""
+    note, question = ledger.state.proposal(change.id) / "compared", f"{tip} {branch_tip} "
+    if not (answer := files.read(note, 200).data.decode()).startswith(question):
+        async with ledger.state.scratch() as folder:
+            answer = question + await _compare(await with_change(ledger, folder, repo, change), change, tip, branch_tip)
+        files.save(note, answer.encode())
+    return answer.removeprefix(question)
+
+
+async def _compare(private: PrivateRepo, change: Proposal, tip: str, branch_tip: str | None) -> str:
     """A squash or a cherry-pick is no ancestor of the base, so look for a commit to which the change adds nothing."""
     offer, commit = change.offer, str(change.offer.commit)
-    note, seen = ledger.state.proposal(change.id) / "compared", f"{tip} {branch_tip}".encode()
-    if files.read(note, 200).data == seen:
-        return change.step
-    async with ledger.state.scratch() as folder:
-        private = await with_change(ledger, folder, repo, change)
-        if await private.git.is_ancestor(commit, tip):
-            return "accepted"
-        paths = [f":(literal){path}" for path in change.paths[:200]]
-        touching = await private.git.text("rev-list", "--reverse", f"{offer.base}..{tip}", "--", *paths)
-        versions = [(offer.base, commit)]
-        if branch_tip not in (None, commit):
-            versions.append((await fork_point(private, change, tip, str(branch_tip)), str(branch_tip)))
-        for ancestor, version in versions:
-            if await private.tree_of(ancestor) == await private.tree_of(version):
-                continue
-            for candidate in dict.fromkeys([tip, *touching.split()[:_COMMITS_SEARCHED]]):
-                if await private.merge(ancestor, candidate, version) == await private.tree_of(candidate):
-                    return "accepted"
-        if branch_tip is None:
-            state = "rejected"
-        else:
-            state = "pending" if await private.merge(versions[-1][0], tip, branch_tip) else "superseded"
-    files.save(note, seen)
-    return state
+    if await private.git.is_ancestor(commit, tip):
+        return "accepted"
+    paths = [f":(literal){path}" for path in change.paths[:200]]
+    touching = (await private.git.text("rev-list", "--reverse", f"{offer.base}..{tip}", "--", *paths)).split()
+    versions = [(offer.base, commit)]
+    if branch_tip and branch_tip != commit:
+        versions.append((await fork_point(private, change, tip, branch_tip), branch_tip))
+    for ancestor, version in versions:
+        is_empty = await private.tree_of(ancestor) == await private.tree_of(version)
+        for candidate in () if is_empty else dict.fromkeys([tip, *touching[:_COMMITS_SEARCHED]]):
+            if await private.merge(ancestor, candidate, version) == await private.tree_of(candidate):
+                return "accepted"
+    if branch_tip is None:
+        return "rejected"
+    return "pending" if await private.merge(versions[-1][0], tip, branch_tip) else "superseded"
 
 
 async def fork_point(private: PrivateRepo, change: Proposal, tip: str, branch_tip: str) -> str:
     """Where the branch left the base. The person may have rebased it, or merged the base into it."""
-    if branch_tip == change.offer.commit:
-        return change.offer.base
-    return (await private.git.attempt("merge-base", tip, branch_tip)).stdout.decode().strip() or change.offer.base
+    base = change.offer.base
+    shared = (await private.git.attempt("merge-base", tip, branch_tip)).stdout.decode().strip() or base
+    # Commits that the base has since dropped are no part of the change.
+    was_rewound = await private.git.is_ancestor(base, branch_tip) and await private.git.is_ancestor(shared, base)
+    return base if was_rewound or branch_tip == change.offer.commit else shared
 
 
 def saved_objects(ledger: Ledger, change: Proposal) -> Path:

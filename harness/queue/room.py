@@ -23,8 +23,9 @@ async def reserved(ledger: Ledger, lane: Lane, config: Config, run_id: str, sche
     with ExitStack() as stack:
         async with settled_queue(ledger):
             pending, others = proposals.pending(ledger), len(locks.living_claims(folder))
+            alike = [proposal for proposal in pending if proposal.offer.kind == lane.proposal_kind]
             reason = full(lane, config, pending, others) or distrust(ledger, lane.name, config)
-            if reason := reason or (over_pace(ledger, config, pending, time(), others) if scheduled else None):
+            if reason := reason or (over_pace(ledger, config, alike, time(), others) if scheduled else None):
                 raise Skipped(reason)
             stack.enter_context(locks.claim(folder / run_id))
         yield

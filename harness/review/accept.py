@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessError, UsageError
+from harness.formats import patch
 from harness.formats.text import some
 from harness.host.private_repo import PrivateRepo, Put
 from harness.host.repo import Base, Repo, open_repo
 from harness.ledger import proposals
 from harness.ledger.proposals import Proposal
 from harness.ledger.store import Ledger
+from harness.policy.digest import digest
 from harness.queue import memory
 from harness.queue.land import commit_message
 from harness.queue.reconcile import finish_step, fork_point, settle, settled_queue, with_change
@@ -22,52 +24,61 @@ from harness.workspace import Workspace
 _TRIES = 3
 
 
-async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, only: Sequence[str] = ()) -> str:
+async def accept(
+    workspace: Workspace, ledger: Ledger, proposal_id: str, only: Sequence[str] = (), shown: str | None = None
+) -> str:
+    """`shown` is the tip of the branch that the person read."""
     await settle(ledger)
-    proposal = lookup.pending(ledger, proposal_id)
+    proposal = lookup.undecided(ledger, proposal_id)
     if proposal.offer.kind == "change":
-        return await _accept_change(workspace, ledger, proposal, _chosen(proposal, only))
+        return await _accept_change(workspace, ledger, proposal, only, shown)
     if only:
         raise UsageError(f"{proposal_id} is a {proposal.offer.kind}, which has no files to pick from.")
     async with settled_queue(ledger):
         if proposal.offer.kind == "report":
-            lookup.pending(ledger, proposal_id).move(ledger, "accepted", by="person")
+            lookup.undecided(ledger, proposal_id).move(ledger, "accepted", by="person")
             return f"filed as {ledger.state.inbox(proposal_id)}"
         path = workspace.root / "memory" / f"{proposal.lane}.md"
         memory.holds(path, proposal.offer.summary)  # A file that cannot be read stops us before anything is recorded.
-        lookup.pending(ledger, proposal_id).move(ledger, "accepting", by="person", file=str(path))
+        lookup.undecided(ledger, proposal_id).move(ledger, "accepting", by="person", file=str(path))
         memory.add(path, proposal.offer.summary)
         await finish_step(ledger, proposals.get(ledger, proposal_id))
     return f"added to {path}"
 
 
-def _chosen(proposal: Proposal, only: Sequence[str]) -> list[str]:
-    """The files that `only` names, by path or by folder."""
+def _chosen(proposal: Proposal, paths: Sequence[str], only: Sequence[str]) -> list[str]:
+    """The files that `only` names, by path or by folder. None, if it names them all."""
     chosen = set()
-    for name in map(os.path.normpath, only):
-        if not (matches := {path for path in proposal.paths if f"{path}/".startswith(f"{name}/")}):
-            raise UsageError(f"{proposal.id} does not change {name}. It changes {some(proposal.paths)}.")
+    for name in (os.path.normpath(name).removeprefix(f"{proposal.offer.repo}/") for name in only):
+        if not (matches := {path for path in paths if f"{path}/".startswith(f"{name}/")}):
+            raise UsageError(f"{proposal.id} does not change {name}. It changes {some(paths)}.")
         chosen |= matches
-    return sorted(chosen) if len(chosen) < len(proposal.paths) else []
+    return sorted(chosen) if len(chosen) < len(paths) else []
 
 
-async def _accept_change(workspace: Workspace, ledger: Ledger, proposal: Proposal, only: list[str]) -> str:
+async def _accept_change(
+    workspace: Workspace, ledger: Ledger, proposal: Proposal, named: Sequence[str], shown: str | None
+) -> str:
     repo = await open_repo(Path(str(proposal.offer.repo)))
     for _ in range(_TRIES):
         # Gates can take minutes, so the merge is built and judged before the queue is held.
         seen = base, branch_tip = await _tips(repo, proposal)
+        if shown not in (None, branch_tip):
+            raise HarnessError(f"the branch of {proposal.id} has changed since it was shown. Read it again.")
         async with ledger.state.scratch() as folder:
             private = await with_change(ledger, folder, repo, proposal)
-            commit = await _merge(private, proposal, base, branch_tip, only)
+            commit, facts = await _merge(private, proposal, base, branch_tip, named)
             pack = await private.pack(commit, [base.commit])
             is_as_gated = await private.tree_of(commit) == await private.tree_of(str(proposal.offer.commit))
             if not is_as_gated:
-                await gate_again(workspace, ledger, folder / "gating", repo, base, proposal, commit, pack, only)
+                await gate_again(
+                    workspace, ledger, folder / "gating", repo, base, proposal, commit, pack, facts.get("only", ())
+                )
         async with settled_queue(ledger) as lock:
-            lookup.pending(ledger, proposal.id)
+            lookup.undecided(ledger, proposal.id)
             if await _tips(repo, proposal) != seen:
                 continue
-            await move_base(ledger, repo.holding(lock), proposal, "accepting", base, commit, pack, only=only)
+            await move_base(ledger, repo.holding(lock), proposal, "accepting", base, commit, pack, **facts)
             kept = await repo.holding(lock).delete_branch(str(proposal.offer.branch), str(proposal.offer.commit))
         said = f"merged into {base.branch}" + ("" if is_as_gated else ", after the gates passed the merged result")
         return said + (f"; its branch stays, since {kept}" if kept else "")
@@ -82,25 +93,32 @@ async def _tips(repo: Repo, proposal: Proposal) -> tuple[Base, str]:
     return Base(offer.base_branch, tips[offer.base_branch]), tips[str(offer.branch)]
 
 
-async def _merge(private: PrivateRepo, proposal: Proposal, base: Base, branch_tip: str, only: list[str]) -> str:
-    """The commit that the base will move to, built away from any checkout."""
+async def _merge(
+    private: PrivateRepo, proposal: Proposal, base: Base, branch_tip: str, named: Sequence[str]
+) -> tuple[str, dict[str, Any]]:
+    """The commit that the base will move to, built away from any checkout, and what `--only` took and left."""
     offer = proposal.offer
     ancestor = await fork_point(private, proposal, base.commit, branch_tip)
-    if not only and base.commit == ancestor:
-        return branch_tip
-    theirs = branch_tip
-    if only:
-        changed = (await private.change(ancestor, branch_tip)).files
+    change = await private.change(ancestor, branch_tip)
+    if not change.files:
+        raise HarnessError(f"{offer.branch} no longer holds a change. Restore it (git branch -f), or reject it.")
+    theirs, facts = branch_tip, {}
+    if only := _chosen(proposal, change.paths, named):
         theirs = await private.tree_with(
-            ancestor, [Put(f.path, f.new_mode, f.new_blob) for f in changed if f.path in only]
+            ancestor, [Put(f.path, f.new_mode, f.new_blob) for f in change.files if f.path in only]
         )
+        facts = {"only": only, "rest": digest(patch.essence((await private.change(theirs, branch_tip)).patch))}
+    elif base.commit == ancestor:
+        return branch_tip, {}
     if not (tree := await private.merge(ancestor, base.commit, theirs)):
-        raise HarnessError(f"{proposal.id} conflicts with {base.branch}. Nothing was changed.")
+        raise HarnessError(
+            f"{proposal.id} conflicts with {base.branch}, so it is superseded. Nothing was changed. "
+            "Resolve that on its branch, or let the lane's next run take it up again."
+        )
     # After a rewrite of the base, a merge commit would bring the old history back.
     is_merge = not only and await private.git.is_ancestor(ancestor, base.commit)
-    subject = f"Accept {'part of ' if only else ''}{offer.branch}"
-    message = commit_message(subject, proposal.lane, proposal.run, offer)
-    return await private.commit(tree, [base.commit, branch_tip] if is_merge else [base.commit], message)
+    message = commit_message(f"Accept {'part of ' if only else ''}{offer.branch}", proposal.lane, proposal.run, offer)
+    return await private.commit(tree, [base.commit, branch_tip] if is_merge else [base.commit], message), facts
 
 
 async def move_base(

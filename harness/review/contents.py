@@ -1,5 +1,6 @@
 """What there is to read of a proposal or a run."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import unified_diff
@@ -39,6 +40,9 @@ class Contents:
     text: str
     pairs: list[Pair]
     warning: str = ""
+    paths: Sequence[str] = ()
+    tip: str | None = None
+    """The commit that is shown."""
 
 
 def _text(path: Path) -> str:
@@ -58,25 +62,26 @@ async def of_proposal(ledger: Ledger, proposal: Proposal) -> Contents:
     ]
     if proposal.offer.kind != "change":
         return Contents("", _text(ledger.state.inbox(proposal.id)), pairs)
-    if edited := await _edited_diff(ledger, proposal):
-        return Contents(
-            edited, "", [], "Its branch has changed since the gates passed it. This is the branch as it is now."
-        )
+    if edited := await _edited(ledger, proposal):
+        return edited
     diff = _text(ledger.state.proposal(proposal.id) / "change.patch")
-    return Contents(_with_utf16(diff, pairs), "", pairs, "" if diff else "Its saved copy has expired.")
+    warning = "" if diff else "Its saved copy has expired."
+    return Contents(_with_utf16(diff, pairs), "", pairs, warning, proposal.paths, proposal.offer.commit)
 
 
-async def _edited_diff(ledger: Ledger, proposal: Proposal) -> str | None:
+async def _edited(ledger: Ledger, proposal: Proposal) -> Contents | None:
     """What is shown must be what `accept` would merge."""
     offer = proposal.offer
     with suppress(Refused, GitError):
         repo = await open_repo(Path(str(offer.repo)))
-        tips = await repo.branches() if proposal.state == "pending" else {}
+        tips = await repo.branches() if proposal.state in ("pending", "superseded") else {}
         if (tip := tips.get(str(offer.branch), offer.commit)) != offer.commit and tip:
             async with ledger.state.scratch() as folder:
                 private = await with_change(ledger, folder, repo, proposal)
                 ancestor = await fork_point(private, proposal, tips.get(offer.base_branch, offer.base), tip)
-                return lossy((await private.change(ancestor, tip)).patch)
+                change = await private.change(ancestor, tip)
+            warning = "Its branch has changed since the gates passed it. This is the branch as it is now."
+            return Contents(lossy(change.patch), "", [], warning, change.paths, tip)
     return None
 
 

@@ -22,13 +22,9 @@ def resolve(ledger: Ledger, prefix: str, *topics: str) -> tuple[str, str]:
     return found[0]
 
 
-def pending(ledger: Ledger, proposal_id: str) -> Proposal:
+def undecided(ledger: Ledger, proposal_id: str) -> Proposal:
+    """A superseded change counts: the person may have resolved its conflict."""
     proposal = proposals.get(ledger, proposal_id)
-    if proposal.step == "superseded":
-        base = proposal.offer.base_branch
-        raise HarnessError(
-            f"{proposal_id} is superseded: it conflicts with {base}. The lane's next run takes it up again."
-        )
-    if proposal.step != "pending":
+    if proposal.step not in ("pending", "superseded"):
         raise HarnessError(f"{proposal_id} is already {proposal.step}.")
     return proposal

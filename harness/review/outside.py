@@ -2,6 +2,7 @@
 
 from harness.errors import HarnessError
 from harness.host import files, locks
+from harness.host.capture import MASK
 from harness.host.secrets import Vault
 from harness.ledger import effects, runs
 from harness.ledger.effects import Sending
@@ -41,6 +42,14 @@ def _to_retract(ledger: Ledger, run_id: str) -> list[Sending]:
     raise HarnessError(f"run {run_id} has no confirmed effect to retract. {advice}")
 
 
+def _receipt(ledger: Ledger, sent: Sending, secrets: list[str]) -> bytes:
+    """What the effect printed. A secret in it was masked, and is put back if there is only one that it can be."""
+    receipt, mask = files.read(ledger.state.effect(sent.id) / "receipt", 1_000_000), MASK.encode()
+    if receipt.fault or (mask in receipt.data and len(secrets) != 1):
+        raise HarnessError(f"the effect of run {sent.run} left no whole receipt. Retract it by hand.")
+    return receipt.data.replace(mask, secrets[0].encode()) if secrets else receipt.data
+
+
 async def retract(workspace: Workspace, ledger: Ledger, run_id: str) -> str:
     async with locks.held(ledger.state.lock("retraction")), ledger.state.scratch() as folder:
         sent = _to_retract(ledger, run_id)
@@ -53,15 +62,13 @@ async def retract(workspace: Workspace, ledger: Ledger, run_id: str) -> str:
         journal, vault = Journal(ledger, run_id, cleared.lane.name), Vault(cleared.config.secrets, workspace.root)
         journal.mask = vault.mask
         for one in sent:
-            receipt = files.read(ledger.state.effect(one.id) / "receipt", 1_000_000)
             if one.plan["command"] != declared.command:
                 raise HarnessError(
                     "the lane's effect has changed since that run, so its retract may not fit. Retract it by hand."
                 )
-            if receipt.fault or (one.result.get("by") == "person" and not receipt.data.strip()):
-                raise HarnessError(f"the effect of run {run_id} left no receipt. Retract it by hand.")
+            receipt = _receipt(ledger, one, [vault.reveal(name) for name in set(declared.secrets.values())])
             result = await effect.send(
-                cleared, journal, vault, folder, "retraction", declared.retract, receipt.data, {"retracts": one.id}
+                cleared, journal, vault, folder, "retraction", declared.retract, receipt, {"retracts": one.id}
             )
             if result.state == "unknown":
                 raise HarnessError(

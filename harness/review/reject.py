@@ -12,7 +12,7 @@ from harness.review import lookup
 
 async def reject(ledger: Ledger, proposal_id: str, reason: str | None) -> str:
     async with settled_queue(ledger) as lock:
-        proposal = lookup.pending(ledger, proposal_id)
+        proposal = lookup.undecided(ledger, proposal_id)
         proposal.move(ledger, "rejected", by="person", reason=reason or None)
         offer, kept = proposal.offer, None
         if offer.kind == "change":

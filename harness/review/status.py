@@ -96,6 +96,10 @@ def gather(workspace: Workspace, ledger: Ledger, now: float) -> Status:
 
 
 def _recent_runs(ledger: Ledger, lane: str) -> list[Past]:
+    """The latest two, and more that were not skipped: a string of skips must not hide a failure."""
+    latest = ledger.heads("run", "h.lane = ? ORDER BY h.first DESC LIMIT 2", lane)
+    before = latest[-1].first.seq if latest else 0
+    earlier = "h.lane = ? AND h.first < ? AND +h.state != 'skipped' ORDER BY h.first DESC LIMIT ?"
     return [
         Past(
             first.subject,
@@ -105,7 +109,7 @@ def _recent_runs(ledger: Ledger, lane: str) -> list[Past]:
             last.data.get("duration_s", 0),
             last.data.get("reason", ""),
         )
-        for first, last in ledger.heads("run", "h.lane = ? ORDER BY h.first DESC LIMIT ?", lane, _RECENT_RUNS)
+        for first, last in latest + ledger.heads("run", earlier, lane, before, _RECENT_RUNS)
         if first.data["mode"] == "normal"
     ]
 
@@ -183,11 +187,15 @@ def _schedule_notices(
     if not timer:
         return
     status.next_run = local(next(cron.slots_after(timer, zone, now)), zone)
-    since = max(installed.since[lane.name], nights.start)
+    # A rare lane's latest slots may lie before the nights that are shown.
+    since = max(
+        installed.since[lane.name],
+        min(nights.start, cron.latest_slot(timer, zone, cron.latest_slot(timer, zone, now) - 1) - 1),
+    )
     firings = runs.firings(ledger, lane.name, since)
     missed = missed_slots(timer, zone, since, firings, now)
     status.missed = [local(slot, zone) for slot in missed]
-    for index in map(nights.index, missed):
+    for index in (nights.index(slot) for slot in missed if slot >= nights.start):
         status.nights[index] = status.nights[index] or "missed"
     if missed:
         text = f"{count(len(missed), 'slot')} missed, the last at {status.missed[-1]}"

@@ -60,9 +60,8 @@ async def _revert(ledger: Ledger, repo: Repo, proposal: Proposal) -> str:
                 f"{base.branch} has since changed the same lines, so the revert conflicts. Nothing was changed."
             )
         if tree == await private.tree_of(base.commit):
-            raise HarnessError(
-                f"{base.branch} no longer holds the change of {proposal.id}, so there is nothing to revert."
-            )
+            proposal.move(ledger, "undone", by="person")
+            return f"{base.branch} no longer held it, so nothing was reverted"
         commit = await private.commit(
             tree, [base.commit], commit_message(f"Revert {offer.branch}", proposal.lane, proposal.run, offer)
         )

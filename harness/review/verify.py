@@ -108,7 +108,8 @@ async def _branch_faults(path: Path, known: list[Proposal], lanes: set[str]) -> 
             continue
         if (proposal := ours.get(branch)) is None:
             yield Finding(
-                f"{path} has the branch {branch}, which no run made.", f"Rename it, or: git branch -D {branch}"
+                f"{path} has the branch {branch}, which no run of this workspace made.",
+                f"If another workspace made it, rename one of the two lanes. Otherwise: git branch -D {branch}",
             )
         elif proposal.state == "pending" and not await repo.git.is_ancestor(str(proposal.offer.commit), tip):
             problem = f"{branch} in {path} no longer holds the commit that the gates passed."

@@ -64,7 +64,13 @@ def why_slot_is_taken(ledger: Ledger, cleared: Cleared, slot: float, now: float)
     earlier = runs.claims(ledger, cleared.lane.name, slot)
     had_effect = any(sending.state != "failed" for one in earlier for sending in effects.of_run(ledger, one.id))
     age = now - earlier[-1].started_at if earlier else 0
-    return slots.why_taken(cleared.lane, [one.outcome for one in earlier], had_effect, age)
+    # With several repos, a run may be skipped or refused on one and have worked on another.
+    worked = [
+        one.outcome
+        for one in earlier
+        if one.outcome not in slots.LEAVES_IT_FREE or one.proposals or one.end.get("tokens")
+    ]
+    return slots.why_taken(cleared.lane, worked, had_effect, age)
 
 
 def _claim_slot(run: Run) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import HarnessError, OutOfBudget
 from harness.formats.text import one_line
-from harness.model.messages import Message, Overflow, Reply, Request, ToolCall, ToolSpec, Unusable, as_data
+from harness.model.messages import CutOff, Message, Overflow, Reply, Request, ToolCall, ToolSpec, Unusable, as_data
 from harness.policy import tools as rules
 from harness.policy.digest import digest
 from harness.run.job import Job
@@ -69,6 +69,8 @@ class Conversation:
             except Unusable as error:
                 self._shared.turns += 1
                 self._tell("error", str(error))
+                if isinstance(error, CutOff) and error.is_crowded and self._drop_old_output():
+                    continue
                 if (unusable := unusable + 1) == MAX_UNUSABLE_REPLIES or self._shared.turns >= turns:
                     raise
                 self._say(error.advice)

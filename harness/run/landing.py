@@ -113,7 +113,10 @@ async def _land(job: Job) -> Ending | None:
     report = _report(job.passed) if kind == "report" else ""
     offer = _offer(job, kind, report.strip().encode() or patch.essence(change.patch))
     if other := twin(journal.ledger, job.lane.name, offer):
-        return Ending(Outcome.NO_CHANGE, f"the same {kind} is already {other.state}, as {other.id}.")
+        return Ending(
+            Outcome.NO_CHANGE,
+            f"the same {kind} is already {'pending' if other.state == 'pending' else 'rejected'}, in {other.id}.",
+        )
     subjects = [passed.candidate.subject for _, passed in job.passed]
     evidence = {
         f"{n}.{side}": getattr(subject, side) for n, subject in enumerate(subjects) for side in ("input", "output")
@@ -121,6 +124,7 @@ async def _land(job: Job) -> Ending | None:
     if kind == "report":
         proposal_id, size = await land_text(journal, offer, report, evidence), "a report"
     else:
+        evidence["change.patch"] = job.run.vault.masked(change.patch)
         proposal_id = await land_change(journal, offer, job.yard.private, change, evidence)
         size = f"{count(len(change.files), 'file')} (+{change.added} -{change.removed})"
     journal.tell("note", f"landed as {proposal_id}")
@@ -132,6 +136,8 @@ async def _land_notes(job: Job) -> Ending | None:
     landed = []
     for note in job.memory_notes:
         offer = replace(_offer(job, "memory", note.encode()), summary=note, repo=None, parts=[], verdicts=[])
-        if note not in job.lane.memory and not twin(job.journal.ledger, job.lane.name, offer):
+        if " ".join(note.split()) not in " ".join(job.lane.memory.split()) and not twin(
+            job.journal.ledger, job.lane.name, offer
+        ):
             landed.append(await land_text(job.journal, offer, note + "\n", {}))
     return Ending(Outcome.PROPOSED, f"{', '.join(landed)}: {count(len(landed), 'memory note')}.") if landed else None

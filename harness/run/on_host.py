@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness.declaration import commands
 from harness.declaration.commands import Command
-from harness.host import files, process, process_table
+from harness.host import files, process, process_table, programs
 from harness.host.process import Finished
 from harness.host.secrets import Vault
 from harness.ledger.journal import Journal
@@ -22,11 +22,6 @@ KEPT_OUTPUT = 100_000
 def environment(cleared: Cleared, journal: Journal) -> dict[str, str]:
     """The same from a shell, a timer and cron, so that what works by day works at night."""
     home = cleared.source.home
-    folders = (
-        home / ".local/bin",
-        "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-        Path(sys.executable).parent,
-    )
     user = str(os.getuid())
     with suppress(KeyError):
         user = pwd.getpwuid(os.getuid()).pw_name
@@ -35,7 +30,7 @@ def environment(cleared: Cleared, journal: Journal) -> dict[str, str]:
         "USER": user,
         "LOGNAME": user,
         "LANG": "C.UTF-8",
-        "PATH": ":".join(map(str, folders)),
+        "PATH": f"{programs.search_path(home)}:{Path(sys.executable).parent}",
         **cleared.lane.env,
         "HARNESS_WORKSPACE": str(cleared.source.root),
         "HARNESS_STATE_DIR": str(journal.ledger.state.root),
@@ -54,15 +49,23 @@ def secret_variables(vault: Vault, journal: Journal, secrets: Mapping[str, str],
     return {variable: use_secret(vault, journal, name, consumer) for variable, name in secrets.items()}
 
 
+def edited_programs(cleared: Cleared) -> list[str]:
+    source = cleared.source
+    frozen = {name: source.files[name].data for name in source.programs}
+    return [
+        name
+        for name, data in frozen.items()
+        if data != files.read(commands.locate(name, source.root, source.home), len(data)).data
+    ]
+
+
 def _as_it_was_read(cleared: Cleared, command: Command, folder: Path) -> list[str]:
     """A program that has been edited since the run began is run from the copy that the run read."""
-    source = cleared.source
+    source, edited = cleared.source, edited_programs(cleared)
 
     def place(word: str) -> str | None:
-        frozen = source.files.get(word)
-        if frozen and frozen.data != files.read(commands.locate(word, source.root, source.home), len(frozen.data)).data:
-            return str(files.lay_out(folder / "frozen", {(name := Path(word).name): frozen}) / name)
-        return None
+        name = Path(word).name
+        return str(files.lay_out(folder / "frozen", {name: source.files[word]}) / name) if word in edited else None
 
     placed = commands.relocate(command, place)
     return (

@@ -9,7 +9,7 @@ from time import monotonic
 
 from harness.errors import HarnessError, Outcome
 from harness.formats.duration import spell
-from harness.formats.text import count
+from harness.formats.text import count, lossy
 from harness.gates.judge import GateError, Judge, fence_for
 from harness.gates.yard import Yard
 from harness.host import files
@@ -27,6 +27,8 @@ async def run_on(run: Run, number: int, path: Path | None, recorded: Recorded | 
     lane, ledger, folder = run.lane, run.journal.ledger, run.folder / str(number)
     repo = await open_repo(path) if path else None
     base = await repo.base(lane.base) if repo else None
+    if repo and lane.landing == "proposal":
+        await repo.require_room_for(lane.name)
     if base and recorded:
         base = base._replace(commit=recorded.commit)
     async with AsyncExitStack() as stack:
@@ -110,7 +112,7 @@ async def _prepare(job: Job, number: int) -> bool:
             raise HarnessError("prepare printed more than 1 MB. Make it print less: nothing is cut silently.")
         if not finished.stdout.strip():
             return False
-        job.prepared = finished.stdout
-        job.journal.keep(f"prepared-{number}", finished.stdout)
+        job.prepared = lossy(finished.stdout).replace("\0", "\n").encode()
+        job.journal.keep(f"prepared-{number}", job.prepared)
     job.journal.record("input", number=number, repo=job.repo_name, branch=yard.base.branch, commit=yard.base.commit)
     return True

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.errors import Unreadable
+from harness.errors import HarnessError, Unreadable
 from harness.formats.text import count, some
 from harness.host.alarm import TooSlow
 from harness.host.private_repo import PLAIN_FILE, Entry
@@ -37,13 +37,15 @@ def slug(repo: str | None, path: str) -> str:
 async def plan(job: Job) -> tuple[list[Task], History]:
     lane, private = job.lane, job.yard.private
     tree = await private.files(job.yard.base.commit)
-    history = item_history.read(job.journal.ledger, lane.name, job.repo_name, recipe_digest(lane))
+    history = item_history.read(job.journal.ledger, lane.name, job.repo_name, lane.proposal_kind, recipe_digest(lane))
     found = _items(job, tree, history)
     if job.recorded:
         planned = items.Plan(due=[item for item in found if item.path in job.recorded.paths])
     else:
         planned = items.plan(found, history, _obstacles(job, tree, history), job.run.options.redo)
     tasks, later = await _tasks(job, tree, planned.due, planned.left_out)
+    if PREPARED in planned.left_out:
+        raise HarnessError(f"the output of prepare cannot be used: {planned.left_out[PREPARED]}")
     _account(job, planned, later, len(found))
     return tasks, history
 
@@ -140,7 +142,7 @@ def _account(job: Job, planned: items.Plan, later: int, total: int) -> None:
     job.journal.record("plan", repo=job.repo_name, **facts, left_out=left_out)
     if planned.left_out:
         job.journal.tell("note", "left out", "\n".join(f"{path}: {why}" for path, why in planned.left_out.items()))
-        reasons = (f"{path} ({why.partition('. ')[0].rstrip('.')})" for path, why in planned.left_out.items())
+        reasons = (f"{path} ({why.rstrip('.')})" for path, why in planned.left_out.items())
         job.remarks.append(f"left out: {some(reasons)}")
     if parked:
         job.remarks.append(f"parked after {items.PARK_AFTER} failed runs: {some(parked)} (retry with --redo)")

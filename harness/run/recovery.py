@@ -30,6 +30,7 @@ async def recover(ledger: Ledger) -> None:
             *(run.id for run in runs.running(ledger)),
             *(one.plan["owner"] for one in sending),
             *state.names_in("work"),
+            *state.names_in("locks/alive"),
         }
         return {owner for owner in owners if not state.is_alive(owner)}
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from harness.checks.subject import Subject
 from harness.errors import HarnessError
 from harness.formats import patch as patches
-from harness.formats.text import lossy
 from harness.gates.chain import Candidate
 from harness.gates.judge import FENCE, Passed, TurnedDown
 from harness.host.worktree import Unfit
@@ -25,7 +24,7 @@ async def _change(job: Job) -> Change:
 
 
 async def submit(job: Job, subject: Subject) -> Passed | TurnedDown:
-    job.journal.keep("output.txt", job.run.vault.mask(lossy(subject.output)).encode())
+    job.journal.keep("output.txt", job.run.vault.masked(subject.output))
     job.journal.keep("input.txt", subject.input[:MAX_TRANSCRIPT_BYTES])
     try:
         change = await _change(job)
@@ -42,8 +41,7 @@ async def submit(job: Job, subject: Subject) -> Passed | TurnedDown:
 
 
 def _keep(job: Job, change: Change) -> None:
-    patch = change.patch[:MAX_TRANSCRIPT_BYTES]
-    job.journal.keep("change.patch", job.run.vault.mask(lossy(patch)).encode() if job.run.vault.finds(patch) else patch)
+    job.journal.keep("change.patch", job.run.vault.masked(change.patch)[:MAX_TRANSCRIPT_BYTES])
 
 
 async def keep_unfinished(job: Job) -> None:

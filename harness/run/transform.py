@@ -123,7 +123,7 @@ class _Batch:
         task.result = private.blob_id(output)
         source = task.draft.source.data
         for side, data in (("input", source), ("output", output)):
-            job.journal.keep(f"{planning.slug(job.repo_name, item.path)}.{side}", data)
+            job.journal.keep(f"{planning.slug(job.repo_name, item.path)}.{side}", job.run.vault.masked(data))
         change = Change(base)
         if job.lane.landing == "proposal":
             async with self.writing:

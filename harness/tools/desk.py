@@ -44,6 +44,8 @@ class Desk:
     output_limit: int
     unread: dict[str, set[int]] = field(default_factory=dict)
     """For each file that was opened, the lines that the model has yet to see."""
+    strays: set[str] = field(default_factory=set)
+    """New files that the fence would turn down."""
 
     async def locate(self, name: str) -> tuple[Path, str]:
         """A path in the worktree, with links resolved, and its name from the root."""
@@ -72,11 +74,19 @@ class Desk:
         except Unreadable as error:
             raise ToolError(f"{name} cannot be opened: {error}") from None
 
-    def done(self, what: str, name: str) -> str:
-        fault = self.fence.path_fault(name) if self.fence else None
-        return f"{what} {name}." + (
-            f" But {fault}: put it back as it was, or the work will be turned down." if fault else ""
-        )
+    async def done(self, what: str, name: str) -> str:
+        """The fence judges only the final diff, but the model is told now what it will say."""
+        if self.fence and (fault := self.fence.path_fault(name)):
+            remedy = (
+                "remove it, by writing it again with empty content" if name in self.strays else "put it back as it was"
+            )
+            return f"{what} {name}. But {fault}: {remedy}, or the work will be turned down."
+        if (
+            self.fence
+            and (await (await self.worktree()).git.attempt("check-ignore", "-q", "--", f"./{name}")).code == 0
+        ):
+            return f"{what} {name}. But git ignores it, so it will not be part of the change."
+        return f"{what} {name}."
 
 
 Arguments = dict[str, Any]

@@ -33,7 +33,7 @@ async def call(desk: Desk, arguments: Arguments) -> str:
     if len(spans) > 1:
         raise ToolError(f"old occurs {len(spans)} times in {name}. Add the lines around it, so that it occurs once.")
     [(start, end)] = spans
-    if new.strip() and new == new.strip():  # A server's parser may have trimmed it.
+    if new and new == new.strip() != old.strip():  # A server's parser may have trimmed it.
         new = old[: len(old) - len(old.lstrip())] + new + old[len(old.rstrip()) :]
     path.write_bytes(encode_exactly(text[:start] + new.replace("\n", newline_of(text)) + text[end:], saved))
-    return desk.done("Edited", name)
+    return await desk.done("Edited", name)

@@ -6,10 +6,12 @@ PARAMETERS = parameters({"pattern": "string"}, path="string")
 
 
 async def call(desk: Desk, arguments: Arguments) -> Shown | str:
-    _, name = await desk.locate(arguments.get("path") or ".")
+    path, name = await desk.locate(arguments.get("path") or ".")
+    if not path.exists():
+        raise ToolError(f"There is no file or folder {name}. Leave path out to search the whole repo.")
     git = (await desk.worktree()).git
     # A child process, since a regular expression can run for ever. Walking the folders, git follows no link.
-    flags = ("--no-index", "--exclude-standard", "--line-number", "-I", "--perl-regexp")
+    flags = ("--no-index", "--line-number", "-I", "--perl-regexp")
     found = await git.attempt(
         "grep", *flags, "-e", arguments["pattern"], "--", f":(literal){name}", keep=desk.output_limit
     )

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from harness.declaration.lane import Lane
 from harness.errors import HarnessError, Outcome
 from harness.host import files
+from harness.host.repo import open_repo
 from harness.ledger import proposals, runs
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
+from harness.policy import globs
 from harness.run.job import Options, Recorded
 from harness.run.lifecycle import run_lane
 from harness.workspace import Workspace
@@ -48,13 +52,20 @@ def _results(ledger: Ledger, run_id: str) -> dict[Case, str | None]:
     }
 
 
-def _recorded(ledger: Ledger, run: Run, is_agent: bool) -> list[Recorded]:
-    results, recorded = _results(ledger, run.id), []
+def _recorded(ledger: Ledger, run: Run, lane: Lane) -> list[Recorded]:
+    results, recorded, is_input = _results(ledger, run.id), [], globs.matcher(lane.inputs or ["*"])
     for given in (event.data for event in runs.events_of(ledger, run.id) if event.type == "run.input"):
         prepared = files.read(ledger.state.run(run.id) / f"prepared-{given['number']}", 1 << 30)
-        if paths := [""] if is_agent else [path for repo, path in results if repo == given["repo"]]:
+        items = [path for repo, path in results if repo == given["repo"] and is_input(path)]
+        if paths := [""] if lane.kind == "agent" else items:
             recorded.append(Recorded(given["repo"], given["commit"], paths, None if prepared.fault else prepared.data))
     return recorded
+
+
+async def _still_exists(recorded: Recorded) -> bool:
+    return recorded.repo is None or await (await open_repo(Path(recorded.repo))).git.look_up([recorded.commit]) != [
+        None
+    ]
 
 
 async def replay(
@@ -64,7 +75,7 @@ async def replay(
     lane, before, after = workspace.cleared(name).lane, Score(), Score()
     asked_a_model = "json_extract(a.data, '$.mode') = 'normal' AND json_extract(z.data, '$.tokens') > 0"
     for old in runs.select(ledger, f"h.lane = ? AND {asked_a_model} ORDER BY h.first DESC LIMIT ?", name, how_many):
-        if not (recorded := _recorded(ledger, old, lane.kind == "agent")):
+        if not (recorded := [one for one in _recorded(ledger, old, lane) if await _still_exists(one)]):
             continue
         new = await run_lane(workspace, ledger, name, Options(replay=recorded, model=model, progress=progress))
         if new.outcome in (Outcome.SKIPPED, Outcome.REFUSED, Outcome.STOPPED) or (
@@ -79,10 +90,10 @@ async def replay(
             (one.offer.repo, part.path): part.result
             for one in landed
             for part in one.offer.parts
-            if one.state_of(part) == "accepted"
+            if one.state_of(part) == "accepted" and (one.offer.repo, part.path) in cases
         }
         before.add(ledger, old, cases, accepted)
         after.add(ledger, new, cases, accepted)
     if not before.runs:
-        raise HarnessError(f"no run of {name} has asked a model yet, so there is nothing to replay. Run it first.")
+        raise HarnessError(f"no run of {name} has inputs that can be replayed. Run it first.")
     return before, after

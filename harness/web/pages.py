@@ -110,7 +110,7 @@ async def decide(workspace: Workspace, ledger: Ledger, prefix: str, action: str)
         if action == "reject":
             await reject(ledger, proposal_id, request.form.get("reason"))
         elif (only := request.form.getlist("only")) or "picking" not in request.form:
-            await accept(workspace, ledger, proposal_id, only)
+            await accept(workspace, ledger, proposal_id, only, request.form.get("shown") or None)
         else:
             raise HarnessError("No file is ticked. Tick some, or reject it.")
     except HarnessError as error:

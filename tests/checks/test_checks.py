@@ -31,13 +31,16 @@ def test_json_schema_reads_json_yaml_and_front_matter(name, text):
         ("Python", True),
         (12, True),
         ("art", False),
+        ("base", True),
+        ("C#", True),
+        ("कीमा", False),
         (2, False),
         ("", False),
         (",", False),
     ],
 )
 def test_grounded(value, occurs):
-    source = "Slow cooking at the party, 12 tomatoes. 用Python控制烤箱"
+    source = "Slow cooking at the party, 12 tomatoes. 用Python控制烤箱 [[a.base#Person]] C# काम"
     assert (problems("grounded", json.dumps({"a": [{"b": value}]}), source, fields=["a.b"]) == []) == occurs
 
 
@@ -64,6 +67,13 @@ def test_subtitles_lets_names_and_music_stay_as_they_are():
         ("3.5 kg", "35 kg", False),
         ("1,000", "1000", True),
         ("12", "123", False),
+        ("It is -5.", "It is 5.", False),
+        ("128, 256", "128，256", True),
+        ("Keep 7.\n00:10 --> 00:20\nText", "00:10 --> 00:20\nText", False),
+        ("- a\n    ```\n    make\n    ```", "- a", False),
+        ("(https://a.example/Go_(game))", "(https://a.example/Go_(verb))", False),
+        ("[a](https://a.example/Ö).", "https://a.example/Ö", True),
+        ("https://a.example/Ö", "https://a.example/Ü", False),
         ("See https://a.example/x.", "见https://a.example/x。", True),
         ("See https://a.example/x", "See https://a.example/xy", False),
         ("[[Lisbon|the city]]", "[[Lissabon]]", False),
@@ -82,6 +92,15 @@ def test_preserves(source, output, survives):
         ("See src/a.py, line 41.", False),
         ("In b.go:21, e.g. with and/or 3.5.", True),
         ("In pkg/b.go:30.", False),
+        ("See line 99 of src/a.py.", False),
+        ("See src/a.py (line 99).", False),
+        ("See src/a.py:12-900.", False),
+        ('{"file": "src/a.py", "line": 99}', False),
+        ("See src/a.py and Makefile:9.", False),
+        ("src/a.py 由abc1234导致", False),
+        ("导致了src/a.py:12", True),
+        ("See _src/a.py:12_.", True),
+        ('"... ..."', False),
         ("In other/a.py.", False),
         ("> return the total", True),
         ("```\nreturn nothing\n```", False),
@@ -122,9 +141,32 @@ def go(*events):
         (b"<testsuite><testcase/><testcase><skipped/></testcase></testsuite>", "Only 1 tests ran"),
         (b'<testsuite><testcase name="t"><error message="boom"/></testcase></testsuite>', "boom"),
         (b"<testsuite/>", "No test ran"),
+        (b'<testsuite><testcase/><testcase>\n{"Action": "x"}\n</testcase></testsuite>', None),
         (b"all good!", "no report"),
     ],
 )
 def test_tests_ran(report, words):
     found = list(tests_ran.compare(report, on_base=2))
     assert words in found[0] if words else found == []
+
+
+@pytest.mark.parametrize(
+    "key", ["hf_" + "a" * 34, "github_pat_" + "a" * 82, "-----BEGIN ENCRYPTED PRIVATE" + " KEY-----"]
+)
+def test_no_secrets_knows_newer_keys(key):
+    assert problems("no_secrets", f"Use {key}")
+
+
+@pytest.mark.parametrize(
+    ("rule", "good", "bad"),
+    [
+        ({"format": "date-time"}, "2026-01-01T10:00:00Z", "yesterday"),
+        ({"format": "uri"}, "a:b", "a b"),
+        ({"multipleOf": 0.01}, 19.99, 19.999),
+    ],
+)
+def test_json_schema_checks_formats_and_decimals(rule, good, bad):
+    assert [bool(problems("json_schema", json.dumps([value]), schema={"items": rule})) for value in (good, bad)] == [
+        False,
+        True,
+    ]

@@ -11,6 +11,8 @@ from harness.formats import frontmatter
     ("before", "after"),
     [
         ("Body\n", "---\ntitle: New\n---\nBody\n"),
+        ("---\ntitle: # ask\n---\n", "---\ntitle: New # ask\n---\n"),
+        ('---\nx: "a\u2028b\u2028c"\ntitle:\n---\n', '---\nx: "a\u2028b\u2028c"\ntitle: New\n---\n'),
         ("Body", "---\ntitle: New\n---\nBody"),
         ("---\n---\nBody\n", "---\ntitle: New\n---\nBody\n"),
         ("---\n# why\nday: 2026-01-01  # kept\n---\n", "---\n# why\nday: 2026-01-01  # kept\ntitle: New\n---\n"),
@@ -30,7 +32,13 @@ def test_an_empty_field_keeps_its_line():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("---\nday: {{date}}\n---\n", "line 2"), ("---\na: 1\nBody", "no closing"), ("---\n- a\n---\n", "not a set")],
+    [
+        ("---\nday: {{date}}\n---\n", "line 2"),
+        ("---\na: 1\nBody", "no closing"),
+        ("---\n- a\n---\n", "not a set"),
+        ("+++\na = 1\n+++\n", "TOML"),
+        ("\n---\na: 1\n---\n", "first line"),
+    ],
 )
 def test_front_matter_that_cannot_be_read_names_the_cause(text, cause):
     with pytest.raises(Unreadable, match=cause):

@@ -56,3 +56,8 @@ def test_a_file_that_cannot_be_read_names_the_cause(text, cause):
 def test_no_text_can_add_or_move_a_cue(texts):
     cues = subtitles.read(subtitles.replace_texts(SRT.encode(), texts))
     assert [(cue.label, cue.start_ms) for cue in cues] == [("7", 1000), ("3", 3000)]
+
+
+def test_an_arrow_in_a_text_is_only_text():
+    texts = ["10:30 -> lunch", "`p->next`"]
+    assert [cue.text for cue in subtitles.read(subtitles.replace_texts(SRT.encode(), texts))] == texts

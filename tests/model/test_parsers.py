@@ -74,6 +74,8 @@ def test_no_stream_crashes_the_reader(events, rubbish):
         ("<think>hm</think>\n\nAnswer", "", "Answer"),
         ("hm\n</think>\n\nAnswer", "", "Answer"),
         ("<think>never closed", "", ""),
+        ('It says "one"</think>\n\nONE', "", "ONE"),
+        ("hm\n</think>\n\nAnswer", "The </think> tag.", "Answer"),
         ("<think>hm</think>\nUse </think>\n", "Use </think>\n", "Use </think>\n"),
         ("It ends with\n</think>\nSee?", "it ends with\n</think>\nsee?", None),
         ("<think>a</think> is the form.", "<think>a</think> is the form", None),
@@ -127,3 +129,9 @@ def test_no_cut_and_no_chunk_boundary_lets_part_of_a_secret_through(pieces, size
         capture.feed(data[start : start + size])
     whole.feed(data.replace(b"hunter22", b"[secret]"))
     assert capture.finish() == whole.finish()
+
+
+def test_what_branches_share_goes_into_each_and_a_deprecated_one_is_not_asked_for():
+    branches = [{"properties": {"x": {}}}, {"properties": {"y": {}}}, {"deprecated": True}]
+    shapes = decodable({"required": ["kind"], "oneOf": branches})["anyOf"]
+    assert [sorted(shape["properties"]) for shape in shapes] == [["kind", "x"], ["kind", "y"]]

@@ -18,13 +18,14 @@ EDIT = call("edit_file", path="src/app.py", old="41", new="42")
         (Reply(status=404, body={"error": {"message": "The model `qwen` does not exist."}}), "does not exist"),
         (Reply(status=401, body={"error": "Unauthorized"}), "Check its secret"),
         (Reply(status=500, body={"error": {"message": "CUDA out of memory"}}), "CUDA out of memory"),
+        (Reply(status=500, body={"error": "upstream took too long"}), "answered 500"),
         (Reply(""), "no content"),
         (Reply(chunks=[]), "no content"),
         (Reply(chunks=[event({"content": "half"}), b'data: {"error": {"message": "engine died"}}\n\n']), "engine died"),
         (Reply(chunks=[event({"content": "half"})]), "before the reply was finished"),
         (Reply("half", finish="length"), "cut off"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_reply_fails_with_the_servers_reason_and_lands_nothing(world, model, notes, reply, words):
     world.transform(notes, inputs=["a.md"])
@@ -41,10 +42,16 @@ def test_an_overflow_is_never_sent_again_unchanged(world, model, notes):
     assert len(model.requests) == 1
 
 
-def test_an_agent_drops_old_output_when_the_window_is_full(world, model, code):
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        Reply(status=400, body={"error": {"type": "exceed_context_size_error", "message": "too many"}}),
+        Reply("Let me", finish="length", usage={"prompt_tokens": 32700, "completion_tokens": 68}),
+    ],
+)
+def test_an_agent_drops_old_output_when_the_window_is_full(world, model, code, overflow):
     code.commit({"src/big.py": "x = 1\n" * 500})
     world.agent(code)
-    overflow = Reply(status=400, body={"error": {"type": "exceed_context_size_error", "message": "too many"}})
     model.script(call("read_file", path="src/big.py"), overflow, EDIT, "done")
     world.run("proposed")
     assert "dropped" in model.tool_results()[0]

@@ -106,12 +106,13 @@ def test_each_limit_has_its_own_reason_and_the_patch_is_kept(world, model, code,
 
 
 def test_the_same_edit_is_one_proposal_also_after_a_reject_and_a_moved_base(world, model, code):
+    code.commit({"src/app.py": "# one\n# two\n" + code.read("src/app.py")})
     world.agent(code)
     model.script(EDIT, "First night.", EDIT, "Second night.", EDIT, "Third night.")
     proposal = world.propose()
     assert proposal["id"] in world.run("no_change")["reason"]
     world.cli("reject", proposal["id"])
-    code.commit({"src/app.py": "import os\n\n" + code.read("src/app.py")})
+    code.commit({"src/app.py": "import os\n" + code.read("src/app.py")})
     world.run("no_change")
 
 
@@ -213,3 +214,33 @@ def test_an_inbox_lane_needs_no_repo(world, model):
     model.script(call("execute_code", command="echo $((6 * 7))"), Reply("It is 42."))
     assert world.propose()["repo"] is None
     assert "42" in model.tool_results()[0]
+
+
+def test_the_file_tools_say_what_will_not_work_and_leave_a_way_out(world, model, code):
+    code.commit({"src/long.py": "line\n" * 100, ".gitignore": "*.log\n"})
+    world.agent(code)
+    model.script(
+        call("write_file", path="src/long.py", content="line\n" * 10),
+        call("search", pattern="x", path="nowhere"),
+        call("write_file", path="src/x.log", content="x"),
+        call("write_file", path="NOTES.md", content="x"),
+        call("write_file", path="NOTES.md", content=""),
+        call("edit_file", path="src/app.py", old="    return 41", new="return 41"),
+        "done",
+    )
+    proposal = world.propose()
+    advice = ("edit_file", "no file or folder", "git ignores it", "empty content", "Removed", "Edited")
+    assert all(words in result for words, result in zip(advice, model.tool_results(), strict=True))
+    assert (proposal["files"], code.blob(proposal["branch"], "src/app.py")) == (
+        ["src/app.py"],
+        b"def answer():\nreturn 41\n",
+    )
+
+
+def test_the_same_line_added_in_another_place_is_another_change(world, model, code):
+    code.commit({"src/app.py": "def f():\n    pass\n\n\ndef g():\n    pass\n"})
+    world.agent(code)
+    for name in "fg":
+        model.script(call("edit_file", path="src/app.py", old=f"{name}():", new=f"{name}():\n    close()"), "done")
+        world.cli("reject", world.propose()["id"])
+    assert len(world.json("queue", "--all")) == 2

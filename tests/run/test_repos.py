@@ -49,7 +49,9 @@ def test_repos_of_each_kind_work_from_run_to_accept(world, model, kind):
 def test_a_repo_that_cannot_be_used_gets_a_message_that_says_what_to_do(world, model, notes):
     (notes.path / "mount-point").mkdir()
     notes.git("checkout", "-q", "--detach")
+    notes.git("branch", "harness")
     cases = [
+        (notes, {"base": "main"}, "Rename it"),
         (notes, {}, "Check out a branch"),
         (notes, {"base": "nope"}, 'no local branch "nope"'),
         (world.repo({}, "empty"), {}, "Commit the files"),

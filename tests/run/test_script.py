@@ -173,4 +173,7 @@ def test_two_workspaces_of_one_name_get_their_own_state_and_a_moved_one_keeps_it
     assert world.json("log", "-C", world.folder / "twin") == []
     world.root = world.root.rename(world.folder / "moved")
     assert len(world.json("log")) == 1
+    world.write({"../twin/lanes/lane.yaml": "{kind: script, command: 'false'}"})
+    world.cli("run", "lane", "-C", world.folder / "twin", code=1)
+    assert len(world.json("log", "-C", (world.folder / "twin").rename(world.folder / "moved-twin"))) == 1
     assert (world.home / ".local/state/harness/home/ledger.db").exists()

@@ -241,3 +241,18 @@ def test_a_transform_cannot_change_the_workspace_that_its_repo_holds(world):
     world.transform(".", prompt=None, prompt_file="prompt.md")
     assert world.propose()["files"] == ["a.md"]
     assert len(repo.branches()) == 1
+
+
+def test_an_input_that_returns_to_an_older_content_or_gets_a_new_output_is_due(world, notes):
+    world.transform(notes, inputs=["a.md"], output="a.out")
+    for text in ("one\n", "two\n", "one\n"):
+        notes.commit({"a.md": text})
+        world.cli("accept", world.propose()["id"])
+        assert notes.read("a.out") == text.upper()
+    world.transform(notes, inputs=["a.md"], output="a.fr")
+    assert world.propose()["files"] == ["a.fr"]
+
+
+def test_a_stray_byte_from_prepare_does_not_make_a_quiet_night(world):
+    world.transform(None, inputs=None, landing="inbox", prepare=r"printf 'caf\351 is down'")
+    assert "IS DOWN" in world.json("show", world.propose()["id"])["text"]

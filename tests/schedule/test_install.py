@@ -164,3 +164,17 @@ def test_stop_closes_a_models_request(world, model, notes):
     assert [run["outcome"] for run in world.json("stop", "--all")] == ["stopped"]
     assert running.wait() == 143
     wait_for(lambda: closed)
+
+
+def test_a_rare_lanes_missed_slot_is_not_forgotten(world, table):
+    world.script("true", schedule="@monthly")
+    world.cli("install", "--cron", now=NOON)
+    assert "2 slots missed" in world.cli("status", "--check", code=1, now=NOON + 85 * DAY).stdout
+
+
+def test_a_slot_in_which_one_of_several_repos_was_worked_on_is_taken(world, notes):
+    world.live_gate()
+    world.transform([notes, world.repo({"c.md": "c\n"}, "other")], max_pending=1, schedule="@yearly")
+    world.cli("calibrate")
+    world.cli("accept", *world.run("skipped", "--scheduled")["proposals"])
+    assert "has already run" in world.run("skipped", "--scheduled")["reason"]

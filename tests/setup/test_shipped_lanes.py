@@ -29,10 +29,17 @@ def test_init_makes_a_workspace_and_overwrites_nothing(world):
 
 
 def test_tidy_notes(world, model):
-    repo = world.repo({"food/soup.md": "Lentil soup.\n"})
+    repo = world.repo(
+        {
+            "food/soup.md": "Lentil soup.\n",
+            "a.md": "---\ntitle: 1984\ntags: a, b\n---\n",
+            "b.md": "---\ntitle: B\ntags: [1, b, c, d]\n---\n",
+        }
+    )
     add(world, "tidy-notes", repo)
     model.script({"title": "Soup", "tags": ["dinner"]}, {"title": "Soup", "tags": ["lentil"]})
     branch = world.propose(lane="tidy-notes")["branch"]
+    assert repo.git("diff", "--name-only", "main", branch) == "food/soup.md"
     assert repo.blob(branch, "food/soup.md") == b"---\ntitle: Soup\ntags: [lentil]\n---\nLentil soup.\n"
 
 
@@ -82,7 +89,10 @@ def test_backup_repos_restores_skips_and_keeps_seven(world, code):
     assert len(bundles()) == 7
     code.git("clone", "-q", "--mirror", bundles()[-1], restored := world.folder / "restored")
     assert code.git("-C", restored, "rev-parse", "main", "side").split() == [head, code.git("rev-parse", "side")]
-    kept = bundles()
+    code.git("checkout", "-q", "--detach")
+    head = code.commit({"detached.txt": ""})
+    world.run("succeeded", lane="backup-repos")
+    assert head in code.git("bundle", "list-heads", (kept := bundles())[-1])
     lost = code.git("rev-parse", f"{code.commit({'lost.txt': 'lost'})}:lost.txt")
     (code.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
     world.run("failed", lane="backup-repos")

@@ -46,6 +46,8 @@ def test_no_start_record_means_no_run(world):
     (world.state / "ledger.db").write_bytes(b"not a database, " * 100)
     assert "is damaged" in world.cli("run", "lane", code=1).stderr
     assert "move it aside" in world.cli("verify", code=1).stderr
+    world.write({"../state/ledger.db": "", "../state/runs/r1/transcript.jsonl": ""})
+    assert "it is empty" in world.cli("run", "lane", code=1).stderr
     assert not (world.root / "ran").exists()
 
 

@@ -205,3 +205,55 @@ def test_the_shipped_example_posts_and_deletes_a_draft(world, model, code):
         ("POST", "/api/drafts", f"Bearer {TOKEN}", json.dumps({"text": draft}).encode()),
         ("DELETE", "/api/drafts/7", f"Bearer {TOKEN}", b""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("command", "program"),
+    [
+        (["post"], "../home/.local/bin/post"),
+        ('"$HOME/bin/post"', "../home/bin/post"),
+        ("cd scripts && ./post", "scripts/post"),
+        ('sh "scripts/my post"', "scripts/my post"),
+        ("A=1 bin/post", "bin/post"),
+        (["timeout", "30", "bin/post"], "bin/post"),
+        (["scripts/main"], "scripts/helper.py"),
+    ],
+)
+def test_the_approval_covers_a_program_however_it_is_reached(world, command, program):
+    world.write({"scripts/main": "#!/usr/bin/python3\nimport helper\n", program: "#!/bin/sh\n"})
+    declare(world, effect={"command": command})
+    world.cli("approve", "lane", "--yes")
+    world.write({program: "#!/bin/sh\n# changed\n"})
+    world.cli("check", code=1)
+
+
+@pytest.mark.parametrize("command", [["scripts/gone"], "scripts/gone --flag"])
+def test_an_effect_that_cannot_start_has_sent_nothing(world, command):
+    declare(world, effect={"command": command})
+    world.cli("approve", "lane", "--yes")
+    assert "sent nothing" in world.run("failed")["reason"]
+
+
+def test_retract_gets_the_true_receipt_or_is_not_run(world, model, poster):
+    model.script("One.", "Two.", "Three.")
+    world.write({"behaviour": 'echo "$TOKEN"'})
+    world.cli("undo", world.run("succeeded")["run"])
+    world.write({"behaviour": "exit 1"})
+    unknown = world.run("unknown", "--redo")["run"]
+    world.cli("settle", unknown, "confirmed")
+    assert "no whole receipt" in world.cli("undo", unknown, code=1).stderr
+    unknown = world.run("unknown", "--redo")["run"]
+    world.cli("settle", unknown, "confirmed", "--receipt", "by hand")
+    world.write({"behaviour": ""})
+    world.cli("undo", unknown)
+    assert (world.root / "deleted").read_text() == f"receipt-1\n{TOKEN}\nby hand"
+
+
+def test_a_secret_is_masked_in_the_forms_that_programs_print(world):
+    write(world.home, {"token": "kéy/with+'odd\"=\nsecond line\n"})
+    world.configure(secrets={"s": {"file": "~/token"}})
+    forms = "quote(t), quote_plus(t), repr(t), shlex.quote(t), json.dumps(t), "
+    forms += "json.dumps(t, ensure_ascii=False), *t.split()[:1]"
+    program = f"import json, os, shlex; from urllib.parse import *; t = os.environ['T']; print({forms})"
+    world.script(f'echo $T; python3 -c "{program}"', secrets={"T": "s"})
+    assert_nowhere(world, "odd", str(world.run("succeeded")))

@@ -12,11 +12,14 @@ class FrontMatter(Draft):
         super().__init__(source, schema)
         fields = frontmatter.read(source.data).fields
         with alarm.limit(1, "checking its front matter against the schema"):
-            invalid = {error.path[0] for error in schemas.errors(fields, schema) if error.path}
-        named = decodable(schema).get("properties", {})
+            errors = schemas.errors(fields, schema)
+        invalid, reduced = {error.path[0] for error in errors if error.path}, decodable(schema)
+        named = dict.fromkeys(name for shape in reduced.get("anyOf", [reduced]) for name in shape.get("properties", ()))
         self.kept = {name: fields[name] for name in named if name in fields and name not in invalid}
         self.wanted = [name for name in named if name not in self.kept]
         self.is_complete = not self.wanted
+        if errors and self.is_complete:
+            raise Unreadable(f"no field that is filled in would mend it: {schemas.problems(fields, schema)[0]}.")
         frontmatter.fill(source.data, dict.fromkeys(self.wanted, "x"))  # Fail now, not after the model has worked.
 
     async def attempt(self, ask: Ask, feedback: str) -> bytes:

@@ -1,0 +1,109 @@
+"""Real servers and programs. What is downloaded is cached, and whatever is missing fails the test."""
+
+import asyncio
+import os
+import subprocess
+import zipfile
+from contextlib import contextmanager, suppress
+
+import httpx
+import pytest
+
+from harness.host.sandbox import downloaded_tools
+from harness.setup import downloads
+from harness.setup.serve import DEFAULT_WEIGHTS, free_port
+from tests.support.world import BIN, wait_for, write
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "live":
+            item.add_marker(pytest.mark.live)
+
+
+@contextmanager
+def running(command, log, is_ready, **options):
+    with log.open("w") as output:
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, **options)
+    try:
+        wait_for(lambda: process.poll() is not None or is_ready(), 900)
+        assert process.poll() is None, log.read_text()[-3000:]
+        yield process
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+@contextmanager
+def served(folder, *args, **options):
+    """`harness serve-model`, as a user would start it."""
+    model = {"url": f"http://127.0.0.1:{free_port()}/v1", "model": "small", "tool_calls": "json", "context": 4096}
+    write(folder, {"harness.yaml": f"models: {{default: {model}}}"})
+    log = folder / "log"
+    with running(
+        [BIN / "harness", "-C", folder, "serve-model", *args],
+        log,
+        lambda: "is ready" in log.read_text(errors="replace"),
+        **options,
+    ):
+        yield {key: value for key, value in model.items() if key != "context"}
+
+
+@pytest.fixture(scope="session")
+def weights():
+    return asyncio.run(downloads.weights(DEFAULT_WEIGHTS["embedded"], print))
+
+
+@pytest.fixture(scope="session")
+def ollama(tmp_path_factory):
+    with served(tmp_path_factory.mktemp("ollama"), "--backend", "embedded") as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def llama_server(ollama, tmp_path_factory):
+    import rattler
+
+    prefix = downloaded_tools() / "llama.cpp"
+    if not (prefix / "small.gguf").exists():
+
+        async def install():
+            records = await rattler.solve(
+                ["conda-forge"], ["llama.cpp * cpu*"], virtual_packages=rattler.VirtualPackage.detect()
+            )
+            await rattler.install(records, prefix, show_progress=False)
+
+        asyncio.run(install())
+        converted = max(
+            downloaded_tools().with_name("ollama").glob("models/blobs/*"), key=lambda path: path.stat().st_size
+        )
+        subprocess.run(
+            [prefix / "bin/llama-quantize", converted, prefix / "small.gguf", "Q8_0"], check=True, capture_output=True
+        )
+    env = {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    with served(
+        tmp_path_factory.mktemp("llama"), "--backend", "llama-server", "--weights", prefix / "small.gguf", env=env
+    ) as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def vllm_renderer(weights, tmp_path_factory):
+    """vLLM's own request handling, which needs no GPU."""
+    program, port = downloaded_tools() / "vllm/vllm-rs", free_port()
+    folder = tmp_path_factory.mktemp("vllm")
+    if not program.exists():
+        subprocess.run([BIN / "pip", "download", "-q", "--no-deps", "--dest", folder, "vllm==0.36.0"], check=True)
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+            wheel.extract("vllm/vllm-rs", downloaded_tools())
+        program.chmod(0o755)
+
+    def answers():
+        with suppress(httpx.ConnectError):
+            return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+
+    flags = (
+        f"--served-model-name qwen --host 127.0.0.1 --port {port} --tool-call-parser qwen3_coder --max-model-len 8192"
+    )
+    with running([program, "render", weights, *flags.split()], folder / "log", answers):
+        yield f"http://127.0.0.1:{port}/v1"

@@ -1,0 +1,64 @@
+import re
+import subprocess
+import zipfile
+
+from tests.support.model_server import call, material
+from tests.support.world import write
+
+GO_TEST = 'package cart\n\nimport "testing"\n\n'
+GO_TEST += 'func TestTotal(t *testing.T) {\n\tif Total() != 3 {\n\t\tt.Fatal("wrong total")\n\t}\n}\n'
+
+
+def go_source(total):
+    return f"package cart\n\nfunc Total() int {{ return {total} }}\n"
+
+
+def test_the_scan_finds_a_planted_go_regression_and_is_silent_otherwise(world, model):
+    def blame(request):
+        commit = re.search(r"fail from it on:\ncommit (\w+)", material(request))[1]
+        return f"TestTotal fails at cart_test.go:7 since {commit}."
+
+    files = {"go.mod": "module example.com/cart\n\ngo 1.19\n", "cart.go": go_source(3), "cart_test.go": GO_TEST}
+    sound, broken = world.repo(files, "sound"), world.repo(files, "broken")
+    planted = broken.commit({"cart.go": go_source(4)}, "Simplify the total")
+    broken.commit({"README.md": "A cart.\n"})
+    world.cli("init", "--lane", "scan-go-regressions", "--repo", sound.path, "--repo", broken.path)
+    model.script("It broke in commit abcdef12.", blame)
+    report = world.propose(lane="scan-go-regressions")
+    assert report["repo"] == str(broken.path) and planted[:12] in world.json("show", report["id"])["text"]
+    world.run("no_change", lane="scan-go-regressions")
+    assert len(model.requests) == 2
+
+
+def test_a_go_module_cache_works_through_mounts_and_tests_ran_reads_go(world, model):
+    proxy, cache = world.folder / "proxy/example.com/dep/@v", world.home / "go/pkg/mod"
+    module = {"go.mod": "module example.com/dep\n", "dep.go": "package dep\n\nconst Three = 3\n"}
+    write(proxy, {"v1.0.0.mod": module["go.mod"], "v1.0.0.info": '{"Version": "v1.0.0"}', "list": "v1.0.0\n"})
+    with zipfile.ZipFile(proxy / "v1.0.0.zip", "w") as archive:
+        for name, text in module.items():
+            archive.writestr(f"example.com/dep@v1.0.0/{name}", text)
+    source = go_source("dep.Three + 1").replace("\n\n", '\n\nimport "example.com/dep"\n\n')
+    repo = world.repo({"go.mod": "module example.com/cart\n\ngo 1.19\n", "cart.go": source, "cart_test.go": GO_TEST})
+    env = {**world.env, "GOPROXY": f"file://{world.folder}/proxy", "GOSUMDB": "off", "GOFLAGS": "-modcacherw"}
+    subprocess.run(["go", "mod", "tidy"], cwd=repo.path, env=env, check=True)
+    repo.commit({name: repo.read(name) for name in ("go.mod", "go.sum")})
+    world.gate("ok", ["go", "test", "-json", "./..."], check="tests_ran")
+    world.agent(
+        repo,
+        writes=["cart.go"],
+        when="gates_fail",
+        mounts=[str(cache)],
+        env={"GOMODCACHE": "~/go/pkg/mod", "GOPROXY": "off"},
+    )
+    model.script(call("edit_file", path="cart.go", old=" + 1", new=""), "done")
+    world.run("proposed")
+    assert "wrong total" in model.requests[0]["messages"][1]["content"]
+
+
+def test_node_modules_work_through_mounts(world, model):
+    repo = world.repo({".gitignore": "node_modules\n", "src/a.js": "process.exit(require('three') - 4)\n"})
+    write(repo.path, {"node_modules/three/index.js": "module.exports = 3\n"})
+    world.gate("ok", ["node", "src/a.js"])
+    world.agent(repo, when="gates_fail", mounts=["node_modules"])
+    model.script(call("edit_file", path="src/a.js", old="4", new="3"), "done")
+    assert world.propose()["files"] == ["src/a.js"]

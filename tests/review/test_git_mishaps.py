@@ -1,0 +1,98 @@
+"""What people really do with git around a proposal."""
+
+import pytest
+
+from tests.support.world import write
+
+
+@pytest.fixture
+def proposal(world, notes):
+    world.transform(notes)
+    return world.propose()
+
+
+def commit_on(repo, branch, files):
+    repo.git("switch", "-q", branch)
+    repo.commit(files)
+    repo.git("switch", "-q", "main")
+
+
+@pytest.mark.parametrize("mishap", ["HEAD.lock", "refs/heads/main.lock", "index.lock", "filter", "deleted"])
+def test_an_accept_that_git_stops_half_way_changes_nothing(world, notes, proposal, mishap):
+    if mishap == "filter":
+        write(notes.path, {".git/info/attributes": "b.md filter=x"})
+        for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
+            notes.git("config", f"filter.x.{key}", value)
+    elif mishap == "deleted":
+        (notes.path / "b.md").unlink()
+    else:
+        write(notes.path, {f".git/{mishap}": ""})
+    before = notes.fingerprint()
+    assert "nothing was changed" in world.cli("accept", proposal["id"], code=1).stderr
+    assert (notes.fingerprint(), world.proposal(proposal["id"])["state"]) == (before, "pending")
+
+
+def test_a_branch_that_cannot_be_deleted_does_not_fail_the_accept(world, notes, proposal):
+    write(notes.path, {".git/packed-refs.lock": ""})
+    assert "branch stays" in world.cli("accept", proposal["id"]).stdout
+
+
+def test_a_branch_that_was_renamed_and_then_merged_ends_as_accepted(world, notes, proposal):
+    notes.git("branch", "-m", proposal["branch"], "mine")
+    assert world.proposal(proposal["id"])["state"] == "rejected"
+    notes.git("merge", "mine")
+    assert world.proposal(proposal["id"])["state"] == "accepted"
+
+
+def test_only_takes_none_of_the_persons_other_files(world, notes, proposal):
+    commit_on(notes, proposal["branch"], {"wip.txt": ""})
+    world.cli("accept", proposal["id"], "--only", "a.md", "--only", notes.path / "b.md")
+    assert notes.git("ls-files").split() == ["a.md", "b.md", "other.txt"]
+
+
+def test_what_only_rejected_is_not_proposed_again(world, notes):
+    world.script("sed -i s/a$/A/ *.md", repo=notes, writes=["*.md"], gates=["ok"])
+    world.cli("accept", world.propose()["id"], "--only", "a.md")
+    assert "already rejected" in world.run("no_change")["reason"]
+
+
+def test_an_emptied_branch_is_not_accepted(world, notes, proposal):
+    notes.git("branch", "-f", proposal["branch"], "main")
+    assert "no longer holds a change" in world.cli("accept", proposal["id"], code=1).stderr
+
+
+def test_a_superseded_change_can_be_accepted_once_its_conflict_is_resolved(world, notes, proposal):
+    notes.commit({"a.md": "mine\n"})
+    assert world.proposal(proposal["id"])["state"] == "superseded"
+    notes.git("switch", "-q", proposal["branch"])
+    notes.git("merge", "-X", "theirs", "--no-edit", "main")
+    notes.git("switch", "-q", "main")
+    world.cli("accept", proposal["id"])
+    assert (notes.read("a.md"), notes.read("b.md")) == ("mine\n", "done\n")
+
+
+def test_a_merge_that_was_backed_out_loses_no_item(world, notes, proposal):
+    notes.git("merge", proposal["branch"])
+    world.cli("queue")
+    notes.git("reset", "--hard", "ORIG_HEAD")
+    assert "nothing was reverted" in world.cli("undo", proposal["id"]).stdout
+    world.run("proposed")
+
+
+def test_undo_takes_back_a_plain_merge_with_the_persons_additions(world, notes, proposal):
+    commit_on(notes, proposal["branch"], {"a.md": "polished\n"})
+    notes.git("merge", proposal["branch"])
+    world.cli("undo", proposal["id"])
+    assert (notes.read("a.md"), notes.read("b.md")) == ("alpha\n", "beta\n")
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_accept_does_not_bring_back_a_commit_that_the_base_dropped(world, notes, edited):
+    dropped = notes.commit({"leak.txt": "oops"})
+    world.transform(notes)
+    proposal = world.propose()
+    if edited:
+        commit_on(notes, proposal["branch"], {"a.md": "polished\n"})
+    notes.git("reset", "--hard", "HEAD~")
+    world.cli("accept", proposal["id"])
+    assert dropped not in notes.git("rev-list", "main") and not (notes.path / "leak.txt").exists()
