@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 import zipfile
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -12,41 +12,14 @@ import pytest
 from harness.host.sandbox import downloaded_tools
 from harness.setup import downloads
 from harness.setup.serve import DEFAULT_WEIGHTS, free_port
-from tests.support.world import BIN, wait_for, write
+from tests.support.servers import running, served
+from tests.support.world import BIN
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "live":
             item.add_marker(pytest.mark.live)
-
-
-@contextmanager
-def running(command, log, is_ready, **options):
-    with log.open("w") as output:
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, **options)
-    try:
-        wait_for(lambda: process.poll() is not None or is_ready(), 900)
-        assert process.poll() is None, log.read_text()[-3000:]
-        yield process
-    finally:
-        process.terminate()
-        process.wait(30)
-
-
-@contextmanager
-def served(folder, *args, **options):
-    """`harness serve-model`, as a user would start it."""
-    model = {"url": f"http://127.0.0.1:{free_port()}/v1", "model": "small", "tool_calls": "json", "context": 4096}
-    write(folder, {"harness.yaml": f"models: {{default: {model}}}"})
-    log = folder / "log"
-    with running(
-        [BIN / "harness", "-C", folder, "serve-model", *args],
-        log,
-        lambda: "is ready" in log.read_text(errors="replace"),
-        **options,
-    ):
-        yield {key: value for key, value in model.items() if key != "context"}
 
 
 @pytest.fixture(scope="session")

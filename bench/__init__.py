@@ -1,0 +1,1 @@
+"""`make bench`: ratios of medians, taken in one run against a scripted model on loopback."""
