@@ -26,7 +26,8 @@ def _environment(name: str) -> Path:
 
 def _one_edit(model: ModelServer, edit: Reply, finish: Reply | str = "Done.") -> None:
     def reply(request: dict) -> Reply | str:
-        return finish if request["messages"][-1]["role"] == "tool" or not request.get("tools") else edit
+        has_edited = any(message["role"] == "tool" for message in request.get("messages", ()))
+        return finish if has_edited or not request.get("tools") else edit
 
     model.script(reply)
 
@@ -87,7 +88,8 @@ def _trials(
             taken = trial()
             assert name == "harness" or "42" in repo.read("src/app.py"), f"{name} made no edit"
             write(repo.path, {"src/app.py": BEFORE})
-            first = next(request for request in model.requests if request.get("tools"))
+            first, *later = (request for request in model.requests if request.get("tools"))
+            assert len(later) <= 3, f"{name} took {len(later) + 1} turns, so the script does not suit it"
             sizes[name] = len(json.dumps([first["messages"], first["tools"]]))
             return taken
 

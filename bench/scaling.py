@@ -87,7 +87,6 @@ async def _record_history(world: World, runs: int, lanes: int) -> None:
     """Three years of runs, of which every tenth made a report that was then accepted."""
     world.state.mkdir()
     async with store.connect(State(world.state)) as ledger:
-        list(ledger.rows("PRAGMA synchronous = OFF"))
         start, offer = (
             time.time() - 1095 * DAY,
             asdict(Offer("report", "", lane_kind="transform", parts=[Part("a", "b", "a", "c")])),

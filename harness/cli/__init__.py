@@ -1,5 +1,7 @@
 """The command line. Each verb is a file here, imported only when it is used."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -56,6 +58,9 @@ def cli(context: click.Context) -> None:
 
 def main() -> None:
     """The one error boundary: an expected error is a message, and a bug is a log file."""
+    # Most of a short command is imports, which make no garbage worth a collection, at the start or at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(cli.main(prog_name="harness", standalone_mode=False))
     except click.ClickException as error:

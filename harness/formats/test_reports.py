@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass, field
-from xml.etree import ElementTree
 
 from harness.errors import Unreadable
 from harness.formats.text import lossy
@@ -35,6 +34,8 @@ def read(report: bytes) -> Tally:
 
 
 def _junit(xml: str) -> Tally:
+    from xml.etree import ElementTree
+
     try:
         root = ElementTree.fromstring(xml)
     except ElementTree.ParseError as error:

@@ -26,6 +26,16 @@ def save(path: Path, data: bytes, mode: int = 0o600) -> None:
         draft.unlink(missing_ok=True)
 
 
+def save_new(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Many files that nothing reads yet. Flushed after all are written, they share one trip to the disk."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in contents.items():
+        (folder / name).write_bytes(data)
+    for name in contents:
+        with (folder / name).open("rb") as file:
+            os.fsync(file.fileno())
+
+
 def read(path: Path, limit: int) -> File:
     try:
         status = path.stat()

@@ -15,6 +15,8 @@ from harness.ledger import migrations
 from harness.policy.states import MOVES
 
 _BUSY_SECONDS = 30
+# These reach the disk with the next event. Any other is there before `append` returns.
+_DETAILS = frozenset({"run.tool", "run.gate", "run.item", "run.input", "run.model", "run.plan", "run.parked"})
 
 
 class LedgerError(HarnessError):
@@ -103,8 +105,9 @@ class Ledger:
         /,
         **data: Any,
     ) -> None:
-        """Durable when it returns. A `state` must be a move that the subject's state machine allows."""
+        """A `state` must be a move that the subject's state machine allows."""
         with _explained(self.state):
+            self._connection.execute(f"PRAGMA synchronous = {'NORMAL' if event_type in _DETAILS else 'FULL'}")
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 if state and state not in MOVES[event_type.partition(".")[0]].get(now := self.state_of(subject), ()):
@@ -142,7 +145,6 @@ async def connect(state: State) -> AsyncIterator[Ledger]:
                 async with locks.held(state.lock("migration")):
                     state.ledger.chmod(0o600)
                     migrations.migrate(connection)
-            connection.execute("PRAGMA synchronous = FULL")
         yield Ledger(state, connection)
     finally:
         connection.close()

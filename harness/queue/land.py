@@ -46,8 +46,7 @@ def _fresh_id(ledger: Ledger) -> str:
 def _open(journal: Journal, proposal_id: str, offer: Offer, saved: Mapping[str, bytes]) -> Proposal:
     ledger = journal.ledger
     ledger.append("proposal.landing", proposal_id, journal.lane, journal.run_id, "landing", **asdict(offer))
-    for name, data in saved.items():
-        files.save(ledger.state.proposal(proposal_id) / name, data)
+    files.save_new(ledger.state.proposal(proposal_id), saved)
     return proposals.get(ledger, proposal_id)
 
 

@@ -32,7 +32,8 @@ async def run_on(run: Run, number: int, path: Path | None, recorded: Recorded | 
     if base and recorded:
         base = base._replace(commit=recorded.commit)
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(files.remove_tree, folder)
+        if len(lane.repos) > 1:  # One worktree at a time is on the disk.
+            stack.push_async_callback(files.remove_tree, folder)
         yard = await Yard.open(folder, ledger.state, run.vault, lane, repo, base, run.bwrap)
         if run.options.lands:
             await stack.enter_async_context(

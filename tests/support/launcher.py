@@ -36,7 +36,7 @@ if "die_at" in settings:
     def changes_the_world(argv, *_):
         return argv[0] != "git" or bool({"update-ref", "merge", "unpack-objects"} & set(argv))
 
-    Ledger.append, files.save = counted(Ledger.append), counted(files.save)
+    Ledger.append, files.save, files.save_new = map(counted, (Ledger.append, files.save, files.save_new))
     process._start = counted(process._start, (lambda *_: True) if settings.get("every_child") else changes_the_world)
 
 if "without" in settings:
