@@ -15,8 +15,9 @@ from tests.support.model_server import ModelServer, Reply, call
 from tests.support.world import PROJECT, Repo, World, write
 
 PEERS = {"Hermes": "hermes-agent==0.19.0", "mini-swe-agent": "mini-swe-agent==2.4.6"}
-PROMPT = "In src/app.py, replace 41 with 42."
-BEFORE = "def answer():\n    return 41\n"
+PROMPT = "In src/answer.txt, replace 41 with 42."
+# Plain text: after an edit to a Python file, Hermes spends seconds trying to install a language server.
+BEFORE = "The answer is 41.\n"
 Results = dict[str, tuple[Cost, int]]
 
 
@@ -49,21 +50,22 @@ def _trials(
         world.agent(
             repo, lane := next(lanes), prompt=PROMPT, tools=["read_file", "search", "edit_file", "execute_code"]
         )
-        _one_edit(model, call("edit_file", path="src/app.py", old="41", new="42"))
+        _one_edit(model, call("edit_file", path="src/answer.txt", old="41", new="42"))
         taken = harness(world, "run", lane, expecting="proposed")
         (world.root / f"lanes/{lane}.yaml").unlink()
         return taken
 
     def hermes() -> Cost:
         _one_edit(
-            model, call("patch", mode="replace", path=str(repo.path / "src/app.py"), old_string="41", new_string="42")
+            model,
+            call("patch", mode="replace", path=str(repo.path / "src/answer.txt"), old_string="41", new_string="42"),
         )
         return cost([_environment("Hermes") / "bin/hermes", "-z", PROMPT, "-t", "file"], world.env, repo.path)
 
     def mini() -> Cost:
         _one_edit(
             model,
-            call("bash", command="sed -i s/41/42/ src/app.py"),
+            call("bash", command="sed -i s/41/42/ src/answer.txt"),
             call("bash", command="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"),
         )
         env = {
@@ -86,8 +88,8 @@ def _trials(
     def checked(name: str, trial: Callable[[], Cost]) -> Callable[[], Cost]:
         def run() -> Cost:
             taken = trial()
-            assert name == "harness" or "42" in repo.read("src/app.py"), f"{name} made no edit"
-            write(repo.path, {"src/app.py": BEFORE})
+            assert name == "harness" or "42" in repo.read("src/answer.txt"), f"{name} made no edit"
+            write(repo.path, {"src/answer.txt": BEFORE})
             first, *later = (request for request in model.requests if request.get("tools"))
             assert len(later) <= 3, f"{name} took {len(later) + 1} turns, so the script does not suit it"
             sizes[name] = len(json.dumps([first["messages"], first["tools"]]))
@@ -101,9 +103,9 @@ def _trials(
 def _measure(names: list[str]) -> Results:
     with fresh_world() as (world, model):
         world.configure(review={"max_pending": 100})
-        world.gate("ok", "grep -q 42 src/app.py")
+        world.gate("ok", "grep -q 42 src/answer.txt")
         sizes: dict[str, int] = {}
-        costs = medians(*_trials(world, model, world.repo({"src/app.py": BEFORE}), names, sizes))
+        costs = medians(*_trials(world, model, world.repo({"src/answer.txt": BEFORE}), names, sizes))
     return {name: (taken, sizes[name]) for name, taken in zip(names, costs, strict=True)}
 
 

@@ -76,7 +76,7 @@ class Workspace:
     def _declarations(self, folder: str) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
         for path in sorted((self.root / folder).glob("[!.]*")):
-            if path.suffix in SUFFIXES:
+            if path.suffix.lower() in SUFFIXES:
                 found.setdefault(path.stem, []).append(path)
         return found
 

@@ -4,7 +4,7 @@ schedule: "30 3 * * *"
 repo: ~/notes
 reversibility: R1
 landing: proposal
-inputs: ["**/*.md"]
+inputs: ["*.md", "*.MD"]
 format: frontmatter
 schema: gates/note-schema/note.json
 prompt: >-

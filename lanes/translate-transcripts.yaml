@@ -4,7 +4,7 @@ schedule: "0 2 * * *"
 repo: ~/transcripts
 reversibility: R1
 landing: proposal
-inputs: ["**/*.srt", "**/*.vtt", "!translations/**"]
+inputs: ["*.srt", "*.vtt", "*.SRT", "*.VTT", "!translations/**"]
 output: "translations/zh-CN/{path}"
 format: subtitles
 prompt: >-

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import click
 
@@ -61,6 +62,8 @@ def main() -> None:
     # Most of a short command is imports, which make no garbage worth a collection, at the start or at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(cli.main(prog_name="harness", standalone_mode=False))
     except click.ClickException as error:

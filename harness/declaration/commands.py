@@ -12,7 +12,7 @@ _INTERPRETER = re.compile(r"(ba|da|z)?sh|python[0-9.]*|node|perl|ruby|exec|env|s
 
 
 def argv(command: Command) -> list[str]:
-    return ["sh", "-c", command] if isinstance(command, str) else list(command)
+    return ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
 
 
 def spell(command: Command) -> str:

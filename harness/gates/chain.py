@@ -12,7 +12,7 @@ from harness.checks.subject import Subject
 from harness.declaration import commands
 from harness.declaration.lane import Gate
 from harness.declaration.sources import File
-from harness.formats.text import clip
+from harness.formats.text import clip, count
 from harness.gates.yard import Yard
 from harness.host import alarm, files
 from harness.host.git import joined
@@ -45,6 +45,11 @@ class _Broken(Exception):
     pass
 
 
+def _listed(problems: list[str]) -> str:
+    rest = [f"... and {len(problems) - _MAX_PROBLEMS} more."] if len(problems) > _MAX_PROBLEMS else []
+    return "\n".join(problems[:_MAX_PROBLEMS] + rest)
+
+
 class GateRunner:
     def __init__(self, yard: Yard, deadline: float = float("inf")) -> None:
         self._yard = yard
@@ -67,14 +72,12 @@ class GateRunner:
             finished = await self._command(gate, candidate, _MAX_WORDS)
             return finished.code == 0, finished.words or ("" if finished.code == 0 else f"It {finished.status}.")
         if gate.check == "tests_ran":
-            problems = await self._tests(gate, candidate)
-        else:
-            with alarm.limit(min(gate.timeout, self._deadline - monotonic()), "it"):
-                problems = checks.problems(replace(candidate.subject, patch=candidate.change.patch), gate)
-        rest = [f"... and {len(problems) - _MAX_PROBLEMS} more."] if len(problems) > _MAX_PROBLEMS else []
-        return not problems, "\n".join(problems[:_MAX_PROBLEMS] + rest)
+            return await self._tests(gate, candidate)
+        with alarm.limit(min(gate.timeout, self._deadline - monotonic()), "it"):
+            problems = checks.problems(replace(candidate.subject, patch=candidate.change.patch), gate)
+        return not problems, _listed(problems)
 
-    async def _tests(self, gate: Gate, candidate: Candidate) -> list[str]:
+    async def _tests(self, gate: Gate, candidate: Candidate) -> tuple[bool, str]:
         finished, report = await self._test_report(gate, candidate)
         key = gate.name, candidate.head
         if not candidate.change.files:
@@ -85,7 +88,8 @@ class GateRunner:
         problems = list(tests_ran.compare(report, self._tests_on_base[key]))
         if not tests_ran.count(report) or (finished.code != 0 and not problems):
             problems.append(f"The tests {finished.status}.\n{clip(finished.words, 4000)}")
-        return problems
+        tally = f"{count(tests_ran.count(report), 'test')} passed, and {self._tests_on_base[key]} ran on the base."
+        return not problems, _listed(problems) or tally
 
     async def _test_report(self, gate: Gate, candidate: Candidate) -> tuple[Finished, bytes]:
         finished = await self._command(gate, candidate, _MAX_REPORT)

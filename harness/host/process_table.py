@@ -39,6 +39,12 @@ def find(pid: int) -> Process | None:
         return None
 
 
+def identity(pid: int) -> dict[str, object]:
+    """What must all match before a recorded process is signalled."""
+    process = find(pid)
+    return {"pid": pid, "ticks": process.started if process else 0, "boot": boot_id()}
+
+
 def family(is_root: Callable[[Process], bool]) -> list[Process]:
     """The processes that `is_root` picks, with all their descendants."""
     table = list(filter(None, (find(int(name)) for name in os.listdir("/proc") if name.isdigit())))

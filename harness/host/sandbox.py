@@ -39,7 +39,9 @@ _SYSTEM_FILES = ("/etc/passwd", "/etc/group", "/etc/alternatives", "/etc/ld.so.c
 _HOSTS = "127.0.0.1 localhost\n::1 localhost\n"
 # As process 1, this shell reaps orphans, and the kernel ends every process before bwrap reports its exit.
 _INIT = ("/bin/sh", "-c", '"$@"; exit $?', "sh")
-_NOT_STARTED = re.compile(r"^(prlimit: failed to execute|sh: (line )?\d+: .*(not found|denied)|\S*/env: ).*", re.M)
+_NOT_STARTED = re.compile(
+    r"^(prlimit: failed to execute|(/bin/)?sh: (line )?\d+: .*(not found|denied)|\S*/env: ).*", re.M
+)
 
 
 def downloaded_tools() -> Path:

@@ -31,6 +31,9 @@ class Journal:
     def record(self, name: str, /, **data: Any) -> None:
         self.ledger.append(f"run.{name}", self.run_id, self.lane, self.run_id, **data)
 
+    def move(self, name: str, state: str, /, **data: Any) -> None:
+        self.ledger.append(f"run.{name}", self.run_id, self.lane, self.run_id, state, **data)
+
     def tell(self, kind: str, title: str, text: str = "") -> None:
         if self._written > MAX_TRANSCRIPT_BYTES:
             return

@@ -11,6 +11,7 @@ from harness.ledger import effects
 from harness.ledger.proposals import Offer, Part
 from harness.policy.digest import digest, recipe_digest
 from harness.policy.fence import Change
+from harness.policy.items import PREPARED
 from harness.queue.land import land_change, land_text, twin
 from harness.run import effect
 from harness.run.job import Ending, Job
@@ -22,12 +23,9 @@ _MAX_VERDICT = 2000
 async def conclude(job: Job) -> Ending | None:
     """None when the work left nothing to land."""
     if not job.run.options.lands:
-        passed = f"{count(len(job.passed), 'output')} passed the gates"
-        return (
-            Ending(Outcome.NO_CHANGE, f"{job.run.options.mode.replace('_', ' ')}: {passed}, and nothing was landed.")
-            if job.passed
-            else None
-        )
+        mode, outputs = job.run.options.mode.replace("_", " "), count(len(job.passed), "output")
+        reason = f"{mode}: {outputs} passed the gates, and nothing was landed."
+        return Ending(Outcome.NO_CHANGE, reason) if job.passed else None
     job.passed.sort(key=lambda pair: pair[0])
     sent = await _send_effects(job) if job.lane.effect and job.passed else None
     landed = await _land(job) if job.passed else None
@@ -100,7 +98,7 @@ async def _whole_change(job: Job) -> Change:
 
 def _report(passed: list[tuple[Part, Passed]]) -> str:
     texts = {part.path: lossy(one.candidate.subject.output) for part, one in passed}
-    if len(texts) == 1 and passed[0][0].path[:1] in ("", "("):
+    if texts.keys() <= {"", PREPARED}:
         return next(iter(texts.values()))
     return "\n".join(f"## {path}\n\n{text.rstrip()}\n" for path, text in texts.items())
 
@@ -113,10 +111,8 @@ async def _land(job: Job) -> Ending | None:
     report = _report(job.passed) if kind == "report" else ""
     offer = _offer(job, kind, report.strip().encode() or patch.essence(change.patch))
     if other := twin(journal.ledger, job.lane.name, offer):
-        return Ending(
-            Outcome.NO_CHANGE,
-            f"the same {kind} is already {'pending' if other.state == 'pending' else 'rejected'}, in {other.id}.",
-        )
+        state = "pending" if other.state == "pending" else "rejected"
+        return Ending(Outcome.NO_CHANGE, f"the same {kind} is already {state}, in {other.id}.")
     subjects = [passed.candidate.subject for _, passed in job.passed]
     evidence = {
         f"{n}.{side}": getattr(subject, side) for n, subject in enumerate(subjects) for side in ("input", "output")
@@ -136,8 +132,7 @@ async def _land_notes(job: Job) -> Ending | None:
     landed = []
     for note in job.memory_notes:
         offer = replace(_offer(job, "memory", note.encode()), summary=note, repo=None, parts=[], verdicts=[])
-        if " ".join(note.split()) not in " ".join(job.lane.memory.split()) and not twin(
-            job.journal.ledger, job.lane.name, offer
-        ):
+        is_known = " ".join(note.split()) in " ".join(job.lane.memory.split())
+        if not is_known and not twin(job.journal.ledger, job.lane.name, offer):
             landed.append(await land_text(job.journal, offer, note + "\n", {}))
     return Ending(Outcome.PROPOSED, f"{', '.join(landed)}: {count(len(landed), 'memory note')}.") if landed else None

@@ -31,30 +31,16 @@ async def run_lane(workspace: Workspace, ledger: Ledger, name: str, options: Opt
     journal = Journal(ledger, new_id("r"), name)
     life = _Life(workspace, journal, options)
     with life.stoppable(), locks.claim(ledger.state.lock("alive", journal.run_id)):
-        me = process_table.find(os.getpid())
-        identity = {"pid": os.getpid(), "ticks": me.started if me else 0, "boot": process_table.boot_id()}
         trigger = "scheduled" if options.scheduled else "manual"
-        ledger.append(
-            "run.started",
-            journal.run_id,
-            name,
-            journal.run_id,
-            "running",
-            trigger=trigger,
-            mode=options.mode,
-            **identity,
-        )
+        journal.move("started", "running", trigger=trigger, mode=options.mode, **process_table.identity(os.getpid()))
         # The lane stays locked until its end is on record, so that the next run reads a true history.
         async with AsyncExitStack() as held:
-            ending = await life.ending(held)
-            ledger.append(
-                "run.ended",
-                journal.run_id,
-                name,
-                journal.run_id,
-                ending.outcome,
-                reason=clip(journal.mask(ending.reason.strip()), 8000),
-                exit_code=EXIT_CODES[ending.outcome] if ending.exit_code is None else ending.exit_code,
+            outcome, reason, own_code = await life.ending(held)
+            journal.move(
+                "ended",
+                outcome,
+                reason=clip(journal.mask(reason.strip()), 8000),
+                exit_code=EXIT_CODES[outcome] if own_code is None else own_code,
                 duration_s=journal.elapsed,
                 model=life.models and life.models.used,
                 tokens=life.models.tokens if life.models else 0,
@@ -161,13 +147,5 @@ class _Life:
         folder = journal.ledger.state.work(journal.run_id)
         folder.mkdir(parents=True)
         walled = workspace.walled_paths() if lane.landing == "proposal" else set()
-        return Run(
-            cleared,
-            self.options,
-            journal,
-            vault,
-            self.models,
-            folder,
-            walled,
-            workspace.frozen_scripts() if has_scripts else {},
-        )
+        scripts = workspace.frozen_scripts() if has_scripts else {}
+        return Run(cleared, self.options, journal, vault, self.models, folder, walled, scripts)

@@ -86,10 +86,6 @@ async def run(
     timeout: float,
     stdin: bytes = b"",
 ) -> Finished:
-    def on_start(pid: int) -> None:
-        if child := process_table.find(pid):
-            journal.record("process", pid=pid, ticks=child.started, boot=process_table.boot_id())
-
     finished = await process.run(
         _as_it_was_read(cleared, command, folder),
         cwd=cleared.source.root,
@@ -99,7 +95,7 @@ async def run(
         keep=KEPT_OUTPUT,
         secrets=vault.spellings,
         may_detach=True,
-        on_start=on_start,
+        on_start=lambda pid: journal.record("process", **process_table.identity(pid)),
         on_cancel=lambda words: journal.tell("output", f"{commands.spell(command)} was stopped", words),
     )
     journal.tell("output", f"{commands.spell(command)} {finished.status}", finished.words)

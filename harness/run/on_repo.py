@@ -69,9 +69,8 @@ async def _work_until(job: Job, deadline: float, number: int) -> tuple[Ending, b
             work: Callable[[Job], Awaitable[Ending]] = import_module(f"harness.run.{job.lane.kind}").work
             return await work(job), False
     except TimeoutError:
-        return Ending(
-            Outcome.TIMED_OUT, f"its time of {spell(job.lane.budget.time)} ran out. Raise budget.time."
-        ), False
+        reason = f"its time of {spell(job.lane.budget.time)} ran out. Raise budget.time."
+        return Ending(Outcome.TIMED_OUT, reason), False
     except LedgerError:
         raise
     except HarnessError as error:

@@ -8,6 +8,7 @@ from harness.host import files, locks, process_table
 from harness.host.process_table import Process
 from harness.host.state import State
 from harness.ledger import effects, runs, store
+from harness.ledger.journal import Journal
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
 from harness.policy.states import EXIT_CODES
@@ -62,8 +63,8 @@ def _record_death(ledger: Ledger, run: Run) -> None:
     if any(sending.state == "unknown" for sending in effects.of_run(ledger, run.id)):
         outcome, reason = Outcome.UNKNOWN, f"{reason} Its effect may or may not have happened."
     duration = max(events[-1].at - run.started_at, 0)
-    ledger.append(
-        "run.ended", run.id, run.lane, run.id, outcome, reason=reason, exit_code=code, duration_s=round(duration, 3)
+    Journal(ledger, run.id, run.lane).move(
+        "ended", outcome, reason=reason, exit_code=code, duration_s=round(duration, 3)
     )
 
 

@@ -36,7 +36,7 @@ def _lane_files(workspace: Workspace, path: Path) -> Iterator[Path]:
     if path == workspace.root or any(map(path.is_relative_to, others)):
         path = workspace.root / "lanes"
     found = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
-    return (one for one in found if one.suffix in SUFFIXES)
+    return (one for one in found if one.suffix.lower() in SUFFIXES)
 
 
 def _shown(path: Path) -> str:

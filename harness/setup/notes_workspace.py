@@ -19,7 +19,7 @@ SAMPLE_NOTES = BUNDLED / "notes"
 
 def find_notes(source: Path) -> list[str]:
     """Hidden folders hold an editor's own files, such as its trash."""
-    paths = (path.relative_to(source) for path in source.rglob("*") if path.suffix.lower() == ".md" and path.is_file())
+    paths = (path.relative_to(source) for path in source.rglob("*") if path.suffix in (".md", ".MD") and path.is_file())
     if not (names := sorted(str(path) for path in paths if not any(part.startswith(".") for part in path.parts))):
         raise UsageError(f"{source} holds no Markdown notes (*.md).")
     return names
@@ -37,5 +37,5 @@ async def build(folder: Path, source: Path, config: Mapping[str, Any], attempts:
     initialise(folder, LANE, [repo])
     lane = folder / "lanes" / f"{LANE}.yaml"
     budget = {"items": len(names), "attempts": attempts, "time": f"{5 + len(names)}m", "tokens": 20_000 * len(names)}
-    lane.write_text(lane.read_text().replace('"**/*.md"', '"**/*.[mM][dD]"') + yaml.safe_dump({"budget": budget}))
+    lane.write_text(lane.read_text() + yaml.safe_dump({"budget": budget}))
     return Workspace(folder.resolve())

@@ -94,12 +94,12 @@ def test_a_loop_is_stopped_early_and_fifteen_different_calls_are_fine(world, mod
     [
         ({"turns": 2}, "failed", "2 turns"),
         ({"tokens": 300}, "failed", "300 tokens"),
-        ({"time": "1s"}, "timed_out", "1s ran out"),
+        ({"time": "3s"}, "timed_out", "3s ran out"),
     ],
 )
 def test_each_limit_has_its_own_reason_and_the_patch_is_kept(world, model, code, budget, outcome, words):
     world.agent(code, budget=budget)
-    model.script(EDIT, call("execute_code", command="sleep 0.6"))
+    model.script(EDIT, call("execute_code", command="sleep 1"))
     run = world.run(outcome)
     assert words in run["reason"]
     assert "+    return 42" in world.json("show", run["run"])["patch"]
