@@ -1,0 +1,71 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness.cli import VERBS
+from tests.docs.reference import page
+from tests.support.world import PROJECT
+
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+
+
+def blocks(path):
+    return re.findall(r"^```(\w*)\n(.*?)^```", path.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def file_named_by(text):
+    return text.partition("\n")[0].removeprefix("# ")
+
+
+DECLARATIONS = {
+    f"{path.stem}-{n}": text for path in PAGES for n, (kind, text) in enumerate(blocks(path)) if kind == "yaml"
+}
+
+
+def test_the_reference_has_not_drifted():
+    assert (PROJECT / "docs/reference.md").read_text() == page(), "Run `make docs`."
+
+
+@pytest.mark.parametrize("name", DECLARATIONS)
+def test_every_declaration_in_the_docs_passes_the_launch_gate(world, name):
+    text = DECLARATIONS[name]
+    shutil.copytree(PROJECT / "gates", world.root / "gates", dirs_exist_ok=True)
+    world.configure(secrets={"blog-token": {"env": "T"}})
+    gates = {file_named_by(one): one for one in DECLARATIONS.values() if one.startswith("# gates/")}
+    world.write({**gates, (file := file_named_by(text)): text})
+    folder, _, stem = file.removesuffix(".yaml").partition("/")
+    assert folder in ("harness", "lanes", "gates")
+    world.transform("repo", gates=[stem if folder == "gates" else "ok"])
+    if "reversibility: R2" in text:
+        world.cli("approve", stem, "--yes")
+    world.cli("check")
+
+
+def test_the_steps_of_write_your_own_lane(world, model):
+    articles = world.repo({f"{n}.md": f"Article {n}.\n" for n in range(5)}, "home/articles")
+    model.script("Here it is:\nA summary.", "A summary.")
+    shutil.rmtree(world.root)
+    world.root.mkdir()
+    for kind, text in blocks(PROJECT / "docs/your-own-lane.md"):
+        if kind == "yaml":
+            world.write({file_named_by(text): text})
+            world.configure()
+        else:
+            subprocess.run(["bash", "-ec", text], cwd=world.root, env=world.env, check=True)
+    assert articles.read("summaries/0.txt") == "A summary.\n"
+    assert len(list(world.root.glob("units/*summarise.timer"))) == 1
+    world.run("no_change", "--scheduled", lane="summarise")
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
+def test_what_a_page_points_at_exists(path):
+    text = path.read_text()
+    tests = "".join(test.read_text() for test in PROJECT.glob("tests/*/test_*.py"))
+    for target, heading in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", text):
+        assert (path.parent / target).exists()
+        assert not heading or f"# {heading.replace('-', ' ')}\n" in (path.parent / target).read_text().lower()
+    assert all(f"def {name}(" in tests for name in re.findall(r"`(test_\w+)`", text))
+    assert all((PROJECT / "harness" / name).exists() for name in re.findall(r"`(\w+/\w+\.py)`", text))
+    assert set(re.findall(r"(?:`|^)harness ([a-z-]+)", text, re.MULTILINE)) <= set(VERBS)
