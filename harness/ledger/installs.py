@@ -20,6 +20,13 @@ def current(ledger: Ledger) -> Installed:
     return Installed(**event.data) if event else Installed()
 
 
+def first_firing_by_other_means(ledger: Ledger, lane: str) -> float | None:
+    """When a scheduler that the person set up themselves, as from `install --out`, first ran the lane."""
+    since = event.seq if (event := ledger.latest("workspace.installed")) else 0
+    slots = ledger.events("type = 'run.slot' AND lane = ? AND seq > ? ORDER BY seq LIMIT 1", lane, since)
+    return slots[0].at if slots else None
+
+
 def record(ledger: Ledger, scheduler: str | None, zone: str, schedules: Mapping[str, str], now: float) -> None:
     before = current(ledger)
     kept = {

@@ -53,7 +53,6 @@ class Proposal:
     step: str
     """Its state in the ledger, which may be one that is under way."""
     landed_at: float
-    moved_at: float
     offer: Offer
     decision: dict[str, Any]
 
@@ -113,7 +112,7 @@ def _proposal(head: Head) -> Proposal:
         "files": list(map(FileChange._make, first.data["files"])),
     }
     offer = Offer(**{**first.data, **lists})
-    return Proposal(first.subject, first.lane, first.run, str(last.state), first.at, last.at, offer, last.data)
+    return Proposal(first.subject, first.lane, first.run, str(last.state), first.at, offer, last.data)
 
 
 def select(ledger: Ledger, condition: str, *parameters: object) -> list[Proposal]:

@@ -176,22 +176,22 @@ def _schedule_notices(
     ledger: Ledger, cleared: Cleared, installed: installs.Installed, status: LaneStatus, nights: Nights, now: float
 ) -> Iterator[Notice]:
     lane, zone = cleared.lane, cleared.config.zone
-    timer = installed.schedules.get(lane.name)
+    timer, began = installed.schedules.get(lane.name), installed.since.get(lane.name, now)
     if lane.schedule and (names := not_live(ledger, lane)):
         text = f"the gate {names[0]} is not live, so a scheduled run is refused"
         yield Notice(lane.name, "not_live", text, f"harness calibrate {names[0]}")
     if timer and (timer != lane.schedule or installed.zone != str(zone)):
         yield Notice(lane.name, "edited", "its schedule has changed since it was installed", "harness install")
+    elif lane.schedule and not timer and (first_run := installs.first_firing_by_other_means(ledger, lane.name)):
+        timer, began = lane.schedule, first_run
     elif lane.schedule and not timer:
         yield Notice(lane.name, "not_installed", "it has a schedule, but no timer is on record", "harness install")
     if not timer:
         return
     status.next_run = local(next(cron.slots_after(timer, zone, now)), zone)
     # A rare lane's latest slots may lie before the nights that are shown.
-    since = max(
-        installed.since[lane.name],
-        min(nights.start, cron.latest_slot(timer, zone, cron.latest_slot(timer, zone, now) - 1) - 1),
-    )
+    last_but_one = cron.latest_slot(timer, zone, cron.latest_slot(timer, zone, now) - 1)
+    since = max(began, min(nights.start, last_but_one - 1))
     firings = runs.firings(ledger, lane.name, since)
     missed = missed_slots(timer, zone, since, firings, now)
     status.missed = [local(slot, zone) for slot in missed]

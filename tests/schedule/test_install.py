@@ -178,3 +178,10 @@ def test_a_slot_in_which_one_of_several_repos_was_worked_on_is_taken(world, note
     world.cli("calibrate")
     world.cli("accept", *world.run("skipped", "--scheduled")["proposals"])
     assert "has already run" in world.run("skipped", "--scheduled")["reason"]
+
+
+def test_gaps_are_shown_for_a_timer_that_the_person_set_up(world):
+    world.script("true", schedule="0 3 * * *")
+    world.cli("status", "--check", now=NOON)
+    world.run("succeeded", "--scheduled", now=NOON)
+    assert "3 slots missed" in world.cli("status", "--check", code=1, now=NOON + 3 * DAY).stdout
