@@ -168,7 +168,7 @@ class Workspace:
         found = [
             name
             for one in _commands(lane)
-            for name in programs.executables(one, self.root, self.home, lane.sound("env", {}))
+            for name in programs.named_by(one, self.root, self.home, lane.sound("env", {}))
         ]
         texts = [os.fsencode(commands.spell(command)) for command in _commands(lane)]
         texts += (files.read(self._locate(name), MAX_BYTES).data for name in named + found)

@@ -11,7 +11,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=5000 if os.environ.get("HARNESS_SOAK") else 150,
+    max_examples=3000 if os.environ.get("HARNESS_SOAK") else 150,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

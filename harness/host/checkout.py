@@ -10,6 +10,7 @@ from typing import NamedTuple
 from harness.errors import HarnessError
 from harness.formats.text import lossy, one_line, some
 from harness.host.git import Git, joined
+from harness.policy.items import parents
 
 _FLAGS = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--quiet")
 
@@ -33,7 +34,12 @@ async def fast_forward(git: Git, branch: str, old: str, new: str) -> None:
         raise HarnessError(
             f"nothing was changed in {git.cwd}: you have deleted {some(deleted)}. Commit or restore that."
         )
-    saved = {name: _save(git.cwd / name) for name in names}
+    try:
+        saved = {name: _save(git.cwd / name) for name in names}
+    except OSError as error:
+        raise HarnessError(
+            f"nothing was changed in {git.cwd}: {error.filename} cannot be read. Mend its mode."
+        ) from None
     merge = await git.attempt("merge", *_FLAGS, new)
     if merge.code != 0 and not await git.is_ancestor(new, "HEAD"):
         # Git writes the files before the branch, so a held lock or a failing filter stops it half-way.
@@ -46,8 +52,8 @@ async def _put_back(git: Git, touched: dict[str, _Saved | None]) -> None:
     for name in touched:
         with suppress(OSError):
             (git.cwd / name).unlink()
-            if touched[name] is None:
-                (git.cwd / name).parent.rmdir()
+            for folder in parents(name) if touched[name] is None else ():
+                (git.cwd / folder).rmdir()
     for name, file in touched.items():
         path = git.cwd / name
         if file:

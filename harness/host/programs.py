@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def search_path(home: Path) -> str:
-    return f"{home}/.local/bin:{_SYSTEM_PATH}"
+    return f"{home}/.local/bin:{_SYSTEM_PATH}:{Path(sys.executable).parent}"
 
 
 def is_own(path: Path, root: Path) -> bool:
@@ -36,28 +37,31 @@ def _words(command: Command) -> Iterator[str]:
             yield from lexer
 
 
-def executables(command: Command, root: Path, home: Path, env: Mapping[str, str]) -> Iterator[str]:
-    """Any word that leads to an executable, by its path, a variable or the run's PATH."""
+def named_by(command: Command, root: Path, home: Path, env: Mapping[str, str]) -> Iterator[str]:
+    """Any word that leads to code: by its path, a variable, a folder that the command names, or the run's PATH."""
     variables = {"HOME": str(home), "PWD": str(root), "HARNESS_WORKSPACE": str(root), **env}
-    folders = (commands.locate(folder, root, home) for folder in env.get("PATH", search_path(home)).split(":"))
-    path_variable = ":".join(map(str, folders))
-    for word in _words(command):
-        word = re.sub(r"\$\{?(\w+)\}?", lambda found: variables.get(found[1], found[0]), word)
-        found = shutil.which(commands.locate(word, root, home) if "/" in word else word, path=path_variable)
-        if found and is_own(path := Path(os.path.normpath(found)), root):
-            yield str(path.relative_to(root) if path.is_relative_to(root) else path)
+    words = [
+        re.sub(r"\$\{?(\w+)\}?", lambda found: variables.get(found[1], found[0]), word) for word in _words(command)
+    ]
+    starts = [root, *filter(os.path.isdir, (commands.locate(word, root, home) for word in words))]
+    on_path = ":".join(str(commands.locate(one, root, home)) for one in env.get("PATH", search_path(home)).split(":"))
+    for word in words:
+        places = [
+            *(commands.locate(word, start, home) for start in starts),
+            "/" not in word and shutil.which(word, path=on_path),
+        ]
+        for path in (Path(os.path.abspath(place)) for place in places if place):
+            if is_own(path, root) and (path.suffix in _CODE or os.access(path, os.X_OK)):
+                yield str(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
 def mentioned(texts: list[bytes], scripts: Mapping[str, File]) -> Iterator[str]:
-    """The code in `scripts/` that any of `texts` names or imports, and so on from there."""
-    unseen = {name: file for name, file in scripts.items() if file.executable or name.endswith(_CODE)}
+    """The code in `scripts/` whose name, or whose package's, occurs in any of `texts`, and so on from there."""
+    unseen = {name: file for name, file in scripts.items() if file.executable or Path(name).suffix in ("", *_CODE)}
     while texts:
         text = texts.pop()
         for name in list(unseen):
-            path = Path(name)
-            module = (
-                rb"|(?:import|from)\s[\w., ]*\b" + re.escape(os.fsencode(path.stem)) if path.suffix == ".py" else b""
-            )
-            if re.search(rb"(?:(?<![\w.-])" + re.escape(os.fsencode(path.name)) + module + rb")(?![\w-])", text):
+            stem = Path(name.split("/")[1]).stem
+            if re.search(rb"(?<![\w-])%b(?![\w-])" % re.escape(os.fsencode(stem)), text):
                 texts.append(unseen.pop(name).data)
                 yield name

@@ -98,6 +98,8 @@ class Repo:
         if checkout is None:
             await self.git("update-ref", "-m", "harness: decide", f"refs/heads/{base.branch}", commit, base.commit)
             return
+        if not checkout.is_dir():
+            raise HarnessError(f"{base.branch} is checked out in {checkout}, which is gone. Run `git worktree prune`.")
         await uninterrupted(fast_forward(replace(self.git, cwd=checkout), base.branch, base.commit, commit))
 
     async def _checkout_of(self, branch: str) -> Path | None:

@@ -78,6 +78,7 @@ class Sandbox:
     ) -> Finished:
         """`given` maps paths in the sandbox to read-only sources, and a PATH in `env` goes ahead of the lane's."""
         binds = ["--bind" if writable else "--ro-bind", str(worktree.path), str(self.root)]
+        worktree.path.chmod(0o755)  # An earlier command may have locked us out.
         for inside, source in {".git": git_dir, **self.mounts.in_tree}.items():
             _make_mount_point(worktree.path, inside, source.is_dir())
             binds += ["--ro-bind", str(source), str(self.root / inside)]

@@ -54,7 +54,9 @@ class Vault:
         forms |= {json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)}
         forms |= {quote(value), quote(value, safe=""), quote_plus(value)}
         if len(value) >= _SHORTEST_UNUSED:
-            forms.add(b64encode(value.encode()).decode().rstrip("="))
+            # In base64, a value reads in one of three ways, by what comes before it, as in `user:VALUE`.
+            data = value.encode()
+            forms |= {b64encode(rest[: len(rest) // 3 * 3]).decode() for rest in (data, data[1:], data[2:])}
         self.spellings[:] = sorted(forms.union(self.spellings), key=len, reverse=True)
 
     def _path(self, name: str) -> Path | None:

@@ -4,12 +4,13 @@ A sandbox may have written anything here. `git add` and `git status` are never r
 repository and run the programs that its config names.
 """
 
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.formats.text import some
+from harness.formats.text import lossy, one_line, some
 from harness.host import files
 from harness.host.git import GitError, joined
 from harness.host.private_repo import PrivateRepo
@@ -45,7 +46,10 @@ class Worktree:
     async def snapshot(self) -> str:
         """The tree of the files as they are now, less ignored ones."""
         try:
-            listed = await self.git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+            listing = await self.git.attempt("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+            if listing.code != 0 or b"Permission denied" in listing.stderr:  # Git would only warn, and leave files out.
+                raise GitError(one_line(lossy(listing.stderr)))
+            listed = os.fsdecode(listing.stdout).split("\0")[:-1]
             self._require_fit(listed)
             git = self.git.with_env(GIT_INDEX_FILE=shutil.copy2(self.index, self.index.with_name("snapshot-index")))
             # Tracked paths go first, so that a file can give way to a folder of the same name.
@@ -55,7 +59,9 @@ class Worktree:
         except (GitError, PermissionError) as error:
             if "No space left" in str(error):
                 raise
-            raise Unfit(f"The files cannot be committed: {error}") from None
+            said = str(error).replace(f"{self.path}/", "")
+            advice = " Make them readable with chmod." if "Permission denied" in said else ""
+            raise Unfit(f"The files cannot be committed: {said}{advice}") from None
 
     def _require_fit(self, paths: list[str]) -> None:
         if len(paths) > MAX_CHANGED_FILES:

@@ -75,7 +75,8 @@ async def _reconcile(ledger: Ledger, repo: Repo, changes: Sequence[Proposal]) ->
             change
             for change in changes
             if change.offer.base_branch == base_branch
-            and (tip, tips.get(str(change.offer.branch))) != (change.offer.base, change.offer.commit)
+            and (change.step, tip, tips.get(str(change.offer.branch)))
+            != ("pending", change.offer.base, change.offer.commit)
         ]
         if not moved:
             continue
@@ -100,8 +101,11 @@ async def _conclude(
 ) -> None:
     offer, facts = change.offer, {}
     is_merged = merged.get(str(offer.branch))
-    if is_merged == offer.commit or _has_arrived(change, blobs):
+    if is_merged == offer.commit or (_has_arrived(change, blobs) and not _was_overtaken(ledger, change)):
         state = "accepted"
+    elif change.step == "rejected" and change.decision["by"] == "git" and branch_tip:
+        change.move(ledger, "pending", by="git", reason="its branch is back")
+        return
     elif change.step != "pending" and branch_tip in (None, offer.commit):
         return
     elif _is_untouched(change, blobs):
@@ -124,6 +128,17 @@ def _has_arrived(change: Proposal, blobs: Sequence[str | None]) -> bool:
     return all(
         blob == (None if file.new_mode == ABSENT else file.new_blob) != file.old_blob
         for file, blob in zip(change.offer.files, blobs, strict=True)
+    )
+
+
+def _was_overtaken(ledger: Ledger, change: Proposal) -> bool:
+    """A decision stands when the same content came in with another proposal."""
+    if change.step == "pending":
+        return False
+    results = {(file.path, file.new_blob) for file in change.offer.files}
+    later = (other.offer for other in proposals.in_steps(ledger, "accepted", since=change.landed_at))
+    return any(
+        (file.path, file.new_blob) in results for one in later if one.repo == change.offer.repo for file in one.files
     )
 
 

@@ -50,7 +50,7 @@ def _chosen(proposal: Proposal, paths: Sequence[str], only: Sequence[str]) -> li
     """The files that `only` names, by path or by folder. None, if it names them all."""
     chosen = set()
     for name in (os.path.normpath(name).removeprefix(f"{proposal.offer.repo}/") for name in only):
-        if not (matches := {path for path in paths if f"{path}/".startswith(f"{name}/")}):
+        if not (matches := {path for path in paths if name == "." or f"{path}/".startswith(f"{name}/")}):
             raise UsageError(f"{proposal.id} does not change {name}. It changes {some(paths)}.")
         chosen |= matches
     return sorted(chosen) if len(chosen) < len(paths) else []

@@ -26,5 +26,6 @@ def undecided(ledger: Ledger, proposal_id: str) -> Proposal:
     """A superseded change counts: the person may have resolved its conflict."""
     proposal = proposals.get(ledger, proposal_id)
     if proposal.step not in ("pending", "superseded"):
-        raise HarnessError(f"{proposal_id} is already {proposal.step}.")
+        advice = f" `harness undo {proposal_id}` takes that back." if proposal.step in ("accepted", "rejected") else ""
+        raise HarnessError(f"{proposal_id} is already {proposal.step}.{advice}")
     return proposal

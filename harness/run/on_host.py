@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +29,7 @@ def environment(cleared: Cleared, journal: Journal) -> dict[str, str]:
         "USER": user,
         "LOGNAME": user,
         "LANG": "C.UTF-8",
-        "PATH": f"{programs.search_path(home)}:{Path(sys.executable).parent}",
+        "PATH": programs.search_path(home),
         **cleared.lane.env,
         "HARNESS_WORKSPACE": str(cleared.source.root),
         "HARNESS_STATE_DIR": str(journal.ledger.state.root),

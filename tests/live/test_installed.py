@@ -254,3 +254,15 @@ def test_a_real_cron_fires_an_installed_line(user, scripted):
         cron.wait()
     assert (run["trigger"], run["outcome"]) == ("scheduled", "proposed")
     assert run["proposals"][0] in user.harness("queue")
+
+
+def test_files_that_an_ordinary_user_cannot_read_fail_the_fence_and_are_cleared(user, scripted):
+    """Root reads everything, so only this user can show it."""
+    user.set_up_notes("@daily", scripted)
+    command = "echo more >> soup.md; mkdir hidden; touch hidden/file; chmod 0 hidden"
+    lane = {"kind": "script", "repo": "~/notes", "writes": ["*"], "gates": ["note-schema"], "command": command}
+    (user.workspace / "lanes/hide.yaml").write_text(json.dumps(lane))
+    user.run("sh", "-c", 'harness -C "$1" run hide; true', "sh", user.workspace)
+    [run] = user.log()
+    assert run["outcome"] == "gate_failed" and "chmod" in run["reason"]
+    assert list(user.home.glob(".local/state/harness/*/work/*")) == []

@@ -96,3 +96,25 @@ def test_accept_does_not_bring_back_a_commit_that_the_base_dropped(world, notes,
     notes.git("reset", "--hard", "HEAD~")
     world.cli("accept", proposal["id"])
     assert dropped not in notes.git("rev-list", "main") and not (notes.path / "leak.txt").exists()
+
+
+def test_a_stopped_accept_puts_back_a_file_that_was_to_become_a_folder(world, notes):
+    world.script("rm a.md; mkdir -p a.md/x/y new/z; touch a.md/x/y/f new/z/f", repo=notes, writes=["*"], gates=["ok"])
+    proposal, before = world.propose(), notes.fingerprint()
+    write(notes.path, {".git/refs/heads/main.lock": ""})
+    assert "nothing was changed" in world.cli("accept", proposal["id"], code=1).stderr
+    assert notes.fingerprint() == before and not (notes.path / "new").exists()
+
+
+def test_a_reject_stands_when_its_content_comes_in_with_another_proposal(world, notes):
+    for command, verb in (("echo new > a.md", "reject"), ("echo new | tee a.md b.md", "accept")):
+        world.script(command, repo=notes, writes=["*"], gates=["ok"])
+        world.cli(verb, world.propose()["id"])
+    assert [one["state"] for one in world.json("queue", "--all")] == ["rejected", "accepted"]
+
+
+def test_a_deleted_branch_that_is_brought_back_is_pending_again(world, notes, proposal):
+    notes.git("branch", "-D", proposal["branch"])
+    assert world.json("queue") == []
+    notes.git("branch", proposal["branch"], proposal["commit"])
+    assert world.proposal(proposal["id"])["state"] == "pending"

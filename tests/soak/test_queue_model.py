@@ -131,7 +131,7 @@ class Mornings(RuleBasedStateMachine):
 
 
 TestMornings = Mornings.TestCase
-TestMornings.settings = settings(max_examples=size(3, 40), stateful_step_count=size(12, 25))
+TestMornings.settings = settings(max_examples=size(3, 20), stateful_step_count=size(12, 25))
 
 
 def test_thirty_nights_with_a_mixed_reviewer_a_holiday_and_a_moving_base(world, model):

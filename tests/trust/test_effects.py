@@ -217,13 +217,19 @@ def test_the_shipped_example_posts_and_deletes_a_draft(world, model, code):
         ("A=1 bin/post", "bin/post"),
         (["timeout", "30", "bin/post"], "bin/post"),
         (["scripts/main"], "scripts/helper.py"),
+        (["scripts/main"], "scripts/helper/__init__.py"),
+        (["python3", "-m", "scripts.post"], "scripts/post.py"),
+        ('python3 "$HARNESS_WORKSPACE/tools/post.py"', "tools/post.py"),
+        ("cd tools && ./post", "tools/post"),
     ],
 )
 def test_the_approval_covers_a_program_however_it_is_reached(world, command, program):
     world.write({"scripts/main": "#!/usr/bin/python3\nimport helper\n", program: "#!/bin/sh\n"})
+    if program.endswith(".py"):
+        (world.root / program).chmod(0o644)
     declare(world, effect={"command": command})
     world.cli("approve", "lane", "--yes")
-    world.write({program: "#!/bin/sh\n# changed\n"})
+    (world.root / program).write_text("#!/bin/sh\n# changed\n")
     world.cli("check", code=1)
 
 
@@ -257,3 +263,10 @@ def test_a_secret_is_masked_in_the_forms_that_programs_print(world):
     program = f"import json, os, shlex; from urllib.parse import *; t = os.environ['T']; print({forms})"
     world.script(f'echo $T; python3 -c "{program}"', secrets={"T": "s"})
     assert_nowhere(world, "odd", str(world.run("succeeded")))
+
+
+def test_a_secret_is_masked_in_base64_whatever_comes_before_it(world):
+    world.configure(secrets={"s": {"env": "T"}})
+    world.script('for user in me bob anna; do printf %s "$user:$T" | base64; done', secrets={"T": "s"})
+    [output] = world.json("show", world.run("succeeded", env={"T": TOKEN})["run"])["transcript"]
+    assert output["text"].count("[secret]") == 3
