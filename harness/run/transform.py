@@ -5,14 +5,23 @@ from collections import Counter
 from functools import partial
 
 from harness.checks.subject import Subject
-from harness.errors import Outcome, OutOfBudget
+from harness.errors import HarnessError, Outcome, OutOfBudget
 from harness.formats.text import clip, count, lossy, some
 from harness.gates.chain import Candidate
 from harness.gates.judge import Passed, TurnedDown
 from harness.host.alarm import TooSlow
 from harness.host.private_repo import Put
 from harness.ledger.proposals import Part
-from harness.model.messages import Message, Overflow, Request, ServerFault, Unusable, as_data
+from harness.model.messages import (
+    Message,
+    Misconfigured,
+    Overflow,
+    Request,
+    ServerFault,
+    Unreachable,
+    Unusable,
+    as_data,
+)
 from harness.policy.fence import Change
 from harness.policy.items import PARK_AFTER, PREPARED, History
 from harness.policy.states import worst
@@ -38,6 +47,7 @@ class _Batch:
         self.spent = Counter[str]()
         self.finished = 0
         self.is_spent = False
+        self.lost_model: HarnessError | None = None
         self.writing = asyncio.Lock()
 
     async def run(self) -> Ending:
@@ -47,8 +57,11 @@ class _Batch:
 
         async def worker() -> None:
             for task in waiting:
-                if not self.is_spent:
-                    await self.item(task)
+                try:
+                    if not (self.is_spent or self.lost_model):
+                        await self.item(task)
+                except (Unreachable, Misconfigured) as error:
+                    self.lost_model = error  # Replies that have arrived are still judged.
 
         try:
             async with asyncio.TaskGroup() as group:
@@ -59,6 +72,8 @@ class _Batch:
         finally:
             if left := len(self.tasks) - self.finished:
                 self.job.remarks.append(f"{count(left, 'item')} not finished")
+        if self.lost_model:
+            raise self.lost_model
         if not self.setbacks:
             return Ending(Outcome.NO_CHANGE, "" if self.job.passed else "the outputs hold nothing new.")
         outcome = worst([ending.outcome for ending in self.setbacks.values()])

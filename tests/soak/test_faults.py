@@ -65,11 +65,12 @@ def test_a_repo_that_vanishes_in_mid_run(world, model, notes):
 
 def test_a_server_that_dies_in_mid_stream(world, model, notes):
     def dying():
-        yield event({"content": "half"})
         model.close()
+        yield event({"content": "half"})
 
     notes.commit({"c.md": "gamma\n"})
     world.configure({"concurrency": 1})
+    world.gate("ok", "sleep 1")  # The first reply is still being judged when the server goes.
     world.transform(notes)
     model.script("whole", lambda _: Reply(chunks=dying()))
     run = world.run("proposed")
