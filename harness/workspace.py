@@ -8,10 +8,11 @@ from pathlib import Path
 
 from harness.declaration import commands
 from harness.declaration.config import Config, build_config
-from harness.declaration.sources import MAX_BYTES, Document, File, GateSource, LaneSource, read_document
+from harness.declaration.sources import MAX_BYTES, Document, File, GateSource, LaneSource, memory_file, read_document
 from harness.errors import Refused, UsageError
 from harness.formats.text import did_you_mean
 from harness.host import files, programs
+from harness.host.secrets import Vault
 from harness.host.state import State, open_state
 from harness.policy import launch
 from harness.policy.coherence import NAME
@@ -38,13 +39,13 @@ def find(chosen: Path | None) -> "Workspace":
 
 
 class Workspace:
-    """Each file is read at most once."""
+    """Each declaration is read once, so an edit in mid-command does not reach it."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self.home = Path.home()
         self._gates: dict[str, GateSource] = {}
-        self._lanes: dict[Path, Document] = {}
+        self._documents: dict[tuple[Path, str], Document] = {}
         self._files: dict[Path, File] = {}
 
     @cached_property
@@ -64,6 +65,12 @@ class Workspace:
     @cached_property
     def state(self) -> State:
         return open_state(self.root, self.name)
+
+    def vault(self) -> Vault:
+        return Vault(self.config.secrets, self.root)
+
+    def memory_path(self, lane: str) -> Path:
+        return self.root / memory_file(lane)
 
     @cached_property
     def lane_files(self) -> dict[str, list[Path]]:
@@ -101,8 +108,8 @@ class Workspace:
     def lane_at(self, path: Path) -> LaneSource:
         document = self.lane_document(path)
         texts = [name for key in ("prompt_file", "schema") if (name := document.sound(key))]
-        if (self.root / (memory := f"memory/{path.stem}.md")).exists():
-            texts.append(memory)
+        if self.memory_path(path.stem).exists():
+            texts.append(memory_file(path.stem))
         frozen = {name: self._read(self._locate(name), MAX_BYTES) for name in texts}
         if document.sound("reversibility") == "R2":
             own = list(self._approved_programs(document))
@@ -113,9 +120,7 @@ class Workspace:
         return LaneSource(path.stem, self.root, self.home, self.document, document, gates, frozen, own)
 
     def lane_document(self, path: Path) -> Document:
-        if path not in self._lanes:
-            self._lanes[path] = self._declaration(path, self.lane_files, "lane")
-        return self._lanes[path]
+        return self._declaration(path, self.lane_files, "lane")
 
     def gate(self, name: str) -> GateSource:
         if name not in self._gates:
@@ -144,10 +149,12 @@ class Workspace:
         return {Path(resolve(path)) for path in paths for resolve in (os.path.normpath, os.path.realpath)}
 
     def _declaration(self, path: Path, siblings: dict[str, list[Path]], schema_name: str) -> Document:
-        file = files.read(path, MAX_BYTES)
-        if path in siblings.get(path.stem, ()) and len(siblings[path.stem]) > 1:
-            file = File(fault=f"both {path.stem}.yaml and {path.stem}.yml exist. Keep one.")
-        return read_document(os.path.relpath(path, self.root), file, schema_name)
+        if (path, schema_name) not in self._documents:
+            file = files.read(path, MAX_BYTES)
+            if path in siblings.get(path.stem, ()) and len(siblings[path.stem]) > 1:
+                file = File(fault=f"both {path.stem}.yaml and {path.stem}.yml exist. Keep one.")
+            self._documents[path, schema_name] = read_document(os.path.relpath(path, self.root), file, schema_name)
+        return self._documents[path, schema_name]
 
     def _read(self, path: Path, limit: int) -> File:
         if path not in self._files:

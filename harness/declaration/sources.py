@@ -69,7 +69,11 @@ class LaneSource:
 
     @property
     def memory_file(self) -> str:
-        return f"memory/{self.name}.md"
+        return memory_file(self.name)
+
+
+def memory_file(lane: str) -> str:
+    return f"memory/{lane}.md"
 
 
 def read_document(file: str, source: File, schema_name: str) -> Document:

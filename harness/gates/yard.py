@@ -15,7 +15,7 @@ from harness.host.git_view import GitView
 from harness.host.private_repo import PrivateRepo
 from harness.host.process import Finished
 from harness.host.repo import Base, Repo
-from harness.host.sandbox import OWN, Sandbox
+from harness.host.sandbox import OWN, ROOT_WITHOUT_REPO, Sandbox
 from harness.host.secrets import Vault
 from harness.host.state import State
 from harness.host.worktree import Worktree
@@ -55,7 +55,7 @@ class Yard:
         sandbox = None
         if bwrap:
             memory = (lane.budget if lane else Budget()).command_memory << 20
-            root = repo.path if repo else Path("/work")
+            root = repo.path if repo else ROOT_WITHOUT_REPO
             sandbox = Sandbox(bwrap, root, lane.env if lane else {}, binds, memory, vault.spellings)
         return cls(folder, private, base, GitView(private, folder / "view", base, cache), sandbox)
 

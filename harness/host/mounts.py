@@ -23,7 +23,7 @@ class Mounts:
     """State or secrets that lie among the system's programs."""
 
 
-def _is_system(path: Path) -> bool:
+def is_system(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS)
 
 
@@ -44,7 +44,7 @@ async def resolve(declared: Sequence[str], repo: Repo | None, state: Path, secre
             raise Refused(f"the mount {label} is refused: it is neither a folder nor a file.")
         return path.resolve()
 
-    mounts = Mounts(hidden=[path for path in (state, *secrets) if _is_system(path) and path.exists()])
+    mounts = Mounts(hidden=[path for path in (state, *secrets) if is_system(path) and path.exists()])
     for name in declared:
         if not repo and not os.path.isabs(name):
             raise Refused(f"the mount {name} is relative, and the lane has no repo. Give its full path.")
@@ -60,7 +60,7 @@ async def resolve(declared: Sequence[str], repo: Repo | None, state: Path, secre
         if (source / "pyvenv.cfg").is_file():
             python = (source / "bin/python").resolve()
             for link in _links_from(source / "bin/python"):
-                if link.is_relative_to(source) or _is_system(link):
+                if link.is_relative_to(source) or is_system(link):
                     continue
                 if link.parent.parent.resolve() == python.parent.parent:
                     mounts.outside[link.parent.parent] = allowed(python.parent.parent, f"of {name}'s Python")

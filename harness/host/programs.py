@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.declaration import commands
 from harness.declaration.commands import Command
 from harness.declaration.sources import File
-from harness.host.mounts import SYSTEM_FOLDERS
+from harness.host.mounts import is_system
 
 _CODE = (".py", ".sh", ".js", ".rb", ".pl")
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -24,8 +24,8 @@ def search_path(home: Path) -> str:
 
 def is_own(path: Path, root: Path) -> bool:
     """A file, and not one that the system's packages replace."""
-    is_system = any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS) and not path.is_relative_to("/usr/local")
-    return os.path.isfile(path) and (path.is_relative_to(root) or not is_system)
+    is_packaged = is_system(path) and not path.is_relative_to("/usr/local")
+    return os.path.isfile(path) and (path.is_relative_to(root) or not is_packaged)
 
 
 def _words(command: Command) -> Iterator[str]:

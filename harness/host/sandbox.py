@@ -18,6 +18,7 @@ from harness.host.worktree import Worktree
 
 OWN = Path("/run/harness")
 """Where the sandbox finds what the harness gives it."""
+ROOT_WITHOUT_REPO = Path("/work")
 PATH = "/usr/local/bin:/usr/bin:/bin"
 MAX_FILE_BYTES = 256 << 20
 MAX_TEMPORARY_BYTES = 1 << 30
@@ -57,7 +58,7 @@ def find_bwrap() -> str | None:
 @dataclass(frozen=True)
 class Sandbox:
     bwrap: str
-    root: Path = Path("/work")
+    root: Path = ROOT_WITHOUT_REPO
     """Where the worktree appears: at the repo's own path, so that an editable install tests the candidate."""
     env: Mapping[str, str] = field(default_factory=dict)
     mounts: Mounts = field(default_factory=Mounts)

@@ -1,6 +1,6 @@
 """The six boundaries. Each takes a lane whose values may have any type, and yields what crosses it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -8,10 +8,8 @@ from harness.declaration.sources import LaneSource
 from harness.formats.strict_yaml import Where
 from harness.formats.text import did_you_mean
 from harness.policy import tools
-from harness.policy.coherence import gate_faults
+from harness.policy.coherence import Faults, gate_faults
 from harness.policy.digest import approval_digest
-
-Faults = Iterator[tuple[Where, str]]
 
 
 def _is_model_lane(lane: dict[str, Any]) -> bool:

@@ -100,8 +100,8 @@ async def _conclude(
     merged: Mapping[str, str],
 ) -> None:
     offer, facts = change.offer, {}
-    is_merged = merged.get(str(offer.branch))
-    if is_merged == offer.commit or (_has_arrived(change, blobs) and not _was_overtaken(ledger, change)):
+    merged_tip = merged.get(str(offer.branch))
+    if merged_tip == offer.commit or (_has_arrived(change, blobs) and not _was_overtaken(ledger, change)):
         state = "accepted"
     elif change.step == "rejected" and change.decision["by"] == "git" and branch_tip:
         change.move(ledger, "pending", by="git", reason="its branch is back")
@@ -112,8 +112,8 @@ async def _conclude(
         state = "pending" if branch_tip else "rejected"
     else:
         state = await _search(ledger, repo, change, tip, branch_tip)
-    if state == "accepted" and is_merged and await _only_adds_to(repo, str(offer.commit), is_merged):
-        facts = {"before": offer.base, "after": is_merged}  # So that `undo` takes the person's additions back too.
+    if state == "accepted" and merged_tip and await _only_adds_to(repo, str(offer.commit), merged_tip):
+        facts = {"before": offer.base, "after": merged_tip}  # So that `undo` takes the person's additions back too.
     if state == "accepted" or (state != "pending" and change.step == "pending"):
         change.move(ledger, state, by="git", reason=_REASONS[state].format(base=offer.base_branch), **facts)
 
@@ -183,10 +183,12 @@ async def _compare(private: PrivateRepo, change: Proposal, tip: str, branch_tip:
 async def fork_point(private: PrivateRepo, change: Proposal, tip: str, branch_tip: str) -> str:
     """Where the branch left the base. The person may have rebased it, or merged the base into it."""
     base = change.offer.base
+    if branch_tip == change.offer.commit:
+        return base
     shared = (await private.git.attempt("merge-base", tip, branch_tip)).stdout.decode().strip() or base
     # Commits that the base has since dropped are no part of the change.
     was_rewound = await private.git.is_ancestor(base, branch_tip) and await private.git.is_ancestor(shared, base)
-    return base if was_rewound or branch_tip == change.offer.commit else shared
+    return base if was_rewound else shared
 
 
 def saved_objects(ledger: Ledger, change: Proposal) -> Path:

@@ -38,7 +38,7 @@ async def accept(
         if proposal.offer.kind == "report":
             lookup.undecided(ledger, proposal_id).move(ledger, "accepted", by="person")
             return f"filed as {ledger.state.inbox(proposal_id)}"
-        path = workspace.root / "memory" / f"{proposal.lane}.md"
+        path = workspace.memory_path(proposal.lane)
         memory.holds(path, proposal.offer.summary)  # A file that cannot be read stops us before anything is recorded.
         lookup.undecided(ledger, proposal_id).move(ledger, "accepting", by="person", file=str(path))
         memory.add(path, proposal.offer.summary)

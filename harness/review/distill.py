@@ -14,7 +14,7 @@ def signals(workspace: Workspace, ledger: Ledger, lane: str) -> dict[str, Any]:
     said_no = [one for one in recent if one.state == "rejected" and one.decision.get("by") == "person"]
     return {
         "lane": lane,
-        "file": str(workspace.root / "memory" / f"{lane}.md"),
+        "file": str(workspace.memory_path(lane)),
         "reasons": [
             {"id": one.id, "reason": one.decision["reason"], "files": one.paths}
             for one in said_no

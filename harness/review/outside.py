@@ -3,7 +3,6 @@
 from harness.errors import HarnessError
 from harness.host import files, locks
 from harness.host.capture import MASK
-from harness.host.secrets import Vault
 from harness.ledger import effects, runs
 from harness.ledger.effects import Sending
 from harness.ledger.journal import Journal
@@ -59,7 +58,7 @@ async def retract(workspace: Workspace, ledger: Ledger, run_id: str) -> str:
             raise HarnessError(
                 f"the lane {cleared.lane.name} has no retract command, so harness cannot take its effect back."
             )
-        journal, vault = Journal(ledger, run_id, cleared.lane.name), Vault(cleared.config.secrets, workspace.root)
+        journal, vault = Journal(ledger, run_id, cleared.lane.name), workspace.vault()
         journal.mask = vault.mask
         for one in sent:
             if one.plan["command"] != declared.command:

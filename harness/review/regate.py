@@ -13,7 +13,6 @@ from harness.gates.chain import Candidate, GateRunner
 from harness.gates.yard import Yard
 from harness.host.repo import Base, Repo
 from harness.host.sandbox import working_bwrap
-from harness.host.secrets import Vault
 from harness.ledger.proposals import Proposal
 from harness.ledger.store import Ledger
 from harness.workspace import Workspace
@@ -31,7 +30,7 @@ async def gate_again(
     only: Sequence[str],
 ) -> None:
     lane = _gating_lane(workspace, proposal)
-    vault = Vault(workspace.config.secrets, workspace.root)
+    vault = workspace.vault()
     bwrap = await working_bwrap() if any(gate.command for gate in lane.gates) else None
     yard = await Yard.open(folder, ledger.state, vault, lane, repo, base, bwrap)
     await yard.private.receive(pack)

@@ -1,7 +1,6 @@
 """Agent lanes: converse, judge, and give a failed gate's words back, up to `attempts`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from harness.checks.subject import Subject
 from harness.errors import Outcome
@@ -9,6 +8,7 @@ from harness.formats.text import clip, lossy
 from harness.gates.chain import Candidate
 from harness.gates.judge import Passed, TurnedDown
 from harness.host.process import Finished
+from harness.host.sandbox import ROOT_WITHOUT_REPO
 from harness.ledger import proposals
 from harness.model.messages import as_data
 from harness.policy import tools as rules
@@ -94,5 +94,5 @@ def _desk(shared: Shared, tools: Sequence[Tool]) -> Desk:
         job.memory_notes.append(job.run.vault.mask(note))
 
     fence = job.judge.fence if job.lane.landing == "proposal" else None
-    repo_path = job.yard.repo.path if job.yard.repo else Path("/work")
+    repo_path = job.yard.repo.path if job.yard.repo else ROOT_WITHOUT_REPO
     return Desk(job.yard.worktree, execute, delegate, remember, repo_path, fence, budget.command_output)

@@ -13,7 +13,6 @@ from harness.declaration import commands
 from harness.errors import HarnessError, Outcome, Refused
 from harness.formats.text import clip
 from harness.host import files, locks, process_table
-from harness.host.secrets import Vault
 from harness.host.state import new_id
 from harness.ledger import effects, runs
 from harness.ledger.journal import Journal
@@ -136,7 +135,7 @@ class _Life:
         workspace, journal = self.workspace, self.journal
         cleared = workspace.cleared(journal.lane)
         lane, config = cleared.lane, cleared.config
-        vault = Vault(config.secrets, workspace.root)
+        vault = workspace.vault()
         journal.mask = vault.mask
         if self.options.model and self.options.model not in config.models:
             raise Refused(f'harness.yaml has no model "{self.options.model}".')

@@ -42,7 +42,7 @@ async def _tried(subject: str, check: Awaitable[str]) -> Finding:
 
 
 async def examine(workspace: Workspace, ledger: Ledger) -> AsyncIterator[Finding]:
-    config, vault = workspace.config, Vault(workspace.config.secrets, workspace.root)
+    config, vault = workspace.config, workspace.vault()
     yield Finding("ok", "state", str(ledger.state.root))
     yield await _tried("git", _git())
     yield await _tried("sandbox", _sandbox(ledger, vault))

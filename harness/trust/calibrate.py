@@ -13,7 +13,6 @@ from harness.gates.yard import Yard
 from harness.host.git import GitError
 from harness.host.repo import open_repo
 from harness.host.sandbox import working_bwrap
-from harness.host.secrets import Vault
 from harness.ledger.store import Ledger
 from harness.policy.coherence import gate_faults
 from harness.policy.digest import gate_digest
@@ -106,7 +105,7 @@ async def gather(
 
 async def _yard(workspace: Workspace, ledger: Ledger, gate: Gate, lanes: list[Lane], folder: Path) -> Yard:
     """In the first repo that a lane of this gate has, with that lane's mounts and env."""
-    vault, bwrap = Vault(workspace.config.secrets, workspace.root), await working_bwrap() if gate.command else None
+    vault, bwrap = workspace.vault(), await working_bwrap() if gate.command else None
     for lane, path in ((one, path) for one in lanes for path in one.repos):
         repo = base = None
         with suppress(Refused):
