@@ -1,16 +1,19 @@
-"""What to try next for some failing tests: a part of an earlier reply, or the model again, about which suspect."""
+"""What to try next for some failing tests: which suspect to ask about, and what else its replies suggest."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+import heapq
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import islice
+from itertools import count
 from typing import NamedTuple
 
 from harness.code.definitions import Definition
+from harness.code.doubts import LineEdit, doubts
 from harness.code.imports import Edit
 from harness.code.layout import meaning
 from harness.code.source import SourceFile
 from harness.code.suspects import Suspect
+from harness.formats.tokens import Token
 
 _ALIKE = 0.75
 """How much of a line must remain for a new line to count as a correction of it."""
@@ -18,41 +21,51 @@ _CORRECTIONS_A_REPLY = 2
 _MOST_LINES = 60
 
 
-class Correction(NamedTuple):
+class Guess(NamedTuple):
     before: SourceFile
     after: SourceFile
 
 
 class Search:
-    """A weak model often mends the faulty line and spoils another in one reply, and tests cost less than it does.
+    """Tests cost less than the model does, so a reply that fails is mined for edits of one line.
 
-    So when a rewrite fails, its smallest changes are each tried alone before the model is asked again.
+    It may have mended the faulty line and spoiled another, or have come near to writing the right word.
     """
 
     def __init__(self, suspects: Sequence[Suspect]) -> None:
         self.suspects = suspects
         self._turns: Iterator[tuple[Suspect, int]] | None = None
-        self._corrections: deque[Correction] = deque()
-        self._seen: set[int] = set()
-
-    def next_correction(self) -> Correction | None:
-        return self._corrections.popleft() if self._corrections else None
+        self._edits: list[tuple[float, int, SourceFile, LineEdit]] = []
+        self._order = count()
+        self._guessed: set[tuple[str, int, str]] = set()
 
     def next_turn(self, fits: Callable[[Suspect], bool]) -> tuple[Suspect, int] | None:
         """A suspect and how many turns it has had, or None if none fits the model."""
         self._turns = self._turns or spread(list(filter(fits, self.suspects)))
         return next(self._turns, None)
 
-    def note(self, suspect: Suspect, rewritten: SourceFile) -> None:
+    def note_rewrite(self, suspect: Suspect, rewritten: SourceFile) -> None:
         if isinstance(suspect.target, Definition):
-            self._is_new(rewritten)
-            fresh = filter(self._is_new, corrections(suspect.file, rewritten, suspect.target.lines))
-            self._corrections += (Correction(suspect.file, one) for one in islice(fresh, _CORRECTIONS_A_REPLY))
+            found = sorted(corrections(suspect.file, rewritten, suspect.target.lines), reverse=True)
+            self._keep(suspect, found[:_CORRECTIONS_A_REPLY])
 
-    def _is_new(self, file: SourceFile) -> bool:
-        known = len(self._seen)
-        self._seen.add(hash((file.path, *meaning(file.root))))
-        return len(self._seen) > known
+    def note_tokens(self, suspect: Suspect, tokens: Sequence[Token]) -> None:
+        if isinstance(suspect.target, Definition):
+            self._keep(suspect, doubts(suspect.file, suspect.target, tokens))
+
+    def guesses(self) -> Iterator[Guess]:
+        """From all the replies so far, the likeliest first, and each once."""
+        while self._edits:
+            *_, file, edit = heapq.heappop(self._edits)
+            if (key := (file.path, edit.line, edit.text)) not in self._guessed:
+                self._guessed.add(key)
+                if changed := _applied(file, edit):
+                    yield Guess(file, changed)
+
+    def _keep(self, suspect: Suspect, edits: Iterable[LineEdit]) -> None:
+        suspicion = math.log1p(suspect.weight / (self.suspects[0].weight or 1))
+        for edit in edits:
+            heapq.heappush(self._edits, (-edit.score - suspicion, next(self._order), suspect.file, edit))
 
 
 def spread(suspects: Sequence[Suspect]) -> Iterator[tuple[Suspect, int]]:
@@ -64,22 +77,23 @@ def spread(suspects: Sequence[Suspect]) -> Iterator[tuple[Suspect, int]]:
         taken[index] += 1
 
 
-def corrections(before: SourceFile, after: SourceFile, lines: range) -> Iterator[SourceFile]:
-    """`before` with one of its `lines` replaced by its like in `after`, the smallest change first."""
+def corrections(before: SourceFile, after: SourceFile, lines: range) -> Iterator[LineEdit]:
+    """Each of `lines` that has a like in `after`, replaced by that. The smaller the change, the higher its score."""
     old, new = before.text().split("\n"), after.text().split("\n")
-    known = {old[row - 1].strip() for row in lines}
-    kept = {line.strip() for line in new[lines.start - 1 : lines.stop - 1 + len(new) - len(old)]}
+    known = {old[line - 1].strip() for line in lines}
+    kept = {text.strip() for text in new[lines.start - 1 : lines.stop - 1 + len(new) - len(old)]}
     written = sorted(kept - known)[:_MOST_LINES]
-    pairs = [
-        (likeness, row, line)
-        for row in lines[1:_MOST_LINES] or lines  # A new signature alone mends nothing.
-        if old[row - 1].strip() not in kept
-        for line in written
-        if (likeness := SequenceMatcher(None, old[row - 1].strip(), line).ratio()) >= _ALIKE
-    ]
-    starts = [0, *(offset + 1 for offset, byte in enumerate(before.code) if byte == ord("\n"))] if pairs else []
-    for _, row, line in sorted(pairs, reverse=True):
-        start = starts[row - 1] + len(before.indent_at(starts[row - 1]))
-        changed = before.edited([Edit(start, start + len(old[row - 1].strip().encode()), line)])
-        if before.language.is_valid(changed.code) and meaning(changed.root) != meaning(before.root):
-            yield changed
+    for line in lines[1:_MOST_LINES] or lines:  # A new signature alone mends nothing.
+        for text in written if old[line - 1].strip() not in kept else ():
+            if (likeness := SequenceMatcher(None, old[line - 1].strip(), text).ratio()) >= _ALIKE:
+                yield LineEdit(likeness, line, text)
+
+
+def _applied(file: SourceFile, edit: LineEdit) -> SourceFile | None:
+    """None if it breaks the syntax, or changes only the layout."""
+    *earlier, old = file.code.split(b"\n")[: edit.line]
+    start = sum(map(len, earlier)) + len(earlier) + len(old) - len(old.lstrip())
+    if meaning(file.language.parse(old.strip())) == meaning(file.language.parse(edit.text.encode())):
+        return None
+    changed = file.edited([Edit(start, start + len(old.strip()), edit.text)])
+    return changed if file.language.is_valid(changed.code) else None

@@ -29,6 +29,8 @@ class Candidate(Struct, frozen=True):
     diff: Diff
     works: Sequence[Work]
     """Never empty."""
+    is_guess: bool = False
+    """It is one of many long shots, so a test that it slows down is not waited for."""
 
     @property
     def tree(self) -> str:

@@ -130,7 +130,8 @@ class _Trial:
         if not (wanted and self._base.run.can_select):
             return []
         selection = self._selection(wanted)
-        run = await self._run(selection._replace(stop_on=selection.files))
+        patience = self._tests.patience_with_a_guess(selection.files) if self._candidate.is_guess else None
+        run = await self._run(selection._replace(stop_on=selection.files, test_timeout=patience))
         if broken := _without_results(run):
             return broken
         # A test that did not run, or that passed on the base among all the others, is for the whole suite to judge.

@@ -38,9 +38,12 @@ class Selection(NamedTuple):
     files: Collection[str] = ()
     leave_out: Collection[str] = ()
     stop_on: Collection[str] = ()
+    test_timeout: float | None = None
+    """In place of the lane's."""
 
     def as_json(self) -> bytes:
-        return json.dumps({key: sorted(names) for key, names in self._asdict().items() if names}).encode()
+        lists = {"files": self.files, "leave_out": self.leave_out, "stop_on": self.stop_on}
+        return json.dumps({key: sorted(names) for key, names in lists.items() if names}).encode()
 
 
 class SuiteRun(Struct, frozen=True):
@@ -89,7 +92,7 @@ class SuiteRunner:
                     candidate,
                     candidate.works[0],
                     keep=_MAX_REPORT,
-                    env=self._variables(),
+                    env=self._variables(selection),
                     timeout=timeout,
                     given={_GIVEN: given},
                     fills_cache=not candidate.diff.files and selection == Selection(),
@@ -108,7 +111,7 @@ class SuiteRunner:
         contents = {"selection.json": selection.as_json(), "harness_timeout.py": plugin, **_PYTEST_PLUGIN}
         return files.lay_out(folder, {name: File(data) for name, data in contents.items()})
 
-    def _variables(self) -> Mapping[str, str]:
+    def _variables(self, selection: Selection) -> Mapping[str, str]:
         """By itself, pytest runs no test if one file cannot be loaded, and waits for ever on one that hangs."""
         env = self._area.env
         variables = {
@@ -117,6 +120,8 @@ class SuiteRunner:
         }
         if "TEST_TIMEOUT" in env:
             variables["PYTHONPATH"] = ":".join(filter(None, (env.get("PYTHONPATH"), str(_GIVEN))))
+        if selection.test_timeout:
+            variables["TEST_TIMEOUT"] = f"{selection.test_timeout:.2f}"
         return variables
 
     async def _report_files(self, checkout: Checkout) -> list[Path]:

@@ -168,4 +168,4 @@ def _read(request: Request, assembly: Assembly, taken_ids: list[str]) -> Reply:
         )
     if not calls and not text.strip():
         raise Unusable("the server's reply is empty: it has no content.", "Your reply was empty. Answer again.")
-    return Reply(text, calls, reasoning, assembly.extra)
+    return Reply(text, calls, reasoning, assembly.extra, assembly.tokens)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from harness.errors import HarnessError, ServerDown
 from harness.formats.schema import Schema
+from harness.formats.tokens import Token
 
 
 class ToolSpec(NamedTuple):
@@ -44,6 +45,7 @@ class Request(Struct, frozen=True):
     """Texts at which the reply ends. The one that ended it is not part of it."""
     max_tokens: int | None = None
     """A limit on this reply. The lane's `sampling.max_tokens` and its budget may lower it."""
+    wants_tokens: bool = False
 
 
 class Reply(Struct, frozen=True):
@@ -51,6 +53,8 @@ class Reply(Struct, frozen=True):
     calls: Sequence[ToolCall] = ()
     reasoning: str = ""
     extra: Mapping[str, Any] = {}
+    tokens: Sequence[Token] = ()
+    """If they were wanted, and the server tells them."""
 
     def as_message(self) -> Message:
         """The turn as it goes into a history, with all that the server wants back."""

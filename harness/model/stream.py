@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.formats.text import one_line
+from harness.formats.tokens import Token, read_logprobs
 from harness.model.messages import ServerFault
 
 MAX_CALLS = 200
@@ -57,6 +58,7 @@ def _joined(pieces: list[str]) -> str:
 class Assembly:
     def __init__(self) -> None:
         self.calls: list[RawCall] = []
+        self.tokens: list[Token] = []
         self.finish_reason = ""
         self.prompt_tokens = self.completion_tokens = 0
         self.is_done = False
@@ -93,6 +95,8 @@ class Assembly:
         for choice in (event.get("choices") or ())[:1]:
             delta = choice.get("delta") or choice.get("message") or {}
             self._content.append(_text(delta.get("content")))
+            if logprobs := choice.get("logprobs"):
+                self.tokens += read_logprobs(logprobs)
             self._take_reasoning(delta)
             self.extra |= _extra_content(delta)
             for call in delta.get("tool_calls") or ():

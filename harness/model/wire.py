@@ -11,6 +11,7 @@ from harness.model.refusals import Refusals
 
 DEFAULT_MAX_TOKENS = 16_384
 _MAX_TOKENS_IN_UNKNOWN_WINDOW = 8192
+_CHOICES_A_TOKEN = 10
 _ASCII_LETTERS = re.compile(r"[A-Za-z0-9]+")
 _OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]+")
 # Qwen's published settings, by whether it thinks. An agent's thinking is about code.
@@ -75,6 +76,8 @@ def body(request: Request, model: str, server: Server, max_tokens: int, thinks_b
     }
     if request.stop:
         fields["stop"] = list(request.stop)
+    if request.wants_tokens and server.kind and not thinking:
+        fields |= {"logprobs": True, "top_logprobs": _CHOICES_A_TOKEN}
     if not thinking and (server.kind or request.thinking is False):
         fields["reasoning_effort"] = "none"
     if not thinking and server.kind == "llama-server":

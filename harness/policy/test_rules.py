@@ -101,6 +101,12 @@ class Baseline:
     def hangs(self, result: Result) -> bool:
         return result.status is Status.FAILED and result.seconds >= self.test_timeout
 
+    def patience_with_a_guess(self, files: Collection[str]) -> float:
+        """The seconds for one test of `files`, or of any file. Many a changed word makes a loop endless."""
+        own = (one for one in self.results.values() if one.file in files or not files)
+        paces = (one.seconds for one in own if not self.hangs(one))
+        return min(self.test_timeout, 0.5 + 5 * max(paces, default=0))
+
     @property
     def failures(self) -> list[Result]:
         return [result for result in failed(self.results) if result.name not in self.flaky]

@@ -99,8 +99,9 @@ class Loop(Struct, frozen=True):
         async with self.place():
             task.was_begun = True
             try:
-                result = await self._attempts(task)
-                result = await self.take(task, result) if isinstance(result, Done) else result
+                if isinstance(result := await self._attempts(task), Done):
+                    task.made = result.passed.candidate.works[0].item.result
+                    result = await self.take(task, result)
             except HarnessError as error:
                 result = self._as_failure(error)
         task.tries, task.result = task.tries + 1, result
@@ -150,7 +151,6 @@ class Loop(Struct, frozen=True):
                 elif not isinstance(result, Produced):
                     return result
                 elif isinstance(judgement := await self.site.judge(result.candidate, assignment.fence), Passed):
-                    task.made = result.candidate.works[0].item.result
                     return Done(judgement, result.summary)
                 elif result.ran_out:
                     return Failed(
@@ -158,8 +158,17 @@ class Loop(Struct, frozen=True):
                     )
                 else:
                     complaint = judgement
+                if passed := await self._lucky_guess(its_try, assignment):
+                    return Done(passed, "")
         assert complaint is not None
         return complaint
+
+    async def _lucky_guess(self, its_try: Try, assignment: Assignment) -> Passed | None:
+        # A guess knows nothing of what the person asked for in a revision.
+        while not assignment.revising and (guess := await its_try.next_guess()):
+            if isinstance(judgement := await self.site.judge(guess, assignment.fence), Passed):
+                return judgement
+        return None
 
     async def _attempt(self, its_try: Try, complaint: TurnedDown | None, is_last: bool) -> ItemResult:
         try:

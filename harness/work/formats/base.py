@@ -1,7 +1,7 @@
 """What every format is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -13,6 +13,7 @@ from harness.formats.schema import Schema
 from harness.formats.text import decode
 from harness.gates.verdict import TurnedDown
 from harness.host import alarm
+from harness.model.messages import Reply
 from harness.model.outline import outline
 from harness.policy.items import WorkItem
 from harness.work.site import Site
@@ -42,6 +43,7 @@ class Question(NamedTuple):
     """In a revision, what to show of the output that was sent back. By default, all of it."""
     closing: str = ""
     """An instruction to give after the data, in place of one before it. A small model obeys best what it read last."""
+    wants_tokens: bool = False
 
     def full_instruction(self) -> str:
         return self.instruction or f"Reply with JSON of this shape: {outline(self.schema or {})}"
@@ -49,6 +51,8 @@ class Question(NamedTuple):
 
 class Ask(Protocol):
     async def __call__(self, question: Question) -> str: ...
+
+    async def reply_to(self, question: Question) -> Reply: ...
 
     async def room(self) -> int | None:
         """The tokens of the window that are left for a question and its reply, if the server says."""
@@ -80,6 +84,10 @@ class Draft(ABC):
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         """The finished file. `complaint` is why the last attempt was turned down."""
 
+    def guesses(self) -> Iterator[tuple[Source, bytes]]:
+        """Once an attempt has failed: other files that are worth judging, and need no model."""
+        return iter(())
+
     async def ask_about_the_whole(self, ask: Ask, complaint: TurnedDown | None, instruction: str = "") -> str:
         feedback = complaint.output if complaint else ""
         question = Question(self.source.name, self.text, self.schema or None, instruction, self.last_reply, feedback)
@@ -88,7 +96,7 @@ class Draft(ABC):
 
 
 @dataclass
-class Format:
+class Format(ABC):
     """Made once for each repo of a run, so it may keep what it learns of the base."""
 
     lane: Transform
@@ -97,13 +105,9 @@ class Format:
     takes_any_bytes: ClassVar[bool] = False
     """It finds a file's encoding for itself, where the lane names none."""
 
-    def draft_type(self) -> type[Draft]:
-        """For a format whose drafts need only their source. Any other has its own `start`."""
-        raise NotImplementedError
-
+    @abstractmethod
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
         """`source` is the item's own file, if it has one. Raises `Unreadable` or `NeedsNothing` for the first try."""
-        return self.draft_type()(required(source), self.lane.schema or {})
 
     @property
     def memo(self) -> Path | None:

@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from time import monotonic
 
 from harness.code import prompts
 from harness.code.codebase import Codebase
@@ -18,7 +19,7 @@ from harness.declaration.lane import Transform
 from harness.errors import Unreadable
 from harness.formats.text import as_utf8
 from harness.gates.verdict import TurnedDown
-from harness.model.messages import CutOff, Overflow
+from harness.model.messages import CutOff, Overflow, Reply
 from harness.policy import globs
 from harness.policy.items import WorkItem
 from harness.work.formats.base import Ask, BadReply, Draft, Format, NeedsNothing, Question, Source, required
@@ -30,6 +31,9 @@ _TEMPERATURES = (0.4, 0.7, 0.8, 0.9)
 _CHARACTERS_A_TOKEN = 3
 _ROOMY = 8000
 """Tokens of window, from which a model is shown more."""
+_LEAST_GUESSES = 3
+_GUESSING_SHARE = 1 / 4
+"""Of the time that a reply took. Beyond that, another reply is the better bet."""
 
 
 @dataclass
@@ -81,14 +85,15 @@ class CodeFormat(Format):
         return Codebase(filter(is_input, await area.files()), read)
 
 
+def _as_source(file: SourceFile) -> Source:
+    return Source(file.path, file.saved(), in_place=True)
+
+
 class _CodeDraft(Draft):
     def __init__(self, lane: Transform, cap: ReplyCap, file: SourceFile) -> None:
         self._lane, self._cap = lane, cap
-        self._use(file)
+        self.source = _as_source(file)
         self.last_reply = ""
-
-    def _use(self, file: SourceFile) -> None:
-        self.source = Source(file.path, file.saved(), in_place=True)
 
     async def _reply(
         self,
@@ -97,8 +102,8 @@ class _CodeDraft(Draft):
         complaint: TurnedDown | None,
         sampling: Mapping[str, float],
         *,
-        needs_the_items_text: bool,
-    ) -> tuple[str, bool]:
+        is_repair: bool,
+    ) -> tuple[Reply, bool]:
         """What the model wrote, and whether it was cut off."""
         question = Question(
             self.source.name,
@@ -108,17 +113,19 @@ class _CodeDraft(Draft):
             feedback=complaint.output if complaint else "",
             sampling={key: value for key, value in {**_SAMPLING, **sampling}.items() if key not in self._lane.sampling},
             max_tokens=self._cap.for_prompt(prompt),
-            needs_the_items_text=needs_the_items_text,
+            needs_the_items_text=not is_repair,
+            wants_tokens=is_repair,
         )
         try:
-            self.last_reply = await ask(question)
+            reply = await ask.reply_to(question)
         except CutOff as error:
             if not error.text.strip():
                 self._cap.thinks = True
                 raise
             self.last_reply = error.text
-            return error.text, True
-        return self.last_reply, False
+            return Reply(error.text), True
+        self.last_reply = reply.text
+        return reply, False
 
 
 def _fits(prompt: Prompt, room: int | None) -> bool:
@@ -134,28 +141,36 @@ class Repair(_CodeDraft):
         super().__init__(lane, cap, search.suspects[0].file)
         self._search = search
         self._turn: tuple[Suspect, int] | None = None
+        self._reply_seconds = 0.0
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         search = self._search
-        if not self._turn and (correction := search.next_correction()):
-            self._use(correction.before)
-            return correction.after.saved()
         room = await ask.room()
         detail = 3 if room and room >= _ROOMY else 1
         self._turn = self._turn or search.next_turn(lambda one: _fits(prompts.for_suspect(one, 0, detail), room))
         if not self._turn:
             raise Overflow(f"{search.suspects[0].target.full_name} is too long for the model's context window.")
         suspect, earlier_tries = self._turn
-        self._use(suspect.file)
+        self.source = _as_source(suspect.file)
         prompt = prompts.for_suspect(suspect, earlier_tries, detail)
         sampling = {"temperature": _TEMPERATURES[min(earlier_tries, len(_TEMPERATURES) - 1)]}
-        reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling, needs_the_items_text=False)
+        began = monotonic()
+        reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling, is_repair=True)
+        self._reply_seconds = monotonic() - began
+        search.note_tokens(suspect, reply.tokens)
         try:
-            rewritten = splice(suspect.file, reply, suspect.target, is_cut_off=is_cut_off)
+            rewritten = splice(suspect.file, reply.text, suspect.target, is_cut_off=is_cut_off)
         except Unspliceable as error:
             raise BadReply(str(error)) from None
-        search.note(suspect, rewritten)
+        search.note_rewrite(suspect, rewritten)
         return rewritten.saved()
+
+    def guesses(self) -> Iterator[tuple[Source, bytes]]:
+        give_up = monotonic() + _GUESSING_SHARE * self._reply_seconds
+        for number, guess in enumerate(self._search.guesses(), 1):
+            yield _as_source(guess.before), guess.after.saved()
+            if number >= _LEAST_GUESSES and monotonic() > give_up:
+                return
 
 
 class Rewrite(_CodeDraft):
@@ -169,10 +184,10 @@ class Rewrite(_CodeDraft):
         file, item = self._file, self._item
         target = file.at_line(item.line) if item.line and item.files[0] == file.path else None
         prompt = prompts.for_definitions(file, [target], item.line) if target else self._prompt(await ask.room())
-        reply, is_cut_off = await self._reply(ask, prompt, complaint, {}, needs_the_items_text=True)
+        reply, is_cut_off = await self._reply(ask, prompt, complaint, {}, is_repair=False)
         named = set(re.findall(r"\w+", f"{self._lane.prompt} {item.text}"))
         try:
-            return splice(file, reply, target, is_repair=False, is_cut_off=is_cut_off, may_add=named).saved()
+            return splice(file, reply.text, target, is_repair=False, is_cut_off=is_cut_off, may_add=named).saved()
         except Unspliceable as error:
             if error.flaw is Flaw.NO_CHANGE and not item.text:
                 return self.source.data

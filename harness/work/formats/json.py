@@ -2,7 +2,8 @@ import json
 
 from harness.checks.subject import leaves
 from harness.gates.verdict import TurnedDown
-from harness.work.formats.base import Ask, Draft, Format, NeedsNothing, json_reply, require_valid
+from harness.policy.items import WorkItem
+from harness.work.formats.base import Ask, Draft, Format, NeedsNothing, Source, json_reply, require_valid, required
 
 
 class Json(Draft):
@@ -21,5 +22,6 @@ class JsonReport(Json):
 
 
 class JsonFormat(Format):
-    def draft_type(self) -> type[Draft]:
-        return Json if self.lane.makes_changes else JsonReport
+    async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
+        kind = Json if self.lane.makes_changes else JsonReport
+        return kind(required(source), self.lane.schema or {})

@@ -2,7 +2,8 @@ import re
 
 from harness.formats.text import encode, unix_lines
 from harness.gates.verdict import TurnedDown
-from harness.work.formats.base import Ask, Draft, Format
+from harness.policy.items import WorkItem
+from harness.work.formats.base import Ask, Draft, Format, Source, required
 
 _WRAPPERS = (
     re.compile(r"\s*<(?P<tag>data[\w-]*)(?: from=[^>\n]*)?>\n?(?P<text>.*?)\n?</(?P=tag)>\s*", re.DOTALL),
@@ -38,5 +39,5 @@ class Text(Draft):
 
 
 class TextFormat(Format):
-    def draft_type(self) -> type[Draft]:
-        return Text
+    async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
+        return Text(required(source), self.lane.schema or {})

@@ -22,7 +22,7 @@ from harness.tools.context import ToolContext, ToolError
 from harness.tools.toolbox import Tool
 from harness.work.workers import briefing, worktree
 from harness.work.workers.conversation import Conversation, Effort
-from harness.work.workers.protocol import Assignment, ItemResult, LeftOut, Produced, Setting, Unchanged
+from harness.work.workers.protocol import Assignment, ItemResult, LeftOut, Produced, Setting, Try, Unchanged
 
 SYSTEM = (
     "You work alone in a git repository, and nobody can answer questions. Do the task with the tools. "
@@ -62,7 +62,7 @@ class AgentWorker:
         return tools
 
 
-class _Try:
+class _Try(Try):
     def __init__(
         self,
         lane: Agent,

@@ -2,7 +2,7 @@
 
 from harness.declaration.lane import Transform
 from harness.formats.text import clip, lossy
-from harness.model.messages import Message, Request, as_data
+from harness.model.messages import Message, Reply, Request, as_data
 from harness.model.wire import likely_tokens
 from harness.policy.items import PREPARED
 from harness.work.formats.base import Question
@@ -18,11 +18,20 @@ class Asker:
         self._sampling = briefing.sampling_for(lane, number_of_try)
 
     async def __call__(self, question: Question) -> str:
+        return (await self.reply_to(question)).text
+
+    async def reply_to(self, question: Question) -> Reply:
         setting, label, messages = self._setting, self._assignment.item.id, self._messages(question)
         setting.journal.tell("prompt", f"{label}: the model is asked", messages[-1].text)
-        request = Request(messages, schema=question.schema, stop=question.stop, max_tokens=question.max_tokens)
+        request = Request(
+            messages,
+            schema=question.schema,
+            stop=question.stop,
+            max_tokens=question.max_tokens,
+            wants_tokens=question.wants_tokens,
+        )
         sampling = {**self._sampling, **question.sampling}
-        return (await setting.models.ask(request, label, allowance=self._assignment.allowance, sampling=sampling)).text
+        return await setting.models.ask(request, label, allowance=self._assignment.allowance, sampling=sampling)
 
     async def room(self) -> int | None:
         window = await self._setting.models.window()

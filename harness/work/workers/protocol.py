@@ -1,5 +1,6 @@
 """What the loop asks of a worker, and what it gets back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
@@ -81,9 +82,14 @@ class Setting(Struct, frozen=True):
     """What the model has suggested for its memory."""
 
 
-class Try(Protocol):
+class Try(ABC):
+    @abstractmethod
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         """`complaint` is why the last attempt of this try was turned down."""
+
+    async def next_guess(self) -> Candidate | None:
+        """Once an attempt has failed: something else that is worth judging, and needs no model."""
+        return None
 
 
 class Worker(Protocol):

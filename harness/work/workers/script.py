@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from harness.host.process import Finished
 from harness.policy.items import WorkItem
 from harness.policy.states import EXIT_CODES
 from harness.work.workers import worktree
-from harness.work.workers.protocol import Assignment, Failed, ItemResult, LeftOut, Produced, Setting, Unchanged
+from harness.work.workers.protocol import Assignment, Failed, ItemResult, LeftOut, Produced, Setting, Try, Unchanged
 
 KEPT_OUTPUT = 100_000
 
@@ -42,7 +43,8 @@ class ScriptWorker(Struct, frozen=True):
             yield _Try(self.lane, self.setting, assignment.item, checkout)
 
 
-class _Try(Struct, frozen=True):
+@dataclass
+class _Try(Try):
     lane: Script
     setting: Setting
     item: WorkItem

@@ -1,9 +1,9 @@
 """A transform: one question to the model for each item, with no tools. Its format says what to ask and to write."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.declaration.lane import Backlog, Transform
 from harness.errors import Unreadable
@@ -21,7 +21,7 @@ from harness.work.formats.base import BadReply, Draft, NeedsNothing, Source
 from harness.work.outputs import output_obstacles
 from harness.work.site import MAX_INPUT_BYTES
 from harness.work.workers.asking import Asker
-from harness.work.workers.protocol import Assignment, ItemResult, LeftOut, Produced, Setting, Unchanged, proposed
+from harness.work.workers.protocol import Assignment, ItemResult, LeftOut, Produced, Setting, Try, Unchanged, proposed
 
 FORMAT = "format"
 _READ_AT_ONCE = 200
@@ -111,32 +111,38 @@ class TransformWorker:
         return inputs[0] if own or len(inputs) == 1 else None
 
 
-class _Try(Struct, frozen=True):
-    lane: Transform
-    setting: Setting
-    item: WorkItem
-    draft: Draft
-    asker: Asker
+class _Try(Try):
+    def __init__(self, lane: Transform, setting: Setting, item: WorkItem, draft: Draft, asker: Asker) -> None:
+        self._lane, self._setting, self._item, self._draft, self._asker = lane, setting, item, draft, asker
+        self._guesses: Iterator[tuple[Source, bytes]] = iter(())
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
-        lane, site, source = self.lane, self.setting.site, self.draft.source
+        self._guesses = self._draft.guesses()
         try:
-            output = await self.draft.attempt(self.asker, complaint)
-            saved = (await site.area.read([source.name]))[source.name] if lane.encoding and source.in_place else None
-            output = as_saved(output, saved, lane.encoding) if saved else output
+            output = await self._draft.attempt(self._asker, complaint)
+            return Produced(await self._candidate(self._draft.source, output))
         except (BadReply, Unreadable) as error:
             return TurnedDown(FORMAT, str(error))
         except NeedsNothing:
             return Unchanged("the model found nothing to report.")
         except Unusable:
-            self.draft.last_reply = ""
+            self._draft.last_reply = ""
             raise
-        return Produced(await self._candidate(saved or source.data, output))
 
-    async def _candidate(self, source: bytes, output: bytes) -> Candidate:
-        lane, site, item, name = self.lane, self.setting.site, self.item, self.draft.source.name
+    async def next_guess(self) -> Candidate | None:
+        for source, output in self._guesses:
+            with suppress(Unreadable):
+                return replace(await self._candidate(source, output), is_guess=True)
+        return None
+
+    async def _candidate(self, source: Source, output: bytes) -> Candidate:
+        lane, site, item, name = self._lane, self._setting.site, self._item, source.name
+        before = source.data
+        if lane.encoding and source.in_place:
+            before = (await site.area.read([name]))[name]
+            output = as_saved(output, before, lane.encoding)
         area, base = site.area, site.area.base.commit
-        kept.keep_sides(self.setting.journal, area.repo_name, item.id, source, output)
+        kept.keep_sides(self._setting.journal, area.repo_name, item.id, before, output)
         path = item.output or (output_path(lane.output, name, site.date) if lane.makes_changes else "")
         diff, tree = Diff(base), await area.files()
         if lane.makes_changes:
@@ -147,5 +153,5 @@ class _Try(Struct, frozen=True):
         result = diff.files[0].new_blob if diff.files else area.private.blob_id(output)
         if result != area.private.blob_id(output):
             [output] = await area.private.git.read([result])
-        its = proposed(item, result, path, name, self.draft.known_tags)
-        return Candidate(base, diff, [shown(lane, its, source, output, site.context)])
+        its = proposed(item, result, path, name, self._draft.known_tags)
+        return Candidate(base, diff, [shown(lane, its, before, output, site.context)])

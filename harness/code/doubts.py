@@ -1,0 +1,152 @@
+"""Turn a model's second thoughts into edits of one word.
+
+Asked to mend a function, a weak model mostly copies the fault back. But it hesitates there, and the token that it
+nearly wrote is often the repair.
+"""
+
+import builtins
+import keyword
+import re
+from collections.abc import Collection, Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from harness.code.definitions import Definition
+from harness.code.layout import indent_of
+from harness.code.source import SourceFile
+from harness.formats.tokens import Token
+
+# A string, a number, a name, an operator or another mark. Not round brackets, which a model drops as it pleases.
+_WORD = re.compile(r"""(["'`])(?:\\.|(?!\1).)*\1?|\d+\.\d*|\w+|[-+*/%<>=!&|^]+|[^\s()]""")
+_TRUTHS = {"True", "False", "true", "false"}
+_GIVEN_NAMES = {*dir(builtins), *keyword.kwlist, *_TRUTHS, "nil", "null", "undefined", "cap"}
+_FIRST_HALVES = {"&": "&&", "|": "||", "=": "==", "!": "!="}
+"""Of operators that some tokenizers split."""
+_PREFIXES = ("not", "!", "-")
+_LONGEST_LINE = 300
+# Taken off a choice's log probability. Where a model picks a name or starts a line, it has mostly some other code in
+# mind, of which one word is no use.
+_FOR_A_NAME, _FOR_ANOTHER_SORT, _FOR_A_FIRST_WORD, _FOR_ANOTHER_LENGTH = 2, 4, 2, 2
+_HOPELESS = -10
+
+
+class LineEdit(NamedTuple):
+    score: float
+    """A log probability, more or less."""
+    line: int
+    text: str
+    """Without its indentation."""
+
+
+class _Sort(Enum):
+    NAME = auto()
+    NUMBER = auto()
+    TRUTH = auto()
+    OPERATOR = auto()
+    OTHER = auto()
+
+
+class _Line:
+    def __init__(self, file: SourceFile, number: int, text: str) -> None:
+        self.number = number
+        self._file, self._text = file, text
+        self._spans = list(_WORD.finditer(text))
+        self.words = [span[0] for span in self._spans]
+
+    def is_code(self, at: int) -> bool:
+        point = (self.number - 1, len(self._text[: self._spans[at].start()].encode()))
+        node = self._file.root.descendant_for_point_range(point, (point[0], point[1] + 1))
+        return node is not None and not re.search("comment|string", node.type)
+
+    def replacing(self, first: int, last: int, new: str) -> str:
+        before, after = self._text[: self._spans[first].start()], self._text[self._spans[last].end() :]
+        return (before + new + after).removeprefix(indent_of(before)).rstrip()
+
+
+def doubts(file: SourceFile, target: Definition, tokens: Sequence[Token]) -> Iterator[LineEdit]:
+    """They may repeat, and may not parse."""
+    text = file.text().split("\n")
+    numbers = target.lines[1:] or target.lines  # A new signature alone mends nothing.
+    lines = [_Line(file, number, text[number - 1]) for number in numbers if len(text[number - 1]) <= _LONGEST_LINE]
+    names = _GIVEN_NAMES.union(re.findall(r"\w+", file.text()))
+    last = 0
+    for written in _by_line(tokens):
+        if old := _being_copied(lines, "".join(token.text for token in written), last):
+            yield from (edit for edit in _doubts_about(old, written, names) if edit.score > _HOPELESS)
+            last = old.number
+
+
+def _by_line(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    line: list[Token] = []
+    for token in tokens:
+        line.append(token)
+        if "\n" in token.text:
+            yield line
+            line = []
+    yield line
+
+
+def _words(text: str) -> list[str]:
+    return [span[0] for span in _WORD.finditer(text[:_LONGEST_LINE].partition("\n")[0])]
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many words both start with."""
+    differences = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(differences, min(len(old), len(new)))
+
+
+def _being_copied(lines: Sequence[_Line], written: str, last: int) -> _Line | None:
+    """The line that starts most like it. Of equals, the next after `last`."""
+    words = _words(written)
+    best = max(lines, key=lambda line: (_shared(line.words, words), line.number > last), default=None)
+    return best if best and _shared(best.words, words) else None
+
+
+def _doubts_about(old: _Line, written: Sequence[Token], names: Collection[str]) -> Iterator[LineEdit]:
+    so_far = ""
+    for token in written:
+        *whole_words, _ = _words(so_far) or [""]
+        if _shared(old.words, whole_words) < len(whole_words) or len(so_far) > _LONGEST_LINE:
+            return  # From here on it writes a line of its own.
+        for choice in token.choices:
+            new = _words(so_far + choice.text)
+            at = _shared(old.words, new)
+            if at < min(len(new), len(old.words)) and old.is_code(at):
+                for word in _meant(new[at], old.words[at], names):
+                    for penalty, text in _edits(old, at, word):
+                        yield LineEdit(choice.logprob - penalty, old.number, text)
+        so_far += token.text
+
+
+def _meant(start: str, old_word: str, names: Collection[str]) -> list[str]:
+    """The words that the model may have been starting, if that was not the old one."""
+    match _sort(start):
+        case _Sort.OTHER:
+            return []
+        case _Sort.NAME:
+            return [start] if start in names and not old_word.startswith(start) else []
+        case _Sort.OPERATOR if start in _FIRST_HALVES:
+            return [] if old_word == _FIRST_HALVES[start] else [start, _FIRST_HALVES[start]]
+    return [start]
+
+
+def _edits(old: _Line, at: int, word: str) -> Iterator[tuple[int, str]]:
+    """Each with its penalty. `word` may take the place of the word at `at`, come before it, or skip ahead."""
+    was = old.words[at]
+    penalty = _FOR_ANOTHER_SORT if _sort(word) is not _sort(was) else _FOR_A_NAME if _sort(word) is _Sort.NAME else 0
+    yield penalty + (0 if at else _FOR_A_FIRST_WORD), old.replacing(at, at, word)
+    if word in _PREFIXES:
+        yield _FOR_ANOTHER_LENGTH, old.replacing(at, at, f"not {was}" if word == "not" else word + was)
+    if word in old.words[at + 1 : at + 3]:
+        yield _FOR_ANOTHER_LENGTH, old.replacing(at, old.words.index(word, at + 1), word)
+
+
+def _sort(word: str) -> _Sort:
+    if word in _TRUTHS:
+        return _Sort.TRUTH
+    if word in ("and", "or", "in", "is", "not") or word[0] in "-+*/%<>=!&|^":
+        return _Sort.OPERATOR
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", word):
+        return _Sort.NUMBER
+    return _Sort.NAME if word.isidentifier() else _Sort.OTHER
