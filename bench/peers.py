@@ -4,12 +4,11 @@ import itertools
 import json
 import subprocess
 import sys
-import venv
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import yaml
 
+from bench.environments import installed
 from bench.timing import Cost, Row, cost, fresh_world, harness, medians
 from tests.support.model_server import ModelServer, Reply, call
 from tests.support.world import PROJECT, Repo, World, write
@@ -19,10 +18,6 @@ PROMPT = "In src/answer.txt, replace 41 with 42."
 # Plain text: after an edit to a Python file, Hermes spends seconds trying to install a language server.
 BEFORE = "The answer is 41.\n"
 Results = dict[str, tuple[Cost, int]]
-
-
-def _environment(name: str) -> Path:
-    return PROJECT / ".cache/peers" / name
 
 
 def _one_edit(model: ModelServer, edit: Reply, finish: Reply | str = "Done.") -> None:
@@ -60,7 +55,7 @@ def _trials(
             model,
             call("patch", mode="replace", path=str(repo.path / "src/answer.txt"), old_string="41", new_string="42"),
         )
-        return cost([_environment("Hermes") / "bin/hermes", "-z", PROMPT, "-t", "file"], world.env, repo.path)
+        return cost([installed(PEERS["Hermes"]) / "hermes", "-z", PROMPT, "-t", "file"], world.env, repo.path)
 
     def mini() -> Cost:
         _one_edit(
@@ -75,7 +70,7 @@ def _trials(
             "MSWEA_COST_TRACKING": "ignore_errors",
         }
         command = [
-            _environment("mini-swe-agent") / "bin/mini",
+            installed(PEERS["mini-swe-agent"]) / "mini",
             "-y",
             "--exit-immediately",
             "-m",
@@ -128,13 +123,8 @@ def alone() -> Iterator[Row]:
 
 
 def against_peers() -> Iterator[Row]:
-    for name, requirement in PEERS.items():
-        if not (done := _environment(name) / "complete").exists():
-            venv.create(_environment(name), with_pip=True, symlinks=True)
-            subprocess.run(
-                [_environment(name) / "bin/pip", "install", "-q", requirement], check=True, stdout=sys.stderr
-            )
-            done.touch()
+    for requirement in PEERS.values():
+        installed(requirement)
     # The peers look things up online, so everything runs where there is only loopback.
     offline = [
         "bwrap",

@@ -136,7 +136,7 @@ def _edits(old: _Line, at: int, word: str) -> Iterator[tuple[int, str]]:
     was = old.words[at]
     penalty = _FOR_ANOTHER_SORT if _sort(word) is not _sort(was) else _FOR_A_NAME if _sort(word) is _Sort.NAME else 0
     yield penalty + (0 if at else _FOR_A_FIRST_WORD), old.replacing(at, at, word)
-    if word in _PREFIXES:
+    if word in _PREFIXES and _sort(was) is not _Sort.OPERATOR:
         yield _FOR_ANOTHER_LENGTH, old.replacing(at, at, f"not {was}" if word == "not" else word + was)
     if word in old.words[at + 1 : at + 3]:
         yield _FOR_ANOTHER_LENGTH, old.replacing(at, old.words.index(word, at + 1), word)

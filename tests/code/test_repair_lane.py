@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.support.model_server import Reply
-from tests.support.projects import add_lane
+from tests.support.model_server import Reply, event, hesitant
+from tests.support.projects import OUR_PYTHON, add_lane
 
 LANE = "repair-code"
 PRICES = '''"""Prices."""
@@ -45,11 +45,9 @@ CHATTER = "This version adds the tax to the net price, where the old one took it
 def shop(world, source=PRICES, names="total", call="total(basket)", tries=4, has_pytest=False, **keys):
     tests = TESTS.format(names=names, call=call)
     repo = world.repo({"src/shop/__init__.py": "", "src/shop/prices.py": source, "tests/test_basket.py": tests})
-    mounts, path = ([sys.prefix], f"{sys.prefix}/bin:/usr/bin:/bin") if has_pytest else ([], "/usr/bin:/bin")
+    mounts, env = ([sys.prefix], OUR_PYTHON) if has_pytest else ([], {"PATH": "/usr/bin:/bin"})
     budget = {"tries": tries, "attempts": 1}
-    add_lane(
-        world, LANE, repo, **{"mounts": mounts, "env": {"PATH": path, "TEST_TIMEOUT": 2}, "budget": budget, **keys}
-    )
+    add_lane(world, LANE, repo, **{"mounts": mounts, "env": {**env, "TEST_TIMEOUT": 2}, "budget": budget, **keys})
     return repo
 
 
@@ -92,6 +90,53 @@ def test_the_right_line_of_a_wrong_rewrite_is_tried_alone(world, model):
     model.script(RIGHT.replace("\n", "\n    net = str(net)\n"))
     assert proposed_file(world, repo).decode() == MENDED
     assert len(model.requests) == 1
+
+
+def copied(sign, rate=" RATE"):
+    return hesitant("def with_tax(net):\n   ", " return", " net", sign, " net", " *", rate, " //", " 100")
+
+
+def test_a_word_that_the_model_nearly_wrote_is_tried_within_the_same_try(world, model):
+    repo = shop(world, names="with_tax", call="with_tax(30)", tries=1)
+    model.script(copied({" -": -0.1, " *": -2, " +": -3}))
+    run = world.run("proposed", lane=LANE)
+    assert repo.blob(repo.branches()[0], "src/shop/prices.py").decode() == MENDED
+    assert [one["status"] for one in world.events(run, "run.gate") if one["gate"] == "tests"] == ["fail", "pass"]
+    assert len(model.requests) == 1
+
+
+def test_a_guess_that_loops_is_not_waited_for(world, model):
+    source = "def with_tax(net):\n    while net < 34:\n        net += 2\n    return net\n"
+    shop(world, source, "with_tax", "with_tax(30)", tries=1, env={"PATH": "/usr/bin:/bin", "TEST_TIMEOUT": 600})
+    start = "def with_tax(net):\n   ", " while", " net", " <", " ", {"34": 0, "36": -3}, ":\n       ", " net"
+    model.script(hesitant(*start, {" +=": 0, " -=": -1}, " 2", "\n   ", " return", " net"))
+    run = world.run("proposed", lane=LANE)
+    first, second = (one for one in world.events(run, "run.gate") if one["gate"] == "tests")
+    assert (first["status"], second["status"]) == ("fail", "pass")
+    assert "did not finish in 0.5" in str(first)
+
+
+@pytest.mark.parametrize("said", ["logprobs is not supported", "Requested logprobs of 10, greater than max allowed: 0"])
+def test_a_server_that_will_not_tell_its_doubts_is_not_asked_again(world, model, said):
+    shop(world, names="with_tax", call="with_tax(30)")
+    model.script(Reply(status=400, body={"error": {"message": said}}), RIGHT)
+    world.run("proposed", lane=LANE)
+    assert [{"logprobs", "top_logprobs"} & request.keys() for request in model.requests] == [
+        {"logprobs", "top_logprobs"},
+        set(),
+    ]
+
+
+def test_doubts_of_another_shape_do_not_spoil_a_reply(world, model):
+    shop(world, names="with_tax", call="with_tax(30)")
+    shapes = [
+        "yes",
+        {"content": None},
+        {"content": [{"token": 1}]},
+        {"content": [{"token": "a", "top_logprobs": [{}]}]},
+    ]
+    model.script(Reply(chunks=[*(event({}, logprobs=shape) for shape in shapes), event({"content": RIGHT}, "stop")]))
+    world.run("proposed", lane=LANE)
 
 
 def test_a_name_that_the_base_lacks_is_added(world, model):
@@ -163,7 +208,7 @@ def test_the_demo_shows_a_repair_and_keeps_off_the_state_of_another_workspace(wo
         "def is_even(n):\n    return n % 2 == 0\n\ndef average(numbers):\n    return sum(numbers) / len(numbers)\n\n"
         "def factorial(n):\n    return math.factorial(n)"
     )
-    told = world.cli("demo", "--repair", "--url", model.url).stdout
+    told = world.cli("demo", "--repair", "--url", model.url, env={"PATH": "/usr/bin:/bin:" + world.env["PATH"]}).stdout
     assert "+    return n % 2 == 0" in told and told.count("passed") >= 3
     steps = told.rpartition("Try:")[2].strip().split("\n")[:2]
     assert "diff --git" in subprocess.check_output(" && ".join(steps), shell=True, env=world.env, text=True)

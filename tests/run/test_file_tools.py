@@ -45,7 +45,7 @@ def test_memory_follows_what_is_shown(world, model, code):
         return "done"
 
     model.script(call("read_file", **path, limit=5), call("write_file", **path, content="a"), measure)
-    world.run("no_change")
+    assert world.start("run", "lane").wait() == 0
     page, refusal = model.tool_results()
     assert page.count("a line") == 5 and "lines 1-5 of at least" in page and "not read all" in refusal
     assert int(peaks[0]) < 100_000

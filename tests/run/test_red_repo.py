@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.model_server import call
-from tests.support.projects import ONE_TRY, add_lane, states
+from tests.support.projects import ONE_TRY, OUR_PYTHON, add_lane, states
 
 FIX = "fix-failing-tests"
 ADD = "def add(a, b):\n    return a + b\n"
@@ -28,7 +28,7 @@ def runner(request):
     """The keys that give a lane the system's Python, which has no pytest, or ours."""
     if request.param == "unittest":
         return {"mounts": [], "env": {"PATH": "/usr/bin:/bin", "TEST_TIMEOUT": 2}}
-    return {"mounts": [sys.prefix], "env": {"PATH": f"{sys.prefix}/bin:/usr/bin:/bin", "TEST_TIMEOUT": 2}}
+    return {"mounts": [sys.prefix], "env": {**OUR_PYTHON, "TEST_TIMEOUT": 2}}
 
 
 def calc(world):
@@ -132,7 +132,7 @@ def test_a_command_of_ones_own_needs_to_know_nothing(world, model):
     hangs = "def test_hangs():\n    while True:\n        pass\n"
     repo.commit({"tests/test_unloadable.py": "import nothing\n", "tests/test_hangs.py": hangs})
     world.gate("ok", "pytest -o pythonpath=src --junitxml=out/TEST-1.xml", check="tests_ran", report="out/TEST-*.xml")
-    env = {"PATH": f"{sys.prefix}/bin:/usr/bin:/bin", "TEST_TIMEOUT": 1}
+    env = {**OUR_PYTHON, "TEST_TIMEOUT": 1}
     world.agent(repo, each={"failing_tests": "ok"}, mounts=[sys.prefix], env=env, budget={"attempts": 2})
     disarm = "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n" + ADD.replace("+", "*")
     model.script(rewrite("src/calc.py", disarm), "Done.", rewrite("src/calc.py", ADD), "Done.")

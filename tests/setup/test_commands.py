@@ -12,6 +12,15 @@ def test_each_commands_help_has_an_example(verb):
     assert f"Example: harness {verb}" in cli.get_command(None, verb).epilog
 
 
+def test_the_installed_command_loads_only_what_it_uses(world):
+    world.script("true")
+    unused = {"httpx", "flask", "git", "tree_sitter", "markdown_it", "detect_secrets"}
+    for args in (("run", "lane"), ("status",)):
+        told = world.cli(*args, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+        loaded = {line.rpartition("|")[2].strip() for line in told.splitlines()}
+        assert "harness.ledger.store" in loaded and not loaded & unused
+
+
 def test_a_usage_error_is_exit_2_and_still_one_json_document(world):
     assert "no lane" in world.json("run", "nope", code=2)["error"]
     assert world.json("log", "--limit", "0", code=2)["exit_code"] == 2

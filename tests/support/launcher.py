@@ -6,29 +6,24 @@ import signal
 import sys
 import time
 
-settings = json.loads(os.environ.pop("LAUNCH"))
+# Modules take `time` by name as they load, so the clock is replaced before any of them.
+_real_time, _offset = time.time, 0
+time.time = lambda: _real_time() + _offset
 
-if "now" in settings:
-    real_time, offset = time.time, settings["now"] - time.time()
-    time.time = lambda: real_time() + offset
 
-if "die_at" in settings:
+def _die_at(last_step, every_child):
     from harness.host import files, process
     from harness.ledger.store import Ledger
 
     steps = 0
 
-    def step():
-        global steps
-        steps += 1
-        if steps == settings["die_at"]:
-            os.kill(os.getpid(), signal.SIGKILL)
-
     def counted(function, is_a_step=lambda *_: True):
         def wrapper(*args, **keywords):
+            nonlocal steps
             result = function(*args, **keywords)
-            if is_a_step(*args):
-                step()
+            steps += is_a_step(*args)
+            if steps == last_step:
+                os.kill(os.getpid(), signal.SIGKILL)
             return result
 
         return wrapper
@@ -37,13 +32,13 @@ if "die_at" in settings:
         return argv[0] != "git" or bool({"update-ref", "merge", "unpack-objects"} & set(argv))
 
     Ledger.append, files.save, files.save_new = map(counted, (Ledger.append, files.save, files.save_new))
-    process._start = counted(process._start, (lambda *_: True) if settings.get("every_child") else changes_the_world)
+    process._start = counted(process._start, (lambda *_: True) if every_child else changes_the_world)
 
-if "without" in settings:
+
+def _remove(guard):
     from harness.host import sandbox
     from harness.policy import boundaries
 
-    guard = settings["without"]
     boundaries.BOUNDARIES.pop(guard, None)
     arguments = sandbox.Sandbox.arguments
 
@@ -54,7 +49,20 @@ if "without" in settings:
 
     sandbox.Sandbox.arguments = without_guard
 
-from harness.cli import main  # noqa: E402
 
-sys.argv[0] = "harness"
-main()
+def launch(args, settings):
+    global _offset
+    if "now" in settings:
+        _offset = settings["now"] - _real_time()
+    if "die_at" in settings:
+        _die_at(settings["die_at"], settings.get("every_child"))
+    if "without" in settings:
+        _remove(settings["without"])
+    from harness.cli import main
+
+    sys.argv = ["harness", *args]
+    main()
+
+
+if __name__ == "__main__":
+    launch(sys.argv[1:], json.loads(os.environ.pop("LAUNCH")))

@@ -22,6 +22,8 @@ class Reply:
     """Sent whole, as JSON, in place of a stream."""
     chunks: object = None
     """Raw bytes to stream, in place of events."""
+    tokens: list = field(default_factory=list)
+    """For each, the log probabilities of what was written and of what nearly was. They are told only if asked for."""
 
 
 def call(name, arguments=None, /, **keywords):
@@ -29,8 +31,13 @@ def call(name, arguments=None, /, **keywords):
     return Reply(calls=[{"index": 0, "id": f"id-{time.monotonic_ns()}", "function": {"name": name, "arguments": text}}])
 
 
-def event(delta=None, finish=None, **extra):
-    choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
+def hesitant(*tokens):
+    choices = [token if isinstance(token, dict) else {token: 0} for token in tokens]
+    return Reply("".join(next(iter(one)) for one in choices), tokens=choices)
+
+
+def event(delta=None, finish=None, logprobs=None, **extra):
+    choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish, "logprobs": logprobs}]
     return f"data: {json.dumps({'choices': choices, **extra}, ensure_ascii=False)}\n\n".encode()
 
 
@@ -122,13 +129,17 @@ def _finish(reply):
 
 
 def _usage(reply, request):
-    return reply.usage or {"prompt_tokens": len(json.dumps(request.get("messages"))) // 4, "completion_tokens": 10}
+    read = len(json.dumps(request.get("messages"))) // 4
+    return reply.usage or {"prompt_tokens": read, "completion_tokens": 10, "total_tokens": read + 10}
 
 
 def _events(reply, request):
     yield event({"role": "assistant", "reasoning": reply.reasoning})
     middle = len(reply.content) // 2
     yield event({"content": reply.content[:middle]}) + event({"content": reply.content[middle:]})
+    for choices in reply.tokens if request.get("logprobs") else ():
+        top = [{"token": text, "logprob": logprob} for text, logprob in choices.items()]
+        yield event({}, logprobs={"content": [{**top[0], "top_logprobs": top}]})
     for one in _typed(reply.calls):
         yield event({"tool_calls": [one]})
     yield event({}, _finish(reply)) + event(usage=_usage(reply, request)) + b"data: [DONE]\n\n"

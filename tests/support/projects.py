@@ -1,7 +1,12 @@
 """Shipped lanes for code, as `init` leaves them."""
 
+import sys
+
 import yaml
 
+_UNUSED_PLUGINS = "-p no:hypothesispytest -p no:anyio"
+OUR_PYTHON = {"PATH": f"{sys.prefix}/bin:/usr/bin:/bin", "PYTEST_ADDOPTS": _UNUSED_PLUGINS}
+"""The env of a lane that mounts this environment, for its pytest."""
 ONE_TRY = {"tries": 1, "attempts": 1}
 
 

@@ -1,4 +1,4 @@
-"""A home folder with a workspace and repos in it, driven through the installed command."""
+"""A home folder with a workspace and repos in it, driven through the command line."""
 
 import json
 import os
@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 
 import yaml
+
+from tests.support import forks
 
 PROJECT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -161,6 +163,7 @@ class World:
         self.write({f"gates/{name}/bad/1/output.txt": "BAD\n"})
 
     def start(self, *args, env=None, cwd=None, **launch):
+        """The installed command, as a shell would start it."""
         settings = {**self.launch, **launch}
         program = [sys.executable, "-P", Path(__file__).with_name("launcher.py")] if settings else [BIN / "harness"]
         env = {**self.env, **(env or {}), **({"LAUNCH": json.dumps(settings)} if settings else {})}
@@ -170,12 +173,18 @@ class World:
         )
         return self.started[-1]
 
-    def cli(self, *args, code=0, stdin="", **options):
-        process = self.start(*args, **options)
-        out, err = process.communicate(stdin, timeout=600)
-        assert "bug in harness" not in out + err and not err.startswith("Traceback"), out + err
-        assert code is None or process.returncode == code, f"exit {process.returncode}\n{out}{err}"
-        return subprocess.CompletedProcess(args, process.returncode, out, err)
+    def cli(self, *args, code=0, stdin="", env=None, cwd=None, **launch):
+        if any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ()):  # Python reads these as it starts.
+            process = self.start(*args, env=env, cwd=cwd, **launch)
+            out, err = process.communicate(stdin, timeout=600)
+            done = subprocess.CompletedProcess(args, process.returncode, out, err)
+        else:
+            env, settings = {**self.env, **(env or {})}, {**self.launch, **launch}
+            done = forks.run(list(map(str, args)), env, cwd or self.root, stdin, settings, timeout=600)
+        told = done.stdout + done.stderr
+        assert "bug in harness" not in told and not done.stderr.startswith("Traceback"), told
+        assert code is None or done.returncode == code, f"exit {done.returncode}\n{told}"
+        return done
 
     def json(self, *args, **options):
         return json.loads(self.cli(*args, "--json", **options).stdout)

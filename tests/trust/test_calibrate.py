@@ -8,11 +8,10 @@ def result(world, *args, code):
     return world.json("calibrate", "ok", *args, code=code)["gates"][0]
 
 
-def test_every_shipped_gate_is_live_from_its_shipped_samples(world):
-    gates = world.json("calibrate", "-C", PROJECT, code=None)["gates"]
-    # The lint gate needs a linter mounted, and is calibrated in its lane's test.
-    live = {gate["gate"] for gate in gates if gate["live"]} | {"lint"}
-    assert live == {path.stem for path in PROJECT.glob("gates/*.yaml")}
+# The lint gate needs a linter mounted, and is calibrated in its lane's test.
+@pytest.mark.parametrize("gate", sorted({path.stem for path in PROJECT.glob("gates/*.yaml")} - {"lint"}))
+def test_every_shipped_gate_is_live_from_its_shipped_samples(world, gate):
+    assert [one["live"] for one in world.json("calibrate", gate, "-C", PROJECT, code=None)["gates"]] == [True]
 
 
 @pytest.mark.parametrize(

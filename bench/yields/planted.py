@@ -6,8 +6,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench.faults import Fault, faults
-from bench.repair import add_model_options, run_lane
+from bench.yields.faults import Fault, faults
+from bench.yields.lanes import branches, run_lane
+from bench.yields.measure import add_model_options
+from bench.yields.trial import Model
 from tests.support.world import World
 
 
@@ -26,7 +28,7 @@ def noticed(project: Path, path: str, options: argparse.Namespace) -> Fault | No
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.planted", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.yields.planted", description=__doc__)
     parser.add_argument("project", type=Path, help="its tests must pass")
     parser.add_argument("files", nargs="+")
     parser.add_argument("--tests", required=True, help="a command, in which {name} is a file's name")
@@ -34,6 +36,8 @@ def main() -> None:
     parser.add_argument("--longest", type=int, default=20, help="lines of a function that gets a fault")
     add_model_options(parser)
     options = parser.parse_args()
+    if not (options.url and options.model):
+        parser.error("give --url and --model")
     with tempfile.TemporaryDirectory() as scratch:
         (folder := options.keep or Path(scratch)).mkdir(exist_ok=True)
         world = World(folder, options.url)
@@ -44,12 +48,13 @@ def main() -> None:
         planted = [fault for path in options.files if (fault := noticed(repo.path, path, options))]
         repo.commit({fault.path: fault.wrong for fault in planted})
         print(repo.git("show", "--format=format:The faults:", "--unified=0"), flush=True)
-        tries, branches, tokens = run_lane(world, repo, options)
+        run = run_lane(world, repo, "repair-code", Model(options.model, options.slots, False), options.seconds)
+        tries, mended = {event["path"]: event["tries"] for event in world.events(run, "run.item")}, branches(world)
         for item, count in tries.items():
-            print(f"\n{item}: {'passes' if item in branches else 'not mended'} after {count} tries")
-            if item in branches:
-                print(repo.git("diff", "main", branches[item]))
-    print(f"\n{len(planted)} faults, {len(branches)} of {len(tries)} failing test files pass, {tokens} tokens.")
+            print(f"\n{item}: {'passes' if item in mended else 'not mended'} after {count} tries")
+            if item in mended:
+                print(repo.git("diff", "main", mended[item]))
+    print(f"\n{len(planted)} faults, {len(mended)} of {len(tries)} failing test files pass, {run['tokens']} tokens.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-# Small programs for the repair benchmark. `source` is right, and `fault` is [right text, wrong text].
+# Small programs for the yield benchmark. `source` is right, and `fault` is [right text, wrong text].
 # `tests` and `held_out` are expressions, whose expected values come from running the right source.
-# The prompt was tuned on the first 24. Those marked `unseen` were kept out of that.
+# The lane was tuned on the first 24. Those marked `unseen` were kept out of that.
 gcd:
   source: |
     def gcd(a, b):
@@ -470,3 +470,152 @@ powerset:
   fault: ["return rest + ", "return "]
   tests: sorted(subsets([1, 2])); subsets([])
   held_out: sorted(subsets([1, 2, 3])); len(subsets([1, 2, 3, 4]))
+anagram:
+  unseen: true
+  source: |
+    def are_anagrams(first, second):
+        """Whether two words have the same letters, each the same number of times."""
+        return sorted(first) == sorted(second)
+  fault: [sorted(first) == sorted(second), set(first) == set(second)]
+  tests: are_anagrams("aab", "abb"); are_anagrams("listen", "silent"); are_anagrams("a", "b")
+  held_out: are_anagrams("", ""); are_anagrams("aa", "a"); are_anagrams("abba", "baba")
+common_prefix:
+  unseen: true
+  source: |
+    def common_prefix(words):
+        """The longest string that all of a non-empty list of words start with."""
+        prefix = words[0]
+        for word in words[1:]:
+            while not word.startswith(prefix):
+                prefix = prefix[:-1]
+        return prefix
+  fault: [while not, if not]
+  tests: common_prefix(["flower", "flow", "flight"]); common_prefix(["ab", "ab"]); common_prefix(["dog", "cat"])
+  held_out: common_prefix(["x"]); common_prefix(["interstellar", "in"]); common_prefix(["abc", ""])
+moving_average:
+  unseen: true
+  source: |
+    def moving_average(values, width):
+        """The mean of each run of width neighbouring values, in order."""
+        means = []
+        for start in range(len(values) - width + 1):
+            means.append(sum(values[start : start + width]) / width)
+        return means
+  fault: [" - width + 1", " - width"]
+  tests: moving_average([1, 2, 3, 4], 2); moving_average([2, 4], 2); moving_average([], 3)
+  held_out: moving_average([5], 1); moving_average([1, 2], 3); moving_average([3, 6, 9, 12], 3)
+group_by_length:
+  unseen: true
+  source: |
+    def group_by_length(words):
+        """A dict from each length to the list of the words of that length, in their order."""
+        groups = {}
+        for word in words:
+            groups.setdefault(len(word), []).append(word)
+        return groups
+  fault: ["groups.setdefault(len(word), []).append(word)", "groups[len(word)] = [word]"]
+  tests: group_by_length(["a", "bb", "c"]); group_by_length([]); group_by_length(["xy"])
+  held_out: group_by_length(["b", "a", "b"]); group_by_length(["", "ab", "cd", "e"])
+reachable:
+  unseen: true
+  source: |
+    def reachable(graph, start):
+        """The sorted nodes that can be reached from start. graph maps a node to its neighbours."""
+        seen = {start}
+        stack = [start]
+        while stack:
+            node = stack.pop()
+            for neighbour in graph.get(node, []):
+                if neighbour not in seen:
+                    seen.add(neighbour)
+                    stack.append(neighbour)
+        return sorted(seen)
+  fault: [stack.append(neighbour), stack.append(node)]
+  tests: "reachable({1: [2], 2: [3]}, 1); reachable({1: [2], 2: [1]}, 1); reachable({}, 5)"
+  held_out: "reachable({1: [2, 3], 3: [4], 5: [1]}, 1); reachable({1: [1]}, 1)"
+power:
+  unseen: true
+  source: |
+    def power(base, exponent):
+        """base to a non-negative integer exponent, by repeated squaring."""
+        result = 1
+        while exponent > 0:
+            if exponent % 2 == 1:
+                result *= base
+            base *= base
+            exponent //= 2
+        return result
+  fault: [base *= base, base += base]
+  tests: power(3, 4); power(5, 0); power(2, 5)
+  held_out: power(7, 1); power(-2, 3); power(10, 6)
+initials:
+  unseen: true
+  source: |
+    def initials(name):
+        """The capital first letter of each word of a name, each followed by a full stop."""
+        return "".join(word[0].upper() + "." for word in name.split())
+  fault: [name.split(), name.split(" ")]
+  tests: initials("ada  king"); initials("Alan Turing"); initials("")
+  held_out: initials(" a b "); initials("x\ty"); initials("plato")
+second_largest:
+  unseen: true
+  source: |
+    def second_largest(numbers):
+        """The second largest distinct number of a list, or None if there is none."""
+        distinct = sorted(set(numbers))
+        if len(distinct) < 2:
+            return None
+        return distinct[-2]
+  fault: [sorted(set(numbers)), sorted(numbers)]
+  tests: second_largest([5, 5, 3]); second_largest([1, 2, 3]); second_largest([])
+  held_out: second_largest([4, 4]); second_largest([-1, -2, -1]); second_largest([9, 1, 8, 8])
+insertion_sort:
+  unseen: true
+  source: |
+    def insertion_sort(items):
+        """A sorted copy of a list."""
+        result = list(items)
+        for i in range(1, len(result)):
+            j = i
+            while j > 0 and result[j - 1] > result[j]:
+                result[j - 1], result[j] = result[j], result[j - 1]
+                j -= 1
+        return result
+  fault: [j > 0, j > 1]
+  tests: insertion_sort([3, 1, 2]); insertion_sort([]); insertion_sort([1, 3, 2])
+  held_out: insertion_sort([2, 1]); insertion_sort([5, 4, 3, 2, 1]); insertion_sort([1, 1, 0])
+pages:
+  unseen: true
+  source: |
+    def page_count(total, per_page):
+        """How many pages hold total items. A page that is only partly full counts."""
+        return (total + per_page - 1) // per_page
+  fault: [(total + per_page - 1), total]
+  tests: page_count(11, 5); page_count(10, 5); page_count(0, 5)
+  held_out: page_count(1, 100); page_count(7, 1); page_count(99, 10)
+query_string:
+  unseen: true
+  source: |
+    def parse_query(text):
+        """A dict of the key=value pairs in text, which are joined by "&". A value may hold "=" itself."""
+        pairs = {}
+        for part in text.split("&"):
+            if part:
+                key, _, value = part.partition("=")
+                pairs[key] = value
+        return pairs
+  fault: [part.partition, part.rpartition]
+  tests: parse_query("a=b=c"); parse_query("x=1&y=2"); parse_query("")
+  held_out: parse_query("k=="); parse_query("a=1&&b="); parse_query("flag")
+stairs:
+  unseen: true
+  source: |
+    def ways_up(steps):
+        """In how many ways a staircase can be climbed by one or two steps at a time."""
+        ways = [1] * (steps + 1)
+        for step in range(2, steps + 1):
+            ways[step] = ways[step - 1] + ways[step - 2]
+        return ways[steps]
+  fault: ["ways[step - 1] + ways[step - 2]", "ways[step - 1] + 1"]
+  tests: ways_up(4); ways_up(1); ways_up(5)
+  held_out: ways_up(0); ways_up(2); ways_up(10)
