@@ -27,7 +27,8 @@ _LONGEST_LINE = 300
 # Taken off a choice's log probability. Where a model picks a name or starts a line, it has mostly some other code in
 # mind, of which one word is no use.
 _FOR_A_NAME, _FOR_ANOTHER_SORT, _FOR_A_FIRST_WORD, _FOR_ANOTHER_LENGTH = 2, 4, 2, 2
-_HOPELESS = -10
+_HOPELESS = -8
+"""An edit that scores less and passes is more likely to have found a gap in the tests than the fault."""
 
 
 class LineEdit(NamedTuple):

@@ -45,9 +45,7 @@ class Search:
         return next(self._turns, None)
 
     def note_rewrite(self, suspect: Suspect, rewritten: SourceFile) -> None:
-        if isinstance(suspect.target, Definition):
-            found = sorted(corrections(suspect.file, rewritten, suspect.target.lines), reverse=True)
-            self._keep(suspect, found[:_CORRECTIONS_A_REPLY])
+        self._keep(suspect, _best_corrections(suspect, rewritten))
 
     def note_tokens(self, suspect: Suspect, tokens: Sequence[Token]) -> None:
         if isinstance(suspect.target, Definition):
@@ -77,7 +75,25 @@ def spread(suspects: Sequence[Suspect]) -> Iterator[tuple[Suspect, int]]:
         taken[index] += 1
 
 
-def corrections(before: SourceFile, after: SourceFile, lines: range) -> Iterator[LineEdit]:
+def smaller_repairs(suspect: Suspect, rewritten: SourceFile) -> Iterator[Guess]:
+    """A weak model adds checks and rewrites lines that were right. One line of all that may do."""
+    file, target = suspect.file, suspect.target
+    if not isinstance(target, Definition):
+        return
+    if rewritten.code.startswith(file.code[: target.start]) and rewritten.code.endswith(file.code[target.end :]):
+        for edit in _best_corrections(suspect, rewritten):
+            if (changed := _applied(file, edit)) and meaning(changed.root) != meaning(rewritten.root):
+                yield Guess(file, changed)
+
+
+def _best_corrections(suspect: Suspect, rewritten: SourceFile) -> list[LineEdit]:
+    found = (
+        _corrections(suspect.file, rewritten, suspect.target.lines) if isinstance(suspect.target, Definition) else ()
+    )
+    return sorted(found, reverse=True)[:_CORRECTIONS_A_REPLY]
+
+
+def _corrections(before: SourceFile, after: SourceFile, lines: range) -> Iterator[LineEdit]:
     """Each of `lines` that has a like in `after`, replaced by that. The smaller the change, the higher its score."""
     old, new = before.text().split("\n"), after.text().split("\n")
     known = {old[line - 1].strip() for line in lines}

@@ -3,8 +3,9 @@
 import asyncio
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
+from time import monotonic
 
 from msgspec import Struct
 
@@ -151,23 +152,29 @@ class Loop(Struct, frozen=True):
                 elif not isinstance(result, Produced):
                     return result
                 elif isinstance(judgement := await self.site.judge(result.candidate, assignment.fence), Passed):
-                    return Done(judgement, result.summary)
+                    better = await self._lucky_guess(its_try, assignment, has_passed=True)
+                    return Done(better or judgement, result.summary)
                 elif result.ran_out:
                     return Failed(
                         f"{result.ran_out} What it had done was turned down by {judgement}", result.ran_out.loss
                     )
                 else:
                     complaint = judgement
-                if passed := await self._lucky_guess(its_try, assignment):
+                if passed := await self._lucky_guess(its_try, assignment, has_passed=False):
                     return Done(passed, "")
         assert complaint is not None
         return complaint
 
-    async def _lucky_guess(self, its_try: Try, assignment: Assignment) -> Passed | None:
-        # A guess knows nothing of what the person asked for in a revision.
-        while not assignment.revising and (guess := await its_try.next_guess()):
-            if isinstance(judgement := await self.site.judge(guess, assignment.fence), Passed):
-                return judgement
+    async def _lucky_guess(self, its_try: Try, assignment: Assignment, *, has_passed: bool) -> Passed | None:
+        if assignment.revising:  # A guess knows nothing of what the person asked for.
+            return None
+        judge = self.site.judge
+        async for guess in its_try.guesses(has_passed):
+            if has_passed and monotonic() + 3 * judge.slowest > judge.deadline:
+                break  # The deadline would take what has passed with it.
+            with suppress(CutShort):
+                if isinstance(judgement := await judge(guess, assignment.fence), Passed):
+                    return judgement
         return None
 
     async def _attempt(self, its_try: Try, complaint: TurnedDown | None, is_last: bool) -> ItemResult:

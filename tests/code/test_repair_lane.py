@@ -92,6 +92,18 @@ def test_the_right_line_of_a_wrong_rewrite_is_tried_alone(world, model):
     assert len(model.requests) == 1
 
 
+def test_of_a_rewrite_that_passes_only_the_line_that_is_needed_lands(world, model):
+    repo = shop(world, names="with_tax", call="with_tax(30)")
+    model.script(RIGHT.replace("\n", "\n    assert isinstance(net, int)\n"))
+    assert proposed_file(world, repo).decode() == MENDED
+
+
+def test_a_rewrite_lands_whole_if_no_line_of_it_is_enough(world, model):
+    repo = shop(world, names="with_tax", call="with_tax(30)")
+    model.script(whole := "def with_tax(net):\n    tax = -net\n    return net - tax * RATE // 100")
+    assert whole.partition("\n")[2] in proposed_file(world, repo).decode()
+
+
 def copied(sign, rate=" RATE"):
     return hesitant("def with_tax(net):\n   ", " return", " net", sign, " net", " *", rate, " //", " 100")
 

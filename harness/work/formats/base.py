@@ -84,8 +84,8 @@ class Draft(ABC):
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         """The finished file. `complaint` is why the last attempt was turned down."""
 
-    def guesses(self) -> Iterator[tuple[Source, bytes]]:
-        """Once an attempt has failed: other files that are worth judging, and need no model."""
+    def guesses(self, has_passed: bool) -> Iterator[tuple[Source, bytes]]:
+        """Other files that need no model. If the attempt has passed, only those that would be better."""
         return iter(())
 
     async def ask_about_the_whole(self, ask: Ask, complaint: TurnedDown | None, instruction: str = "") -> str:

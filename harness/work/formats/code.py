@@ -11,7 +11,7 @@ from harness.code.codebase import Codebase
 from harness.code.definitions import Definition, Kind
 from harness.code.failures import Failure
 from harness.code.prompts import Prompt
-from harness.code.search import Search
+from harness.code.search import Guess, Search, smaller_repairs
 from harness.code.source import SourceFile, read_source
 from harness.code.splice import Flaw, Unspliceable, splice
 from harness.code.suspects import Suspect, find_suspects
@@ -142,6 +142,7 @@ class Repair(_CodeDraft):
         self._search = search
         self._turn: tuple[Suspect, int] | None = None
         self._reply_seconds = 0.0
+        self._smaller: Iterator[Guess] = iter(())
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         search = self._search
@@ -163,11 +164,12 @@ class Repair(_CodeDraft):
         except Unspliceable as error:
             raise BadReply(str(error)) from None
         search.note_rewrite(suspect, rewritten)
+        self._smaller = smaller_repairs(suspect, rewritten)
         return rewritten.saved()
 
-    def guesses(self) -> Iterator[tuple[Source, bytes]]:
+    def guesses(self, has_passed: bool) -> Iterator[tuple[Source, bytes]]:
         give_up = monotonic() + _GUESSING_SHARE * self._reply_seconds
-        for number, guess in enumerate(self._search.guesses(), 1):
+        for number, guess in enumerate(self._smaller if has_passed else self._search.guesses(), 1):
             yield _as_source(guess.before), guess.after.saved()
             if number >= _LEAST_GUESSES and monotonic() > give_up:
                 return

@@ -1,7 +1,7 @@
 """What the loop asks of a worker, and what it gets back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
@@ -87,9 +87,10 @@ class Try(ABC):
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         """`complaint` is why the last attempt of this try was turned down."""
 
-    async def next_guess(self) -> Candidate | None:
-        """Once an attempt has failed: something else that is worth judging, and needs no model."""
-        return None
+    async def guesses(self, has_passed: bool) -> AsyncIterator[Candidate]:
+        """What else is worth judging after an attempt, and needs no model. The first to pass is taken."""
+        return
+        yield
 
 
 class Worker(Protocol):

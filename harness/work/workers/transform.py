@@ -1,6 +1,6 @@
 """A transform: one question to the model for each item, with no tools. Its format says what to ask and to write."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
@@ -114,10 +114,8 @@ class TransformWorker:
 class _Try(Try):
     def __init__(self, lane: Transform, setting: Setting, item: WorkItem, draft: Draft, asker: Asker) -> None:
         self._lane, self._setting, self._item, self._draft, self._asker = lane, setting, item, draft, asker
-        self._guesses: Iterator[tuple[Source, bytes]] = iter(())
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
-        self._guesses = self._draft.guesses()
         try:
             output = await self._draft.attempt(self._asker, complaint)
             return Produced(await self._candidate(self._draft.source, output))
@@ -129,11 +127,10 @@ class _Try(Try):
             self._draft.last_reply = ""
             raise
 
-    async def next_guess(self) -> Candidate | None:
-        for source, output in self._guesses:
+    async def guesses(self, has_passed: bool) -> AsyncIterator[Candidate]:
+        for source, output in self._draft.guesses(has_passed):
             with suppress(Unreadable):
-                return replace(await self._candidate(source, output), is_guess=True)
-        return None
+                yield replace(await self._candidate(source, output), is_guess=True)
 
     async def _candidate(self, source: Source, output: bytes) -> Candidate:
         lane, site, item, name = self._lane, self._setting.site, self._item, source.name
