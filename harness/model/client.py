@@ -59,7 +59,7 @@ class Client:
             request = actions.without_tools(request)
         self._require_fit(request)
         max_tokens = wire.reply_room(request, self.server, allowance)
-        assembly = await self._send(wire.body(request, self.model.model, self.server, max_tokens, is_agent), deadline)
+        assembly = await self._ask(request, max_tokens, is_agent, deadline)
         self.server.reasoning_field = assembly.reasoning_field or self.server.reasoning_field
         if spend:
             read = assembly.prompt_tokens or wire.likely_tokens(request)
@@ -91,6 +91,20 @@ class Client:
             raise error
         if assembly.finish_reason in ("content_filter", "abort", "error"):
             raise ServerFault(f"the server ended the reply early: {assembly.finish_reason}.")
+
+    async def _ask(self, request: Request, max_tokens: int, is_agent: bool, deadline: float) -> Assembly:
+        """Servers that have no log probabilities fail in many ways, and a reply is worth having without them."""
+        body = wire.body(request, self.model.model, self.server, max_tokens, is_agent)
+        try:
+            assembly = await self._send(body, deadline)
+        except ServerFault:
+            if "logprobs" not in body or self.server.takes_logprobs:
+                raise
+            self.server.takes_logprobs = False
+            return await self._ask(request, max_tokens, is_agent, deadline)
+        if "logprobs" in body:
+            self.server.takes_logprobs = True
+        return assembly
 
     async def _send(self, body: dict[str, Any], deadline: float) -> Assembly:
         retries = Retries(self.model, self.server, deadline)

@@ -7,8 +7,6 @@ from typing import Any
 
 from harness.model.stream import error_words
 
-_LOGPROBS = {"logprobs", "top_logprobs"}
-"""Neither is taken without the other."""
 # A reply means the same without any of these. `tools` and `response_format` are not among them.
 _OPTIONAL = (
     "temperature",
@@ -23,13 +21,11 @@ _OPTIONAL = (
     "reasoning_effort",
     "chat_template_kwargs",
     "stream_options",
-    *_LOGPROBS,
 )
 _OPTIONAL_IN_A_MESSAGE = ("reasoning", "reasoning_content", "reasoning_details")
 _LIMITS = {"max_tokens", "max_completion_tokens"}
 _NOT_TAKEN = re.compile(
-    r"unsupported|not support|unknown|unrecogni[sz]ed|unexpected|(not|max) (permitted|allowed)|cannot both|deprecated",
-    re.I,
+    r"unsupported|not support|unknown|unrecogni[sz]ed|unexpected|not (permitted|allowed)|cannot both|deprecated", re.I
 )
 _HIGHEST_LIMIT = re.compile(r"(?:at most|less than or equal to|<=) `?(\d{3,9})")
 
@@ -60,7 +56,7 @@ class Refusals:
     def learn_field(self, sent: Mapping[str, Any], error: Any) -> bool:
         """Whether the server has refused a field that can be left out, or sent under another name."""
         blamed = _blamed(sent, error) - {"max_completion_tokens"}  # No request goes without a limit.
-        self.fields |= blamed | (_LOGPROBS if blamed & _LOGPROBS else set())
+        self.fields |= blamed
         return bool(blamed)
 
     def _without_refused(self, fields: Mapping[str, Any]) -> dict[str, Any]:

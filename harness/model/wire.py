@@ -31,6 +31,8 @@ class Server:
     is_local: bool = True
     reasoning_field: str | None = None
     """Where its replies have had their reasoning, and so where it looks for it in a history."""
+    takes_logprobs: bool | None = None
+    """None until the first request for them has ended."""
     refusals: Refusals = field(default_factory=Refusals)
     busy_until: float = 0
     """It has asked for no request before then, on the monotonic clock."""
@@ -76,7 +78,7 @@ def body(request: Request, model: str, server: Server, max_tokens: int, thinks_b
     }
     if request.stop:
         fields["stop"] = list(request.stop)
-    if request.wants_tokens and server.kind and not thinking:
+    if request.wants_tokens and server.kind and server.takes_logprobs is not False and not thinking:
         fields |= {"logprobs": True, "top_logprobs": _CHOICES_A_TOKEN}
     if not thinking and (server.kind or request.thinking is False):
         fields["reasoning_effort"] = "none"

@@ -128,15 +128,18 @@ def test_a_guess_that_loops_is_not_waited_for(world, model):
     assert "did not finish in 0.5" in str(first)
 
 
-@pytest.mark.parametrize("said", ["logprobs is not supported", "Requested logprobs of 10, greater than max allowed: 0"])
-def test_a_server_that_will_not_tell_its_doubts_is_not_asked_again(world, model, said):
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Reply(status=400, body={"error": {"message": "Requested logprobs of 10, greater than max allowed: 0"}}),
+        Reply(chunks=[event(error={"message": "the engine has died"})]),
+    ],
+)
+def test_a_server_that_will_not_tell_its_doubts_is_not_asked_again(world, model, refusal):
     shop(world, names="with_tax", call="with_tax(30)")
-    model.script(Reply(status=400, body={"error": {"message": said}}), RIGHT)
+    model.script(refusal, WRONG, RIGHT)
     world.run("proposed", lane=LANE)
-    assert [{"logprobs", "top_logprobs"} & request.keys() for request in model.requests] == [
-        {"logprobs", "top_logprobs"},
-        set(),
-    ]
+    assert ["logprobs" in request for request in model.requests] == [True, False, False]
 
 
 def test_doubts_of_another_shape_do_not_spoil_a_reply(world, model):

@@ -1,22 +1,14 @@
 import re
 import shutil
-import subprocess
 
 import pytest
 
 from harness.cli import VERBS
+from tests.docs.pages import blocks, file_named_by
 from tests.docs.reference import page
 from tests.support.world import PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
-
-
-def blocks(path):
-    return re.findall(r"^```(\w*)\n(.*?)^```", path.read_text(), re.DOTALL | re.MULTILINE)
-
-
-def file_named_by(text):
-    return text.partition("\n")[0].removeprefix("# ")
 
 
 DECLARATIONS = {
@@ -41,22 +33,6 @@ def test_every_declaration_in_the_docs_passes_the_launch_gate(world, name):
     if "reversibility: R2" in text:
         world.cli("approve", stem, "--yes")
     world.cli("check")
-
-
-def test_the_steps_of_write_your_own_lane(world, model):
-    articles = world.repo({f"{n}.md": f"Article {n}.\n" for n in range(5)}, "home/articles")
-    model.script("Here it is:\nA summary.", "A summary.")
-    shutil.rmtree(world.root)
-    world.root.mkdir()
-    for kind, text in blocks(PROJECT / "docs/your-own-lane.md"):
-        if kind == "yaml":
-            world.write({file_named_by(text): text})
-            world.configure()
-        else:
-            subprocess.run(["bash", "-ec", text], cwd=world.root, env=world.env, check=True)
-    assert articles.read("summaries/0.txt") == "A summary.\n"
-    assert len(list(world.root.glob("units/*summarise.timer"))) == 1
-    world.run("no_change", "--scheduled", lane="summarise")
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)

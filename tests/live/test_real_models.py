@@ -1,18 +1,27 @@
 """The small model is often wrong. These tests hold the record to the truth, and print how the model did."""
 
+import asyncio
 import json
 import re
+import shutil
+import time
 from collections import Counter
 
 import httpx
 import pytest
 
+from harness.declaration.config import Model
+from harness.host import http
+from harness.model.client import Client
+from harness.model.discovery import discover
+from harness.model.messages import Message, Request
 from harness.formats import frontmatter, subtitles
 from harness.setup.notes_workspace import SAMPLE_NOTES
 from tests.support.model_server import Reply, call
 from tests.support.world import PROJECT
 
 NOTES = {path.name: path.read_text() for path in SAMPLE_NOTES.iterdir()}
+FAILING_TEST = "import unittest, a\nclass T(unittest.TestCase):\n    def test(self):\n        assert a.one() == 1\n"
 
 
 def run_and_tally(world, lane):
@@ -58,6 +67,22 @@ def test_translate_transcripts(world, ollama):
         for name in proposal["files"]:
             made, source = repo.blob(proposal["branch"], name), repo.blob("main", name.rpartition("/")[2])
             assert [cue.start_ms for cue in subtitles.read(made)] == [cue.start_ms for cue in subtitles.read(source)]
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_server"])
+def test_a_server_tells_what_the_model_nearly_wrote(request, server):
+    settings = request.getfixturevalue(server)
+    model = Model("default", settings["url"], settings["model"])
+
+    async def ask():
+        question = Request([Message("user", "What is 1 + 1?")], sampling={"temperature": 0}, wants_tokens=True)
+        deadline = time.monotonic() + 300
+        async with http.session(model.url, None) as session:
+            return await Client(session, model, await discover(session, model, deadline)).complete(question, 500, deadline)
+
+    reply = asyncio.run(ask())
+    assert "".join(token.text for token in reply.tokens).strip() == reply.text.strip()
+    assert all(token.choices[0].text == token.text and len(token.choices) > 5 for token in reply.tokens[:3])
 
 
 def test_draft_tasks(world, ollama, code):
@@ -133,7 +158,12 @@ def test_vllm_accepts_every_kind_of_request_that_the_client_sends(world, model, 
         )
     world.configure({"tool_calls": "json"})
     collect({"tool": "execute_code", "arguments": {"command": "true"}}, {"answer": "done"})
-    assert len(sent) > 25
+    broken = world.repo({"src/a.py": "def one():\n    return 0\n", "test_a.py": FAILING_TEST}, "broken")
+    world.gate("ok", ["run-tests", "report.xml"], check="tests_ran", report="report.xml")
+    shutil.copytree(PROJECT / "gates/tests", world.root / "gates/ok")
+    world.transform(broken, each={"failing_tests": "ok"}, inputs=["src/**"], format="code")
+    collect("I see no fault.")
+    assert len(sent) > 25 and sent[-1]["logprobs"]
     assert [response.text for response in map(render, sent) if not response.is_success] == []
     unreduced = {"type": "json_schema", "json_schema": {"name": "reply", "schema": awkward}}
     assert render({**sent[0], "response_format": unreduced}).status_code == 400

@@ -174,13 +174,13 @@ class World:
         return self.started[-1]
 
     def cli(self, *args, code=0, stdin="", env=None, cwd=None, **launch):
-        if any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ()):  # Python reads these as it starts.
+        needs_a_new_python = any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ())
+        if needs_a_new_python or self.launch:  # A test that is launched from another is too short to repay a server.
             process = self.start(*args, env=env, cwd=cwd, **launch)
             out, err = process.communicate(stdin, timeout=600)
             done = subprocess.CompletedProcess(args, process.returncode, out, err)
         else:
-            env, settings = {**self.env, **(env or {})}, {**self.launch, **launch}
-            done = forks.run(list(map(str, args)), env, cwd or self.root, stdin, settings, timeout=600)
+            done = forks.run(list(map(str, args)), {**self.env, **(env or {})}, cwd or self.root, stdin, launch, 600)
         told = done.stdout + done.stderr
         assert "bug in harness" not in told and not done.stderr.startswith("Traceback"), told
         assert code is None or done.returncode == code, f"exit {done.returncode}\n{told}"
