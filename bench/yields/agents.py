@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from shlex import quote
 from time import monotonic
 
 import yaml
@@ -23,7 +24,7 @@ SHORT_FILE = 4000
 """Characters of a file that a small model can write whole."""
 _LONGEST_TRY = 120
 _MAX_TOKENS = 500
-_TESTS = command_for("test_it")
+TESTS = command_for("test_it")
 _ENV = {
     "LANG": "C.UTF-8",
     "OPENAI_API_BASE": URL_INSIDE,
@@ -80,12 +81,13 @@ def aider(task: Task, model: Model, home: Path) -> Sequence[str | Path]:
     write(
         home, {".aider.model.settings.yml": yaml.safe_dump([{**settings, "extra_params": {"max_tokens": _MAX_TOKENS}}])}
     )
+    tests = f"cd {quote(str(home.parent))}; {TESTS}"  # Aider would run them beside the file.
     switched_off = "git stream pretty fancy-input analytics check-update show-model-warnings show-release-notes"
     switched_off += " suggest-shell-commands detect-urls auto-lint"
     return [
         installed(AIDER) / "aider",
         *(f"--no-{name}" for name in switched_off.split()),
-        *("--model", name, "--yes-always", "--map-tokens", "0", "--auto-test", "--test-cmd", _TESTS),
+        *("--model", name, "--yes-always", "--map-tokens", "0", "--auto-test", "--test-cmd", tests),
         *("--message", _request(task), task.path),
     ]
 
@@ -102,5 +104,5 @@ def mini(task: Task, model: Model, home: Path) -> Sequence[str | Path]:
         installed(MINI) / "mini",
         *("--yolo", "--exit-immediately", "--model", f"openai/{model.name}", "--model-class", kind),
         *("--config", config, "--config", home / "own.yaml"),
-        *("--task", f"{_request(task)}{shown}\nRun the tests with: {_TESTS}"),
+        *("--task", f"{_request(task)}{shown}\nRun the tests with: {TESTS}"),
     ]

@@ -1,10 +1,11 @@
 """The sides, and for each the replies with which a model that knew the answer would mend a task."""
 
+import re
 import shlex
 import textwrap
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bench.yields import agents
 from bench.yields.lanes import by_lane
@@ -13,7 +14,9 @@ from bench.yields.tasks import Task
 from bench.yields.trial import Model, Repairs, Trial
 from tests.support.model_server import Reply, call
 
-Script = list[Reply | dict[str, object] | str]
+Script = list[object]
+"""As `ModelServer.script` takes it."""
+_A_TEST_FAILS = r"(FAIL|ERROR): test\w* \(test_it\."
 
 
 class Side(NamedTuple):
@@ -40,23 +43,37 @@ def _as_our_tool_call(task: Task, model: Model) -> Script:
     return [{"tool": "edit_file", "arguments": edit}, {"answer": "Done."}]
 
 
-def _as_aiders_edit(task: Task, _: Model) -> Script:
-    edit = "<<<<<<< SEARCH\n{}\n=======\n{}\n>>>>>>> REPLACE\n".format(*_function(task))
-    return [f"{task.path}\n```python\n{task.right if len(task.wrong) < agents.SHORT_FILE else edit}```"]
+def _once_it_shows(pattern: str, answer: Reply | str) -> Callable[[dict[str, Any]], Reply | str]:
+    """An agent is told the answer only when its own run of the tests has worked."""
+    return lambda request: answer if re.search(pattern, request["messages"][-1]["content"]) else "I cannot tell."
 
 
-def _as_a_shell_command(task: Task, model: Model) -> Script:
+def _as_aiders_edits(task: Task, _: Model) -> Script:
+    def edit(old: str, new: str) -> str:
+        whole = task.wrong.replace(wrong, new)
+        block = f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"
+        return f"{task.path}\n```python\n{whole if len(task.wrong) < agents.SHORT_FILE else block}```"
+
+    wrong, right = _function(task)
+    still_wrong = f"{wrong}  # Not yet."
+    return [edit(wrong, still_wrong), _once_it_shows(_A_TEST_FAILS, edit(still_wrong, right))]
+
+
+def _as_shell_commands(task: Task, model: Model) -> Script:
+    def run(command: str) -> Reply | str:
+        return call("bash", command=command) if model.has_tool_calls else f"```bash\n{command}\n```"
+
     line = task.right.split("\n")[task.line - 1].replace("\\", "\\\\")
-    command = shlex.join(["sed", "-i", f"{task.line}c\\{line}", task.path])
-    return [call("bash", command=command) if model.has_tool_calls else f"```bash\n{command}\n```"]
+    mend = shlex.join(["sed", "-i", f"{task.line}c\\{line}", task.path])
+    return [run(agents.TESTS), _once_it_shows(_A_TEST_FAILS, run(mend))]
 
 
-OURS, SCRIPT = "repair-code", "script"
+OURS = "repair-code"
 SIDES = {
     OURS: Side(partial(by_lane, OURS), _as_a_function),
-    SCRIPT: Side(by_script, _as_a_function),
+    "script": Side(by_script, _as_a_function),
     "script-in-turn": Side(partial(by_script, samples=1), _as_a_function),
     "fix-failing-tests": Side(partial(by_lane, "fix-failing-tests"), _as_our_tool_call),
-    "aider": Side(partial(agents.by_agent, agents.aider), _as_aiders_edit, agents.AIDER),
-    "mini-swe-agent": Side(partial(agents.by_agent, agents.mini), _as_a_shell_command, agents.MINI),
+    "aider": Side(partial(agents.by_agent, agents.aider), _as_aiders_edits, agents.AIDER),
+    "mini-swe-agent": Side(partial(agents.by_agent, agents.mini), _as_shell_commands, agents.MINI),
 }
