@@ -33,6 +33,13 @@ _ENV = {
     "MSWEA_CONFIGURED": "1",
     "MSWEA_COST_TRACKING": "ignore_errors",
 }
+# A small model copies the examples of the agent's own prompts, and takes most of a minute to read them on a CPU.
+_MINI_FOR_A_SMALL_MODEL = {
+    "system_template": "You mend code from a shell. Reply with exactly one ```bash block.",
+    "instance_template": "{{task}}\n\nReply with one ```bash block that saves the corrected file, "
+    "as in: cat > PATH <<'EOF'. For a long file, use sed.",
+    "step_limit": 3,
+}
 SetUp = Callable[[Task, Model, Path], Sequence[str | Path]]
 """Writes an agent's settings into a home folder, and gives its command."""
 
@@ -75,7 +82,8 @@ def _request(task: Task) -> str:
     )
 
 
-def aider(task: Task, model: Model, home: Path) -> Sequence[str | Path]:
+def aider(task: Task, model: Model, home: Path, runs_tests: bool = True) -> Sequence[str | Path]:
+    """If it runs no tests, a try is one reply. That suits a model that learns nothing from them."""
     name, edit_format = f"openai/{model.name}", "whole" if len(task.wrong) < SHORT_FILE else "diff"
     settings = {"name": name, "edit_format": edit_format, "use_temperature": 0.7, "examples_as_sys_msg": True}
     write(
@@ -87,16 +95,18 @@ def aider(task: Task, model: Model, home: Path) -> Sequence[str | Path]:
     return [
         installed(AIDER) / "aider",
         *(f"--no-{name}" for name in switched_off.split()),
-        *("--model", name, "--yes-always", "--map-tokens", "0", "--auto-test", "--test-cmd", tests),
+        *("--model", name, "--yes-always", "--map-tokens", "0", "--test-cmd", tests),
+        "--auto-test" if runs_tests else "--no-auto-test",
         *("--message", _request(task), task.path),
     ]
 
 
 def mini(task: Task, model: Model, home: Path) -> Sequence[str | Path]:
     reading = {} if model.has_tool_calls else {"action_regex": r"```(?:mswea_bash_command|bash|sh)\s*\n(.*?)\n```"}
+    agent = {"step_limit": 20} if model.has_tool_calls else _MINI_FOR_A_SMALL_MODEL
     sampling = {"max_tokens": _MAX_TOKENS, "temperature": 0.7}
     write(
-        home, {"own.yaml": yaml.safe_dump({"agent": {"step_limit": 8}, "model": {**reading, "model_kwargs": sampling}})}
+        home, {"own.yaml": yaml.safe_dump({"agent": agent, "model": {**reading, "model_kwargs": sampling}})}
     )
     config, kind = ("mini.yaml", "litellm") if model.has_tool_calls else ("mini_textbased.yaml", "litellm_textbased")
     shown = f"\n\nThe file is:\n{task.wrong}" if len(task.wrong) < SHORT_FILE else ""

@@ -11,6 +11,8 @@ from time import monotonic
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+import httpx
+
 from bench.environments import installed
 from bench.yields import packages
 from bench.yields.confined import metered
@@ -86,6 +88,12 @@ def prove(side: str, task: Task, model: Model, folder: Path) -> None:
         sys.exit(f"{side} does not score on {task.name}, though it is given the answer. Use --keep to see its logs.")
 
 
+def wait_until_idle(url: str, model: Model) -> None:
+    """A server may go on reading the last side's prompt for minutes after that side has gone."""
+    request = {"model": model.name, "messages": [{"role": "user", "content": "Hello."}], "max_tokens": 1}
+    httpx.post(f"{url}/chat/completions", json=request, timeout=600, trust_env=False).raise_for_status()
+
+
 def run(options: argparse.Namespace) -> None:
     model = Model(options.model, options.slots, options.tool_calls)
     rounds = {seed: _TASKS[options.tasks](seed) for seed in range(options.seed, options.seed + options.rounds)}
@@ -101,6 +109,7 @@ def run(options: argparse.Namespace) -> None:
         for seed, tasks in rounds.items():
             random.Random(seed).shuffle(tasks)
             for side, its in scores.items():
+                wait_until_idle(options.url, model)
                 its.append(score(side, tasks, options.url, model, options.seconds, folder / f"{side}-{seed}"))
                 print(f"Round {seed}, {len(tasks)} tasks: {_row(side, its[-1:])}", file=sys.stderr, flush=True)
     print("| Side | Mended, by round | In packages | Wrong | An hour | A million tokens | Replies | Ours to it |")

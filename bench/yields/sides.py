@@ -48,13 +48,15 @@ def _once_it_shows(pattern: str, answer: Reply | str) -> Callable[[dict[str, Any
     return lambda request: answer if re.search(pattern, request["messages"][-1]["content"]) else "I cannot tell."
 
 
-def _as_aiders_edits(task: Task, _: Model) -> Script:
+def _as_aiders_edits(task: Task, _: Model, runs_tests: bool = True) -> Script:
     def edit(old: str, new: str) -> str:
         whole = task.wrong.replace(wrong, new)
         block = f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"
         return f"{task.path}\n```python\n{whole if len(task.wrong) < agents.SHORT_FILE else block}```"
 
     wrong, right = _function(task)
+    if not runs_tests:
+        return [edit(wrong, right)]
     still_wrong = f"{wrong}  # Not yet."
     return [edit(wrong, still_wrong), _once_it_shows(_A_TEST_FAILS, edit(still_wrong, right))]
 
@@ -75,5 +77,10 @@ SIDES = {
     "script-in-turn": Side(partial(by_script, samples=1), _as_a_function),
     "fix-failing-tests": Side(partial(by_lane, "fix-failing-tests"), _as_our_tool_call),
     "aider": Side(partial(agents.by_agent, agents.aider), _as_aiders_edits, agents.AIDER),
+    "aider-one-reply": Side(
+        partial(agents.by_agent, partial(agents.aider, runs_tests=False)),
+        partial(_as_aiders_edits, runs_tests=False),
+        agents.AIDER,
+    ),
     "mini-swe-agent": Side(partial(agents.by_agent, agents.mini), _as_shell_commands, agents.MINI),
 }
