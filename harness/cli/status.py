@@ -24,18 +24,17 @@ async def command(check: bool, as_json: bool) -> int:
     """Show the morning brief."""
     async with opened(reconciled=True) as (workspace, ledger):
         status = gather(workspace, ledger, time())
-        funnels = {lane.name: funnel.of(ledger, lane.name) for lane in status.lanes}
     if as_json:
-        emit(_document(status, funnels))
+        emit(_document(status))
     else:
         _show_queue(status)
         _show_notices(status)
         _show_lanes(status.lanes)
-        _show_funnels(funnels)
+        _show_funnels({lane.name: lane.funnel for lane in status.lanes})
     return 1 if check and status.needs_attention else 0
 
 
-def _document(status: Status, funnels: Mapping[str, Funnel]) -> dict[str, Any]:
+def _document(status: Status) -> dict[str, Any]:
     return {
         "workspace": status.workspace,
         "needs_attention": status.needs_attention,
@@ -43,7 +42,7 @@ def _document(status: Status, funnels: Mapping[str, Funnel]) -> dict[str, Any]:
         "notices": [notice._asdict() for notice in status.notices],
         "dates": status.dates,
         "lanes": [
-            {**vars(lane), "last": lane.last and _last(lane.last), "funnel": funnels[lane.name]._asdict()}
+            {**vars(lane), "last": lane.last and _last(lane.last), "funnel": lane.funnel._asdict()}
             for lane in status.lanes
         ],
     }

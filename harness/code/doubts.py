@@ -63,6 +63,9 @@ class _Line:
         before, after = self._text[: self._spans[first].start()], self._text[self._spans[last].end() :]
         return (before + new + after).removeprefix(indent_of(before)).rstrip()
 
+    def without(self, at: int) -> str:
+        return (self._text[: self._spans[at].start()] + self._text[self._spans[at].end() :].lstrip()).strip()
+
 
 def doubts(file: SourceFile, target: Definition, tokens: Sequence[Token]) -> Iterator[LineEdit]:
     """They may repeat, and may not parse."""
@@ -137,7 +140,9 @@ def _edits(old: _Line, at: int, word: str) -> Iterator[tuple[int, str]]:
     was = old.words[at]
     penalty = _FOR_ANOTHER_SORT if _sort(word) is not _sort(was) else _FOR_A_NAME if _sort(word) is _Sort.NAME else 0
     yield penalty + (0 if at else _FOR_A_FIRST_WORD), old.replacing(at, at, word)
-    if word in _PREFIXES and _sort(was) is not _Sort.OPERATOR:
+    if word == "not" and "not" in old.words[at:-1]:  # Rather than `not a not in b`.
+        yield _FOR_ANOTHER_LENGTH, old.without(old.words.index("not", at))
+    elif word in _PREFIXES and _sort(was) is not _Sort.OPERATOR:
         yield _FOR_ANOTHER_LENGTH, old.replacing(at, at, f"not {was}" if word == "not" else word + was)
     if word in old.words[at + 1 : at + 3]:
         yield _FOR_ANOTHER_LENGTH, old.replacing(at, old.words.index(word, at + 1), word)

@@ -1,10 +1,12 @@
 """A lane's yield: how many items went in and came out, and where most tries were lost."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.errors import Loss
 from harness.ledger import proposals, runs
+from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
 from harness.policy.states import ItemStatus, ProposalState
 
@@ -37,8 +39,8 @@ class Funnel(NamedTuple):
     remedy: str | None
 
 
-def of(ledger: Ledger, lane: str) -> Funnel:
-    recent = runs.recent_real(ledger, lane, RUNS)
+def of(ledger: Ledger, lane: str, newest_first: Sequence[Run]) -> Funnel:
+    recent = newest_first[:RUNS]
     items = [item for run in recent for item in runs.items_of(ledger, run.id)]
     landed = [proposals.get(ledger, its_id) for its_id in {its_id for run in recent for its_id in run.proposals}]
     accepted = sum(one.fate_of(item).state is ProposalState.ACCEPTED for one in landed for item in one.content.items)

@@ -25,7 +25,8 @@ from harness.policy.slots import is_daily
 from harness.policy.states import FAILURES, EffectState, ProposalState, RunState
 from harness.policy.tools import APPROVED
 from harness.proposals import capacity
-from harness.review import overlaps
+from harness.review import funnel, overlaps
+from harness.review.funnel import Funnel
 from harness.review.nights import NIGHTS, Nights, missed_slots
 from harness.run import approval
 from harness.run.admission import skipped_slot
@@ -52,6 +53,7 @@ class Notice(NamedTuple):
 class LaneStatus:
     name: str
     nights: list[str | None]
+    funnel: Funnel
     last: Run | None = None
     next_run: str | None = None
     missed: list[str] = field(default_factory=list)
@@ -86,7 +88,8 @@ def gather(workspace: Workspace, ledger: Ledger, now: float) -> Status:
     status.notices += _overlap_notices(ledger, status.pending)
     for name in sorted({*workspace.lane_files, *installed.schedules}):
         past, recent = runs.recent_real(ledger, name, _RECENT_RUNS), proposals.landed(ledger, name, _RECENT_PROPOSALS)
-        lane = LaneStatus(name, grid.get(name, [None] * NIGHTS), past[0] if past else None)
+        its_nights = grid.get(name, [None] * NIGHTS)
+        lane = LaneStatus(name, its_nights, funnel.of(ledger, name, past), past[0] if past else None)
         status.lanes.append(lane)
         _count_decisions(lane, recent)
         status.notices += _proposal_notices(recent, now)

@@ -89,7 +89,6 @@ async def history(workspace: Workspace, ledger: Ledger) -> ResponseReturnValue:
         words=words,
         lanes=lanes,
         durations={lane.name: charts.duration_bars(runs.newest(ledger, lane.name, charts.BARS)) for lane in lanes},
-        funnels={lane.name: funnel.of(ledger, lane.name) for lane in lanes},
         settled=_page(decided, start),
         runs=_page(past, first_run),
     )
