@@ -105,9 +105,7 @@ def mini(task: Task, model: Model, home: Path) -> Sequence[str | Path]:
     reading = {} if model.has_tool_calls else {"action_regex": r"```(?:mswea_bash_command|bash|sh)\s*\n(.*?)\n```"}
     agent = {"step_limit": 20} if model.has_tool_calls else _MINI_FOR_A_SMALL_MODEL
     sampling = {"max_tokens": _MAX_TOKENS, "temperature": 0.7}
-    write(
-        home, {"own.yaml": yaml.safe_dump({"agent": agent, "model": {**reading, "model_kwargs": sampling}})}
-    )
+    write(home, {"own.yaml": yaml.safe_dump({"agent": agent, "model": {**reading, "model_kwargs": sampling}})})
     config, kind = ("mini.yaml", "litellm") if model.has_tool_calls else ("mini_textbased.yaml", "litellm_textbased")
     shown = f"\n\nThe file is:\n{task.wrong}" if len(task.wrong) < SHORT_FILE else ""
     return [

@@ -15,7 +15,7 @@ from harness.ledger import proposals, runs, search
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState, Topic
-from harness.review import contents, edit, funnel, lookup, overlaps, status
+from harness.review import contents, edit, lookup, overlaps, status
 from harness.review.nights import MARKS
 from harness.review.order import easiest_first
 from harness.review.regate import GateRefusal

@@ -11,11 +11,11 @@ import httpx
 import pytest
 
 from harness.declaration.config import Model
+from harness.formats import frontmatter, subtitles
 from harness.host import http
 from harness.model.client import Client
 from harness.model.discovery import discover
 from harness.model.messages import Message, Request
-from harness.formats import frontmatter, subtitles
 from harness.setup.notes_workspace import SAMPLE_NOTES
 from tests.support.model_server import Reply, call
 from tests.support.world import PROJECT
@@ -78,7 +78,9 @@ def test_a_server_tells_what_the_model_nearly_wrote(request, server):
         question = Request([Message("user", "What is 1 + 1?")], sampling={"temperature": 0}, wants_tokens=True)
         deadline = time.monotonic() + 300
         async with http.session(model.url, None) as session:
-            return await Client(session, model, await discover(session, model, deadline)).complete(question, 500, deadline)
+            return await Client(session, model, await discover(session, model, deadline)).complete(
+                question, 500, deadline
+            )
 
     reply = asyncio.run(ask())
     assert "".join(token.text for token in reply.tokens).strip() == reply.text.strip()
