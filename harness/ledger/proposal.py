@@ -128,7 +128,9 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
 
     def fate_of(self, item: ProposedItem) -> Fate:
         fates = [self.fates[part] for part in self.parts_of_item(item)]
-        state = overall(fate.state for fate in fates) if len(fates) > 1 else fates[0].state
+        if len(fates) == 1:
+            return fates[0]
+        state = overall(fate.state for fate in fates)
         return next(fate for fate in fates if fate.state is state)
 
     def items_with(self, parts: Iterable[str]) -> list[ProposedItem]:

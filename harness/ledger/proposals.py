@@ -28,6 +28,7 @@ from harness.policy.states import UNDER_WAY, Decider, ProposalState
 AnyProposal = Proposal[Content]
 _C = TypeVar("_C", bound=Content)
 _KINDS: dict[str, type[Content]] = {kind.KIND: kind for kind in (Change, Report, Note)}
+_LATEST = 50
 _HAS_LANDED = "state NOT IN ('landing', 'dropped')"
 _DECIDED = "state IN ('accepted', 'rejected', 'undone')"
 
@@ -117,7 +118,8 @@ def _still_asked(proposal: AnyProposal) -> RevisionAsked | None:
 def _select(ledger: Ledger, condition: str, *parameters: object) -> list[AnyProposal]:
     """Oldest first. `condition` speaks of the table `heads`."""
     chosen = f"(SELECT subject AS id, first FROM heads WHERE topic = 'proposal' AND {condition}) CROSS JOIN events"
-    rows = ledger.rows("subject = id ORDER BY first, seq", *parameters, tables=chosen)
+    # Without the plus, SQLite spares itself a sort by reading every proposal in order.
+    rows = ledger.rows("subject = id ORDER BY +first, seq", *parameters, tables=chosen)
     moves = Moves(ledger)
     return [_fold(list(its), moves) for _, its in groupby(rows, key=lambda row: row.subject)]
 
@@ -157,8 +159,18 @@ def landed(ledger: Ledger, lane: str | None = None, newest: int = -1) -> list[An
 def since_resumed(ledger: Ledger, lane: str) -> list[AnyProposal]:
     """The latest that have landed since the person last lifted the lane's pause."""
     resumed = ledger.latest_row(LaneResumed, lane)
-    condition = f"lane = ? AND first > ? AND +{_HAS_LANDED} ORDER BY first DESC LIMIT 50"
+    condition = f"lane = ? AND first > ? AND +{_HAS_LANDED} ORDER BY first DESC LIMIT {_LATEST}"
     return _select(ledger, condition, lane, resumed.seq if resumed else 0)
+
+
+def may_have_rejections(ledger: Ledger, lane: str) -> bool:
+    """Among the latest. It costs much less than to read them."""
+    latest = f"SELECT subject AS id FROM heads WHERE topic = 'proposal' AND lane = ? AND +{_HAS_LANDED}"
+    query = (
+        f"SELECT 1 FROM ({latest} ORDER BY first DESC LIMIT {_LATEST}) CROSS JOIN events ON subject = id "
+        """WHERE state = 'rejected' OR instr(data, '"rejected"') LIMIT 1"""
+    )
+    return bool(list(ledger.query(query, lane)))
 
 
 def mentioning(ledger: Ledger, lane: str, digest: str) -> list[AnyProposal]:

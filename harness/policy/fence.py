@@ -38,7 +38,7 @@ class FileChange(NamedTuple):
         return self.before != self.after and blob == self.after
 
     def is_untouched(self, blob: str | None) -> bool:
-        return self.before != self.after and blob == self.before
+        return blob == self.before != self.after
 
 
 class Diff(Struct, frozen=True):

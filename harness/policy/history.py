@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from harness.policy.fence import FileChange
 from harness.policy.items import Recurs, WorkItem, undated
@@ -26,13 +27,13 @@ class ItemState(StrEnum):
     LEFT_OUT = "left_out"
 
 
-class Standing(NamedTuple):
+class Standing(Struct, frozen=True):
     state: ItemState
     reason: str = ""
     proposal: str | None = None
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True):
     """One item, in one proposal."""
 
     proposal: str
@@ -73,10 +74,10 @@ class History:
     def standing(self, item: WorkItem, blob_at: BlobAt, lost: Collection[str]) -> Standing:
         """`lost` are the proposals for tasks that were accepted, and that the base no longer has."""
         offers = self.since_it_was_listed(item.id)
-        if on_its_way := next((one for one in offers if one.is_on_its_way and _is_for(item, one, blob_at)), None):
-            return Standing(
-                ItemState.ACCEPTED, "it was delivered, and the base does not have it yet", on_its_way.proposal
-            )
+        for offer in offers:
+            if offer.is_on_its_way and _is_for(item, offer, blob_at):
+                reason = "it was delivered, and the base does not have it yet"
+                return Standing(ItemState.ACCEPTED, reason, offer.proposal)
         if item.recurs is Recurs.EVERY_RUN:
             return Standing(ItemState.DUE, self.reasons.get(item.id, ""))
         if held := self._held(item, offers, blob_at, lost):
@@ -88,10 +89,10 @@ class History:
         return Standing(ItemState.PARKED if self.failures[item.key] >= PARK_AFTER else ItemState.DUE, reason)
 
     def since_it_was_listed(self, item_id: str) -> list[Offer]:
-        gone_at = self.gone_at.get(item_id, 0)
-        return [
-            one for one in self.offers.get(item_id, ()) if one.landed_at > gone_at or one.state is ProposalState.PENDING
-        ]
+        offers, gone_at = self.offers.get(item_id, []), self.gone_at.get(item_id)
+        if gone_at is None:
+            return offers
+        return [one for one in offers if one.landed_at > gone_at or one.state is ProposalState.PENDING]
 
     def forget(self, item_ids: Collection[str], at: float) -> None:
         """They have left their backlog."""
@@ -104,19 +105,21 @@ class History:
     def _held(self, item: WorkItem, offers: Sequence[Offer], blob_at: BlobAt, lost: Collection[str]) -> Standing | None:
         is_latest = True
         for offer in offers:
-            same_place = undated(self.output_template, item.output) in ("", undated(self.output_template, offer.output))
+            same_place = item.output in ("", offer.output) or self._differ_by_date(item.output, offer.output)
             is_same = offer.version == item.version and same_place
             if offer.state is ProposalState.PENDING and (is_same or item.is_task):
                 return Standing(ItemState.PENDING, "", offer.proposal)
             if offer.is_refused and is_same and offer.recipe == self.recipe:
                 return Standing(ItemState.REJECTED, offer.reason, offer.proposal)
-            if offer.state is ProposalState.ACCEPTED and _still_counts(item, offer, blob_at, lost):
-                is_its_result = same_place and any(f.path == item.id and f.after == item.version for f in offer.files)
-                # An input that returns to an older content needs a new output.
-                if is_its_result or (is_same and is_latest):
-                    return Standing(ItemState.ACCEPTED, offer.reason, offer.proposal)
+            # An input that returns to an older content needs a new output.
+            answers_it = (is_same and is_latest) or (same_place and _is_the_result(item, offer))
+            if offer.state is ProposalState.ACCEPTED and answers_it and _still_counts(item, offer, blob_at, lost):
+                return Standing(ItemState.ACCEPTED, offer.reason, offer.proposal)
             is_latest = is_latest and not _replaces_the_output(offer)
         return None
+
+    def _differ_by_date(self, output: str, other: str) -> bool:
+        return undated(self.output_template, output) == undated(self.output_template, other)
 
     def turn(self, item: WorkItem) -> tuple[bool, int]:
         """A sort key: new items go first, and those that have failed most go last."""
@@ -139,9 +142,14 @@ def _still_counts(item: WorkItem, offer: Offer, blob_at: BlobAt, lost: Collectio
     """Done means that the base has it."""
     if item.is_task:
         return item.recurs is not Recurs.WHILE_LISTED and offer.proposal not in lost
-    was_backed_out = all(file.is_untouched(blob_at(file.path)) for file in offer.files)
-    has_lost_its_output = bool(offer.output) and blob_at(offer.output) is None
-    return not (offer.files and (was_backed_out or has_lost_its_output))
+    if offer.files and offer.output and blob_at(offer.output) is None:
+        return False
+    was_backed_out = bool(offer.files) and all(file.is_untouched(blob_at(file.path)) for file in offer.files)
+    return not was_backed_out
+
+
+def _is_the_result(item: WorkItem, offer: Offer) -> bool:
+    return any(file.path == item.id and file.after == item.version for file in offer.files)
 
 
 def _is_for(item: WorkItem, offer: Offer, blob_at: BlobAt) -> bool:

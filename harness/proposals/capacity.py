@@ -92,7 +92,7 @@ def full(
 
 
 def distrust(ledger: Ledger, lane: GatedLane, config: Config) -> str | None:
-    if not config.adaptive:
+    if not (config.adaptive and proposals.may_have_rejections(ledger, lane.name)):
         return None
     recipe = recipe_digest(lane)
     by_decision: defaultdict[int, list[ProposalState]] = defaultdict(list)

@@ -28,6 +28,7 @@ def follow(world, page, steps=None):
         if kind == "yaml":
             world.write({file_named_by(text): text})
         else:
+            text = text.replace("harness review\n", "harness queue\n")  # There is no terminal here.
             subprocess.run(["bash", "-ec", text], cwd=world.root, env=world.env, check=True, stdin=subprocess.DEVNULL)
 
 

@@ -1,6 +1,6 @@
 """The files that match `inputs`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from harness.declaration.lane import ModelLane, Transform
 from harness.host.folder import Folder
@@ -17,7 +17,7 @@ async def list_items(site: Site) -> Listing:
     is_input = globs.matcher(lane.inputs)
     paths = [path for path in tree if is_input(path) and path not in lane.context]
     if isinstance(lane, Transform):
-        found = _with_outputs(site, lane, [WorkItem(path, tree[path].blob, files=(path,)) for path in paths])
+        found = _with_outputs(site, lane, {path: tree[path].blob for path in paths})
     else:
         found = [WorkItem(path, tree[path].blob, files=(path,), title=path) for path in paths]
     obstacles = await output_obstacles(site, found)
@@ -28,9 +28,12 @@ async def list_items(site: Site) -> Listing:
     return Listing(found, obstacles, unlisted, "" if found else "no committed file matches inputs")
 
 
-def _with_outputs(site: Site, lane: Transform, inputs: Sequence[WorkItem]) -> list[WorkItem]:
+def _with_outputs(site: Site, lane: Transform, blobs: Mapping[str, str]) -> list[WorkItem]:
     """An output is never an input."""
-    paired = [item._replace(output=items.output_path(lane.output, item.id, site.date)) for item in inputs]
+    paired = [
+        WorkItem(path, blob, files=(path,), output=items.output_path(lane.output, path, site.date))
+        for path, blob in blobs.items()
+    ]
     outputs = {path for path, _ in site.history.written()} | {one.output for one in paired if one.output != one.id}
     found = [item for item in paired if item.id not in outputs]
     if lane.output != "{path}":
