@@ -34,7 +34,7 @@ class Queue:
         return [key for key, (state, _, _) in self.proposals.items() if state in states]
 
     def due(self):
-        held = {self.proposals[key][1:] for key in self.having("pending", "accepted", "rejected")}
+        held = {self.proposals[key][1:] for key in self.having("pending", "accepted", "rejected", "undone")}
         return sorted(path for path, text in self.texts.items() if text.islower() and (path, text) not in held)
 
     def run(self, *args, die_at=None, **options):
