@@ -39,5 +39,7 @@ async def command(folder: Path | None, lane: str | None, repos: tuple[Path, ...]
     say(f"In {root}: ", f"created {', '.join(created)}." if created else "nothing to create.")
     for line in advice:
         warn(line)
-    steps = ["harness doctor", f"harness run {lane}"] if lane else ["harness init --lane tidy-notes --repo PATH"]
+    # To `doctor`, a gate that has not been calibrated is a fault.
+    first_run = ["harness calibrate", "harness doctor", f"harness run {lane}"]
+    steps = first_run if lane else ["harness init --lane tidy-notes --repo PATH"]
     say(("Next: " + " && ".join([f"cd {root}"] * (root != Path.cwd()) + steps), "dim"))

@@ -76,8 +76,9 @@ async def _of_repo(
         if latest.state in _AS_ITEM and (has_left or (item_id in always_due and latest.state is ProposalState.PENDING)):
             standings[item_id] = Standing(_AS_ITEM[latest.state], latest.reason, latest.proposal)
             titles[item_id] = latest.title
-    for item_id, (state, reason, proposal) in standings.items():
-        yield Listed(item_id, state, reason, vault.mask(titles.get(item_id, "")), proposal, area.repo_name)
+    for item_id, standing in standings.items():
+        title = vault.mask(titles.get(item_id, ""))
+        yield Listed(item_id, standing.state, standing.reason, title, standing.proposal, area.repo_name)
 
 
 def ask(workspace: Workspace, ledger: Ledger, name: str, text: str, repo: Path | None) -> str:
