@@ -13,6 +13,8 @@ from harness.policy.fence import Fence
 
 PAGE_BYTES = 16_000
 
+_DEEPEST_HINT = 20
+
 
 class ToolError(Exception):
     """Goes back to the model, and the run goes on."""
@@ -64,7 +66,7 @@ class ToolContext:
         given = Path(name).relative_to(self.repo_path) if Path(name).is_relative_to(self.repo_path) else Path(name)
         path = Path(os.path.realpath(root / given))
         if given.is_absolute() or not path.is_relative_to(root) or os.path.realpath(path) != str(path):
-            raise Denied(f"{name} is outside the repo. Give a path from the repo's root, such as src/main.py.")
+            raise Denied(f"{name} is outside the repo. Give a path from the repo's root.{_likely_meant(given, root)}")
         if ".git" in map(str.casefold, path.relative_to(root).parts):
             raise Denied(f"{name} is git's own, which the file tools do not reach.")
         return path, str(path.relative_to(root))
@@ -90,3 +92,12 @@ Arguments = dict[str, Any]
 def parameters(required: dict[str, str], **optional: str) -> Schema:
     properties = {name: {"type": kind} for name, kind in {**required, **optional}.items()}
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def _likely_meant(given: Path, root: Path) -> str:
+    """A weak model makes up a folder for the repo to be in. It would copy any example, so only a real file is named."""
+    for start in range(1, len(given.parts))[-_DEEPEST_HINT:]:
+        path = root.joinpath(*given.parts[start:])
+        if os.path.realpath(path) == str(path) and os.path.isfile(path):
+            return f" Did you mean {path.relative_to(root)}?"
+    return ""

@@ -19,6 +19,8 @@ from harness.model.messages import CutOff, Misconfigured, Reply, Request, Unreac
 if TYPE_CHECKING:
     from harness.model.client import Client
 
+_HEAD_START = 0.03
+
 
 @dataclass
 class Allowance:
@@ -87,6 +89,8 @@ class Models:
             began = monotonic()
             reply = await client.complete(request, allowance.left(), self.deadline, spend)
         self._has_answered = True
+        if self._places.locked():  # The next request goes out first, since work on a reply holds up the event loop.
+            await asyncio.sleep(_HEAD_START)
         speaker = f"{label}: the model" if label else "the model"
         if reply.reasoning:
             self._journal.tell("thinking", f"{speaker} reasons", reply.reasoning)

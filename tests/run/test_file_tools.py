@@ -34,6 +34,15 @@ def test_a_file_that_is_not_utf8_takes_no_letter_that_it_may_not_have(world, mod
     assert "Add only ASCII" in foreign and "binary" in binary
 
 
+def test_a_made_up_folder_is_refused_and_the_real_file_is_named(world, model, code):
+    world.agent(code)
+    paths = ("/home/user/src/app.py", "/home/user/src/none.py", "../" * 20 + "etc/passwd")
+    model.script(*(call("read_file", path=path) for path in paths), "done")
+    world.run("no_change")
+    assert all("outside the repo" in result for result in model.tool_results())
+    assert [result.partition("root.")[2] for result in model.tool_results()] == [" Did you mean src/app.py?", "", ""]
+
+
 def test_memory_follows_what_is_shown(world, model, code):
     code.commit({"src/big": "a line\n" * 5_000_000})
     world.agent(code)
