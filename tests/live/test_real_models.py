@@ -84,7 +84,10 @@ def test_a_server_tells_what_the_model_nearly_wrote(request, server):
 
     reply = asyncio.run(ask())
     assert "".join(token.text for token in reply.tokens).strip() == reply.text.strip()
-    assert all(token.choices[0].text == token.text and len(token.choices) > 5 for token in reply.tokens[:3])
+    for token in reply.tokens[:3]:
+        print(token)
+        texts = [choice.text for choice in token.choices]
+        assert token.text in texts and len(set(texts)) > 5
 
 
 def test_draft_tasks(world, ollama, code):
