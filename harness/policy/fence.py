@@ -38,7 +38,7 @@ class FileChange(NamedTuple):
         return self.before != self.after and blob == self.after
 
     def is_untouched(self, blob: str | None) -> bool:
-        return blob == self.before != self.after
+        return self.before != self.after and blob == self.before
 
 
 class Diff(Struct, frozen=True):
