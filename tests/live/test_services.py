@@ -98,6 +98,7 @@ def test_a_change_is_fetched_accepted_as_a_pull_request_and_undone(world, model,
         notes.commit({"c.md": "a colleague's\n"})
         notes.git("push", "-q", f"{gitea.url.replace('//', f'//team:{gitea.token}@')}/team/notes.git", "main")
         notes.git("reset", "-q", "--hard", local)
+        wait_for(lambda: not gitea.api("GET", repo)["empty"])  # Gitea would forget the push if it were stopped first.
         proposal = world.propose()
         assert proposal["files"] == ["a.md", "b.md", "c.md"]
         assert "wrong or has expired" in refused()

@@ -102,7 +102,9 @@ def test_the_shipped_script_opens_one_pull_request_though_the_forge_fails_as_it_
             body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
             calls.append(f"{self.command} {self.path.partition('?')[0]}")
             status = 200
-            if self.command == "POST":
+            if self.command == "POST" and calls.count(calls[-1]) == 1:
+                status = 404  # It has not taken in the push yet.
+            elif self.command == "POST":
                 status = 422 if pulls else 502
                 pulls[:] = [{"html_url": "https://forge/o/n/pull/7", "state": "open", "head": {"ref": body["head"]}}]
             elif self.command == "PATCH":
