@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from harness.formats import patch as patches
 from harness.host.git import Git, GitError, file_changes, joined
 from harness.host.repo import Repo
@@ -19,7 +21,7 @@ _TOO_LARGE_TO_COMPARE = 50_000_000
 _ATTRIBUTES = b"\n* -text -ident -working-tree-encoding !diff\n"
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     mode: str
     blob: str
 

@@ -150,7 +150,7 @@ class ItemsParked(Detail, frozen=True):
 # Proposals
 
 
-class ProposedItem(Struct, frozen=True, array_like=True):
+class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     """One work item, and what the gates passed for it."""
 
     id: str

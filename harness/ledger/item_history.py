@@ -30,7 +30,7 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None) -> History:
                 version=item.version,
                 output=item.output,
                 result=item.result,
-                files=[proposal.files[part] for part in proposal.parts_of_item(item)] if proposal.files else (),
+                files=proposal.files_of(item),
                 made_on=content.base,
                 merged_as=fate.decision.after,
                 is_on_its_way=fate.decision.is_remote and fate.state is ProposalState.ACCEPTED,

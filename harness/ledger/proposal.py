@@ -126,10 +126,13 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             return [item.id]
         return [item.output] if item.output else self.paths
 
+    def files_of(self, item: ProposedItem) -> tuple[FileChange, ...]:
+        return (self.files[item.output],) if self.files and item.output else tuple(self.files.values())
+
     def fate_of(self, item: ProposedItem) -> Fate:
-        fates = [self.fates[part] for part in self.parts_of_item(item)]
-        if len(fates) == 1:
-            return fates[0]
+        if len(parts := self.parts_of_item(item)) == 1:
+            return self.fates[parts[0]]
+        fates = [self.fates[part] for part in parts]
         state = overall(fate.state for fate in fates)
         return next(fate for fate in fates if fate.state is state)
 

@@ -1,8 +1,8 @@
 """Find proposals, and fold each one's events into a `Proposal`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from msgspec import structs
 from msgspec.structs import replace
@@ -27,7 +27,7 @@ from harness.policy.states import UNDER_WAY, Decider, ProposalState
 
 AnyProposal = Proposal[Content]
 _C = TypeVar("_C", bound=Content)
-_KINDS: dict[str, type[Content]] = {kind.KIND: kind for kind in (Change, Report, Note)}
+_ANY_CONTENT = cast(type[Content], Change | Report | Note)
 _LATEST = 50
 _HAS_LANDED = "state NOT IN ('landing', 'dropped')"
 _DECIDED = "state IN ('accepted', 'rejected', 'undone')"
@@ -40,7 +40,7 @@ def _as_of_today(content: _C, seq: int, moves: Moves) -> _C:
 
 def _fold(rows: Sequence[Row], moves: Moves) -> AnyProposal:
     first = rows[0]
-    content = _as_of_today(first.read(_KINDS[first.data["kind"]]), first.seq, moves)
+    content = _as_of_today(first.read(_ANY_CONTENT), first.seq, moves)
     parts = parts_of(content)
     proposal = Proposal(
         first.subject,
@@ -53,7 +53,10 @@ def _fold(rows: Sequence[Row], moves: Moves) -> AnyProposal:
         commits=[content.commit] if isinstance(content, Change) else [],
         on_branch=parts,
     )
+    latest_step = max(row.seq for row in rows if row.state)
     for row in rows[1:]:
+        if row.state in UNDER_WAY and row.seq < latest_step:
+            continue  # An intent counts only until it is carried out or given up.
         if changes := _changes(proposal, row, moves):
             proposal = replace(proposal, **changes)
     return proposal
@@ -99,7 +102,8 @@ def _decided(proposal: AnyProposal, row: Row, state: ProposalState) -> dict[str,
     states = decision.fates
     if states is None:
         states = format_1.fates(state, decision, {part: fate.state for part, fate in proposal.fates.items()})
-    fates = {part: Fate(new, decision, row.seq, row.at) for part, new in states.items() if part in proposal.fates}
+    fate_for = {new: Fate(new, decision, row.seq, row.at) for new in set(states.values())}
+    fates = {part: fate_for[new] for part, new in states.items() if part in proposal.fates}
     accepts = {part: decision for part, fate in fates.items() if fate.state is ProposalState.ACCEPTED}
     changes: dict[str, Any] = {"step": state, "decision": decision, "fates": {**proposal.fates, **fates}}
     changes |= {"accepts": {**proposal.accepts, **accepts}, "seq": row.seq if fates else proposal.seq}
@@ -117,11 +121,13 @@ def _still_asked(proposal: AnyProposal) -> RevisionAsked | None:
 
 def _select(ledger: Ledger, condition: str, *parameters: object) -> list[AnyProposal]:
     """Oldest first. `condition` speaks of the table `heads`."""
-    chosen = f"(SELECT subject AS id, first FROM heads WHERE topic = 'proposal' AND {condition}) CROSS JOIN events"
-    # Without the plus, SQLite spares itself a sort by reading every proposal in order.
-    rows = ledger.rows("subject = id ORDER BY +first, seq", *parameters, tables=chosen)
+    chosen = f"(SELECT subject AS id FROM heads WHERE topic = 'proposal' AND {condition}) CROSS JOIN events"
+    by_proposal = defaultdict(list)
+    # Sorted here, since SQLite would copy each event to sort it, and one may hold megabytes.
+    for row in sorted(ledger.rows("subject = id", *parameters, tables=chosen)):
+        by_proposal[row.subject].append(row)
     moves = Moves(ledger)
-    return [_fold(list(its), moves) for _, its in groupby(rows, key=lambda row: row.subject)]
+    return [_fold(rows, moves) for rows in by_proposal.values()]
 
 
 def get(ledger: Ledger, proposal_id: str) -> AnyProposal:
@@ -168,7 +174,7 @@ def may_have_rejections(ledger: Ledger, lane: str) -> bool:
     latest = f"SELECT subject AS id FROM heads WHERE topic = 'proposal' AND lane = ? AND +{_HAS_LANDED}"
     query = (
         f"SELECT 1 FROM ({latest} ORDER BY first DESC LIMIT {_LATEST}) CROSS JOIN events ON subject = id "
-        """WHERE state = 'rejected' OR instr(data, '"rejected"') LIMIT 1"""
+        """WHERE state = 'rejected' OR (state NOT IN ('landing', 'accepting') AND instr(data, '"rejected"')) LIMIT 1"""
     )
     return bool(list(ledger.query(query, lane)))
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.errors import Outcome
 from harness.formats.duration import DAY
@@ -124,8 +125,7 @@ def events_of(ledger: Ledger, run_id: str, kind: type[E]) -> list[E]:
 
 def items_of(ledger: Ledger, run_id: str) -> list[ItemFinished]:
     """Format 1 gave an agent's one item no id."""
-    rows = ledger.rows("run = ? AND +type = ? ORDER BY seq", run_id, ItemFinished.TYPE)
-    return [row._replace(data={**row.data, "path": row.data["path"] or WHOLE_REPO}).read(ItemFinished) for row in rows]
+    return [item if item.id else replace(item, id=WHOLE_REPO) for item in events_of(ledger, run_id, ItemFinished)]
 
 
 def parked(ledger: Ledger, lane: str) -> list[ItemsParked]:

@@ -6,7 +6,7 @@ import json
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,12 +36,25 @@ class Row(NamedTuple):
     lane: str
     run: str
     state: str | None
-    data: dict[str, Any]
+    data: str
+    """JSON, which is parsed only when it is read."""
 
     def read(self, kind: builtins.type[E]) -> E:
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(self.data, type=kind)
+        # msgspec's parser refuses the lone surrogates that stand for a file name's stray bytes.
+        with self._explained():
+            return msgspec.convert(self.fields(), kind)
+
+    def fields(self) -> dict[str, Any]:
+        with self._explained():
+            return msgspec.convert(json.loads(self.data), dict[str, Any])
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            return msgspec.convert(self.data, kind)
-        except msgspec.ValidationError as error:
+            yield
+        except (msgspec.ValidationError, json.JSONDecodeError) as error:
             raise LedgerError(f"event {self.seq} of the ledger is damaged: {error}. Run `harness verify`.") from None
 
 
@@ -58,10 +71,6 @@ def link(previous: str, row: Sequence[Any]) -> str:
 
 def _columns(table: str) -> str:
     return ", ".join(f"{table}.{field}" for field in Row._fields)
-
-
-def _row(values: Sequence[Any]) -> Row:
-    return Row._make((*values[:7], json.loads(values[7])))
 
 
 class Ledger:
@@ -87,7 +96,7 @@ class Ledger:
     def rows(self, condition: str, *parameters: object, tables: str = "events") -> list[Row]:
         with _explained(self.state):
             query = f"SELECT {_columns('events')} FROM {tables} WHERE {condition}"
-            return list(map(_row, self.query(query, *parameters)))
+            return list(map(Row._make, self.query(query, *parameters)))
 
     def latest_row(self, kind: type[Event], lane: str = "") -> Row | None:
         return next(iter(self.rows("type = ? AND lane = ? ORDER BY seq DESC LIMIT 1", kind.TYPE, lane)), None)
@@ -106,7 +115,7 @@ class Ledger:
             f"WHERE h.topic = ? AND {condition}"
         )
         with _explained(self.state):
-            return [Head(_row(both[:8]), _row(both[8:])) for both in self.query(query, topic, *parameters)]
+            return [Head(Row._make(both[:8]), Row._make(both[8:])) for both in self.query(query, topic, *parameters)]
 
     def state_of(self, subject: str) -> str | None:
         found = list(self.query("SELECT state FROM heads WHERE subject = ?", subject))
@@ -142,7 +151,7 @@ def _explained(state: State) -> Iterator[None]:
     except sqlite3.OperationalError as error:
         advice = "Check the disk's free space, and the permissions of that file and its folder."
         raise LedgerError(f"the ledger {state.ledger} cannot be used: {error}. {advice}") from None
-    except (sqlite3.Error, json.JSONDecodeError) as error:
+    except sqlite3.Error as error:
         advice = "Restore it from a backup, or move it aside to start a new one. The branches are not affected."
         raise LedgerError(f"the ledger {state.ledger} is damaged: {error}. {advice}") from None
 

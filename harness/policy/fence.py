@@ -35,10 +35,10 @@ class FileChange(NamedTuple):
 
     def has_arrived(self, blob: str | None) -> bool:
         """A change of mode alone leaves no trace in a blob, so it has neither arrived nor stayed away."""
-        return self.before != self.after and blob == self.after
+        return blob == self.after and blob != self.before
 
     def is_untouched(self, blob: str | None) -> bool:
-        return self.before != self.after and blob == self.before
+        return blob == self.before and blob != self.after
 
 
 class Diff(Struct, frozen=True):

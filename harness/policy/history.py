@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from harness.policy.fence import FileChange
 from harness.policy.items import Recurs, WorkItem, undated
@@ -27,13 +26,13 @@ class ItemState(StrEnum):
     LEFT_OUT = "left_out"
 
 
-class Standing(Struct, frozen=True):
+class Standing(Struct, frozen=True, gc=False):
     state: ItemState
     reason: str = ""
     proposal: str | None = None
 
 
-class Offer(Struct, frozen=True):
+class Offer(Struct, frozen=True, gc=False):
     """One item, in one proposal."""
 
     proposal: str
@@ -46,6 +45,7 @@ class Offer(Struct, frozen=True):
     title: str
     version: str
     output: str
+    """If it has one, that is the only one of its `files`."""
     result: str
     files: Sequence[FileChange]
     made_on: str
@@ -55,20 +55,19 @@ class Offer(Struct, frozen=True):
     """It was accepted for a remote's base, and has not been seen there yet: its pull request is open."""
 
 
-@dataclass
-class History:
+class History(Struct):
     """What the ledger knows of one lane's items in one repo."""
 
     recipe: str
     output_template: str = ""
     offers: defaultdict[str, list[Offer]] = field(default_factory=lambda: defaultdict(list))
     """By item, newest first."""
-    unchanged_at: dict[Key, float] = field(default_factory=dict)
-    sent: set[Key] = field(default_factory=set)
+    unchanged_at: dict[Key, float] = {}
+    sent: set[Key] = set()
     failures: Counter[Key] = field(default_factory=Counter)
-    tried: set[Key] = field(default_factory=set)
-    reasons: dict[str, str] = field(default_factory=dict)
-    gone_at: dict[str, float] = field(default_factory=dict)
+    tried: set[Key] = set()
+    reasons: dict[str, str] = {}
+    gone_at: dict[str, float] = {}
     """When an item was last found to have left its backlog. If it is listed again, it is new."""
 
     def standing(self, item: WorkItem, blob_at: BlobAt, lost: Collection[str]) -> Standing:
@@ -135,20 +134,25 @@ class History:
     def written(self) -> Iterator[tuple[str, str]]:
         """The path and blob of each output that the lane has proposed beside its input."""
         for item_id, offers in self.offers.items():
-            yield from ((one.output, one.result) for one in offers if one.files and one.output not in ("", item_id))
+            for offer in offers:
+                if offer.output not in ("", item_id) and offer.files:
+                    yield offer.output, offer.result
 
 
 def _still_counts(item: WorkItem, offer: Offer, blob_at: BlobAt, lost: Collection[str]) -> bool:
     """Done means that the base has it."""
     if item.is_task:
         return item.recurs is not Recurs.WHILE_LISTED and offer.proposal not in lost
-    if offer.files and offer.output and blob_at(offer.output) is None:
-        return False
+    if offer.files and offer.output:
+        blob = blob_at(offer.output)
+        return blob is not None and not offer.files[0].is_untouched(blob)
     was_backed_out = bool(offer.files) and all(file.is_untouched(blob_at(file.path)) for file in offer.files)
     return not was_backed_out
 
 
 def _is_the_result(item: WorkItem, offer: Offer) -> bool:
+    if offer.files and offer.output:
+        return offer.output == item.id and offer.files[0].after == item.version
     return any(file.path == item.id and file.after == item.version for file in offer.files)
 
 

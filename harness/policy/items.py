@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from posixpath import dirname, normpath, split, splitext
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from harness.errors import HarnessError
 from harness.policy.coherence import PLACEHOLDER
@@ -25,7 +26,7 @@ class Recurs(Enum):
     """The person asked for it once."""
 
 
-class WorkItem(NamedTuple):
+class WorkItem(Struct, frozen=True, gc=False):
     id: str
     version: str
     """Changes when the item does: a file's blob, or a digest of a task's text."""

@@ -167,9 +167,7 @@ async def _own_commits(ledger: Ledger, change: Proposal[Change]) -> _OwnCommits 
 
 def of_run(ledger: Ledger, run_id: str) -> dict[str, Any]:
     run = runs.get(ledger, run_id)
-    events = [
-        {"type": event.type, "at": runs.timestamp(event.at), **event.data} for event in runs.rows_of(ledger, run_id)
-    ]
+    events = [{"type": row.type, "at": runs.timestamp(row.at), **row.fields()} for row in runs.rows_of(ledger, run_id)]
     sendings = [
         {
             "kind": one.topic,

@@ -16,6 +16,7 @@ from harness.work.site import Site
 from harness.work.sources.listing import Listing
 
 _NOTHING = "/.git"
+_STILL_TO_DO = (ItemState.DUE, ItemState.PARKED)
 
 
 class Plan(Struct, frozen=True):
@@ -38,7 +39,7 @@ async def plan(
     shared_fence = None if ITEMS_FILES in lane.writes else fence_for(lane, walled)
 
     def blob_at(path: str) -> str | None:
-        return tree[path].blob if path in tree else None
+        return entry.blob if (entry := tree.get(path)) else None
 
     def obstacle(item: WorkItem) -> str | None:
         if item.id in listing.obstacles or not lane.makes_changes:
@@ -51,7 +52,7 @@ async def plan(
     standings = {name: Standing(ItemState.LEFT_OUT, why) for name, why in listing.unlisted.items()}
     for item in listing.items:
         standing = Standing(ItemState.DUE) if item.id in forced else history.standing(item, blob_at, lost)
-        if standing.state in (ItemState.DUE, ItemState.PARKED) and (why := obstacle(item)):
+        if standing.state in _STILL_TO_DO and (why := obstacle(item)):
             standing = Standing(ItemState.LEFT_OUT, why)
         standings[item.id] = standing
     due = [item for item in listing.items if standings[item.id].state is ItemState.DUE]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from harness.declaration.lane import ModelLane, Transform
 from harness.host.folder import Folder
+from harness.host.private_repo import Entry
 from harness.policy import globs, items
 from harness.policy.items import WorkItem
 from harness.work.outputs import output_obstacles
@@ -15,11 +16,11 @@ async def list_items(site: Site) -> Listing:
     lane, repo, tree = site.lane, site.area.repo, await site.area.files()
     assert isinstance(lane, ModelLane) and repo is not None
     is_input = globs.matcher(lane.inputs)
-    paths = [path for path in tree if is_input(path) and path not in lane.context]
+    inputs = {path: entry for path, entry in tree.items() if is_input(path) and path not in lane.context}
     if isinstance(lane, Transform):
-        found = _with_outputs(site, lane, {path: tree[path].blob for path in paths})
+        found = _with_outputs(site, lane, inputs)
     else:
-        found = [WorkItem(path, tree[path].blob, files=(path,), title=path) for path in paths]
+        found = [WorkItem(path, entry.blob, files=(path,), title=path) for path, entry in inputs.items()]
     obstacles = await output_obstacles(site, found)
     obstacles |= {item.id: "it is a symlink or a submodule." for item in found if not tree[item.id].is_plain_file}
     unlisted = (
@@ -28,11 +29,11 @@ async def list_items(site: Site) -> Listing:
     return Listing(found, obstacles, unlisted, "" if found else "no committed file matches inputs")
 
 
-def _with_outputs(site: Site, lane: Transform, blobs: Mapping[str, str]) -> list[WorkItem]:
+def _with_outputs(site: Site, lane: Transform, inputs: Mapping[str, Entry]) -> list[WorkItem]:
     """An output is never an input."""
     paired = [
-        WorkItem(path, blob, files=(path,), output=items.output_path(lane.output, path, site.date))
-        for path, blob in blobs.items()
+        WorkItem(path, entry.blob, files=(path,), output=items.output_path(lane.output, path, site.date))
+        for path, entry in inputs.items()
     ]
     outputs = {path for path, _ in site.history.written()} | {one.output for one in paired if one.output != one.id}
     found = [item for item in paired if item.id not in outputs]

@@ -56,7 +56,7 @@ class TransformWorker:
         except NeedsNothing:
             return Unchanged()
         if source and not item.output and not source.in_place:
-            placed = item._replace(output=output_path(self._lane.output, source.name, self._site.date))
+            placed = replace(item, output=output_path(self._lane.output, source.name, self._site.date))
             if why := (await output_obstacles(self._site, [placed])).get(item.id):
                 return LeftOut(why)
         self._sources[item.id] = source
