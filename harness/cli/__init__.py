@@ -62,6 +62,7 @@ class _Verbs(click.Group):
 @click.pass_context
 def cli(context: click.Context) -> None:
     """Leave an unreliable local model working overnight, and trust it as you trust a cron job."""
+    gc.freeze()  # The verb has been imported by now, and none of that is garbage.
     if context.invoked_subcommand not in ONLY_READ and is_inside_a_run():
         raise Refused(
             f"`harness {context.invoked_subcommand}` is not available inside a run, or to a program that "

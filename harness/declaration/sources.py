@@ -10,7 +10,8 @@ from msgspec import Struct
 from harness.declaration import validate
 from harness.declaration.validate import Problem
 from harness.errors import Unreadable
-from harness.formats import schema, strict_yaml
+from harness.formats import strict_yaml
+from harness.formats.schema import Schema
 from harness.formats.strict_yaml import Parsed, Where
 from harness.formats.text import decode
 
@@ -110,8 +111,10 @@ def text_of(files: Mapping[str, File], name: str) -> str:
     return decode(_data(files, name))
 
 
-def schema_of(files: Mapping[str, File], name: str) -> schema.Schema:
-    return schema.load(_data(files, name), name)
+def schema_of(files: Mapping[str, File], name: str) -> Schema:
+    from harness.formats import user_schemas
+
+    return user_schemas.load(_data(files, name), name)
 
 
 def _data(files: Mapping[str, File], name: str) -> bytes:

@@ -6,8 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jsonschema import Draft202012Validator
-
+from harness.formats.own_schemas import fits
 from harness.formats.schema import Schema
 from harness.formats.strict_yaml import Parsed, Where
 from harness.formats.text import did_you_mean, one_line
@@ -36,14 +35,21 @@ def schema(name: str) -> Schema:
 
 
 def problems(parsed: Parsed, schema_name: str) -> list[Problem]:
-    errors = Draft202012Validator(schema(schema_name)).iter_errors(parsed.value)
-    found = [pair for error in errors for pair in _explain(error, schema_name)]
-    found += _control_characters(parsed.value, ())
+    found = [*_misfits(parsed.value, schema_name), *_control_characters(parsed.value, ())]
     first_of_each = dict(reversed(found))
     return sorted(
         Problem(parsed.line(*where), str(where[0]) if where else "", message)
         for where, message in first_of_each.items()
     )
+
+
+def _misfits(value: Any, schema_name: str) -> Iterator[tuple[Where, str]]:
+    if fits(value, schema(schema_name)):
+        return
+    from jsonschema import Draft202012Validator
+
+    for error in Draft202012Validator(schema(schema_name)).iter_errors(value):
+        yield from _explain(error, schema_name)
 
 
 def _explain(error: Any, schema_name: str) -> Iterator[tuple[Where, str]]:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from harness.errors import Unreadable
 from harness.formats import lookalikes
@@ -26,13 +26,12 @@ _FLOAT = re.compile(r"[-+]?([0-9]{0,30}\.[0-9]{1,30}|[0-9]{1,30}(\.[0-9]{0,30})?
 _STRING_TAG = "tag:yaml.org,2002:str"
 
 
-@dataclass
-class Parsed:
+class Parsed(Struct):
     value: Any = None
-    lines: dict[Where, int] = field(default_factory=dict)
-    spellings: dict[Where, str] = field(default_factory=dict)
+    lines: dict[Where, int] = {}
+    spellings: dict[Where, str] = {}
     """How each number and boolean was written."""
-    spans: dict[str, tuple[int, int]] = field(default_factory=dict)
+    spans: dict[str, tuple[int, int]] = {}
     """The first and last line of each top-level entry."""
     lookalike: Unreadable | None = None
     """The first character that makes valid YAML mean something other than it seems to."""

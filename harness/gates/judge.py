@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from harness.checks import table
 from harness.declaration.lane import Gate, Scope
 from harness.formats import keys, patch
 from harness.formats.text import lossy
@@ -125,8 +126,6 @@ class Judge:
     async def _on_one(self, gate: Gate, candidate: Candidate, work: Work) -> Verdict:
         if gate.check is None:
             return await program.verdict(self._area, gate, candidate, work)
-        from harness.checks import table  # A lane whose gates are all programs needs none of them.
-
         await asyncio.sleep(0)  # A long row of checks must not keep a stop waiting.
         with alarm.limit(min(gate.timeout, self.deadline - monotonic()), "it"):
             problems = table.problems(replace(work.subject, patch=candidate.diff.patch), gate)

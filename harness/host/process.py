@@ -3,8 +3,8 @@
 import asyncio
 import os
 import subprocess
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -124,6 +124,17 @@ async def uninterrupted(step: Awaitable[T]) -> T:
     except asyncio.CancelledError:
         await task
         raise
+
+
+@asynccontextmanager
+async def meanwhile(step: Awaitable[T]) -> AsyncIterator[Awaitable[T]]:
+    """Begin a step that the block awaits when it needs the result. It does not outlive the block."""
+    task = asyncio.ensure_future(step)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
 
 
 class _Child:

@@ -50,6 +50,10 @@ _NOT_STARTED = re.compile(
 _layerings: dict[tuple[Path, ...], Layering] = {}
 
 
+class NoSandbox(Refused):
+    pass
+
+
 def downloaded_tools() -> Path:
     from platformdirs import user_cache_path
 
@@ -198,17 +202,17 @@ def start_fault(finished: Finished) -> str | None:
 async def working_bwrap() -> str:
     """The path of a bubblewrap that has just been seen to confine a process."""
     if not (bwrap := find_bwrap()):
-        raise Refused("there is no sandbox: bwrap is missing. Install it: sudo apt install bubblewrap")
+        raise NoSandbox("there is no sandbox: bwrap is missing. Install it: sudo apt install bubblewrap")
     probe = Sandbox(bwrap).arguments(["readlink", "/proc/self/ns/net"], (), Path("/"), {})
     try:
         finished = await process.run(probe, env={}, timeout=20, keep=4000)
     except CannotStart as error:
-        raise Refused(f"there is no sandbox: {error} Install bubblewrap again.") from None
+        raise NoSandbox(f"there is no sandbox: {error} Install bubblewrap again.") from None
     namespace = lossy(finished.stdout).strip()
     if finished.code == 0 and namespace.startswith("net:") and namespace != os.readlink("/proc/self/ns/net"):
         return bwrap
     said = one_line(lossy(finished.stderr), 300) or "bwrap did not confine a process"
-    raise Refused(f"the sandbox does not work ({said}). {_remedy(said)}")
+    raise NoSandbox(f"the sandbox does not work ({said}). {_remedy(said)}")
 
 
 def _remedy(said: str) -> str:

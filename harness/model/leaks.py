@@ -44,7 +44,8 @@ def split_thinking(content: str, shown: Sequence[str]) -> tuple[str, str]:
 
 def holds_call(text: str, reasoning: str, tools: Sequence[ToolSpec]) -> bool:
     """Whether a reply with no tool calls has tried to make one. Its reasoning is free to draft a call in words."""
-    return _holds_markup(text) or _holds_markup(reasoning) or any(_spells_out_call(text, tool) for tool in tools)
+    named = (tool for tool in tools if tool.name in text)
+    return _holds_markup(text) or _holds_markup(reasoning) or any(_spells_out_call(text, tool) for tool in named)
 
 
 def _holds_markup(text: str) -> bool:

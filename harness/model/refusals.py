@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from harness.model.stream import error_words
 
@@ -30,9 +31,8 @@ _NOT_TAKEN = re.compile(
 _HIGHEST_LIMIT = re.compile(r"(?:at most|less than or equal to|<=) `?(\d{3,9})")
 
 
-@dataclass
-class Refusals:
-    fields: set[str] = field(default_factory=set)
+class Refusals(Struct):
+    fields: set[str] = set()
     highest_limit: int | None = None
     """On a reply's tokens."""
 

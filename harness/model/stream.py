@@ -1,8 +1,9 @@
 """Put a streamed chat completion back together."""
 
 import json
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from harness.formats.text import one_line
 from harness.formats.tokens import Token, read_logprobs
@@ -15,13 +16,12 @@ class ErrorEvent(ServerFault):
     pass
 
 
-@dataclass
-class RawCall:
+class RawCall(Struct):
     index: object
     id: str = ""
     name: str = ""
-    pieces: list[Any] = field(default_factory=list)
-    extra: dict[str, Any] = field(default_factory=dict)
+    pieces: list[Any] = []
+    extra: dict[str, Any] = {}
 
     def arguments(self) -> dict[str, Any] | None:
         """An object, or a string that holds one."""

@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from harness.model.decodable import decodable, is_closed
 from harness.model.messages import Message, Request, ToolCall
@@ -21,8 +22,7 @@ _SAMPLING = {
 }
 
 
-@dataclass
-class Server:
+class Server(Struct):
     """What a server has told us of itself."""
 
     kind: str | None = None

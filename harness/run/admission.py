@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from datetime import datetime
 from time import time
 
@@ -13,6 +13,7 @@ from harness.errors import Refused, Skipped
 from harness.formats import cron
 from harness.formats.duration import spell
 from harness.host import locks
+from harness.host.process import meanwhile
 from harness.host.sandbox import working_bwrap
 from harness.ledger import effects, runs
 from harness.ledger.calibrations import not_live
@@ -29,7 +30,7 @@ _RUNS_LOOKED_AT = 30
 
 @asynccontextmanager
 async def admitted(run: RunContext) -> AsyncIterator[RunContext]:
-    """Gives the context with a sandbox that has been seen to work, if the lane needs one."""
+    """Gives the context with a sandbox that is being tried, if the lane needs one."""
     lane, config, ledger = run.cleared.lane, run.cleared.config, run.journal.ledger
     if not lane.enabled:
         raise Skipped("it is disabled. Set enabled: true to run it.")
@@ -50,7 +51,8 @@ async def admitted(run: RunContext) -> AsyncIterator[RunContext]:
             _require_not_paused(ledger)
             _preflight(run)
             needs_sandbox = isinstance(lane, GatedLane) and lane.needs_sandbox
-            yield replace(run, bwrap=await working_bwrap() if needs_sandbox else None)
+            async with meanwhile(working_bwrap()) if needs_sandbox else nullcontext() as bwrap:
+                yield replace(run, bwrap=bwrap)
 
 
 def _require_not_paused(ledger: Ledger) -> None:

@@ -1,6 +1,6 @@
 """What a run is started with, and how a part of it ends."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,4 +67,5 @@ class RunContext(Struct, frozen=True):
     folder: Path
     walled: set[Path]
     scripts: Mapping[str, File]
-    bwrap: str | None = None
+    bwrap: Awaitable[str] | None = None
+    """If the lane needs a sandbox: its path, once it has been seen to work."""

@@ -4,10 +4,9 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
 from time import monotonic
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from harness.declaration.lane import Agent, ModelLane
 from harness.errors import HarnessError, Loss, Outcome, OutOfBudget
@@ -16,12 +15,12 @@ from harness.host.alarm import TooSlow
 from harness.ledger.store import LedgerError
 from harness.model.messages import Overflow, ServerFault, Unusable
 from harness.work.site import Site
-from harness.work.workers.conversation import Stuck
 from harness.work.workers.protocol import (
     Assignment,
     Failed,
     ItemResult,
     Produced,
+    Stuck,
     Try,
     Unchanged,
     Worker,
@@ -39,8 +38,7 @@ class Done(Struct, frozen=True):
 TryResult = Done | Unchanged | TurnedDown | Failed
 
 
-@dataclass
-class Task:
+class Task(Struct):
     """An item, on its way through the loop."""
 
     assignment: Assignment

@@ -18,6 +18,7 @@ from harness.gates.judge import Judge
 from harness.gates.verdict import GateError, TurnedDown, Verdict
 from harness.host import files
 from harness.host.folder import open_place
+from harness.host.process import meanwhile
 from harness.ledger import item_history
 from harness.ledger.events import GateRan, RepoOpened
 from harness.ledger.store import LedgerError
@@ -55,10 +56,11 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, path: Path | Non
         await repo.require_room_for(lane.name)
     if base and recorded:
         base = base._replace(commit=recorded.commit)
+    bwrap = await run.bwrap if run.bwrap else None
     async with AsyncExitStack() as stack:
         if len(lane.repos) > 1:  # One repo's checkouts at a time are on the disk.
             stack.push_async_callback(files.remove_tree, folder)
-        area = await WorkArea.open(folder, journal.ledger.state, journal.vault, lane, repo, base, run.bwrap)
+        area = await WorkArea.open(folder, journal.ledger.state, journal.vault, lane, repo, base, bwrap)
         judge = Judge(lane.gates, area, journal.vault, partial(_report, run))
         site = await Site.open(run.cleared, area, judge, journal.ledger, history, run.scripts, journal.tell)
         judge.deadline = run.models.deadline = monotonic() + lane.budget.time
@@ -73,6 +75,12 @@ def _report(run: RunContext, item_id: str, verdict: Verdict) -> None:
     run.journal.tell(f"gate-{verdict.status}", title, verdict.output)
     if not has_passed:
         run.options.progress(f"{title}: {one_line(verdict.output, 120)}")
+
+
+def _left_out_uncommitted(lane: GatedLane, paths: Collection[str]) -> str:
+    inputs = lane.inputs if isinstance(lane, ModelLane) else ()
+    unseen = sum(map(globs.matcher(inputs or ["*"]), paths))
+    return f"left out {count(unseen, 'uncommitted ' + ('input' if inputs else 'file'))}" if unseen else ""
 
 
 class _Shift:
@@ -122,7 +130,8 @@ class _Shift:
         if site.prepared is not None:
             run.journal.keep(f"prepared-{self._number}", site.prepared)
         run.journal.record(RepoOpened(self._number, site.area.repo_name, site.area.base.branch, site.area.base.commit))
-        listing = await sources.list_items(site)
+        async with meanwhile(self._uncommitted()) as being_found:
+            listing, uncommitted = await sources.list_items(site), await being_found
         is_afresh = options.redo or not options.lands or bool(sent_back)
         setting = Setting(site, run.models, run.journal, run.cleared.config, options.progress, is_afresh, self._notes)
         loop = Loop(site, workers.worker_for(setting), self._take, self._account.finish, self._turned_down)
@@ -130,7 +139,7 @@ class _Shift:
         for proposal in sent_back:
             self._revisions.append(await revising.revise(loop, self._landing, proposal, listing.items, fence_for))
         revised = {item.id for one in sent_back for item in one.items_with(one.parts(ProposalState.PENDING))}
-        if not (has_new_work and (items := await self._choose(loop, listing, revised))):
+        if not (has_new_work and (items := await self._choose(loop, listing, revised, uncommitted))):
             return
         await site.judge.prepare()
         shared = Allowance(site.lane.budget.tokens) if site.lane.lands_together else None
@@ -143,16 +152,18 @@ class _Shift:
         self._account.tasks = tasks
         await (loop if site.lane.lands_together else replace(loop, place=place)).run(tasks)
 
-    async def _choose(self, loop: Loop, listing: Listing, revised: Collection[str]) -> Sequence[WorkItem]:
+    async def _choose(
+        self, loop: Loop, listing: Listing, revised: Collection[str], uncommitted: Collection[str]
+    ) -> Sequence[WorkItem]:
         """The first `budget.items` that are due and need a model."""
         site, account, options = loop.site, self._account, self._run.options
         account.gone = planning.newly_gone(site, listing)
-        account.remarks.append(listing.remark)
+        account.remarks += [listing.remark, _left_out_uncommitted(site.lane, uncommitted)]
         named = self._recorded.items if self._recorded else options.items
         forced = {item.id for item in listing.items if options.redo or item.id in named}
         if options.items and not forced.intersection(named):
             raise NoSuchItem(f"it has no item {some(named)}. See `harness items {site.lane.name}`.")
-        plan = await planning.plan(site, listing, self._walled, await self._uncommitted(), forced)
+        plan = await planning.plan(site, listing, self._walled, uncommitted, forced)
         due = [item for item in plan.due if (not named or item.id in named) and item.id not in revised]
         wanted = len(due) if named else site.lane.budget.items
         screened = await loop.worker.screen(due, wanted)
@@ -166,14 +177,8 @@ class _Shift:
         return workable[:wanted]
 
     async def _uncommitted(self) -> Collection[str]:
-        lane, area = self._site.lane, self._site.area
-        if not area.repo or self._recorded:
-            return ()
-        inputs = lane.inputs if isinstance(lane, ModelLane) else ()
-        paths, is_input = set(await area.repo.uncommitted(area.base.branch)), globs.matcher(inputs or ["*"])
-        if unseen := sum(map(is_input, paths)):
-            self._account.remarks.append(f"left out {count(unseen, 'uncommitted ' + ('input' if inputs else 'file'))}")
-        return paths
+        area = self._site.area
+        return set(await area.repo.uncommitted(area.base.branch)) if area.repo and not self._recorded else ()
 
     async def _take(self, task: Task, done: Done) -> TryResult:
         async with self._is_landing:

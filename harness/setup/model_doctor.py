@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from harness.declaration.config import Model
 from harness.declaration.lane import ModelLane
 from harness.errors import HarnessError, Unreadable
-from harness.formats import schema
+from harness.formats import schema, user_schemas
 from harness.host import http
 from harness.host.secrets import Vault
 from harness.model.client import Client
@@ -60,7 +60,7 @@ async def _obeys_a_schema(client: Client) -> str:
     question = Message("user", 'Name one colour. Reply with JSON, as in {"colour": "red"}.')
     reply = await client.complete(Request([_SYSTEM, question], schema=_SCHEMA), _TOKENS, monotonic() + _PATIENCE)
     try:
-        problems = schema.problems(schema.parse_json(reply.text), _SCHEMA)
+        problems = user_schemas.problems(schema.parse_json(reply.text), _SCHEMA)
     except Unreadable as error:
         problems = [str(error)]
     if problems:

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from harness.formats.schema import Schema
 from harness.host.process import Finished
@@ -32,20 +33,18 @@ class Shown(NamedTuple):
     note: str = ""
 
 
-@dataclass
-class Reading:
+class Reading(Struct):
     """How much of a file the model has been shown."""
 
     rows: int
-    seen: set[int] = field(default_factory=set)
+    seen: set[int] = set()
 
     @property
     def is_whole(self) -> bool:
         return all(row in self.seen for row in range(self.rows))
 
 
-@dataclass
-class ToolContext:
+class ToolContext(Struct):
     worktree: Callable[[], Awaitable[Worktree]]
     execute: Callable[[str], Awaitable[Finished]]
     delegate: Callable[[str], Awaitable[str]]
@@ -53,8 +52,8 @@ class ToolContext:
     repo_path: Path
     fence: Fence | None
     output_limit: int
-    readings: dict[str, Reading] = field(default_factory=dict)
-    strays: set[str] = field(default_factory=set)
+    readings: dict[str, Reading] = {}
+    strays: set[str] = set()
     """New files that the fence would turn down."""
 
     async def locate(self, name: str) -> tuple[Path, str]:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from harness.errors import Unreadable
-from harness.formats import schema
+from harness.formats.own_schemas import fits
 from harness.formats.schema import Schema
 from harness.formats.text import one_line
 from harness.host import alarm
@@ -61,13 +61,8 @@ async def use(tools: Iterable[Tool], context: ToolContext, name: str, arguments:
         )
     required = tool.parameters.get("required", ())
     arguments = {key: value for key, value in arguments.items() if value is not None or key in required}
-    try:
-        with alarm.limit(2, "checking the arguments"):
-            problems = schema.problems(arguments, tool.parameters)
-    except Exception as error:  # An MCP server's schema may be anything.
-        raise ToolError(f"The arguments cannot be checked: {one_line(str(error))}") from None
-    if problems:
-        raise ToolError(f"Wrong arguments: {'; '.join(problems[:5])}.")
+    if not (tool.declared in _BUILT_IN and fits(arguments, tool.parameters)):
+        _check(arguments, tool.parameters)
     try:
         return await tool.call(context, arguments)
     except (CannotStart, GitError, Unreadable) as error:
@@ -76,3 +71,15 @@ async def use(tools: Iterable[Tool], context: ToolContext, name: str, arguments:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
             raise
         raise ToolError(f"That cannot be done: {error.strerror}.") from None
+
+
+def _check(arguments: Arguments, parameters: Schema) -> None:
+    from harness.formats import user_schemas
+
+    try:
+        with alarm.limit(2, "checking the arguments"):
+            problems = user_schemas.problems(arguments, parameters)
+    except Exception as error:  # An MCP server's schema may be anything.
+        raise ToolError(f"The arguments cannot be checked: {one_line(str(error))}") from None
+    if problems:
+        raise ToolError(f"Wrong arguments: {'; '.join(problems[:5])}.")

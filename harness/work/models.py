@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.declaration.config import Model
@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 _HEAD_START = 0.03
 
 
-@dataclass
-class Allowance:
+class Allowance(Struct):
     """The tokens of one item, or of all the items that land together."""
 
     tokens: int

@@ -8,8 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from harness.declaration.lane import Transform
 from harness.errors import Unreadable
-from harness.formats import schema as schemas
-from harness.formats.schema import Schema
+from harness.formats.schema import Schema, parse_json
 from harness.formats.text import decode
 from harness.gates.verdict import TurnedDown
 from harness.host import alarm
@@ -123,12 +122,14 @@ def required(source: Source | None) -> Source:
 
 def json_reply(reply: str) -> Any:
     try:
-        return schemas.parse_json(reply)
+        return parse_json(reply)
     except Unreadable as error:
         raise BadReply(f"Reply with JSON only: {error}") from None
 
 
 def require_valid(value: Any, schema: Schema) -> None:
+    from harness.formats import user_schemas
+
     with alarm.limit(_VALIDATION_SECONDS, "checking the reply against the schema"):
-        if problems := schemas.problems(value, schema):
+        if problems := user_schemas.problems(value, schema):
             raise BadReply("\n".join(problems[:20]))

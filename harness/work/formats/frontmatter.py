@@ -8,8 +8,7 @@ from typing import Any
 
 from harness.checks.subject import leaves
 from harness.errors import Unreadable
-from harness.formats import frontmatter, tags
-from harness.formats import schema as schemas
+from harness.formats import frontmatter, tags, user_schemas
 from harness.formats.schema import Schema
 from harness.formats.text import clip
 from harness.gates.verdict import TurnedDown
@@ -59,13 +58,15 @@ class FrontMatter(Draft):
         return [
             name
             for name, shape in named.items()
-            if name not in fields or (frontmatter.is_blank(fields[name]) and schemas.errors(fields[name], shape))
+            if name not in fields or (frontmatter.is_blank(fields[name]) and user_schemas.errors(fields[name], shape))
         ]
 
     def _require_mendable(self, schema: Schema) -> None:
-        for error in schemas.errors(self.note.fields, schema):
+        for error in user_schemas.errors(self.note.fields, schema):
             if not self.wanted or (error.path and error.path[0] not in self.wanted):
-                raise Unreadable(f"what is typed in it does not fit the schema, and stays: {schemas.describe(error)}.")
+                raise Unreadable(
+                    f"what is typed in it does not fit the schema, and stays: {user_schemas.describe(error)}."
+                )
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         if not self.wanted:
@@ -110,8 +111,8 @@ class FrontMatter(Draft):
         """By the schema, whose faults with what a person typed are not the model's; then by what was asked for."""
         kept = {name: value for name, value in self.note.fields.items() if name not in self.wanted}
         with alarm.limit(1, "checking the reply against the schema"):
-            errors = schemas.errors({**kept, **values}, self.schema)
-        if faults := [schemas.describe(error) for error in errors if not error.path or error.path[0] in values]:
+            errors = user_schemas.errors({**kept, **values}, self.schema)
+        if faults := [user_schemas.describe(error) for error in errors if not error.path or error.path[0] in values]:
             raise BadReply("\n".join(faults[:20]))
         require_valid(values, {"properties": self._asked.get("properties", {})})
 

@@ -3,9 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
 
-from harness.errors import HarnessError, Loss, OutOfBudget
+from msgspec import Struct, field
+
+from harness.errors import Loss, OutOfBudget
 from harness.formats.text import one_line
 from harness.ledger.events import ToolUsed
 from harness.ledger.journal import Journal
@@ -15,14 +16,14 @@ from harness.policy.digest import digest
 from harness.tools import toolbox
 from harness.tools.context import Denied, Shown, ToolContext, ToolError
 from harness.tools.toolbox import Tool
+from harness.work.workers.protocol import Stuck
 
 MAX_REPEATS = 5
 MAX_UNUSABLE_REPLIES = 3
 DROPPED = "[This old output was dropped to fit the context window. Call the tool again if you need it.]"
 
 
-@dataclass
-class Effort:
+class Effort(Struct):
     """What a parent and its children spend and learn together, in one try."""
 
     ask: Callable[[Request, str], Awaitable[Reply]]
@@ -33,11 +34,7 @@ class Effort:
     evidence: list[str]
     turns: int = 0
     repeats: Counter[str] = field(default_factory=Counter)
-    edits: set[str] = field(default_factory=set)
-
-
-class Stuck(HarnessError):
-    pass
+    edits: set[str] = set()
 
 
 class Conversation:

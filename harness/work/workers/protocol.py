@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from harness.declaration.config import Config
-from harness.errors import Loss, Outcome, OutOfBudget
+from harness.errors import HarnessError, Loss, Outcome, OutOfBudget
 from harness.formats.text import clip
 from harness.gates.candidate import Candidate, shown
 from harness.gates.verdict import TurnedDown
@@ -48,6 +48,10 @@ class Failed(Struct, frozen=True):
 
 
 ItemResult = Produced | Unchanged | TurnedDown | Failed
+
+
+class Stuck(HarnessError):
+    """The model goes round in circles."""
 
 
 class LeftOut(NamedTuple):
