@@ -89,7 +89,7 @@ async def _sandbox(ledger: Ledger, vault: Vault) -> str:
         listener.setblocking(False)
         port = listener.getsockname()[1]
         script = (
-            f"git ls-remote git://127.0.0.1:{port}/ >/dev/null 2>&1; cat /proc/net/tcp; "
+            f"timeout 2 git ls-remote git://127.0.0.1:{port}/ >/dev/null 2>&1; cat /proc/net/tcp; "
             f"ls -A {quote(str(Path.home()))}; ls {quote(str(ledger.state.ledger))}; "
             "touch /probe && echo /probe; touch probe && echo WORKS"
         )
