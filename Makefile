@@ -15,7 +15,7 @@ test-live: $(VENV)/.sandbox
 	$(BIN)/pytest -m live -s
 
 soak: $(VENV)/.sandbox
-	HARNESS_SOAK=1 $(BIN)/pytest -n auto -rP tests/soak tests/formats tests/policy tests/model/test_parsers.py
+	HARNESS_SOAK=1 $(BIN)/pytest -n auto -rP tests/soak tests/formats tests/policy tests/model/test_parsers.py tests/schedule/test_calendar.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -17,6 +17,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than the cores, since many tests wait for a deadline."""
+    return len(os.sched_getaffinity(0)) * 3 // 2
+
+
 @pytest.fixture(autouse=True)
 def no_real_home(monkeypatch, request):
     """A test that reaches for the real home folder fails. Live tests keep it, for its download cache."""
@@ -36,6 +42,12 @@ def world(tmp_path, model):
     made = World(tmp_path, model.url)
     yield made
     made.close()
+
+
+@pytest.fixture
+def steady_tests(world):
+    """Where no test is flaky, one rerun shows as much as the dozen that look for flakiness."""
+    world.launch["rerun_once"] = True
 
 
 @pytest.fixture

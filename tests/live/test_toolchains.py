@@ -2,9 +2,11 @@ import re
 import subprocess
 import zipfile
 
+import pytest
+
 from tests.support.model_server import call, material
 from tests.support.projects import add_lane, states
-from tests.support.world import write
+from tests.support.world import PROJECT, write
 
 GO_MOD = "module example.com/cart\n\ngo 1.19\n"
 GO_TEST = 'package cart\n\nimport "testing"\n\n'
@@ -13,6 +15,11 @@ GO_TEST += 'func TestTotal(t *testing.T) {\n\tif Total() != 3 {\n\t\tt.Fatal("wr
 
 def go_source(total):
     return f"package cart\n\nfunc Total() int {{ return {total} }}\n"
+
+
+@pytest.mark.parametrize("gate", ["tests-go", "tests-node"])
+def test_the_shipped_gate_is_live_from_its_shipped_samples(world, gate):
+    assert [one["live"] for one in world.json("calibrate", gate, "-C", PROJECT, code=None)["gates"]] == [True]
 
 
 def test_the_scan_finds_a_planted_go_regression_and_is_silent_otherwise(world, model):

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from harness.ledger import migrations
+from tests.support import forks
 from tests.support.model_server import call, material
 from tests.support.world import PROJECT
 
@@ -17,22 +18,18 @@ RELEASE = "2383662"
 EFFECT = {"inputs": None, "reversibility": "R2", "landing": "inbox"}
 
 
-@pytest.fixture
-def released(world):
-    """Runs the released command, from this repository's own history."""
-    source = world.folder / "released"
-    source.mkdir()
+@pytest.fixture(scope="session")
+def released_source(tmp_path_factory):
+    source = tmp_path_factory.mktemp("released")
     archive = subprocess.run(["git", "archive", RELEASE, "harness"], cwd=PROJECT, capture_output=True, check=True)
     subprocess.run(["tar", "x"], cwd=source, input=archive.stdout, check=True)
+    return source
 
-    def command(*args):
-        program = f"import sys; sys.path.insert(0, {str(source)!r}); from harness.cli import main; main()"
-        done = subprocess.run(
-            [sys.executable, "-c", program, *args, "--json"], cwd=world.root, env=world.env, capture_output=True
-        )
-        return json.loads(done.stdout)
 
-    return command
+@pytest.fixture
+def released(world, released_source):
+    """Runs the released command, from this repository's own history."""
+    return lambda *args: json.loads(forks.run([*args, "--json"], world.env, world.root, source=released_source).stdout)
 
 
 def version(world):

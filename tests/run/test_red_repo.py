@@ -8,10 +8,11 @@ import pytest
 from tests.support.model_server import call
 from tests.support.projects import ONE_TRY, OUR_PYTHON, add_lane, states
 
+pytestmark = pytest.mark.usefixtures("steady_tests")
 FIX = "fix-failing-tests"
 ADD = "def add(a, b):\n    return a + b\n"
 MUL = "def mul(a, b):\n    return a * b\n"
-LOOP = "def add(a, b):\n    while True:\n        pass\n"
+LOOP = "def add(a, b):\n    while True:\n        __import__('time').sleep(0.001)\n"
 
 
 def cases(imports, **checks):
@@ -98,6 +99,7 @@ def test_accept_holds_a_change_to_the_base_as_it_is_now(world, model):
 
 
 def test_a_flaky_test_is_no_item_no_proof_and_no_obstacle(world, model):
+    world.launch["rerun_once"] = False
     coins = {f"coin{n}": "assertLess(random.random(), 0.7)" for n in range(12)}
     repo = calc(world)
     repo.commit({"tests/test_coins.py": cases("", **coins)})
@@ -129,7 +131,7 @@ def test_a_base_without_tests_is_a_fault_of_the_set_up(world, model, files, gate
 
 def test_a_command_of_ones_own_needs_to_know_nothing(world, model):
     repo = calc(world)
-    hangs = "def test_hangs():\n    while True:\n        pass\n"
+    hangs = LOOP.replace("add(a, b)", "test_hangs()")
     repo.commit({"tests/test_unloadable.py": "import nothing\n", "tests/test_hangs.py": hangs})
     world.gate("ok", "pytest -o pythonpath=src --junitxml=out/TEST-1.xml", check="tests_ran", report="out/TEST-*.xml")
     env = {**OUR_PYTHON, "TEST_TIMEOUT": 1}

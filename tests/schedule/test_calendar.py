@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
 
-from hypothesis import assume, example, given
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from harness.errors import Unreadable
 from harness.formats import cron
 from harness.schedule.calendar import foreign_minutes, on_calendar
+from tests.support.soak import size
 
 FIRINGS = 8
 SPRING, AUTUMN = (datetime(2027, month, day, 23, 50, tzinfo=UTC).timestamp() for month, day in ((3, 27), (10, 30)))
@@ -37,6 +38,7 @@ def field(low, high):
     return st.just("*") | lists | spans | st.integers(2, 7).map("*/{}".format)
 
 
+@settings(max_examples=size(40, 1000))
 @given(
     st.tuples(field(0, 59), field(0, 23), field(1, 31), field(1, 12), field(0, 7)).map(" ".join),
     st.sampled_from(["UTC", "Europe/Berlin", "America/New_York", "Asia/Kolkata"]),

@@ -56,19 +56,19 @@ def test_a_lane_in_two_files_is_refused(world):
     assert "Keep one" in world.run("refused")["reason"]
 
 
-@pytest.mark.parametrize(
-    ("boundary", "keys"),
-    [
-        ("toolset", {"tools": ["read_file", "shell"]}),
-        ("wall", {"tools": ["read_file", "memory"]}),
-        ("reversible_tools", {"tools": ["execute_code"], "reversibility": "R2"}),
-        ("landing", {"landing": "main"}),
-        ("reversibility", {"reversibility": "R3"}),
-        ("gate_chain", {"gates": []}),
-    ],
-)
-def test_a_violation_means_no_worktree_and_no_request(world, model, code, boundary, keys):
-    world.agent(code, **keys)
+VIOLATIONS = {
+    "toolset": {"tools": ["read_file", "shell"]},
+    "wall": {"tools": ["read_file", "memory"]},
+    "reversible_tools": {"tools": ["execute_code"], "reversibility": "R2"},
+    "landing": {"landing": "main"},
+    "reversibility": {"reversibility": "R3"},
+    "gate_chain": {"gates": []},
+}
+
+
+@pytest.mark.parametrize("boundary", VIOLATIONS)
+def test_a_violation_means_no_worktree_and_no_request(world, model, code, boundary):
+    world.agent(code, **VIOLATIONS[boundary])
     run = world.run("refused")
     assert f": {boundary}: " in run["reason"]
     assert (run["exit_code"], model.requests, world.leftovers()) == (78, [], [])

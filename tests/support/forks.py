@@ -7,45 +7,45 @@ import gc
 import json
 import os
 import pkgutil
-import signal
+import select
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryFile
 
+_PROJECT = Path(__file__).parents[2]
 _IMPORTED_LATE = ("httpcore", "anyio._backends._asyncio", "jsonschema", "markdown_it", "platformdirs", "tzlocal")
 
 
 @cache
-def _server():
+def _server(source):
     """It ends when this process does."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
-        command = [sys.executable, "-m", __name__]
+        number = theirs.fileno()
+        command = [sys.executable, "-m", __name__, str(number), source]
         env = {"LANG": "C.UTF-8", "PATH": os.environ["PATH"]}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
-        number = theirs.fileno()
-        process = subprocess.Popen(
-            [*command, str(number)], cwd=Path(__file__).parents[2], env=env, pass_fds=[number], **pipes
-        )
+        process = subprocess.Popen(command, cwd=_PROJECT, env=env, pass_fds=[number], **pipes)
     return ours, process
 
 
-def run(args, env, cwd, stdin, settings, timeout):
+def run(args, env, cwd, stdin="", settings=None, source=_PROJECT):
+    """`source` is the folder that holds the package."""
     with ExitStack() as stack:
         streams = [stack.enter_context(TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
         streams[0].write(stdin)
         streams[0].seek(0)
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        socket.send_fds(_server()[0], [b"run"], [one.fileno() for one in (theirs, *streams)])
+        socket.send_fds(_server(source)[0], [b"run"], [one.fileno() for one in (theirs, *streams)])
         theirs.close()
-        ours.settimeout(timeout)
-        ours.sendall(json.dumps([args, env, str(cwd), settings]).encode() + b"\n")
+        ours.settimeout(600)
+        ours.sendall(json.dumps([args, env, str(cwd), settings or {}]).encode() + b"\n")
         code = int(ours.recv(16))
         for stream in streams:
             stream.seek(0)
@@ -60,23 +60,31 @@ def _serve(requests):
     for name in _IMPORTED_LATE:
         import_module(name)
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(requests, 16, 4)[1]:
-        if not os.fork():
-            requests.close()
-            _attend(launcher, socket.socket(fileno=descriptors[0]), descriptors[1:])
-        for descriptor in descriptors:
-            os.close(descriptor)
+    running = {}  # By pidfd: the child, and the caller who waits for its exit code.
+    while True:
+        ready, _, _ = select.select([requests, *running], [], [])
+        for ended in running.keys() & ready:
+            child, caller = running.pop(ended)
+            os.close(ended)
+            with suppress(OSError), caller:
+                caller.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        if requests not in ready:
+            continue
+        if not (descriptors := socket.recv_fds(requests, 16, 4)[1]):
+            return
+        caller, streams = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        with caller.makefile() as lines:
+            wanted = json.loads(lines.readline())
+        if not (child := os.fork()):
+            for one in (requests, caller, *(other for _, other in running.values())):
+                one.close()
+            _become_the_command(launcher, streams, *wanted)
+        running[os.pidfd_open(child)] = child, caller
+        for stream in streams:
+            os.close(stream)
 
 
-def _attend(launcher, caller, streams):
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    with caller.makefile() as lines:
-        args, env, cwd, settings = json.loads(lines.readline())
-    if child := os.fork():
-        caller.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-        os._exit(0)
-    caller.close()
+def _become_the_command(launcher, streams, args, env, cwd, settings):
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
@@ -93,4 +101,5 @@ def _attend(launcher, caller, streams):
 
 
 if __name__ == "__main__":
+    sys.path.insert(0, sys.argv[2])
     _serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,4 +1,4 @@
-"""The harness command, with what no test can otherwise choose: the date, the moment of a crash, or a guard removed."""
+"""The command, with what no test can otherwise choose, such as the date, the moment of a crash or a guard removed."""
 
 import json
 import os
@@ -50,6 +50,12 @@ def _remove(guard):
     sandbox.Sandbox.arguments = without_guard
 
 
+def _rerun_once():
+    from harness.gates import suite
+
+    suite._RERUNS_TO_LIST = suite._RERUNS_TO_CREDIT = suite._RERUNS_TO_BLAME = suite._REPEATS = 1
+
+
 def launch(args, settings):
     global _offset
     if "now" in settings:
@@ -58,6 +64,8 @@ def launch(args, settings):
         _die_at(settings["die_at"], settings.get("every_child"))
     if "without" in settings:
         _remove(settings["without"])
+    if settings.get("rerun_once"):
+        _rerun_once()
     from harness.cli import main
 
     sys.argv = ["harness", *args]

@@ -112,7 +112,8 @@ class World:
             "LANG": "C.UTF-8",
             "TZ": "UTC",
         }
-        self.launch = json.loads(os.environ.get("LAUNCH", "{}"))
+        self.launch = {}
+        """Settings of launcher.py, for each command."""
         self.model = {"url": model_url, "model": "qwen", "wait": "0s"}
         self.started = []
         self.configure()
@@ -175,12 +176,13 @@ class World:
 
     def cli(self, *args, code=0, stdin="", env=None, cwd=None, **launch):
         needs_a_new_python = any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ())
-        if needs_a_new_python or self.launch:  # A test that is launched from another is too short to repay a server.
+        if needs_a_new_python:
             process = self.start(*args, env=env, cwd=cwd, **launch)
             out, err = process.communicate(stdin, timeout=600)
             done = subprocess.CompletedProcess(args, process.returncode, out, err)
         else:
-            done = forks.run(list(map(str, args)), {**self.env, **(env or {})}, cwd or self.root, stdin, launch, 600)
+            env, settings = {**self.env, **(env or {})}, {**self.launch, **launch}
+            done = forks.run(list(map(str, args)), env, cwd or self.root, stdin, settings)
         told = done.stdout + done.stderr
         assert "bug in harness" not in told and not done.stderr.startswith("Traceback"), told
         assert code is None or done.returncode == code, f"exit {done.returncode}\n{told}"

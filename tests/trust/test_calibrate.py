@@ -8,9 +8,14 @@ def result(world, *args, code):
     return world.json("calibrate", "ok", *args, code=code)["gates"][0]
 
 
-# The lint gate needs a linter mounted, and is calibrated in its lane's test.
-@pytest.mark.parametrize("gate", sorted({path.stem for path in PROJECT.glob("gates/*.yaml")} - {"lint"}))
-def test_every_shipped_gate_is_live_from_its_shipped_samples(world, gate):
+# The lint gate is calibrated in its lane's test, which mounts a linter. Go and Node are in tests/live.
+ELSEWHERE = {"lint", "tests-go", "tests-node"}
+
+
+@pytest.mark.parametrize(
+    "gate", sorted({path.stem for path in PROJECT.glob("gates/*.yaml")} - {"lint", "tests-go", "tests-node"})
+)
+def test_every_shipped_gate_is_live_from_its_shipped_samples(world, steady_tests, gate):
     assert [one["live"] for one in world.json("calibrate", gate, "-C", PROJECT, code=None)["gates"]] == [True]
 
 
