@@ -1,5 +1,7 @@
 """The tests gate and its backlog, from `init`, on Python projects. Go and Node are in tests/live."""
 
+import os
+import random
 import re
 import sys
 
@@ -17,7 +19,7 @@ LOOP = "def add(a, b):\n    while True:\n        __import__('time').sleep(0.001)
 
 def cases(imports, **checks):
     methods = "".join(f"    def test_{name}(self):\n        self.{check}\n" for name, check in checks.items())
-    return f"import random\nimport unittest\n\n{imports}\n\n\nclass Cases(unittest.TestCase):\n{methods}"
+    return f"import unittest\n\n{imports}\n\n\nclass Cases(unittest.TestCase):\n{methods}"
 
 
 def rewrite(path, content):
@@ -98,14 +100,26 @@ def test_accept_holds_a_change_to_the_base_as_it_is_now(world, model):
     world.cli("accept", proposal)
 
 
-def test_a_flaky_test_is_no_item_no_proof_and_no_obstacle(world, model):
+@pytest.fixture
+def tosses(tmp_path):
+    """A pipe of seeded bytes: chance that goes on from one sandbox to the next, and is the same in each test run."""
+    (folder := tmp_path / "chance").mkdir()
+    os.mkfifo(pipe := folder / "tosses")
+    with open(pipe, "r+b", buffering=0) as held:
+        held.write(random.Random(1).randbytes(4096))
+        yield pipe
+
+
+def test_a_flaky_test_is_no_item_no_proof_and_no_obstacle(world, model, tosses):
     world.launch["rerun_once"] = False
-    coins = {f"coin{n}": "assertLess(random.random(), 0.7)" for n in range(12)}
+    coins = {f"coin{n}": f"assertLess(open('{tosses}', 'rb', buffering=0).read(1)[0], 180)" for n in range(12)}
     repo = calc(world)
     repo.commit({"tests/test_coins.py": cases("", **coins)})
-    add_lane(world, FIX, repo, mounts=[], env={}, budget={"tries": 1})
+    add_lane(world, FIX, repo, mounts=[str(tosses.parent)], env={}, budget={"tries": 1})
     model.script(call("edit_file", path="src/calc.py", old="-", new="+"), "Done.")
-    assert [item["id"] for item in world.propose(lane=FIX)["items"]] == ["tests/test_calc.py"]
+    run = world.run("proposed", lane=FIX)
+    assert [item["id"] for item in world.proposal(run["proposals"][0])["items"]] == ["tests/test_calc.py"]
+    assert "flaky tests: tests/test_coins.py" in run["reason"]
 
 
 @pytest.mark.parametrize(

@@ -64,13 +64,13 @@ class Repo:
     def __init__(self, path, env, files, *init):
         self.path, self.env = path, env
         path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "-q", "-b", "main", *init)
+        self.git("init", "-q", "--template=", "-b", "main", *init)
         if files:
             self.commit(files)
 
     def git(self, *args, check=True):
-        identity = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com")
-        done = subprocess.run(["git", *identity, *args], cwd=self.path, env=self.env, capture_output=True)
+        settings = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com", "-c", "maintenance.auto=false")
+        done = subprocess.run(["git", *settings, *args], cwd=self.path, env=self.env, capture_output=True)
         assert not check or done.returncode == 0, done.stderr
         return done.stdout.decode(errors="replace").strip()
 

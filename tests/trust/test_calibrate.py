@@ -12,9 +12,7 @@ def result(world, *args, code):
 ELSEWHERE = {"lint", "tests-go", "tests-node"}
 
 
-@pytest.mark.parametrize(
-    "gate", sorted({path.stem for path in PROJECT.glob("gates/*.yaml")} - {"lint", "tests-go", "tests-node"})
-)
+@pytest.mark.parametrize("gate", sorted({path.stem for path in PROJECT.glob("gates/*.yaml")} - ELSEWHERE))
 def test_every_shipped_gate_is_live_from_its_shipped_samples(world, steady_tests, gate):
     assert [one["live"] for one in world.json("calibrate", gate, "-C", PROJECT, code=None)["gates"]] == [True]
 
