@@ -27,6 +27,7 @@ from harness.host.worktree import Worktree
 from harness.policy import globs
 
 _WORKSPACE = OWN / "workspace"
+_WAIT_FOR_ROOM = 0.01
 _WAIT_FOR_A_CHECKOUT = 0.05
 """Seconds before another is made, which a quick gate would not repay."""
 
@@ -200,7 +201,7 @@ class WorkArea:
                 if self._idle and self._has_room():
                     break
                 try:
-                    await asyncio.wait_for(self._freed.wait(), _WAIT_FOR_A_CHECKOUT)
+                    await asyncio.wait_for(self._freed.wait(), _WAIT_FOR_ROOM if self._idle else _WAIT_FOR_A_CHECKOUT)
                 except TimeoutError:
                     if self._has_room():
                         break

@@ -3,11 +3,14 @@
 import os
 import stat
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness.declaration.sources import File
 from harness.errors import HarnessError
 from harness.host import process
+
+_FLUSHES_AT_ONCE = 8
 
 
 def save(path: Path, data: bytes, mode: int = 0o600, draft: Path | None = None) -> None:
@@ -27,13 +30,17 @@ def save(path: Path, data: bytes, mode: int = 0o600, draft: Path | None = None) 
 
 
 def save_new(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Many files that nothing reads yet. Flushed after all are written, they share one trip to the disk."""
+    """Many files that nothing reads yet. Flushed side by side, they share their trips to the disk."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in contents.items():
         (folder / name).write_bytes(data)
-    for name in contents:
-        with (folder / name).open("rb") as file:
-            os.fsync(file.fileno())
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        list(pool.map(_flush, (folder / name for name in contents)))
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
 
 
 def read(path: Path, limit: int) -> File:

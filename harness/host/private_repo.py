@@ -77,6 +77,8 @@ class PrivateRepo:
         (folder / "info/exclude").write_bytes(self._borrow("info/exclude") + b"\n" + joined(ignored, "\n"))
         env = {"GIT_DIR": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         self.git = Git(folder, env, ("core.fsync=none",))
+        self._names_a_filter: dict[str, bool] = {}
+        """Of each commit's .gitattributes that has been asked for."""
         self._scratch = asyncio.Lock()
         """Guards the one scratch ref and the scratch indexes."""
 
@@ -161,10 +163,7 @@ class PrivateRepo:
 
     async def filtered(self, commit: str, paths: Sequence[str]) -> set[str]:
         """Those of `paths` whose committed bytes are not their content, because a filter such as LFS manages them."""
-        names = [".gitattributes", *{f"{folder}/.gitattributes" for path in paths for folder in parents(path)}]
-        names = [name for name in names if "\n" not in name] if paths else []
-        blobs = [found[0] for found in await self.git.look_up([f"{commit}:{name}" for name in names]) if found]
-        if not paths or not any(b"filter" in rules for rules in (self._attributes, *await self.git.read(blobs))):
+        if not (paths and await self._may_filter(commit, paths)):
             return set()
         git = self.git.with_env(GIT_INDEX_FILE=self.folder / "attribute-index")
         async with self._scratch:
@@ -172,6 +171,15 @@ class PrivateRepo:
             fields = await git.fields("check-attr", "--cached", "-z", "--stdin", "filter", stdin=joined(paths))
         pairs = zip(fields[::3], fields[2::3], strict=True)
         return {path for path, name in pairs if name not in ("unspecified", "unset")}
+
+    async def _may_filter(self, commit: str, paths: Sequence[str]) -> bool:
+        files = {".gitattributes", *(f"{folder}/.gitattributes" for path in paths for folder in parents(path))}
+        names = {f"{commit}:{file}" for file in files if "\n" not in file}
+        unread = sorted(names - self._names_a_filter.keys())
+        present = {name: found[0] for name, found in zip(unread, await self.git.look_up(unread), strict=True) if found}
+        rules = dict(zip(present, await self.git.read(list(present.values())), strict=True))
+        self._names_a_filter |= {name: b"filter" in rules.get(name, b"") for name in unread}
+        return b"filter" in self._attributes or any(self._names_a_filter[name] for name in names)
 
     async def replay(self, files: Sequence[FileChange], made_on: str, onto: str) -> Merge:
         """Merge some changes of files into the commit `onto`. It needs their blobs, and none of their history."""

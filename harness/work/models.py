@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from harness.model.client import Client
 
 _HEAD_START = 0.03
+_SPACING = 0.005
 
 
 class Allowance(Struct):
@@ -51,6 +52,7 @@ class Models:
         self._places = asyncio.Semaphore(choices[0].concurrency if choices else 1)
         self._fault: HarnessError | None = None
         self._has_answered = False
+        self._last_start = 0.0
 
     @property
     def used(self) -> str | None:
@@ -85,6 +87,7 @@ class Models:
         async with self._places, locks.turn(self._journal.ledger.state.lock("models", model.name), model.concurrency):
             if self._fault or self._client is not client:
                 raise self._fault or Unreachable("")
+            await self._out_of_step()
             began = monotonic()
             reply = await client.complete(request, allowance.left(), self.deadline, spend)
         self._has_answered = True
@@ -97,6 +100,12 @@ class Models:
             "reply", f"{speaker} replies ({monotonic() - began:.1f}s, {self.tokens} tokens so far)", reply.text
         )
         return reply
+
+    async def _out_of_step(self) -> None:
+        """Requests that leave together take turns in the event loop, so each is as slow to leave as all of them."""
+        now = monotonic()
+        self._last_start = max(now, self._last_start + _SPACING)
+        await asyncio.sleep(self._last_start - now)
 
     def _give_up_on(self, error: Unreachable) -> None:
         """One proposal is one model's work, so the fallback takes over only from a model that never answered."""
