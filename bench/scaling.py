@@ -42,7 +42,7 @@ def _first_run(world: World, repo: Repo, **keys: object) -> Cost:
 
 def _share_of_the_limit(measure: str, limit: float, taken: Cost) -> Row:
     share = limit / taken.seconds
-    return Row(measure, f"{share:.0%} ({taken.seconds:.2f} s)", f"90% of the limit of {limit:g} s", share >= 0.9)
+    return Row(measure, f"{share:.1%} ({taken.seconds:.2f} s)", f"90% of the limit of {limit:g} s", share >= 0.9)
 
 
 def slots() -> Iterator[Row]:
