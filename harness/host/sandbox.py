@@ -98,7 +98,7 @@ class Sandbox(Struct, frozen=True):
         if self.cache and fills_cache:
             self.cache.mkdir(exist_ok=True)
             binds += ["--bind", str(self.cache), str(_CACHE)]
-        elif self.cache and self.cache.exists():
+        elif self.cache and any(self.cache.glob("*")):
             layers[_CACHE] = self.cache
         layering = await self._layering(layers)
         if _CACHE in layers and layering is not Layering.NONE:  # Else the command starts with an empty one.
