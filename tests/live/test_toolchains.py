@@ -17,7 +17,7 @@ def go_source(total):
     return f"package cart\n\nfunc Total() int {{ return {total} }}\n"
 
 
-@pytest.mark.parametrize("gate", ["tests-go", "tests-node"])
+@pytest.mark.parametrize("gate", ["tests", "tests-go", "tests-node"])
 def test_the_shipped_gate_is_live_from_its_shipped_samples(world, gate):
     assert [one["live"] for one in world.json("calibrate", gate, "-C", PROJECT, code=None)["gates"]] == [True]
 

@@ -118,7 +118,7 @@ def test_a_crash_at_every_step(world, model, act):
     scene = Scene(world, model, act)
     for step in count(1):
         scene.put_back()
-        has_died = world.cli(*scene.command, code=None, die_at=step, every_child=size(False, True)).returncode == -9
+        has_died = world.cli(*scene.command, code=None, die_at=step, every_step=size(False, True)).returncode == -9
         scene.check()
         if not has_died:
             break

@@ -95,7 +95,7 @@ class Mornings(RuleBasedStateMachine):
         self.queue = Queue(World(Path(self.folder.name), self.model.url), self.model, notes=4)
         self.queue.run()
 
-    @rule(die_at=st.none() | st.integers(1, 16))
+    @rule(die_at=st.none() | st.integers(1, 9))
     def run(self, die_at):
         self.queue.run(die_at=die_at)
 

@@ -19,7 +19,18 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 _PROJECT = Path(__file__).parents[2]
-_IMPORTED_LATE = ("httpcore", "anyio._backends._asyncio", "jsonschema", "markdown_it", "platformdirs", "tzlocal")
+_IMPORTED_LATE = (
+    "httpcore",
+    "anyio._backends._asyncio",
+    "jsonschema",
+    "junitparser",
+    "markdown_it",
+    "platformdirs",
+    "tzlocal",
+    "detect_secrets.core.scan",
+)
+_SELDOM_USED = ("harness.__main__", "harness.web", "harness.gates.pytest_timeout")
+"""Each megabyte that is loaded makes every fork slower."""
 
 
 @cache
@@ -55,7 +66,7 @@ def run(args, env, cwd, stdin="", settings=None, source=_PROJECT):
 def _serve(requests):
     launcher = import_module("tests.support.launcher")
     for module in pkgutil.walk_packages(import_module("harness").__path__, "harness."):
-        if not module.name.endswith("__main__"):
+        if not module.name.startswith(_SELDOM_USED):
             import_module(module.name)
     for name in _IMPORTED_LATE:
         import_module(name)

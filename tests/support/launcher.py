@@ -11,7 +11,8 @@ _real_time, _offset = time.time, 0
 time.time = lambda: _real_time() + _offset
 
 
-def _die_at(last_step, every_child):
+def _die_at(last_step, every_step):
+    """Without `every_step`, only those count that recovery acts on."""
     from harness.host import files, process
     from harness.ledger.store import Ledger
 
@@ -31,8 +32,9 @@ def _die_at(last_step, every_child):
     def changes_the_world(argv, *_):
         return argv[0] != "git" or bool({"update-ref", "merge", "unpack-objects"} & set(argv))
 
-    Ledger.append, files.save, files.save_new = map(counted, (Ledger.append, files.save, files.save_new))
-    process._start = counted(process._start, (lambda *_: True) if every_child else changes_the_world)
+    files.save, files.save_new = map(counted, (files.save, files.save_new))
+    Ledger.append = counted(Ledger.append, lambda _, event, *rest: every_step or not event.IS_DETAIL)
+    process._start = counted(process._start, (lambda *_: True) if every_step else changes_the_world)
 
 
 def _remove(guard):
@@ -61,7 +63,7 @@ def launch(args, settings):
     if "now" in settings:
         _offset = settings["now"] - _real_time()
     if "die_at" in settings:
-        _die_at(settings["die_at"], settings.get("every_child"))
+        _die_at(settings["die_at"], settings.get("every_step"))
     if "without" in settings:
         _remove(settings["without"])
     if settings.get("rerun_once"):

@@ -8,12 +8,12 @@ def result(world, *args, code):
     return world.json("calibrate", "ok", *args, code=code)["gates"][0]
 
 
-# The lint gate is calibrated in its lane's test, which mounts a linter. Go and Node are in tests/live.
-ELSEWHERE = {"lint", "tests-go", "tests-node"}
+# The lint gate is calibrated in its lane's test, which mounts a linter. Those that run tests are in tests/live.
+ELSEWHERE = {"lint", "tests", "tests-go", "tests-node"}
 
 
 @pytest.mark.parametrize("gate", sorted({path.stem for path in PROJECT.glob("gates/*.yaml")} - ELSEWHERE))
-def test_every_shipped_gate_is_live_from_its_shipped_samples(world, steady_tests, gate):
+def test_every_shipped_gate_is_live_from_its_shipped_samples(world, gate):
     assert [one["live"] for one in world.json("calibrate", gate, "-C", PROJECT, code=None)["gates"]] == [True]
 
 
