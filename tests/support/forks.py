@@ -27,7 +27,7 @@ _IMPORTED_LATE = (
     "markdown_it",
     "platformdirs",
     "tzlocal",
-    "detect_secrets.core.scan",
+    "detect_secrets.core.plugins.util",
 )
 _SELDOM_USED = ("harness.__main__", "harness.web", "harness.gates.pytest_timeout")
 """Each megabyte that is loaded makes every fork slower."""
