@@ -40,7 +40,7 @@ class Row(NamedTuple):
     """JSON, which is parsed only when it is read."""
 
     def read(self, kind: builtins.type[E]) -> E:
-        with suppress(msgspec.DecodeError):
+        with suppress(msgspec.DecodeError, UnicodeError):
             return msgspec.json.decode(self.data, type=kind)
         # msgspec's parser refuses the lone surrogates that stand for a file name's stray bytes.
         with self._explained():
@@ -54,7 +54,7 @@ class Row(NamedTuple):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (msgspec.ValidationError, json.JSONDecodeError) as error:
+        except (msgspec.ValidationError, ValueError) as error:
             raise LedgerError(f"event {self.seq} of the ledger is damaged: {error}. Run `harness verify`.") from None
 
 

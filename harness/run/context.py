@@ -68,4 +68,7 @@ class RunContext(Struct, frozen=True):
     walled: set[Path]
     scripts: Mapping[str, File]
     bwrap: Awaitable[str] | None = None
-    """If the lane needs a sandbox: its path, once it has been seen to work."""
+    """The trial of the sandbox, if the lane needs one. It goes on while the repo is read."""
+
+    async def working_bwrap(self) -> str | None:
+        return await self.bwrap if self.bwrap else None

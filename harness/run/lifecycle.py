@@ -139,6 +139,7 @@ class _Life:
         for number, (path, recorded) in enumerate(targets):
             try:
                 if path and "/" in (lane.base or "") and not recorded:
+                    await run.working_bwrap()  # A run that will be refused fetches nothing.
                     await remote.refresh(run.journal.ledger, lane, await open_repo(path))
                 ending = await on_repo.run_on(run, lane, number, path, recorded)
             except (LedgerError, NoSandbox):

@@ -56,7 +56,7 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, path: Path | Non
         await repo.require_room_for(lane.name)
     if base and recorded:
         base = base._replace(commit=recorded.commit)
-    bwrap = await run.bwrap if run.bwrap else None
+    bwrap = await run.working_bwrap()
     async with AsyncExitStack() as stack:
         if len(lane.repos) > 1:  # One repo's checkouts at a time are on the disk.
             stack.push_async_callback(files.remove_tree, folder)
@@ -138,6 +138,8 @@ class _Shift:
         fence_for = partial(planning.fence_for, site.lane, self._walled)
         for proposal in sent_back:
             self._revisions.append(await revising.revise(loop, self._landing, proposal, listing.items, fence_for))
+        if sent_back:  # That took a while.
+            uncommitted = await self._uncommitted()
         revised = {item.id for one in sent_back for item in one.items_with(one.parts(ProposalState.PENDING))}
         if not (has_new_work and (items := await self._choose(loop, listing, revised, uncommitted))):
             return

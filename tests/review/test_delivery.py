@@ -161,3 +161,13 @@ def test_a_models_text_stays_text_in_the_evidence(world, model, code):
     world.cli("accept", world.propose()["id"])
     assert not any(words in sent(world) for words in ("#1", "#2", "#3", "@team", "\n```"))
     assert sent(world).startswith("lane: change 1 file\n") and "    src/closes" in sent(world)
+
+
+def test_a_run_without_a_sandbox_is_refused_before_it_fetches(world, model, notes, clone):
+    write(world.home, {"bin/bwrap": "#!/bin/sh\nexit 1\n"})
+    world.agent(clone, base="origin/main", fetch=True)
+    before = clone.git("rev-parse", "origin/main")
+    notes.commit({"new.md": "new\n"})
+    run = world.run("refused", env={"PATH": f"{world.home}/bin:/usr/bin:/bin"})
+    assert "the sandbox does not work" in run["reason"]
+    assert (clone.git("rev-parse", "origin/main"), model.requests) == (before, [])
