@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -128,7 +129,7 @@ def test_a_detached_child_dies_with_its_command(world, model, code):
 
 
 def test_the_sandbox_dies_with_the_harness(world, model, code):
-    marker = f"20.{os.getpid()}"
+    marker = f"20.{time.time_ns()}"  # Where this test is made to fail, its sleep outlives it.
     world.agent(code)
     model.script(call("execute_code", command=f"touch begun; sleep {marker}"))
     running = world.start("run", "lane")

@@ -30,5 +30,10 @@ if os.getuid():  # Only root has capabilities to drop.
 @pytest.mark.parametrize("guard", HELD_BY)
 def test_a_test_fails_without(world, model, code, guard):
     world.launch["without"] = guard
-    with pytest.raises((AssertionError, pytest.fail.Exception)):
+    with pytest.raises((AssertionError, pytest.fail.Exception)) as failure:
         HELD_BY[guard](world, model, code)
+    assert "bug in harness" not in str(failure.value)
+    if guard in BOUNDARIES:
+        assert f": {guard}: " not in world.json("log")[0]["reason"]
+    else:
+        assert model.requests and not any("did not start" in result for result in model.tool_results())

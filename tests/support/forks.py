@@ -48,6 +48,7 @@ def _server(source):
 
 def run(args, env, cwd, stdin="", settings=None, source=_PROJECT):
     """`source` is the folder that holds the package."""
+    wanted = json.dumps([args, env, str(cwd), settings or {}]).encode()
     with ExitStack() as stack:
         streams = [stack.enter_context(TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
         streams[0].write(stdin)
@@ -56,7 +57,7 @@ def run(args, env, cwd, stdin="", settings=None, source=_PROJECT):
         socket.send_fds(_server(source)[0], [b"run"], [one.fileno() for one in (theirs, *streams)])
         theirs.close()
         ours.settimeout(600)
-        ours.sendall(json.dumps([args, env, str(cwd), settings or {}]).encode() + b"\n")
+        ours.sendall(wanted + b"\n")
         code = int(ours.recv(16))
         for stream in streams:
             stream.seek(0)

@@ -10,6 +10,9 @@ import time
 _real_time, _offset = time.time, 0
 time.time = lambda: _real_time() + _offset
 
+# With one of these left in, bwrap would not start at all.
+_NEEDED_BY = {"--unshare-user": ["--disable-userns"], "--unshare-pid": ["--as-pid-1"]}
+
 
 def _die_at(last_step, every_step):
     """Without `every_step`, only those count that recovery acts on."""
@@ -47,7 +50,9 @@ def _remove(guard):
     def without_guard(self, command, *rest):
         words = "\0".join(arguments(self, command, *rest))
         is_probe = command == ["readlink", "/proc/self/ns/net"]
-        return (words if is_probe else words.replace("\0" + guard.replace(" ", "\0") + "\0", "\0")).split("\0")
+        for flag in () if is_probe else (guard, *_NEEDED_BY.get(guard, ())):
+            words = words.replace("\0" + flag.replace(" ", "\0") + "\0", "\0")
+        return words.split("\0")
 
     sandbox.Sandbox.arguments = without_guard
 
