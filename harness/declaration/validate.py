@@ -64,7 +64,8 @@ def _explain(error: Any, schema_name: str) -> Iterator[tuple[Where, str]]:
         for key in [key for key in error.instance if key not in known][:20]:
             yield (*where, key), f'"{one_line(key, 60)}" is not a known key.{did_you_mean(key, known) or " Remove it."}'
     elif "propertyNames" not in error.absolute_schema_path:
-        shown = "empty" if error.instance in (None, "", [], {}) else one_line(json.dumps(error.instance), 60)
+        is_empty = error.instance in (None, "", [], {})
+        shown = "empty" if is_empty else one_line(json.dumps(error.instance, ensure_ascii=False), 60)
         yield where, f"{name} must be {_expectation(error)}, but it is {shown}."
     elif where:
         yield (*where, error.instance), f'"{one_line(error.instance, 60)}" in {name} must be {error.schema["title"]}.'

@@ -56,6 +56,11 @@ def test_a_lane_in_two_files_is_refused(world):
     assert "Keep one" in world.run("refused")["reason"]
 
 
+def test_a_wrong_value_is_quoted_as_it_was_typed(world, code):
+    world.agent(code, kind="агент")
+    assert 'but it is "агент"' in world.run("refused")["reason"]
+
+
 VIOLATIONS = {
     "toolset": {"tools": ["read_file", "shell"]},
     "wall": {"tools": ["read_file", "memory"]},
