@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from enum import StrEnum
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -28,6 +29,11 @@ class LedgerError(HarnessError):
     pass
 
 
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)
+
+
 class Row(NamedTuple):
     seq: int
     at: float
@@ -41,7 +47,8 @@ class Row(NamedTuple):
 
     def read(self, kind: builtins.type[E]) -> E:
         with suppress(msgspec.DecodeError, UnicodeError):
-            return msgspec.json.decode(self.data, type=kind)
+            event: E = _decoder(kind).decode(self.data)
+            return event
         # msgspec's parser refuses the lone surrogates that stand for a file name's stray bytes.
         with self._explained():
             return msgspec.convert(self.fields(), kind)
