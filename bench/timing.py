@@ -11,7 +11,8 @@ from typing import NamedTuple
 from tests.support.model_server import ModelServer
 from tests.support.world import BIN, World
 
-ROUNDS = 7
+ROUNDS = 21
+"""A command is so short that one noisy moment is much of it."""
 
 
 class Row(NamedTuple):
