@@ -23,7 +23,7 @@ def test_the_global_cap_holds_when_lanes_start_together_and_reports_count_apart(
     for n in range(5):
         world.transform(notes, name=f"lane{n}", inputs=["a.md"], output=f"out{n}.txt")
     model.script(Reply("new", delay=0.5))
-    assert sorted(run.wait() for run in [world.start("run", f"lane{n}") for n in range(5)]) == [0, 0, 75, 75, 75]
+    assert world.at_once([("run", f"lane{n}") for n in range(5)]) == [0, 0, 75, 75, 75]
     assert len(model.requests) == len(notes.branches()) == 2
     world.transform(notes, landing="inbox")
     world.run("proposed")

@@ -128,7 +128,7 @@ def test_a_script_with_a_repo_runs_in_the_sandbox_and_proposes(world, code):
 def test_eight_runs_on_a_new_ledger_are_all_recorded(world):
     for n in range(8):
         world.script("true", name=f"lane{n}")
-    assert [run.wait() for run in [world.start("run", f"lane{n}") for n in range(8)]] == [0] * 8
+    assert world.at_once([("run", f"lane{n}") for n in range(8)]) == [0] * 8
     assert len(world.json("log")) == 8
     world.cli("verify")
 

@@ -143,8 +143,7 @@ def test_twelve_lanes_fired_at_once_share_the_model(world, model, notes):
         world.transform(notes, name=f"lane{n}", output=f"out{n}/{{stem}}.txt", schedule="@daily")
     world.cli("calibrate")
     model.script(Reply("new", delay=0.2))
-    runs = [world.start("run", f"lane{n}", "--scheduled") for n in range(12)]
-    assert sorted(run.wait() for run in runs) == [0] * 10 + [75] * 2
+    assert world.at_once([("run", f"lane{n}", "--scheduled") for n in range(12)]) == [0] * 10 + [75] * 2
     assert all("queue is full" in run["reason"] for run in world.json("log") if run["outcome"] == "skipped")
     assert model.most_in_flight == 2
 

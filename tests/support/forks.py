@@ -9,6 +9,7 @@ import os
 import pkgutil
 import select
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -20,6 +21,7 @@ from tempfile import TemporaryFile
 
 _PROJECT = Path(__file__).parents[2]
 _IMPORTED_LATE = (
+    "concurrent.futures.thread",
     "httpcore",
     "anyio._backends._asyncio",
     "jsonschema",
@@ -71,6 +73,7 @@ def _serve(requests):
             import_module(module.name)
     for name in _IMPORTED_LATE:
         import_module(name)
+    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # The first is slow to make.
     gc.freeze()
     running = {}  # By pidfd: the child, and the caller who waits for its exit code.
     while True:

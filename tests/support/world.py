@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
@@ -187,6 +188,11 @@ class World:
         assert "bug in harness" not in told and not done.stderr.startswith("Traceback"), told
         assert code is None or done.returncode == code, f"exit {done.returncode}\n{told}"
         return done
+
+    def at_once(self, commands):
+        """Their exit codes, from the lowest."""
+        with ThreadPoolExecutor(len(commands)) as pool:
+            return sorted(pool.map(lambda args: self.cli(*args, code=None).returncode, commands))
 
     def json(self, *args, **options):
         return json.loads(self.cli(*args, "--json", **options).stdout)
