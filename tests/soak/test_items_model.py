@@ -98,6 +98,9 @@ class Items(RuleBasedStateMachine):
         assert ended.returncode in (code, -9), ended.stdout + ended.stderr
         wait_for(lambda: not processes_with(str(self.world.folder)))
         self.settle(changes, may_not_have_happened=ended.returncode == -9)
+        # Whether a git that was under way got through is chance, and the rules that follow must not depend on it.
+        if self.items != {**self.items, **changes}:
+            self.command(*args, die_at=None, changes=changes, code=code, **options)
 
     @some_are("pending", "undone")
     @rule(pick=PICK, keep=st.sampled_from([True, True, True, False]), die_at=CRASH)
