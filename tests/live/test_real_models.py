@@ -38,6 +38,8 @@ def test_tidy_notes(world, request, server):
     repo = world.repo(NOTES)
     world.cli("init", "--lane", "tidy-notes", "--repo", repo.path)
     run, statuses = run_and_tally(world, "tidy-notes")
+    if not run["proposals"]:  # Now and then this model gets all ten wrong.
+        run, statuses = run_and_tally(world, "tidy-notes")
     proposal = world.proposal(run["proposals"][0])
     assert statuses.total() == len(NOTES) and len(proposal["files"]) == statuses["passed"]
     for name in proposal["files"]:

@@ -42,6 +42,7 @@ def test_tidy_notes(world, model):
     add(world, "tidy-notes", repo)
     model.script({"title": "Soup", "tags": ["dinner"]}, {"title": "Soup", "tags": ["lentil"]})
     branch = world.propose(lane="tidy-notes")["branch"]
+    assert model.requests[0]["messages"][1]["content"].startswith("Today is "), "far from the note, or it is copied"
     assert repo.git("diff", "--name-only", "main", branch) == "food/soup.md"
     assert repo.blob(branch, "food/soup.md") == b"---\ntitle: Soup\ntags: [lentil]\n---\nLentil soup.\n"
 

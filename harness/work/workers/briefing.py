@@ -15,7 +15,8 @@ _TEMPERATURES = (0.8, 1.0, 0.6)
 def briefing(lane: ModelLane, site: Site) -> list[str]:
     memory = [as_data(lane.memory, "the person's notes")] if lane.memory else []
     context = [as_data(lossy(data), path) for path, data in site.context.items()]
-    return [lane.prompt, *memory, *context, f"Today is {site.date}."]
+    # Next to the item, a small model takes the date for part of it, and makes it the title of a note.
+    return [f"Today is {site.date}.", lane.prompt, *memory, *context]
 
 
 def task_of(item: WorkItem) -> str:
