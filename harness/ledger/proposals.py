@@ -107,14 +107,15 @@ def _decided(proposal: AnyProposal, row: Row, state: ProposalState) -> dict[str,
     accepts = {part: decision for part, fate in fates.items() if fate.state is ProposalState.ACCEPTED}
     changes: dict[str, Any] = {"step": state, "decision": decision, "fates": {**proposal.fates, **fates}}
     changes |= {"accepts": {**proposal.accepts, **accepts}, "seq": row.seq if fates else proposal.seq}
-    return {**changes, "request": _still_asked(replace(proposal, **changes))} if proposal.request else changes
+    if proposal.request:
+        changes["request"] = _still_asked(proposal.request, replace(proposal, **changes))
+    return changes
 
 
-def _still_asked(proposal: AnyProposal) -> RevisionAsked | None:
+def _still_asked(request: RevisionAsked, proposal: AnyProposal) -> RevisionAsked | None:
     """A note ends with the decision on its item."""
-    assert proposal.request is not None
     waiting = {item.id for item in proposal.items_with(proposal.parts(ProposalState.PENDING))}
-    notes = {item_id: note for item_id, note in proposal.request.notes.items() if item_id in waiting}
+    notes = {item_id: note for item_id, note in request.notes.items() if item_id in waiting}
     return RevisionAsked(notes) if notes else None
 
 
