@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from harness.ledger import migrations
-from tests.support import forks
+from tests.support import warm
 from tests.support.model_server import call, material
 from tests.support.world import PROJECT
 
@@ -29,7 +29,7 @@ def released_source(tmp_path_factory):
 @pytest.fixture
 def released(world, released_source):
     """Runs the released command, from this repository's own history."""
-    return lambda *args: json.loads(forks.run([*args, "--json"], world.env, world.root, source=released_source).stdout)
+    return lambda *args: json.loads(warm.run([*args, "--json"], world.env, world.root, source=released_source).stdout)
 
 
 def version(world):

@@ -5,6 +5,8 @@ import os
 import signal
 import sys
 import time
+from contextlib import nullcontext
+from unittest.mock import patch
 
 # Modules take `time` by name as they load, so the clock is replaced before any of them.
 _real_time, _offset = time.time, 0
@@ -57,26 +59,23 @@ def _remove(guard):
     sandbox.Sandbox.arguments = without_guard
 
 
-def _rerun_once():
-    from harness.gates import suite
-
-    suite._RERUNS_TO_LIST = suite._RERUNS_TO_CREDIT = suite._RERUNS_TO_BLAME = suite._REPEATS = 1
+def _rerunning_once():
+    reruns = ("_RERUNS_TO_LIST", "_RERUNS_TO_CREDIT", "_RERUNS_TO_BLAME", "_REPEATS")
+    return patch.multiple("harness.gates.suite", **dict.fromkeys(reruns, 1))
 
 
 def launch(args, settings):
     global _offset
-    if "now" in settings:
-        _offset = settings["now"] - _real_time()
+    _offset = settings["now"] - _real_time() if "now" in settings else 0
     if "die_at" in settings:
         _die_at(settings["die_at"], settings.get("every_step"))
     if "without" in settings:
         _remove(settings["without"])
-    if settings.get("rerun_once"):
-        _rerun_once()
     from harness.cli import main
 
     sys.argv = ["harness", *args]
-    main()
+    with _rerunning_once() if settings.get("rerun_once") else nullcontext():
+        main()
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support import forks
+from tests.support import warm
 
 PROJECT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -183,7 +183,7 @@ class World:
             done = subprocess.CompletedProcess(args, process.returncode, out, err)
         else:
             env, settings = {**self.env, **(env or {})}, {**self.launch, **launch}
-            done = forks.run(list(map(str, args)), env, cwd or self.root, stdin, settings)
+            done = warm.run(list(map(str, args)), env, cwd or self.root, stdin, settings)
         told = done.stdout + done.stderr
         assert "bug in harness" not in told and not done.stderr.startswith("Traceback"), told
         assert code is None or done.returncode == code, f"exit {done.returncode}\n{told}"
