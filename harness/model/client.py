@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
+from msgspec.structs import replace
+
 from harness.declaration.config import Model
 from harness.host import http
 from harness.model import actions, discovery, leaks, privacy, wire
@@ -98,12 +100,12 @@ class Client:
         try:
             assembly = await self._send(body, deadline)
         except ServerFault:
-            if "logprobs" not in body or self.server.takes_logprobs:
+            if "logprobs" not in body or self.server.has_given_logprobs:
                 raise
-            self.server.takes_logprobs = False
-            return await self._ask(request, max_tokens, is_agent, deadline)
-        if "logprobs" in body:
-            self.server.takes_logprobs = True
+            assembly = await self._ask(replace(request, wants_tokens=False), max_tokens, is_agent, deadline)
+            self.server.logprobs_faults += 1
+        else:
+            self.server.has_given_logprobs |= "logprobs" in body
         return assembly
 
     async def _send(self, body: dict[str, Any], deadline: float) -> Assembly:

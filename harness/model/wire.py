@@ -31,11 +31,16 @@ class Server(Struct):
     is_local: bool = True
     reasoning_field: str | None = None
     """Where its replies have had their reasoning, and so where it looks for it in a history."""
-    takes_logprobs: bool | None = None
-    """None until the first request for them has ended."""
+    has_given_logprobs: bool = False
+    logprobs_faults: int = 0
+    """Requests that failed with them and succeeded without. One alone may have been chance."""
     refusals: Refusals = field(default_factory=Refusals)
     busy_until: float = 0
     """It has asked for no request before then, on the monotonic clock."""
+
+    @property
+    def may_give_logprobs(self) -> bool:
+        return bool(self.kind) and (self.has_given_logprobs or self.logprobs_faults < 2)
 
 
 def _texts(request: Request) -> str:
@@ -78,7 +83,7 @@ def body(request: Request, model: str, server: Server, max_tokens: int, thinks_b
     }
     if request.stop:
         fields["stop"] = list(request.stop)
-    if request.wants_tokens and server.kind and server.takes_logprobs is not False and not thinking:
+    if request.wants_tokens and server.may_give_logprobs and not thinking:
         fields |= {"logprobs": True, "top_logprobs": _CHOICES_A_TOKEN}
     if not thinking and (server.kind or request.thinking is False):
         fields["reasoning_effort"] = "none"

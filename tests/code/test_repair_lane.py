@@ -136,11 +136,18 @@ def test_a_guess_that_loops_is_not_waited_for(world, model):
         Reply(chunks=[event(error={"message": "the engine has died"})]),
     ],
 )
-def test_a_server_that_will_not_tell_its_doubts_is_not_asked_again(world, model, refusal):
+def test_a_server_that_will_not_tell_its_doubts_is_asked_twice(world, model, refusal):
     shop(world, names="with_tax", call="with_tax(30)")
-    model.script(refusal, WRONG, RIGHT)
+    model.script(refusal, WRONG, refusal, WRONG, RIGHT)
     world.run("proposed", lane=LANE)
-    assert ["logprobs" in request for request in model.requests] == [True, False, False]
+    assert ["logprobs" in request for request in model.requests] == [True, False, True, False, False]
+
+
+def test_a_passing_fault_does_not_cost_the_night_its_guesses(world, model):
+    shop(world, names="with_tax", call="with_tax(30)")
+    model.script(Reply(chunks=[event(error={"message": "out of memory"})]), WRONG, RIGHT)
+    world.run("proposed", lane=LANE)
+    assert ["logprobs" in request for request in model.requests] == [True, False, True]
 
 
 def test_doubts_of_another_shape_do_not_spoil_a_reply(world, model):
