@@ -169,7 +169,8 @@ class _Life:
         if self.options.model and self.options.model not in config.models:
             raise Refused(f'harness.yaml has no model "{self.options.model}".')
         choices = [config.models[self.options.model]] if self.options.model else lane.models
-        self.models = Models(choices, lane.thinking if isinstance(lane, ModelLane) else None, journal, held)
+        thinking = lane.thinking if isinstance(lane, ModelLane) else None
+        self.models = Models(choices, thinking, journal, self.options.progress, held)
         folder = journal.ledger.state.work(journal.run_id)
         folder.mkdir(parents=True)
         walled = workspace.walled_paths() if isinstance(lane, GatedLane) and lane.makes_changes else set()

@@ -1,7 +1,7 @@
 """A run's way to its model: connect late, fall back only where the lane says so, take turns, and count tokens."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _HEAD_START = 0.03
 _SPACING = 0.005
+_SILENT_WAIT = 1
 
 
 class Allowance(Struct):
@@ -41,12 +42,18 @@ class Allowance(Struct):
 
 class Models:
     def __init__(
-        self, choices: Sequence[Model], thinking: bool | None, journal: Journal, stack: AsyncExitStack
+        self,
+        choices: Sequence[Model],
+        thinking: bool | None,
+        journal: Journal,
+        progress: Callable[[str], None],
+        stack: AsyncExitStack,
     ) -> None:
         self.deadline = float("inf")
         self.by_fallback = False
         self.tokens = 0
         self._choices, self._thinking, self._journal, self._stack = list(choices), thinking, journal, stack
+        self._progress = progress
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
         self._places = asyncio.Semaphore(choices[0].concurrency if choices else 1)
@@ -132,12 +139,16 @@ class Models:
                 session = await self._stack.enter_async_context(http.session(model.url, key))
                 # With a fallback, half of the time is kept for it.
                 deadline = self.deadline if len(self._choices) == 1 else (monotonic() + self.deadline) / 2
+                waiting = f"waiting for the model's server at {model.url}"
+                notice = asyncio.get_running_loop().call_later(_SILENT_WAIT, self._progress, waiting)
                 try:
                     self._client = Client(session, model, await discover(session, model, deadline))
                 except Unreachable as error:
                     self._give_up_on(error)
                 else:
                     self._journal.record(ModelChosen(model.name, model.model, model.url, self.by_fallback))
+                finally:
+                    notice.cancel()
         if self._fault or self._client is None:
             raise self._fault or Unreachable("")
         return self._client

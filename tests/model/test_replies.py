@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 
+import pexpect
 import pytest
 
 from tests.support.model_server import ModelServer, Reply, call, drip, event
@@ -80,6 +81,16 @@ def test_an_unreachable_model_is_skipped_even_when_the_wait_outlasts_the_budget(
     world.configure({"wait": "1m"})
     world.transform(notes, budget={"time": "2s"})
     assert world.run("skipped")["exit_code"] == 75
+
+
+def test_a_run_by_hand_says_that_it_is_waiting_for_the_server(world, model, notes):
+    model.close()
+    world.configure({"wait": "1m"})
+    world.transform(notes)
+    with pexpect.spawn("harness", ["run", "lane"], cwd=world.root, env=world.env, encoding="utf-8") as terminal:
+        terminal.expect_exact(f"waiting for the model's server at {model.url}")
+        terminal.sendintr()
+        terminal.expect_exact("stopped")
 
 
 def test_only_a_lane_that_names_a_fallback_uses_it(world, model, notes):
