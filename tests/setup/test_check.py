@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from harness.policy.tools import BUILT_IN
 from tests.support.world import PROJECT
 
 
@@ -62,18 +63,20 @@ def test_a_wrong_value_is_quoted_as_it_was_typed(world, code):
 
 
 VIOLATIONS = {
-    "toolset": {"tools": ["read_file", "shell"]},
+    "toolset": {"tools": list(BUILT_IN)},
     "wall": {"tools": ["read_file", "memory"]},
     "reversible_tools": {"tools": ["execute_code"], "reversibility": "R2"},
-    "landing": {"landing": "main"},
-    "reversibility": {"reversibility": "R3"},
+    "landing": {"tools": ["read_file"], "reversibility": "R0"},
+    "reversibility": {"tools": ["read_file"], "reversibility": "R3"},
     "gate_chain": {"gates": []},
 }
+"""Nothing else refuses any of these."""
 
 
 @pytest.mark.parametrize("boundary", VIOLATIONS)
 def test_a_violation_means_no_worktree_and_no_request(world, model, code, boundary):
     world.agent(code, **VIOLATIONS[boundary])
+    world.cli("approve", "lane", "--yes", code=None)
     run = world.run("refused")
     assert f": {boundary}: " in run["reason"]
     assert (run["exit_code"], model.requests, world.leftovers()) == (78, [], [])

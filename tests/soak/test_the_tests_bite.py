@@ -33,7 +33,4 @@ def test_a_test_fails_without(world, model, code, guard):
     with pytest.raises((AssertionError, pytest.fail.Exception)) as failure:
         HELD_BY[guard](world, model, code)
     assert "bug in harness" not in str(failure.value)
-    if guard in BOUNDARIES:
-        assert f": {guard}: " not in world.json("log")[0]["reason"]
-    else:
-        assert model.requests and not any("did not start" in result for result in model.tool_results())
+    assert model.requests and not any("did not start" in result for result in model.tool_results())
