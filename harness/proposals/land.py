@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
@@ -82,13 +81,8 @@ class Maker(Struct, frozen=True):
         return proposals.get(ledger, proposal_id)
 
     async def propose_note(self, note: str) -> AnyProposal:
-        content = Note(
-            digest=digest(note.encode()),
-            title=one_line(note),
-            summary=note,
-            added=len(note.splitlines()),
-            **self._origin(),
-        )
+        origin = self._origin(digest(note.encode()))
+        content = replace(Note(**asdict(origin)), title=one_line(note), summary=note, added=len(note.splitlines()))
         return await self._land_text(self._fresh_id(), content, note + "\n", {})
 
     async def revise(self, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None) -> AnyProposal:
@@ -103,14 +97,14 @@ class Maker(Struct, frozen=True):
         passes = [verdict for verdict in verdicts if verdict.status is GateStatus.PASS]
         overruled = [verdict.gate for verdict in verdicts if verdict.status is not GateStatus.PASS]
         facts, kept = self._described(candidate, passes, old.content.summary, len(old.revisions) + 1)
-        facts |= {"recipe": old.content.recipe, "judged_whole": not overruled}
+        facts = replace(facts, recipe=old.content.recipe, judged_whole=not overruled)
         return await self._replace(old, candidate, facts, kept, absorbs, Decider.PERSON, overruled)
 
     async def _replace(
         self,
         old: AnyProposal,
         candidate: Candidate,
-        facts: Mapping[str, Any],
+        facts: Content,
         kept: Mapping[str, bytes],
         absorbs: str | None,
         by: Decider | None,
@@ -118,9 +112,9 @@ class Maker(Struct, frozen=True):
     ) -> AnyProposal:
         ledger, revision = self.ledger, len(old.revisions) + 1
         held = {item.id for item in old.content.items if item.is_held}
-        fresh = {item.id: replace(item, is_held=item.id in held) for item in facts["items"]}
-        facts = {**facts, "items": [fresh.get(item.id, item) for item in old.content.items]}
-        facts["title"] = facts["title"] if len(old.content.items) == 1 else ""
+        fresh = {item.id: replace(item, is_held=item.id in held) for item in facts.items}
+        items = [fresh.get(item.id, item) for item in old.content.items]
+        facts = replace(facts, items=items, title=facts.title if len(items) == 1 else "")
         kept = dict(kept)
         content: Change | Report
         if is_change(old):
@@ -162,13 +156,18 @@ class Maker(Struct, frozen=True):
         tree = await private.tree_with(head, as_puts(pending)) if earlier.conflicts else earlier.tree
         return (await private.diff(tree, candidate.tree)).patch
 
-    def _origin(self) -> dict[str, Any]:
-        recipe = recipe_digest(self.lane)
-        return {"lane_kind": self.lane.kind, "model": self.model, "by_fallback": self.by_fallback, "recipe": recipe}
+    def _origin(self, its_digest: str) -> Content:
+        return Content(
+            digest=its_digest,
+            lane_kind=self.lane.kind,
+            model=self.model,
+            by_fallback=self.by_fallback,
+            recipe=recipe_digest(self.lane),
+        )
 
     def _described(
         self, candidate: Candidate, verdicts: Sequence[Verdict], summary: str, revision: int
-    ) -> tuple[dict[str, Any], dict[str, bytes]]:
+    ) -> tuple[Content, dict[str, bytes]]:
         """What a change and a report have in common, and the files that are kept with them."""
         start, works = saved.prefix(revision), candidate.works
         items = [replace(one.item, evidence=f"{start}{number}") for number, one in enumerate(works)]
@@ -176,25 +175,24 @@ class Maker(Struct, frozen=True):
         for item, one in zip(items, works, strict=True):
             kept |= {f"{item.evidence}.input": one.subject.input, f"{item.evidence}.output": one.subject.output}
         about = items[0].id if len(items) == 1 else ""
-        facts = {
-            **self._origin(),
-            "digest": digest_of(candidate),
-            "title": items[0].title if len(items) == 1 else "",
-            "summary": clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
-            "verdicts": [Evidence(verdict.gate, about, clip(verdict.output, _MAX_VERDICT)) for verdict in verdicts],
-            "judged_whole": True,
-            "items": items,
-            "repo": self.area.repo_name,
-            "in_folder": self.lane.in_folder,
-            "base_branch": self.area.base.branch,
-            "base_is_remote": self.area.base.is_remote,
-            "base": self.area.base.commit,
-        }
+        facts = replace(
+            self._origin(digest_of(candidate)),
+            title=items[0].title if len(items) == 1 else "",
+            summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
+            verdicts=[Evidence(verdict.gate, about, clip(verdict.output, _MAX_VERDICT)) for verdict in verdicts],
+            judged_whole=True,
+            items=items,
+            repo=self.area.repo_name,
+            in_folder=self.lane.in_folder,
+            base_branch=self.area.base.branch,
+            base_is_remote=self.area.base.is_remote,
+            base=self.area.base.commit,
+        )
         return facts, kept
 
     async def _committed(
         self,
-        facts: Mapping[str, Any],
+        facts: Content,
         candidate: Candidate,
         proposal_id: str,
         revision: int,
@@ -202,7 +200,8 @@ class Maker(Struct, frozen=True):
     ) -> tuple[Change, dict[str, bytes]]:
         private, diff, name = self.area.private, candidate.diff, self.lane.name
         its_branch = f"{BRANCH_PREFIX}{name}/{proposal_id}"
-        change = Change(**facts, files=diff.files, added=diff.added, removed=diff.removed, branch=its_branch, commit="")
+        facts = replace(facts, added=diff.added, removed=diff.removed)
+        change = Change(**asdict(facts), files=diff.files, branch=its_branch, commit="")
         what = diff.paths[0] if len(diff.files) == 1 else f"{len(diff.files)} files"
         gates = (verdict.gate for verdict in change.verdicts)
         message = branch.commit_message(f"{name}: change {one_line(what, 60)}", name, self.run_id, change, gates)
@@ -236,10 +235,10 @@ def _report_text(candidate: Candidate) -> str:
     return saved.as_report({work.item.id: work.subject.output for work in candidate.works})
 
 
-def _report(facts: Mapping[str, Any], text: str) -> Report:
-    title = facts["title"] or (_title_of(text) if len(facts["items"]) == 1 else "")
-    own = {"title": title, "digest": digest(text.strip().encode())}
-    return Report(**{**facts, **own}, added=len(text.splitlines()))
+def _report(facts: Content, text: str) -> Report:
+    title = facts.title or (_title_of(text) if len(facts.items) == 1 else "")
+    report = Report(**asdict(facts))
+    return replace(report, title=title, digest=digest(text.strip().encode()), added=len(text.splitlines()))
 
 
 def _title_of(report: str) -> str:
