@@ -1,23 +1,12 @@
 """Where a lane's items come from, one source a file."""
 
 from collections.abc import Awaitable, Callable
-from pkgutil import resolve_name
 
 from harness.declaration.lane import Backlog, ModelLane
 from harness.work.site import Site
 from harness.work.sources.listing import Listing
 
 Source = Callable[[Site], Awaitable[Listing]]
-# Named and not imported, so that a run loads only its own.
-SOURCES = {
-    Backlog.REPO: "single:whole_repo",
-    Backlog.PREPARE: "single:prepared",
-    Backlog.FILES: "files:list_items",
-    Backlog.FAILING_TESTS: "failing_tests:list_items",
-    Backlog.COMMAND: "command:list_items",
-    Backlog.CHECKLIST: "checklist:list_items",
-    Backlog.ASKED: "asked:list_items",
-}
 
 
 async def list_items(site: Site) -> Listing:
@@ -29,5 +18,33 @@ async def list_items(site: Site) -> Listing:
 
 
 def _source(backlog: Backlog) -> Source:
-    source: Source = resolve_name(f"{__name__}.{SOURCES[backlog]}")
-    return source
+    """Only the lane's own is imported."""
+    match backlog:
+        case Backlog.REPO:
+            from harness.work.sources import single
+
+            return single.whole_repo
+        case Backlog.PREPARE:
+            from harness.work.sources import single
+
+            return single.prepared
+        case Backlog.FILES:
+            from harness.work.sources import files
+
+            return files.list_items
+        case Backlog.FAILING_TESTS:
+            from harness.work.sources import failing_tests
+
+            return failing_tests.list_items
+        case Backlog.COMMAND:
+            from harness.work.sources import command
+
+            return command.list_items
+        case Backlog.CHECKLIST:
+            from harness.work.sources import checklist
+
+            return checklist.list_items
+        case Backlog.ASKED:
+            from harness.work.sources import asked
+
+            return asked.list_items
