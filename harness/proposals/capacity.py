@@ -30,6 +30,8 @@ class Capacity:
         self._claims = ledger.state.lock("reserved", _kind(lane))
         self._held = 0
         self._freed = asyncio.Condition()
+        self._line = asyncio.Lock()
+        """First come, first served: a try that fails must not take the last place straight back."""
 
     def require_room(self) -> None:
         ledger, lane, config = self._ledger, self._lane, self._config
@@ -45,7 +47,7 @@ class Capacity:
     async def place(self) -> AsyncIterator[None]:
         """Room for one proposal. While this run holds the last places itself, it waits to see if it needs them."""
         with ExitStack() as stack:
-            async with self._freed:
+            async with self._line, self._freed:
                 while not await self._reserve(stack):
                     await self._freed.wait()
                 self._held += 1

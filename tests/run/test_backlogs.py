@@ -175,6 +175,16 @@ def test_tries_are_fresh_and_varied_and_go_round_the_items(world, model):
     assert "the gate ok  → raise budget.tries" in world.cli("status").stdout
 
 
+def test_a_hard_item_does_not_keep_the_last_place_in_the_queue(world, model, code):
+    code.commit({"TODO.md": "- [ ] Hard\n- [ ] Easy\n"})
+    world.live_gate()
+    model.script(lambda request: "BAD" if material(request) == "Hard" else "fine")
+    budget = {"tries": 20, "attempts": 1}
+    world.transform(code, each={"checklist": "TODO.md"}, inputs=None, landing="inbox", max_pending=1, budget=budget)
+    world.run("proposed")
+    assert list(map(material, model.requests)) == ["Hard", "Easy"]
+
+
 def test_an_agents_next_try_starts_from_a_clean_tree(world, model, code):
     world.gate("ok", "! test -e src/bad.py")
     world.agent(code, budget={"tries": 2, "attempts": 1})
