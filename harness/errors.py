@@ -30,19 +30,21 @@ class Cause(StrEnum):
 class Loss(StrEnum):
     """Why a try was lost, where that is not a gate's word."""
 
-    FENCE = "fence"
-    FORMAT = "format"
+    FENCE = "(fence)"
+    FORMAT = "(format)"
     REPLY = "(reply)"
     WINDOW = "(window)"
     UNCHANGED = "(unchanged)"
     LOOP = "(loop)"
     SERVER = "(server)"
     GATE_TIME = "(gate time)"
+    GATE_ERROR = "(gate error)"
     SCRIPT = "(script)"
     TURNS = "(turns)"
     TOKENS = "(tokens)"
     SIZE = "(size)"
     TIME = "(time)"
+    NOT_LANDED = "(not landed)"
 
 
 class HarnessError(Exception):

@@ -1,7 +1,9 @@
 """The one judge, for a run, an accept, a calibration and a replay: the fence, then each gate in order."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack
+from itertools import starmap
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 
 from harness.checks import table
 from harness.declaration.lane import Gate, Scope
+from harness.errors import Loss
 from harness.formats import keys, patch
 from harness.formats.text import lossy
 from harness.gates import program
@@ -17,7 +20,7 @@ from harness.gates.candidate import Candidate, Work
 from harness.gates.verdict import GateError, Passed, TurnedDown, Verdict
 from harness.host import alarm
 from harness.host.capture import MASK
-from harness.host.process import CannotStart
+from harness.host.process import CannotStart, meanwhile
 from harness.host.secrets import Vault
 from harness.policy.digest import digest
 from harness.policy.fence import Diff, Fence
@@ -46,7 +49,7 @@ class Judge:
     async def __call__(self, candidate: Candidate, fence: Fence | None = None) -> Passed | TurnedDown:
         if fence and (faults := await self._fence_faults(candidate, fence)):
             self._report(_label(candidate), Verdict(FENCE, GateStatus.FAIL, output := "\n".join(faults[:20])))
-            return TurnedDown(FENCE, output)
+            return TurnedDown(FENCE, output, loss=Loss.FENCE)
         verdicts, began = [], monotonic()
         for gate in self._gates:
             verdicts.append(verdict := await self._once(gate, candidate))
@@ -111,16 +114,25 @@ class Judge:
     async def _verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
         if gate.runs_tests:
             return (await self._suite(gate).verdict(candidate))._replace(is_about_the_item=False)
-        verdict = None
-        for work, its_part in _views(gate, candidate):
-            is_settled = gate.scope is Scope.TREE or (work.has_passed and verdict and not verdict.is_about_the_item)
-            if verdict and is_settled:
-                continue
-            verdict = await self._on_one(gate, its_part, work)
-            if verdict.status is not GateStatus.PASS:
-                is_one_of_many = len(candidate.works) > 1 and verdict.is_about_the_item
-                return verdict._replace(output=f"{work.item.id}: {verdict.output}") if is_one_of_many else verdict
-        assert verdict is not None
+        is_one_of_many = len(candidate.works) > 1
+
+        async def on(work: Work, its_part: Candidate) -> Verdict:
+            said = await self._on_one(gate, its_part, work)
+            needs_a_name = is_one_of_many and said.is_about_the_item and said.status is not GateStatus.PASS
+            return said._replace(output=f"{work.item.id}: {said.output}") if needs_a_name else said
+
+        first, *others = _views(gate, candidate)
+        verdict = await on(*first)
+        if verdict.status is not GateStatus.PASS or gate.scope is Scope.TREE:
+            return verdict
+        in_doubt = [(work, its_part) for work, its_part in others if verdict.is_about_the_item or not work.has_passed]
+        steps: Iterable[Awaitable[Verdict]] = starmap(on, in_doubt)
+        async with AsyncExitStack() as stack:
+            if gate.check is None:  # Programs run side by side, and are heard in order.
+                steps = [await stack.enter_async_context(meanwhile(step)) for step in steps]
+            for step in steps:
+                if (verdict := await step).status is not GateStatus.PASS:
+                    break
         return verdict
 
     async def _on_one(self, gate: Gate, candidate: Candidate, work: Work) -> Verdict:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.checks.subject import Problem
-from harness.errors import HarnessError
+from harness.errors import HarnessError, Loss
 from harness.formats.text import one_line
 from harness.gates.candidate import Candidate
 from harness.policy.states import GateStatus
@@ -51,6 +51,8 @@ class TurnedDown(Struct, frozen=True):
     """A gate's name, `fence` or `format`."""
     output: str
     problems: Sequence[Problem] = ()
+    loss: Loss | None = None
+    """None if it was a gate's word."""
 
     def __str__(self) -> str:
         # A checker's first words say what is wrong, and a test runner's last.

@@ -29,11 +29,14 @@ class GitView:
         self._private = private
         self._base = base
         self._cache = cache
+        self._is_whole = False
 
     async def show(self, worktree: Worktree, head: str, changed: bool) -> None:
         """Put `head` at HEAD. A changed tree then reads as unstaged edits, with its new files known to git."""
-        if not self.path.exists():
+        if not self._is_whole:
+            await files.remove_tree(self.path)  # An earlier start on it may have been cancelled.
             await self._create()
+            self._is_whole = True
         if head != self._base.commit:
             await self._pack(self.path / "objects/pack", [head, f"^{self._base.commit}"])
         (self.path / "refs/heads" / self._base.branch).write_text(head + "\n")

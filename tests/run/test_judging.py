@@ -1,6 +1,7 @@
 """What lands was judged whole, at night and at accept."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -42,6 +43,16 @@ def test_a_gate_that_looks_at_the_tree_runs_once_for_it(world, six, scope, code)
     world.gate("ok", 'test "$HARNESS_ITEM" = 0.md', **scope)
     six.commit({"other.txt": "moved\n"})
     world.cli("accept", proposal["id"], code=code)
+
+
+def test_on_the_whole_tree_the_items_are_judged_side_by_side(world, six, tmp_path):
+    """There, the second item's gate waits for a word from the third's."""
+    (folder := tmp_path / "line").mkdir()
+    os.mkfifo(pipe := folder / "pipe")
+    meeting = f'case "$HARNESS_ITEM" in 1.md) read word < {pipe};; 2.md) echo here > {pipe};; esac'
+    world.gate("ok", f'test "$(git diff --name-only | wc -l)" = 1 || {meeting}', scope="item", timeout="20s")
+    world.transform(six, mounts=[str(folder)], budget={"command_memory": 100})
+    assert len(world.propose()["files"]) == 6
 
 
 def test_a_key_in_a_new_file_of_the_persons_is_found_at_accept(world, notes):
