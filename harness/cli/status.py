@@ -110,5 +110,5 @@ def _show_funnels(funnels: Mapping[str, Funnel]) -> None:
         if one.items
     ]
     if rows:
-        say("\n", (f"Yield of the last {funnel.RUNS} runs", "bold"))
+        say("\n", (f"Yield of the last {funnel.RUNS} runs with work to do", "bold"))
         table(rows, ("lane", "items", "tries", "passed", "accepted", "most tries were lost to"), "  ")

@@ -101,6 +101,14 @@ def that_asked_a_model(ledger: Ledger, lane: str, limit: int) -> list[Run]:
     return _select(ledger, f"h.lane = ? AND {_IS_REAL} AND {spent_tokens} ORDER BY h.first DESC LIMIT ?", lane, limit)
 
 
+def that_tried_items(ledger: Ledger, lane: str, limit: int) -> list[Run]:
+    query = (
+        "SELECT DISTINCT e.run FROM events e CROSS JOIN heads h ON h.subject = e.run CROSS JOIN events a "
+        f"ON a.seq = h.first WHERE e.type = ? AND e.lane = ? AND {_IS_REAL} ORDER BY e.seq DESC LIMIT ?"
+    )
+    return [get(ledger, run_id) for (run_id,) in list(ledger.query(query, ItemFinished.TYPE, lane, limit))]
+
+
 def running(ledger: Ledger) -> list[Run]:
     return _select(ledger, "h.state = ?", RunState.RUNNING)
 

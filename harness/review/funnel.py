@@ -1,35 +1,39 @@
 """A lane's yield: how many items went in and came out, and where most tries were lost."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.errors import Loss
 from harness.ledger import proposals, runs
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
-from harness.policy.states import ItemStatus, ProposalState
+from harness.policy.states import ItemStatus, ProposalState, RunState
 
 RUNS = 14
 _REMEDIES: dict[str, tuple[str, str]] = {
-    Loss.FENCE: ("a change outside its writes, or too large", "widen writes, or raise budget.changed_lines"),
-    Loss.FORMAT: ("a reply that was not in the format", "raise budget.tries, or simplify the schema"),
+    Loss.FENCE: (
+        "a change outside its writes, or too large",
+        "widen writes, or raise budget.changed_lines or changed_bytes",
+    ),
+    Loss.FORMAT: ("a reply that was not in the format", "raise budget.tries, or use a larger model"),
     Loss.REPLY: ("a reply that was cut off or empty", "raise sampling.max_tokens, or set thinking: false"),
     Loss.WINDOW: ("a prompt too long for the window", "raise the server's context window"),
     Loss.UNCHANGED: ("a model that changed nothing", "raise budget.tries, or sharpen the prompt"),
     Loss.LOOP: ("a model that went round in circles", "use a transform, or a larger model"),
     Loss.SERVER: ("a fault of the server", "lower the model's concurrency, and read the server's log"),
     Loss.GATE_TIME: ("a gate that did not finish", "raise the gate's timeout"),
+    Loss.GATE_ERROR: ("an error in a gate", "check its command, and the lane's mounts and env"),
     Loss.SCRIPT: ("a script that failed", "read its output with harness show"),
     Loss.TURNS: ("too few turns", "raise budget.turns"),
     Loss.TOKENS: ("too few tokens", "raise budget.tokens"),
     Loss.SIZE: ("too much change for one night", "raise budget.changed_lines or budget.changed_bytes"),
     Loss.TIME: ("too little time", "raise budget.time"),
+    Loss.NOT_LANDED: ("work that passed and did not land", "read why with harness log"),
 }
 
 
 class Funnel(NamedTuple):
-    """Over the lane's latest runs."""
+    """Over the lane's latest runs that had work to do."""
 
     items: int
     tries: int
@@ -39,15 +43,31 @@ class Funnel(NamedTuple):
     remedy: str | None
 
 
-def of(ledger: Ledger, lane: str, newest_first: Sequence[Run]) -> Funnel:
-    recent = newest_first[:RUNS]
-    items = [item for run in recent for item in runs.items_of(ledger, run.id)]
-    landed = [proposals.get(ledger, its_id) for its_id in {its_id for run in recent for its_id in run.proposals}]
-    accepted = sum(one.fate_of(item).state is ProposalState.ACCEPTED for one in landed for item in one.content.items)
-    losses = sum((Counter(item.losses) for item in items if item.losses), Counter[str]())
-    loss = remedy = None
-    for name, _ in losses.most_common(1):
-        by_a_gate = (f"the gate {name}", f"raise budget.tries, or teach the lane with harness distill {lane}")
-        loss, remedy = _REMEDIES.get(name, by_a_gate)
-    passed = sum(item.status is ItemStatus.PASSED for item in items)
-    return Funnel(len(items), sum(item.tries for item in items), passed, accepted, loss, remedy)
+def of(ledger: Ledger, lane: str) -> Funnel:
+    """An item counts once, however many runs and revisions it takes, and has passed when a proposal holds it."""
+    recent = runs.that_tried_items(ledger, lane, RUNS)
+    landed = {its_id: proposals.get(ledger, its_id) for run in recent for its_id in run.proposals}
+    fates = [proposal.fate_of(item).state for proposal in landed.values() for item in proposal.content.items]
+    tries, losses = 0, Counter[str]()
+    has_landed: dict[tuple[str | None, str], bool] = {}
+    for run in reversed(recent):
+        proposed = {item.id for its_id in run.proposals for item in landed[its_id].content.items}
+        for item in runs.items_of(ledger, run.id):
+            tries += item.tries
+            has_passed = item.status is ItemStatus.PASSED
+            has_landed[item.repo, item.id] = has_passed and item.id in proposed
+            if run.start.version == recent[0].start.version:  # An edit of the lane may have mended the older losses.
+                losses.update(item.losses)
+                if has_passed and item.id not in proposed and run.outcome is not RunState.RUNNING:
+                    losses[Loss.NOT_LANDED] += 1
+    loss, remedy = _explained(losses.most_common(1)[0][0], recent[0]) if losses else (None, None)
+    items = len(fates) + list(has_landed.values()).count(False)
+    return Funnel(items, tries, len(fates), fates.count(ProposalState.ACCEPTED), loss, remedy)
+
+
+def _explained(loss: str, latest: Run) -> tuple[str, str]:
+    if loss in _REMEDIES:
+        return _REMEDIES[loss]
+    if latest.end.model is None and latest.outcome is not RunState.RUNNING:
+        return f"the gate {loss}", f"read its complaint with harness show {latest.id}"
+    return f"the gate {loss}", f"raise budget.tries, or teach the lane with harness distill {latest.lane}"

@@ -89,7 +89,7 @@ def gather(workspace: Workspace, ledger: Ledger, now: float) -> Status:
     for name in sorted({*workspace.lane_files, *installed.schedules}):
         past, recent = runs.recent_real(ledger, name, _RECENT_RUNS), proposals.landed(ledger, name, _RECENT_PROPOSALS)
         its_nights = grid.get(name, [None] * NIGHTS)
-        lane = LaneStatus(name, its_nights, funnel.of(ledger, name, past), past[0] if past else None)
+        lane = LaneStatus(name, its_nights, funnel.of(ledger, name), past[0] if past else None)
         status.lanes.append(lane)
         _count_decisions(lane, recent)
         status.notices += _proposal_notices(recent, now)

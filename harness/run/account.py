@@ -80,8 +80,9 @@ class Account:
         if left := sum(not task.is_finished for task in self.tasks if task.assignment.item.id != WHOLE_REPO):
             self.remarks.append(f"{count(left, 'item')} not finished")
         for task in self.tasks:
-            if task.was_begun and not task.is_finished and halt is Outcome.TIMED_OUT:
-                task.tries, task.losses[Loss.TIME] = task.tries + 1, 1
+            if halt is Outcome.TIMED_OUT:
+                task.cut_off(Loss.TIME)
+            if task.tries and not task.is_finished:
                 self.finish(task)
         if not self._run.options.lands:
             return
@@ -123,9 +124,8 @@ class Account:
         outcome = worst(ending.outcome for ending in endings.values())
         first = next(item_id for item_id, ending in endings.items() if ending.outcome is outcome)
         others = [item_id for item_id in endings if item_id != first]
-        return Ending(
-            outcome, f"{first}: {endings[first].reason}" + (f" Nor did {some(others)} pass." if others else "")
-        )
+        reason = f"{first}: {endings[first].reason}"
+        return Ending(outcome, f"{reason.rstrip('.')}. Nor did {some(others)} pass." if others else reason)
 
     def why_nothing_is_new(self) -> str:
         if len(self.tasks) == 1 and (reason := status_of(self.tasks[0])[1]):

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from harness.declaration.lane import Agent, ModelLane
 from harness.errors import HarnessError, Loss, Outcome, OutOfBudget
-from harness.gates.verdict import CutShort, Passed, TurnedDown
+from harness.gates.verdict import CutShort, GateError, Passed, TurnedDown
 from harness.host.alarm import TooSlow
 from harness.ledger.store import LedgerError
 from harness.model.messages import Overflow, ServerFault, Unusable
@@ -49,7 +49,14 @@ class Task(Struct):
     made: str = ""
     """The id of the last output that passed."""
     was_begun: bool = False
+    is_in_a_try: bool = False
     is_finished: bool = False
+
+    def cut_off(self, loss: Loss) -> None:
+        """Count a try that the end of the run has left without a result."""
+        if self.is_in_a_try:
+            self.tries, self.is_in_a_try = self.tries + 1, False
+            self.losses[loss] += 1
 
 
 class Loop(Struct, frozen=True):
@@ -75,6 +82,8 @@ class Loop(Struct, frozen=True):
                 except LedgerError:
                     raise
                 except HarnessError as error:
+                    if isinstance(error, GateError):
+                        task.cut_off(Loss.GATE_TIME if isinstance(error, CutShort) else Loss.GATE_ERROR)
                     halts.append(error)  # The tries that are under way are still judged.
                     return
                 if isinstance(task.result, Failed) and task.result.ends_the_run:
@@ -96,18 +105,21 @@ class Loop(Struct, frozen=True):
     async def _try(self, task: Task) -> None:
         lane, assignment = self.site.lane, task.assignment
         async with self.place():
-            task.was_begun = True
+            task.was_begun = task.is_in_a_try = True
             try:
                 if isinstance(result := await self._attempts(task), Done):
                     task.made = result.passed.candidate.works[0].item.result
                     result = await self.take(task, result)
             except HarnessError as error:
                 result = self._as_failure(error)
-        task.tries, task.result = task.tries + 1, result
+        task.tries, task.result, task.is_in_a_try = task.tries + 1, result, False
         match result:
-            case TurnedDown(by=loss) | Failed(loss=loss):
-                task.losses[loss] += 1
-                may_go_on = not isinstance(result, Failed) or result.is_its_own_fault
+            case TurnedDown():
+                task.losses[result.loss or result.by] += 1
+                may_go_on = True
+            case Failed():
+                task.losses[result.loss] += 1
+                may_go_on = result.is_its_own_fault
             case Unchanged() if assignment.item.is_task and lane.makes_changes:
                 task.losses[Loss.UNCHANGED] += 1
                 may_go_on = True
@@ -182,4 +194,4 @@ class Loop(Struct, frozen=True):
             if is_last or isinstance(self.site.lane, Agent):  # An agent's conversation has asked again already.
                 raise
             self.site.tell("error", str(error), "")
-            return TurnedDown(Loss.REPLY, error.advice)
+            return TurnedDown(Loss.REPLY, error.advice, loss=Loss.REPLY)

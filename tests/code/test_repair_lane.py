@@ -80,7 +80,7 @@ def test_a_copy_and_a_repeat_are_not_tested_and_each_try_is_fresh(world, model):
     model.script("def with_tax(net):\n  return net-net*RATE//100  # Fixed.", WRONG, WRONG, "def with_tax(net:")
     run = world.run("gate_failed", lane=LANE)
     [item] = world.events(run, "run.item")
-    assert item["losses"] == {"format": 2, "tests": 2}
+    assert item["losses"] == {"(format)": 2, "tests": 2}
     assert [len(request["messages"]) for request in model.requests] == [2] * 4
     assert ["return net - net" in prompt for prompt in prompts(model)[:3]] == [True, True, False]
     assert {request["presence_penalty"] for request in model.requests} == {0}

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from msgspec.structs import replace
 
 from harness.declaration.lane import Backlog, Transform
-from harness.errors import Unreadable
+from harness.errors import Loss, Unreadable
 from harness.formats.text import as_saved, as_utf8
 from harness.gates.candidate import Candidate, shown
 from harness.gates.verdict import TurnedDown
@@ -120,7 +120,7 @@ class _Try(Try):
             output = await self._draft.attempt(self._asker, complaint)
             return Produced(await self._candidate(self._draft.source, output))
         except (BadReply, Unreadable) as error:
-            return TurnedDown(FORMAT, str(error))
+            return TurnedDown(FORMAT, str(error), loss=Loss.FORMAT)
         except NeedsNothing:
             return Unchanged("the model found nothing to report.")
         except Unusable:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, Loss
 from harness.formats import patch
 from harness.gates.area import Checkout
 from harness.gates.candidate import Candidate, shown
@@ -39,7 +39,7 @@ async def candidate_of(
     try:
         diff = await diff_of(setting, item, checkout)
     except Unfit as error:
-        return TurnedDown(FENCE, str(error))
+        return TurnedDown(FENCE, str(error), loss=Loss.FENCE)
     its = proposed(item, result=digest(patch.essence(diff.patch) or output.strip()))
     return Candidate(site.area.base.commit, diff, [shown(site.lane, its, source, output, site.context)])
 
