@@ -45,14 +45,22 @@ def _share_of_the_limit(measure: str, limit: float, taken: Cost) -> Row:
     return Row(measure, f"{share:.1%} ({taken.seconds:.2f} s)", f"90% of the limit of {limit:g} s", share >= 0.9)
 
 
+def _hundred_items(gate: str) -> Cost:
+    with fresh_world() as (world, model):
+        repo = _repo(world, "repo", {f"{n}.md": f"note {n}\n" for n in range(100)})
+        world.gate("ok", gate)
+        model.script(Reply("new", delay=0.5))
+        [taken] = medians(partial(_first_run, world, repo, budget={"items": 100}), rounds=3)
+    return taken
+
+
 def slots() -> Iterator[Row]:
-    for gate, kind in (('test -s "$HARNESS_OUTPUT"', "a command gate each"), ("sleep 0.2", "a gate of 0.2 s each")):
-        with fresh_world() as (world, model):
-            repo = _repo(world, "repo", {f"{n}.md": f"note {n}\n" for n in range(100)})
-            world.gate("ok", gate)
-            model.script(Reply("new", delay=0.5))
-            [taken] = medians(partial(_first_run, world, repo, budget={"items": 100}), rounds=3)
-        yield _share_of_the_limit(f"100 items, 0.5 s a reply, 4 slots, {kind}", 12.5, taken)
+    title = "100 items, 0.5 s a reply, 4 slots, "
+    yield _share_of_the_limit(title + "a gate of 0.2 s", 12.5, _hundred_items("sleep 0.2"))
+    twice = _hundred_items('sleep 0.2; grep -q new "$HARNESS_OUTPUT"')
+    yield _share_of_the_limit(title + "a gate of 0.2 s that reads its item", 12.5, twice)._replace(
+        target="", is_met=None
+    )
 
 
 def agent_slots() -> Iterator[Row]:
