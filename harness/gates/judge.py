@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack
-from itertools import starmap
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -55,8 +54,8 @@ class Judge:
             verdicts.append(verdict := await self._once(gate, candidate))
             if verdict.status is GateStatus.FAIL:
                 return TurnedDown(gate.name, verdict.output, verdict.problems)
-            if verdict.status is GateStatus.ERROR:
-                raise verdict.error(f'the gate "{gate.name}" had an error: {verdict.output}')
+            if error := verdict.error:
+                raise type(error)(f'the gate "{gate.name}" had an error: {verdict.output}', error.item)
         self.slowest = max(self.slowest, monotonic() - began)
         return Passed(candidate, verdicts)
 
@@ -91,8 +90,8 @@ class Judge:
         except (GateError, CannotStart, alarm.TooSlow, RecursionError) as error:
             if monotonic() >= self.deadline:
                 raise TimeoutError from None
-            kind = type(error) if isinstance(error, GateError) else GateError
-            verdict = Verdict(gate.name, GateStatus.ERROR, str(error), error=kind)
+            cause = error if isinstance(error, GateError) else GateError(str(error))
+            verdict = Verdict(gate.name, GateStatus.ERROR, str(error), error=cause)
         verdict = verdict._replace(output=self._vault.mask(verdict.output), seconds=round(monotonic() - began, 3))
         self._report(_label(candidate), verdict)
         return verdict
@@ -114,19 +113,14 @@ class Judge:
     async def _verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
         if gate.runs_tests:
             return (await self._suite(gate).verdict(candidate))._replace(is_about_the_item=False)
-        is_one_of_many = len(candidate.works) > 1
-
-        async def on(work: Work, its_part: Candidate) -> Verdict:
-            said = await self._on_one(gate, its_part, work)
-            needs_a_name = is_one_of_many and said.is_about_the_item and said.status is not GateStatus.PASS
-            return said._replace(output=f"{work.item.id}: {said.output}") if needs_a_name else said
-
-        first, *others = _views(gate, candidate)
-        verdict = await on(*first)
-        if verdict.status is not GateStatus.PASS or gate.scope is Scope.TREE:
+        (first, its_part), *others = _views(gate, candidate)
+        verdict = await self._on_one(gate, its_part, first)
+        if verdict.status is not GateStatus.PASS:
+            return _naming(first, verdict) if others else verdict
+        if gate.scope is Scope.TREE:
             return verdict
         in_doubt = [(work, its_part) for work, its_part in others if verdict.is_about_the_item or not work.has_passed]
-        steps: Iterable[Awaitable[Verdict]] = starmap(on, in_doubt)
+        steps: Iterable[Awaitable[Verdict]] = (self._on_another(gate, its_part, work) for work, its_part in in_doubt)
         async with AsyncExitStack() as stack:
             if gate.check is None:  # Programs run side by side, and are heard in order.
                 steps = [await stack.enter_async_context(meanwhile(step)) for step in steps]
@@ -134,6 +128,13 @@ class Judge:
                 if (verdict := await step).status is not GateStatus.PASS:
                     break
         return verdict
+
+    async def _on_another(self, gate: Gate, candidate: Candidate, work: Work) -> Verdict:
+        try:
+            verdict = await self._on_one(gate, candidate, work)
+        except GateError as error:
+            raise type(error)(f"{work.item.id}: {error}", work.item.id) from None
+        return verdict if verdict.status is GateStatus.PASS else _naming(work, verdict)
 
     async def _on_one(self, gate: Gate, candidate: Candidate, work: Work) -> Verdict:
         if gate.check is None:
@@ -159,6 +160,10 @@ def _writes_the_mask_over_a_key(its_patch: bytes) -> bool:
         return False
     removed = "\n".join(lossy(line[1:]) for line in patch.edited_lines(its_patch) if line.startswith(b"-"))
     return keys.masked(removed, MASK) != removed
+
+
+def _naming(work: Work, verdict: Verdict) -> Verdict:
+    return verdict._replace(output=f"{work.item.id}: {verdict.output}") if verdict.is_about_the_item else verdict
 
 
 def _label(candidate: Candidate) -> str:

@@ -17,6 +17,11 @@ _MAX_PROBLEMS = 40
 class GateError(HarnessError):
     """The gate's own error. It says nothing of the candidate, and blocks too."""
 
+    def __init__(self, message: str, item: str = "") -> None:
+        super().__init__(message)
+        self.item = item
+        """The one among several on which it happened, after another had passed."""
+
 
 class CutShort(GateError):
     """It ran out of time or memory, which a candidate can bring about too."""
@@ -29,7 +34,7 @@ class Verdict(NamedTuple):
     problems: Sequence[Problem] = ()
     is_about_the_item: bool = True
     """Otherwise it looked only at the tree, and holds for any item in it."""
-    error: type[GateError] = GateError
+    error: GateError | None = None
     seconds: float = 0
 
     @classmethod

@@ -227,6 +227,15 @@ def test_items_that_hang_a_gate_only_together_cost_only_one_of_them(world, notes
     assert world.propose()["files"] == ["a.md"]
 
 
+def test_an_item_that_hangs_a_gate_on_the_whole_tree_is_waited_for_once(world, six):
+    alone = 'test "$(git diff --name-only | wc -l)" = 1'
+    world.gate("ok", f'{alone} || test "$HARNESS_ITEM" != 5.md || sleep 60', scope="item", timeout="2s")
+    world.transform(six)
+    run = world.run("proposed")
+    assert len(world.proposal(run["proposals"][0])["files"]) == 5 and "rest: 5.md" in run["reason"]
+    assert [event["status"] for event in world.events(run, "run.gate")].count("error") == 1
+
+
 def test_a_file_that_the_person_adds_is_shown_to_a_gate_of_items(world, notes):
     world.gate("ok", '! grep -l PRIVATE $(cat "$HARNESS_CHANGED")', scope="item")
     world.transform(notes)
