@@ -23,6 +23,10 @@ async def command(lane: str, as_json: bool) -> None:
             (item.id, coloured(item.state), item.proposal or "", one_line(item.title, 60), one_line(item.reason, 120))
             for item in listed
         ]
-        table(rows, ("id", "state", "proposal", "title", "last reason"))
+        header = ("id", "state", "proposal", "title", "last reason")
+        if len({item.repo for item in listed}) > 1:
+            table([(str(item.repo), *row) for item, row in zip(listed, rows, strict=True)], ("repo", *header))
+        else:
+            table(rows, header)
     else:
         say(f"{lane} has no items.")
