@@ -58,9 +58,8 @@ def slots() -> Iterator[Row]:
     title = "100 items, 0.5 s a reply, 4 slots, "
     yield _share_of_the_limit(title + "a gate of 0.2 s", 12.5, _hundred_items("sleep 0.2"))
     twice = _hundred_items('sleep 0.2; grep -q new "$HARNESS_OUTPUT"')
-    yield _share_of_the_limit(title + "a gate of 0.2 s that reads its item", 12.5, twice)._replace(
-        target="", is_met=None
-    )
+    row = _share_of_the_limit(title + "a gate of 0.2 s that reads its item", 12.5, twice)
+    yield Row(row.measure, row.result)
 
 
 def agent_slots() -> Iterator[Row]:

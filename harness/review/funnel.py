@@ -1,6 +1,6 @@
 """A lane's yield: how many items went in and came out, and where most tries were lost."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from harness.errors import Loss
@@ -49,25 +49,28 @@ def of(ledger: Ledger, lane: str) -> Funnel:
     landed = {its_id: proposals.get(ledger, its_id) for run in recent for its_id in run.proposals}
     fates = [proposal.fate_of(item).state for proposal in landed.values() for item in proposal.content.items]
     tries, losses = 0, Counter[str]()
-    has_landed: dict[tuple[str | None, str], bool] = {}
+    has_landed = defaultdict[tuple[str | None, str], bool](bool)
     for run in reversed(recent):
         proposed = {item.id for its_id in run.proposals for item in landed[its_id].content.items}
         for item in runs.items_of(ledger, run.id):
             tries += item.tries
             has_passed = item.status is ItemStatus.PASSED
-            has_landed[item.repo, item.id] = has_passed and item.id in proposed
+            has_landed[item.repo, item.id] |= item.id in proposed and has_passed
             if run.start.version == recent[0].start.version:  # An edit of the lane may have mended the older losses.
                 losses.update(item.losses)
                 if has_passed and item.id not in proposed and run.outcome is not RunState.RUNNING:
                     losses[Loss.NOT_LANDED] += 1
-    loss, remedy = _explained(losses.most_common(1)[0][0], recent[0]) if losses else (None, None)
+    loss, remedy = _commonest(losses, recent[0]) if losses else (None, None)
     items = len(fates) + list(has_landed.values()).count(False)
     return Funnel(items, tries, len(fates), fates.count(ProposalState.ACCEPTED), loss, remedy)
 
 
-def _explained(loss: str, latest: Run) -> tuple[str, str]:
+def _commonest(losses: Counter[str], latest: Run) -> tuple[str, str]:
+    """The loss in words, and its remedy."""
+    [(loss, _)] = losses.most_common(1)
     if loss in _REMEDIES:
         return _REMEDIES[loss]
     if latest.end.model is None and latest.outcome is not RunState.RUNNING:
         return f"the gate {loss}", f"read its complaint with harness show {latest.id}"
-    return f"the gate {loss}", f"raise budget.tries, or teach the lane with harness distill {latest.lane}"
+    limit = "time" if Loss.TIME in losses else "tries"
+    return f"the gate {loss}", f"raise budget.{limit}, or teach the lane with harness distill {latest.lane}"

@@ -77,8 +77,9 @@ class Account:
         if apart:
             whys = some(f"{item_id} ({why})" for item_id, why in apart.items())
             self.remarks.append(f"passed alone, but not together with the rest: {whys}")
-        if left := sum(not task.is_finished for task in self.tasks if task.assignment.item.id != WHOLE_REPO):
-            self.remarks.append(f"{count(left, 'item')} not finished")
+        open_ids = (task.assignment.item.id for task in self.tasks if not task.is_finished)
+        if left := [item_id for item_id in open_ids if item_id != WHOLE_REPO]:
+            self.remarks.append(f"{count(len(left), 'item')} not finished: {some(left)}")
         for task in self.tasks:
             if halt is Outcome.TIMED_OUT:
                 task.cut_off(Loss.TIME)

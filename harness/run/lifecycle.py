@@ -85,11 +85,10 @@ class _Life:
         self.task = asyncio.create_task(self.work(held))
         try:
             ending = await self.task
-        except asyncio.CancelledError:
+        except asyncio.CancelledError as stop:
             number = self.signal or signal.SIGTERM
-            ending = Ending(
-                Outcome.STOPPED, f"it was stopped by {number.name}.", 130 if number == signal.SIGINT else None
-            )
+            reason = " ".join([f"it was stopped by {number.name}.", *getattr(stop, "__notes__", ())])
+            ending = Ending(Outcome.STOPPED, reason, 130 if number == signal.SIGINT else None)
         except Exception as error:
             ending = self.failure(error)
         self.task = None

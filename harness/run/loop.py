@@ -83,7 +83,8 @@ class Loop(Struct, frozen=True):
                     raise
                 except HarnessError as error:
                     if isinstance(error, GateError):
-                        task.cut_off(Loss.GATE_TIME if isinstance(error, CutShort) else Loss.GATE_ERROR)
+                        task.cut_off(loss := Loss.GATE_TIME if isinstance(error, CutShort) else Loss.GATE_ERROR)
+                        task.result = Failed(str(error), loss, is_its_own_fault=False)
                     halts.append(error)  # The tries that are under way are still judged.
                     return
                 if isinstance(task.result, Failed) and task.result.ends_the_run:
@@ -112,6 +113,7 @@ class Loop(Struct, frozen=True):
                     result = await self.take(task, result)
             except HarnessError as error:
                 result = self._as_failure(error)
+        follows_a_server_fault = isinstance(task.result, Failed) and task.result.loss is Loss.SERVER
         task.tries, task.result, task.is_in_a_try = task.tries + 1, result, False
         match result:
             case TurnedDown():
@@ -119,7 +121,7 @@ class Loop(Struct, frozen=True):
                 may_go_on = True
             case Failed():
                 task.losses[result.loss] += 1
-                may_go_on = result.is_its_own_fault
+                may_go_on = result.is_its_own_fault or (result.loss is Loss.SERVER and not follows_a_server_fault)
             case Unchanged() if assignment.item.is_task and lane.makes_changes:
                 task.losses[Loss.UNCHANGED] += 1
                 may_go_on = True

@@ -1,8 +1,8 @@
 """One repo's part of a run: open it, list its items, revise, work, land."""
 
 import asyncio
-from collections.abc import Collection, Sequence
-from contextlib import AsyncExitStack, nullcontext
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -98,7 +98,7 @@ class _Shift:
 
     async def ending(self) -> Ending:
         halt, is_blocking, apart = None, False, {}
-        async with AsyncExitStack() as places:
+        async with self._naming_what_a_stop_drops(), AsyncExitStack() as places:
             try:
                 async with deadline.enforced(self._site.judge.deadline, self._is_landing):
                     await self._work(places)
@@ -116,6 +116,15 @@ class _Shift:
                 halt, is_blocking = Ending.of(error), True
         self._account.close(self._landing, apart, halt.outcome if halt else None)
         return self._summed_up(halt, is_blocking, await self._landing.land_notes(self._notes))
+
+    @asynccontextmanager
+    async def _naming_what_a_stop_drops(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except asyncio.CancelledError as stop:
+            if gathered := self._landing.gathered:
+                stop.add_note(f"{count(len(gathered), 'item')} had passed and not yet landed, and will be due again.")
+            raise
 
     async def _work(self, places: AsyncExitStack) -> None:
         run, options = self._run, self._run.options

@@ -44,6 +44,13 @@ def test_a_revision_is_no_new_item(world, model, notes):
     assert funnel(world) == [1, 2, 1, 1, None]
 
 
+def test_an_item_that_is_done_again_to_no_avail_is_no_new_item(world, notes):
+    world.transform(notes)
+    world.run("proposed")
+    world.run("no_change", "--redo")
+    assert funnel(world) == [2, 4, 2, 0, None]
+
+
 def test_idle_runs_and_dry_runs_leave_it_as_it_is(world, notes):
     world.transform(notes)
     world.run("no_change", "--dry-run")
@@ -68,6 +75,7 @@ def test_what_a_stop_has_dropped_has_not_passed(world, model, notes):
     assert funnel(world) == [1, 1, 0, 0, None]
     world.cli("stop", "lane")
     assert running.wait() == 143
+    assert "1 item had passed and not yet landed" in world.json("log")[0]["reason"]
     assert funnel(world) == [1, 1, 0, 0, "work that passed and did not land"]
 
 
@@ -77,8 +85,9 @@ def test_what_a_stop_has_dropped_has_not_passed(world, model, notes):
 def test_an_item_that_a_gate_could_not_judge_is_counted(world, notes, command, loss):
     world.gate("ok", command, timeout="1s")
     world.transform(notes, inputs=["a.md"])
-    world.run("failed")
+    assert "not finished: a.md" in world.run("failed")["reason"]
     assert funnel(world) == [1, 1, 0, 0, loss]
+    assert 'the gate "ok" had an error' in world.json("items", "lane")[0]["reason"]
 
 
 def test_tries_count_when_the_queue_fills_before_the_item_is_done(world, model, code):
@@ -106,6 +115,14 @@ def test_advice_that_was_followed_is_not_given_again(world, notes, alpha_is_bad)
     world.gate("ok", "true")
     world.run("proposed")
     assert remedy(world) is None
+
+
+def test_more_tries_are_no_remedy_when_the_time_ran_out(world, model, notes):
+    world.live_gate()
+    model.script("BAD", "BAD", Reply("late", delay=60))
+    world.transform(notes, inputs=["a.md"], budget={"tries": 9, "attempts": 1, "time": "3s"})
+    world.run("timed_out")
+    assert "budget.time" in remedy(world)
 
 
 def test_a_script_is_not_told_to_try_more_often(world, code):

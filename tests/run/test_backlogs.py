@@ -6,7 +6,7 @@ import pytest
 
 from harness.formats import checklist, findings
 from harness.work.formats.text import unwrapped
-from tests.support.model_server import Reply, call, material
+from tests.support.model_server import Reply, call, event, material
 from tests.support.world import write
 
 
@@ -183,6 +183,21 @@ def test_a_hard_item_does_not_keep_the_last_place_in_the_queue(world, model, cod
     world.transform(code, each={"checklist": "TODO.md"}, inputs=None, landing="inbox", max_pending=1, budget=budget)
     world.run("proposed")
     assert list(map(material, model.requests)) == ["Hard", "Easy"]
+
+
+@pytest.mark.parametrize(("faults", "outcome"), [(1, "proposed"), (2, "failed")])
+def test_a_fault_of_the_server_costs_a_try_and_two_in_a_row_end_the_item(world, model, notes, faults, outcome):
+    world.transform(notes, inputs=["a.md"], budget={"tries": 5})
+    model.script(*[Reply(chunks=[event(error={"message": "out of memory"})])] * faults, "new")
+    world.run(outcome)
+    assert len(model.requests) == 2
+
+
+def test_the_items_of_several_repos_are_told_apart(world, notes):
+    other = world.repo({"a.md": "alpha\n"}, "other")
+    world.transform([notes, other], inputs=["a.md"])
+    rows = [line.split()[:2] for line in world.cli("items", "lane").stdout.splitlines()]
+    assert rows == [["repo", "id"], [str(notes.path), "a.md"], [str(other.path), "a.md"]]
 
 
 def test_an_agents_next_try_starts_from_a_clean_tree(world, model, code):
