@@ -12,7 +12,6 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack
 from importlib import import_module
-from tempfile import TemporaryFile
 
 _PATIENCE = 600
 _LASTING_SETTINGS = {"die_at", "without"}
@@ -27,7 +26,7 @@ def run(args, env, cwd, stdin="", settings=None, source=None):
     is_reusable = _LASTING_SETTINGS.isdisjoint(settings)
     process, connection = (is_reusable and _take_idle(source)) or _start(source)
     with ExitStack() as stack:
-        streams = [stack.enter_context(TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
+        streams = [stack.enter_context(open(os.memfd_create("stream"), "w+", encoding="utf-8")) for _ in range(3)]
         streams[0].write(stdin)
         streams[0].flush()
         paths = [f"/proc/{os.getpid()}/fd/{stream.fileno()}" for stream in streams]

@@ -67,7 +67,7 @@ class Repo:
         path.mkdir(parents=True, exist_ok=True)
         self.git("init", "-q", "--template=", "-b", "main", *init)
         if files:
-            self.commit(files)
+            self._commit(files, "Edit")
 
     def git(self, *args, check=True):
         settings = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com", "-c", "maintenance.auto=false")
@@ -76,10 +76,13 @@ class Repo:
         return done.stdout.decode(errors="replace").strip()
 
     def commit(self, files, message="Edit"):
+        self._commit(files, message)
+        return self.git("rev-parse", "HEAD")
+
+    def _commit(self, files, message):
         write(self.path, files)
         self.git("add", "--", *(f":(literal){name}" for name in files))
         self.git("commit", "-q", "-m", message)
-        return self.git("rev-parse", "HEAD")
 
     def blob(self, revision, name):
         return subprocess.check_output(["git", "cat-file", "blob", f"{revision}:{name}"], cwd=self.path, env=self.env)
