@@ -229,10 +229,10 @@ def test_items_that_hang_a_gate_only_together_cost_only_one_of_them(world, notes
 
 def test_an_item_that_hangs_a_gate_on_the_whole_tree_is_waited_for_once(world, six):
     alone = 'test "$(git diff --name-only | wc -l)" = 1'
-    world.gate("ok", f'{alone} || test "$HARNESS_ITEM" != 5.md || sleep 60', scope="item", timeout="2s")
+    world.gate("ok", f'{alone} || test "$HARNESS_ITEM" != 1.md || sleep 60', scope="item", timeout="2s")
     world.transform(six)
     run = world.run("proposed")
-    assert len(world.proposal(run["proposals"][0])["files"]) == 5 and "rest: 5.md" in run["reason"]
+    assert len(world.proposal(run["proposals"][0])["files"]) == 5 and "rest: 1.md" in run["reason"]
     assert [event["status"] for event in world.events(run, "run.gate")].count("error") == 1
 
 
