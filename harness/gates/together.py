@@ -38,14 +38,14 @@ class Together:
         except CutShort as error:
             judgement = TurnedDown("time", str(error))
             # Halving would wait out the gate's timeout again at each step.
-            if len(rest := [one for one in more if _id_of(one) != error.item]) < len(more):
+            if len(rest := [one for one in more if one.item_id != error.item]) < len(more):
                 self.left_out[error.item] = judgement
                 return await self._add(kept, rest)
         if isinstance(judgement, Passed):
             self.best = max(self.best, judgement, key=lambda passed: len(passed.candidate.works))
             return [*kept, *more]
         if len(more) == 1:
-            self.left_out[_id_of(more[0])] = judgement
+            self.left_out[more[0].item_id] = judgement
             return kept
         middle = len(more) // 2
         return await self._add(await self._add(kept, more[:middle]), more[middle:])
@@ -56,7 +56,3 @@ class Together:
         diff = await private.diff(head, await private.tree_with(head, as_puts(files))) if files else Diff(head)
         works = [Work(work.item, work.subject, has_passed=True) for one in passed for work in one.candidate.works]
         return Candidate(head, diff, sorted(works, key=lambda work: work.item.id))
-
-
-def _id_of(alone: Passed) -> str:
-    return alone.candidate.works[0].item.id

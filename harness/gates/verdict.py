@@ -50,6 +50,11 @@ class Passed(Struct, frozen=True):
     candidate: Candidate
     verdicts: Sequence[Verdict]
 
+    @property
+    def item_id(self) -> str:
+        """For an item that was judged alone."""
+        return self.candidate.works[0].item.id
+
 
 class TurnedDown(Struct, frozen=True):
     by: str

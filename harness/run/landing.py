@@ -87,7 +87,7 @@ class Landing:
         if self._run.options.replay:
             self._not_landed(len(self.gathered))
             return {}
-        alone = sorted(self.gathered, key=lambda passed: passed.candidate.works[0].item.id)
+        alone = sorted(self.gathered, key=lambda passed: passed.item_id)
         together = await self.judge_together(alone)
         if other := self._duplicate(together.best):
             self.endings.append(Ending(Outcome.NO_CHANGE, _already(other)))
@@ -95,7 +95,7 @@ class Landing:
             await self._land(together.best, "")
         landed = {work.item.id for work in together.best.candidate.works}
         out_of_time = TurnedDown("time", "It ran out before this could be judged with the rest.")
-        ids = (passed.candidate.works[0].item.id for passed in alone)
+        ids = (passed.item_id for passed in alone)
         return {its_id: together.left_out.get(its_id, out_of_time) for its_id in ids if its_id not in landed}
 
     async def judge_together(self, alone: Sequence[Passed]) -> Together:
@@ -200,7 +200,7 @@ class Landing:
         if not ids:
             return
         if len(ids) < len(passed.candidate.works):
-            alone = [one for one in self.gathered if one.candidate.works[0].item.id in ids]
+            alone = [one for one in self.gathered if one.item_id in ids]
             passed = (await self.judge_together(alone)).best
         works = [
             work._replace(item=structs.replace(work.item, is_held=work.item.id in held_ids))

@@ -48,9 +48,12 @@ class Task(Struct):
     losses: Counter[str] = field(default_factory=Counter)
     made: str = ""
     """The id of the last output that passed."""
-    was_begun: bool = False
     is_in_a_try: bool = False
     is_finished: bool = False
+
+    @property
+    def was_begun(self) -> bool:
+        return self.tries > 0 or self.is_in_a_try
 
     def cut_off(self, loss: Loss) -> None:
         """Count a try that the end of the run has left without a result."""
@@ -106,7 +109,7 @@ class Loop(Struct, frozen=True):
     async def _try(self, task: Task) -> None:
         lane, assignment = self.site.lane, task.assignment
         async with self.place():
-            task.was_begun = task.is_in_a_try = True
+            task.is_in_a_try = True
             try:
                 if isinstance(result := await self._attempts(task), Done):
                     task.made = result.passed.candidate.works[0].item.result
