@@ -56,6 +56,7 @@ def _hundred_items(gate: str) -> Cost:
 
 def slots() -> Iterator[Row]:
     title = "100 items, 0.5 s a reply, 4 slots, "
+    yield _share_of_the_limit(title + "a command gate each", 12.5, _hundred_items('test -s "$HARNESS_OUTPUT"'))
     yield _share_of_the_limit(title + "a gate of 0.2 s", 12.5, _hundred_items("sleep 0.2"))
     twice = _hundred_items('sleep 0.2; grep -q new "$HARNESS_OUTPUT"')
     row = _share_of_the_limit(title + "a gate of 0.2 s that reads its item", 12.5, twice)
