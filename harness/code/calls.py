@@ -40,12 +40,12 @@ _LOGIC = re.compile(r"_operator$|^(binary|unary|if|for|while|index|slice|subscri
 _CALLED_UNSEEN = re.compile(r"__\w+__|String|Error|Len|Less|Swap|toString|(Unm|M)arshal\w+")
 
 
-class Site(NamedTuple):
+class CallSite(NamedTuple):
     file: SourceFile
     definition: Definition
 
 
-Weights = dict[Site, float]
+Weights = dict[CallSite, float]
 
 
 def substance(definition: Definition) -> float:
@@ -57,16 +57,16 @@ def substance(definition: Definition) -> float:
 class CallGraph:
     def __init__(self, codebase: Codebase, files: Sequence[SourceFile]) -> None:
         self._codebase = codebase
-        self.sites = [Site(file, one) for file in files for one in file.definitions if not one.is_local]
-        self._by_name: dict[str, list[Site]] = {}
-        self._members: dict[str, list[Site]] = {}
-        self._callees: dict[Site, Weights] = {}
+        self.sites = [CallSite(file, one) for file in files for one in file.definitions if not one.is_local]
+        self._by_name: dict[str, list[CallSite]] = {}
+        self._members: dict[str, list[CallSite]] = {}
+        self._callees: dict[CallSite, Weights] = {}
         for site in self.sites:
             self._by_name.setdefault(site.definition.name, []).append(site)
             if site.definition.scope:
                 self._members.setdefault(site.definition.scope[-1], []).append(site)
 
-    def named(self, name: str) -> list[Site]:
+    def named(self, name: str) -> list[CallSite]:
         return self._by_name.get(name, [])
 
     def used_by(self, names: Names, file: SourceFile, scope: tuple[str, ...] = ()) -> Weights:
@@ -79,13 +79,13 @@ class CallGraph:
                 weights[site] = max(weights.get(site, 0), len(sites) ** -0.5)
         return weights
 
-    def operators_in(self, text: str, owner: Site) -> list[Site]:
+    def operators_in(self, text: str, owner: CallSite) -> list[CallSite]:
         """The special methods of a class that some code seems to use."""
         members = self._members.get(owner.definition.name, ()) if owner.definition.kind is Kind.CLASS else ()
         patterns = {site: _OPERATORS.get(site.definition.name) for site in members}
         return [site for site, pattern in patterns.items() if pattern and re.search(pattern, text, re.MULTILINE)]
 
-    def _plain(self, name: str, file: SourceFile) -> list[Site]:
+    def _plain(self, name: str, file: SourceFile) -> list[CallSite]:
         source = next((one for one in file.imports if one.name == name), None)
         sites = [site for site in self.named((source and source.original) or name) if not site.definition.scope]
         homes = self._codebase.imported(file, source) if source else [file.path]
@@ -93,7 +93,7 @@ class CallGraph:
             return []  # It comes from a library.
         return [site for site in sites if site.file.path in homes] or sites
 
-    def _member(self, owner: str, name: str, names: Names, file: SourceFile, scope: tuple[str, ...]) -> list[Site]:
+    def _member(self, owner: str, name: str, names: Names, file: SourceFile, scope: tuple[str, ...]) -> list[CallSite]:
         sites = self.named(name)
         if sources := [one for one in file.imports if one.name == owner and owner not in names.bound]:
             homes = [path for one in sources for path in self._codebase.imported(file, one)]
@@ -102,7 +102,7 @@ class CallGraph:
         known = scope[-1:] if owner in ("self", "cls", "this") else names.all
         return [site for site in members if site.definition.scope[-1] in known] or members or sites
 
-    def _called_by(self, site: Site) -> Weights:
+    def _called_by(self, site: CallSite) -> Weights:
         if site not in self._callees:
             one = site.definition
             if one.kind is Kind.CLASS:
@@ -114,7 +114,7 @@ class CallGraph:
                 self._callees[site] = {callee: weight * step for callee, weight in used.items()}
         return self._callees[site]
 
-    def _parts_of(self, site: Site) -> Iterator[tuple[Site, float]]:
+    def _parts_of(self, site: CallSite) -> Iterator[tuple[CallSite, float]]:
         """What runs when a class is used, though no one names it: its constructor, its operators, its bases."""
         for member in self._members.get(site.definition.name, ()):
             name = member.definition.name
@@ -126,7 +126,7 @@ class CallGraph:
         for name in re.findall(r"\w+", head)[2:]:
             yield from ((base, _STEP) for base in self._plain(name, site.file))
 
-    def reach(self, start: Mapping[Site, float]) -> Weights:
+    def reach(self, start: Mapping[CallSite, float]) -> Weights:
         """Everything that `start` leads to, each with the weight of its strongest path."""
         order = count()
         pending = [(-weight, next(order), site) for site, weight in start.items()]

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from harness.code.calls import CallGraph, Site, Weights, substance
+from harness.code.calls import CallGraph, CallSite, Weights, substance
 from harness.code.cases import Case, case_of, cases_in, excerpt, failing_statement, lead_up
 from harness.code.codebase import MOST_FILES, Codebase, module_of
 from harness.code.definitions import Kind
@@ -56,7 +56,7 @@ def find_suspects(codebase: Codebase, test_path: str, failures: Sequence[Failure
     files = _files_in_reach(codebase, test, test_path, list(failed))
     graph = CallGraph(codebase, [*files, *filter(None, [test, *_conftests(codebase, test_path)])])
 
-    def evidence(failure: Failure, site: Site | None = None) -> Evidence:
+    def evidence(failure: Failure, site: CallSite | None = None) -> Evidence:
         case = failed[failure]
         lines = [*failure.arguments, excerpt(failure, test, case)] if test and case else []
         line = next((line for one, line in _frames(codebase, test_path, failure) if one == site), 0)
@@ -101,11 +101,11 @@ def _conftests(codebase: Codebase, test_path: str) -> list[SourceFile]:
     return list(filter(None, map(codebase.file, paths)))
 
 
-def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tuple[Site, int]]:
+def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tuple[CallSite, int]]:
     for place in failure.places:
         file = codebase.file(path) if (path := codebase.locate(place.path, test_path)) else None
         if file and (definition := file.at_line(place.line)):
-            yield Site(file, definition), place.line
+            yield CallSite(file, definition), place.line
 
 
 def _named_by(graph: CallGraph, test: SourceFile, case: Case) -> Weights:
@@ -152,9 +152,9 @@ def _letters(name: str) -> str:
 
 def _scores(failing: Sequence[Weights], passing: Sequence[Weights]) -> Weights:
     """Ochiai's formula, with the call graph in the place of coverage."""
-    nearness: Counter[Site] = Counter()
-    failed: Counter[Site] = Counter()
-    passed: Counter[Site] = Counter()
+    nearness: Counter[CallSite] = Counter()
+    failed: Counter[CallSite] = Counter()
+    passed: Counter[CallSite] = Counter()
     for weights in failing:
         nearness.update(weights)
         failed.update({site: min(1, 8 * weight) for site, weight in weights.items()})
@@ -168,7 +168,7 @@ def _scores(failing: Sequence[Weights], passing: Sequence[Weights]) -> Weights:
     }
 
 
-def _is_mendable(codebase: Codebase, site: Site) -> bool:
+def _is_mendable(codebase: Codebase, site: CallSite) -> bool:
     one = site.definition
     if site.file.path not in codebase.sources:
         return False

@@ -32,7 +32,7 @@ async def verdict(area: WorkArea, gate: Gate, candidate: Candidate, work: Work) 
     if finished.code is None:
         raise CutShort(f"it {finished.status}")
     status = GateStatus.PASS if finished.code == 0 else GateStatus.FAIL
-    output = finished.words or ("" if finished.code == 0 else f"It {finished.status}.")
+    output = finished.output or ("" if finished.code == 0 else f"It {finished.status}.")
     return Verdict(gate.name, status, output, is_about_the_item=read_the_item or gate.scope is Scope.ITEM)
 
 

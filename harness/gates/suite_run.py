@@ -62,8 +62,8 @@ class SuiteRun(Struct, frozen=True):
     @property
     def ending(self) -> str:
         """For when the results do not explain it."""
-        words = lossy(self.finished.stderr).strip() if self.results else self.finished.words
-        return f"The tests {self.finished.status}.\n{clip(words or self.finished.words, 4000)}".strip()
+        words = lossy(self.finished.stderr).strip() if self.results else self.finished.output
+        return f"The tests {self.finished.status}.\n{clip(words or self.finished.output, 4000)}".strip()
 
 
 class SuiteRunner:

@@ -55,7 +55,7 @@ class Finished(Struct, frozen=True):
         return self.ended_by is EndedBy.TIMEOUT
 
     @property
-    def words(self) -> str:
+    def output(self) -> str:
         return "\n".join(filter(None, (lossy(self.stdout).strip(), lossy(self.stderr).strip())))
 
     @property
@@ -101,7 +101,7 @@ async def run(
         finally:
             finished = await uninterrupted(child.close(may_detach, ending or _Ending()))
             if ending is None and on_cancel:
-                on_cancel(finished.words)
+                on_cancel(finished.output)
     return finished
 
 

@@ -6,7 +6,7 @@ from harness.ledger.events import Change, ItemsRecorded, Report, TaskAsked
 from harness.ledger.places import Moves
 from harness.ledger.store import Ledger
 from harness.policy.digest import recipe_digest
-from harness.policy.history import History, Offer
+from harness.policy.history import History, Submission
 from harness.policy.states import ProposalState
 
 
@@ -19,7 +19,7 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None) -> History:
             continue
         for item in content.items:
             fate = proposal.fate_of(item)
-            offer = Offer(
+            submission = Submission(
                 proposal=proposal.id,
                 landed_at=proposal.landed_at,
                 state=fate.state,
@@ -35,7 +35,7 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None) -> History:
                 merged_as=fate.decision.after,
                 is_on_its_way=fate.decision.is_remote and fate.state is ProposalState.ACCEPTED,
             )
-            history.offers[item.id].append(offer)
+            history.submissions[item.id].append(submission)
     for effect in effects.confirmed(ledger, lane.name):
         if moves.repo(effect.seq, effect.plan.repo) == repo:
             history.sent.add((effect.plan.item, effect.plan.version))

@@ -32,7 +32,7 @@ class Standing(Struct, frozen=True, gc=False):
     proposal: str | None = None
 
 
-class Offer(Struct, frozen=True, gc=False):
+class Submission(Struct, frozen=True, gc=False):
     """One item, in one proposal."""
 
     proposal: str
@@ -60,7 +60,7 @@ class History(Struct):
 
     recipe: str
     output_template: str = ""
-    offers: defaultdict[str, list[Offer]] = field(default_factory=lambda: defaultdict(list))
+    submissions: defaultdict[str, list[Submission]] = field(default_factory=lambda: defaultdict(list))
     """By item, newest first."""
     unchanged_at: dict[Key, float] = {}
     sent: set[Key] = set()
@@ -72,26 +72,26 @@ class History(Struct):
 
     def standing(self, item: WorkItem, blob_at: BlobAt, lost: Collection[str]) -> Standing:
         """`lost` are the proposals for tasks that were accepted, and that the base no longer has."""
-        offers = self.since_it_was_listed(item.id)
-        for offer in offers:
-            if offer.is_on_its_way and _is_for(item, offer, blob_at):
+        submissions = self.since_it_was_listed(item.id)
+        for submission in submissions:
+            if submission.is_on_its_way and _is_for(item, submission, blob_at):
                 reason = "it was delivered, and the base does not have it yet"
-                return Standing(ItemState.ACCEPTED, reason, offer.proposal)
+                return Standing(ItemState.ACCEPTED, reason, submission.proposal)
         if item.recurs is Recurs.EVERY_RUN:
             return Standing(ItemState.DUE, self.reasons.get(item.id, ""))
-        if held := self._held(item, offers, blob_at, lost):
+        if held := self._held(item, submissions, blob_at, lost):
             return held
-        replaced_at = next((offer.landed_at for offer in offers if _replaces_the_output(offer)), 0)
+        replaced_at = next((submission.landed_at for submission in submissions if _replaces_the_output(submission)), 0)
         if item.key in self.sent or self.unchanged_at.get(item.key, 0) > replaced_at:
             return Standing(ItemState.DONE)
-        reason = self.reasons.get(item.id) or (offers[0].reason if offers else "")
+        reason = self.reasons.get(item.id) or (submissions[0].reason if submissions else "")
         return Standing(ItemState.PARKED if self.failures[item.key] >= PARK_AFTER else ItemState.DUE, reason)
 
-    def since_it_was_listed(self, item_id: str) -> list[Offer]:
-        offers, gone_at = self.offers.get(item_id, []), self.gone_at.get(item_id)
+    def since_it_was_listed(self, item_id: str) -> list[Submission]:
+        submissions, gone_at = self.submissions.get(item_id, []), self.gone_at.get(item_id)
         if gone_at is None:
-            return offers
-        return [one for one in offers if one.landed_at > gone_at or one.state is ProposalState.PENDING]
+            return submissions
+        return [one for one in submissions if one.landed_at > gone_at or one.state is ProposalState.PENDING]
 
     def forget(self, item_ids: Collection[str], at: float) -> None:
         """They have left their backlog."""
@@ -101,20 +101,26 @@ class History(Struct):
             self.failures.pop(key, None)
             self.reasons.pop(key[0], None)
 
-    def _held(self, item: WorkItem, offers: Sequence[Offer], blob_at: BlobAt, lost: Collection[str]) -> Standing | None:
+    def _held(
+        self, item: WorkItem, submissions: Sequence[Submission], blob_at: BlobAt, lost: Collection[str]
+    ) -> Standing | None:
         is_latest = True
-        for offer in offers:
-            same_place = item.output in ("", offer.output) or self._differ_by_date(item.output, offer.output)
-            is_same = offer.version == item.version and same_place
-            if offer.state is ProposalState.PENDING and (is_same or item.is_task):
-                return Standing(ItemState.PENDING, "", offer.proposal)
-            if offer.is_refused and is_same and offer.recipe == self.recipe:
-                return Standing(ItemState.REJECTED, offer.reason, offer.proposal)
+        for submission in submissions:
+            same_place = item.output in ("", submission.output) or self._differ_by_date(item.output, submission.output)
+            is_same = submission.version == item.version and same_place
+            if submission.state is ProposalState.PENDING and (is_same or item.is_task):
+                return Standing(ItemState.PENDING, "", submission.proposal)
+            if submission.is_refused and is_same and submission.recipe == self.recipe:
+                return Standing(ItemState.REJECTED, submission.reason, submission.proposal)
             # An input that returns to an older content needs a new output.
-            answers_it = (is_same and is_latest) or (same_place and _is_the_result(item, offer))
-            if offer.state is ProposalState.ACCEPTED and answers_it and _still_counts(item, offer, blob_at, lost):
-                return Standing(ItemState.ACCEPTED, offer.reason, offer.proposal)
-            is_latest = is_latest and not _replaces_the_output(offer)
+            answers_it = (is_same and is_latest) or (same_place and _is_the_result(item, submission))
+            if (
+                submission.state is ProposalState.ACCEPTED
+                and answers_it
+                and _still_counts(item, submission, blob_at, lost)
+            ):
+                return Standing(ItemState.ACCEPTED, submission.reason, submission.proposal)
+            is_latest = is_latest and not _replaces_the_output(submission)
         return None
 
     def _differ_by_date(self, output: str, other: str) -> bool:
@@ -124,45 +130,52 @@ class History(Struct):
         """A sort key: new items go first, and those that have failed most go last."""
         return item.key in self.tried, self.failures[item.key]
 
-    def same_result(self, item: WorkItem, result: str) -> Offer | None:
-        """An earlier offer of this very output that is pending or was refused."""
+    def same_result(self, item: WorkItem, result: str) -> Submission | None:
+        """An earlier submission of this very output that is pending or was refused."""
         same = (
-            offer for offer in self.offers.get(item.id, ()) if (offer.output, offer.result) == (item.output, result)
+            submission
+            for submission in self.submissions.get(item.id, ())
+            if (submission.output, submission.result) == (item.output, result)
         )
-        return next((offer for offer in same if offer.is_refused or offer.state is ProposalState.PENDING), None)
+        return next(
+            (submission for submission in same if submission.is_refused or submission.state is ProposalState.PENDING),
+            None,
+        )
 
     def written(self) -> Iterator[tuple[str, str]]:
         """The path and blob of each output that the lane has proposed beside its input."""
-        for item_id, offers in self.offers.items():
-            for offer in offers:
-                if offer.output not in ("", item_id) and offer.files:
-                    yield offer.output, offer.result
+        for item_id, submissions in self.submissions.items():
+            for submission in submissions:
+                if submission.output not in ("", item_id) and submission.files:
+                    yield submission.output, submission.result
 
 
-def _still_counts(item: WorkItem, offer: Offer, blob_at: BlobAt, lost: Collection[str]) -> bool:
+def _still_counts(item: WorkItem, submission: Submission, blob_at: BlobAt, lost: Collection[str]) -> bool:
     """Done means that the base has it."""
     if item.is_task:
-        return item.recurs is not Recurs.WHILE_LISTED and offer.proposal not in lost
-    if offer.files and offer.output:
-        blob = blob_at(offer.output)
-        return blob is not None and not offer.files[0].is_untouched(blob)
-    was_backed_out = bool(offer.files) and all(file.is_untouched(blob_at(file.path)) for file in offer.files)
+        return item.recurs is not Recurs.WHILE_LISTED and submission.proposal not in lost
+    if submission.files and submission.output:
+        blob = blob_at(submission.output)
+        return blob is not None and not submission.files[0].is_untouched(blob)
+    was_backed_out = bool(submission.files) and all(file.is_untouched(blob_at(file.path)) for file in submission.files)
     return not was_backed_out
 
 
-def _is_the_result(item: WorkItem, offer: Offer) -> bool:
-    if offer.files and offer.output:
-        return offer.output == item.id and offer.files[0].after == item.version
-    return any(file.path == item.id and file.after == item.version for file in offer.files)
+def _is_the_result(item: WorkItem, submission: Submission) -> bool:
+    if submission.files and submission.output:
+        return submission.output == item.id and submission.files[0].after == item.version
+    return any(file.path == item.id and file.after == item.version for file in submission.files)
 
 
-def _is_for(item: WorkItem, offer: Offer, blob_at: BlobAt) -> bool:
-    """Whether an offer that the base lacks still answers the item as it is now."""
+def _is_for(item: WorkItem, submission: Submission, blob_at: BlobAt) -> bool:
+    """Whether a submission that the base lacks still answers the item as it is now."""
     if item.recurs is Recurs.EVERY_RUN:
-        return all(blob_at(file.path) == file.before for file in offer.files)
-    return offer.version == item.version or item.is_task
+        return all(blob_at(file.path) == file.before for file in submission.files)
+    return submission.version == item.version or item.is_task
 
 
-def _replaces_the_output(offer: Offer) -> bool:
+def _replaces_the_output(submission: Submission) -> bool:
     """A report has done so once it has landed, and a change once it is accepted."""
-    return offer.state is ProposalState.ACCEPTED or (offer.state is ProposalState.PENDING and not offer.files)
+    return submission.state is ProposalState.ACCEPTED or (
+        submission.state is ProposalState.PENDING and not submission.files
+    )

@@ -54,7 +54,7 @@ def find_duplicate(ledger: Ledger, lane: str, repo: str | None, its_digest: str)
     return None
 
 
-class Maker(Struct, frozen=True):
+class Proposer(Struct, frozen=True):
     """Who made some work, and where."""
 
     ledger: Ledger

@@ -20,9 +20,9 @@ from harness.policy.states import ProposalState as State
 from harness.proposals import branch, choice, memory, merge, saved
 from harness.proposals.merge import Merged
 from harness.proposals.reconcile import bring_up_to_date, finish_step, locked_queue
-from harness.review import delivery, lookup
+from harness.review import lookup
 from harness.review.base_branch import move_base, tidy_branch
-from harness.review.delivery import Courier, NothingSent
+from harness.review.delivery import Delivery, NothingSent, acts_of
 from harness.review.effects import sending_for
 from harness.review.regate import regating
 from harness.workspace import Workspace
@@ -43,23 +43,23 @@ class Terms(Struct, frozen=True):
 async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: Terms) -> str:
     await bring_up_to_date(ledger, about=proposal_id)
     proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
-    if not (delivery.acts_of(workspace, proposal) or effects.owed(ledger, proposal)):
-        return await _decide(Courier(workspace, ledger, {}), proposal, terms)
+    if not (acts_of(workspace, proposal) or effects.owed(ledger, proposal)):
+        return await _decide(Delivery(workspace, ledger, {}), proposal, terms)
     async with sending_for(ledger, proposal.lane):
         proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
-        courier = Courier.permitted(workspace, ledger, proposal)
+        delivery = Delivery.permitted(workspace, ledger, proposal)
         if effects.owed(ledger, proposal):
             rest = "; nothing more was accepted" if proposal.state is State.PENDING else ""
-            return await _deliver(courier, proposal.id, "it was accepted before", None) + rest
-        return await _deliver(courier, proposal.id, await _decide(courier, proposal, terms), proposal)
+            return await _deliver(delivery, proposal.id, "it was accepted before", None) + rest
+        return await _deliver(delivery, proposal.id, await _decide(delivery, proposal, terms), proposal)
 
 
-async def _decide(courier: Courier, proposal: AnyProposal, terms: Terms) -> str:
-    workspace, ledger = courier.workspace, courier.ledger
+async def _decide(delivery: Delivery, proposal: AnyProposal, terms: Terms) -> str:
+    workspace, ledger = delivery.workspace, delivery.ledger
     if proposal.state is State.SUPERSEDED or proposal.state is State.UNDONE or not terms.only:
         _require_open(proposal)
     if is_change(proposal):
-        return await _accept_change(courier, proposal, terms)
+        return await _accept_change(delivery, proposal, terms)
     async with locked_queue(ledger):
         proposal = lookup.as_seen(ledger, proposal.id, lookup.mark(proposal))
         if isinstance(proposal.content, Note):
@@ -67,20 +67,20 @@ async def _decide(courier: Courier, proposal: AnyProposal, terms: Terms) -> str:
         parts = choice.named_parts(proposal, terms.only, proposal.parts(*_OPEN)) or lookup.require_parts(
             proposal, *_OPEN
         )
-        only, sends = parts if terms.only else None, courier.sends(proposal, parts)
+        only, sends = parts if terms.only else None, delivery.sends(proposal, parts)
         fates, overruled = _fates(proposal, parts, terms), proposal.revisions[-1].overruled
         proposal.decide(ledger, Decision(fates, Decider.PERSON, only=only, overruled=overruled, sends=sends))
     return f"filed as {ledger.state.inbox(proposal.id)}"
 
 
-async def _deliver(courier: Courier, proposal_id: str, done: str, before: AnyProposal | None) -> str:
+async def _deliver(delivery: Delivery, proposal_id: str, done: str, before: AnyProposal | None) -> str:
     """`before` is the proposal as it was ahead of the accept, if that was made just now."""
-    ledger = courier.ledger
+    ledger = delivery.ledger
     proposal = proposals.get(ledger, proposal_id)
     owed, again = effects.owed(ledger, proposal), f"Mend that, and run `harness accept {proposal_id}` again."
     has_moved_the_base = is_change(proposal) and not any(one.decision.is_remote for one in owed)
     try:
-        sent = await courier.deliver(proposal)
+        sent = await delivery.deliver(proposal)
     except NothingSent as error:
         if before is None or has_moved_the_base or effects.owed(ledger, proposal) != owed:
             raise PartlyDone(f"{done}, but {error} {again}") from None
@@ -123,13 +123,13 @@ async def _accept_note(workspace: Workspace, ledger: Ledger, note: AnyProposal, 
     return f"added to {path}"
 
 
-async def _accept_change(courier: Courier, change: Proposal[Change], terms: Terms) -> str:
-    workspace, ledger = courier.workspace, courier.ledger
+async def _accept_change(delivery: Delivery, change: Proposal[Change], terms: Terms) -> str:
+    workspace, ledger = delivery.workspace, delivery.ledger
     repo = await saved.repo_of(ledger, change)
     for _ in range(_TRIES):
         # Gates can take minutes, so the merge is built and judged before the queue is held.
         tips = base, branch_tip = await merge.tips(repo, change)
-        if base.is_remote and Act.DELIVER not in courier.permits:
+        if base.is_remote and Act.DELIVER not in delivery.permits:
             raise HarnessError(
                 f"{base.branch} is a remote's branch, and the lane has no on_accept to deliver a change there. "
                 f"Add one, or push {change.content.branch} yourself."
@@ -151,7 +151,7 @@ async def _accept_change(courier: Courier, change: Proposal[Change], terms: Term
         fates = _fates(change, merged.taken, terms)
         rest = [part for part, state in fates.items() if state is State.REJECTED]
         intent = Decision(
-            fates, Decider.PERSON, files=files, overruled=overruled, sends=courier.sends(change, merged.taken)
+            fates, Decider.PERSON, files=files, overruled=overruled, sends=delivery.sends(change, merged.taken)
         )
         if terms.only and (rest or terms.keep or edited_tip):
             intent = replace(intent, only=merged.taken, rest=saved.digest_of(ledger, change, rest) if rest else None)

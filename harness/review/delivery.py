@@ -45,7 +45,7 @@ def acts_of(workspace: Workspace, proposal: AnyProposal) -> list[Act]:
     return [Act.RUN] * bool(held_items(proposal)) + [Act.DELIVER] * delivers
 
 
-class Courier(Struct, frozen=True):
+class Delivery(Struct, frozen=True):
     """Sends for one lane, for which the caller holds `sending_for`."""
 
     workspace: Workspace
@@ -53,7 +53,7 @@ class Courier(Struct, frozen=True):
     permits: Mapping[Act, Permit]
 
     @classmethod
-    def permitted(cls, workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> "Courier":
+    def permitted(cls, workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> "Delivery":
         """All that can refuse does so here, before anything is decided."""
         acts = acts_of(workspace, proposal)
         permits = {act: approval.permit(workspace, ledger, workspace.lane(proposal.lane), act) for act in acts}

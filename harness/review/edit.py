@@ -16,7 +16,7 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import branch, choice, merge, saved
-from harness.proposals.land import Maker
+from harness.proposals.land import Proposer
 from harness.proposals.reconcile import bring_up_to_date
 from harness.review import lookup
 from harness.review.accept import Terms, accept
@@ -79,8 +79,8 @@ async def edit(workspace: Workspace, ledger: Ledger, proposal_id: str, correctio
         candidate = await _edited(ledger, gates, proposal, tip, now.part, correction.data)
         verdicts = await gates.verdicts(candidate, "your edit", correction.anyway)
         content, vault = proposal.content, workspace.vault()
-        maker = Maker(ledger, gates.lane, gates.area, vault, proposal.run, content.model, content.by_fallback)
-        new = await maker.correct(proposal, candidate, verdicts, _own_tip(proposal, tip))
+        proposer = Proposer(ledger, gates.lane, gates.area, vault, proposal.run, content.model, content.by_fallback)
+        new = await proposer.correct(proposal, candidate, verdicts, _own_tip(proposal, tip))
     overruled = new.revisions[-1].overruled
     verdict = f"overruling {some(overruled)}" if overruled else "and the gates passed it"
     return f"your edit of {now.part} is revision {len(new.revisions)}, {verdict}"

@@ -22,7 +22,7 @@ def title(change: Proposal[Change], parts: Sequence[str]) -> str:
 
 def as_markdown(change: Proposal[Change], parts: Sequence[str], accept: Decision) -> str:
     content, items = change.content, change.items_with(parts)
-    maker = f" with the model `{one_line(content.model).replace('`', '')}`" if content.model else ""
+    with_model = f" with the model `{one_line(content.model).replace('`', '')}`" if content.model else ""
     passed = (
         f"{gate}: {line}" if line else gate
         for gate, line in change.gate_evidence().items()
@@ -35,7 +35,9 @@ def as_markdown(change: Proposal[Change], parts: Sequence[str], accept: Decision
         "Gates that failed, and were overruled": accept.overruled,
         "Tests that now pass": [test for item in items for test in item.tests],
     }
-    lines = [f"The lane `{change.lane}` made this{maker}, and a person accepted it as {change.id} of run {change.run}."]
+    lines = [
+        f"The lane `{change.lane}` made this{with_model}, and a person accepted it as {change.id} of run {change.run}."
+    ]
     for heading, rows in sections.items():
         lines += ["", f"{heading}:", "", *_verbatim(rows)] if rows else []
     return "\n".join([*lines, ""])

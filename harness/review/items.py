@@ -70,7 +70,7 @@ async def _of_repo(
         standings = dict((await plan.plan(site, listing, walled, uncommitted)).standings)
     titles = {item.id: item.title or item.text for item in listing.items}
     always_due = {item.id for item in listing.items if item.recurs is Recurs.EVERY_RUN}
-    for item_id, (latest, *_) in site.history.offers.items():
+    for item_id, (latest, *_) in site.history.submissions.items():
         # What has been mended leaves its backlog, but the person still wants to see what became of it.
         has_left = item_id not in standings and lane.backlog is not Backlog.FILES
         if latest.state in _AS_ITEM and (has_left or (item_id in always_due and latest.state is ProposalState.PENDING)):

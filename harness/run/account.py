@@ -10,7 +10,7 @@ from harness.policy.history import PARK_AFTER, ItemState, Key
 from harness.policy.items import WHOLE_REPO, Recurs, WorkItem
 from harness.policy.states import ItemStatus, worst
 from harness.run.context import Ending, RunContext
-from harness.run.landing import Landing
+from harness.run.landing import Lander
 from harness.run.loop import Done, Task
 from harness.work.plan import Plan
 from harness.work.site import Site
@@ -72,7 +72,7 @@ class Account:
             f"[{self._finished}/{max(len(self.tasks), self._finished)}] {item.id}: {status.replace('_', ' ')}"
         )
 
-    def close(self, landing: Landing, apart: Mapping[str, TurnedDown], halt: Outcome | None) -> None:
+    def close(self, lander: Lander, apart: Mapping[str, TurnedDown], halt: Outcome | None) -> None:
         """Record what later runs must know. `apart` are the items that passed alone, and not with the rest."""
         if apart:
             whys = some(f"{item_id} ({why})" for item_id, why in apart.items())
@@ -95,9 +95,9 @@ class Account:
             if item.id in apart:
                 unfinished.append(item.key)
                 reason = f"it passed alone, but not together with the rest. {apart[item.id]}"
-            elif item.recurs is Recurs.EVERY_RUN or item.id in landing.undecided or not task.was_begun:
+            elif item.recurs is Recurs.EVERY_RUN or item.id in lander.undecided or not task.was_begun:
                 pass
-            elif item.id in landing.repeats or (status is ItemStatus.UNCHANGED and not asked_for_a_change):
+            elif item.id in lander.repeats or (status is ItemStatus.UNCHANGED and not asked_for_a_change):
                 unchanged.append(item.key)
             elif status is not ItemStatus.PASSED:
                 (failed if task.is_finished and status is not ItemStatus.UNFINISHED else unfinished).append(item.key)

@@ -50,7 +50,7 @@ async def consult(permit: Permit, journal: Journal, payload: bytes, about: About
         )
     except CannotStart as error:
         raise Refused(f"the guard failed, so nothing was sent: {error}") from None
-    journal.tell("output", f"the guard {finished.status}", finished.words)
+    journal.tell("output", f"the guard {finished.status}", finished.output)
     if finished.code != 0:
         raise Refused(f"the guard failed, so nothing was sent: it {finished.brief}")
     return _narrowed(permit, _read(finished.stdout))

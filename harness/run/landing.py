@@ -40,7 +40,7 @@ class EffectStopped(HarnessError):
         self.outcome = outcome
 
 
-class Landing:
+class Lander:
     """An item that is its own proposal lands at once. The others are gathered, and land as one."""
 
     def __init__(self, run: RunContext, site: Site) -> None:
@@ -55,9 +55,9 @@ class Landing:
         self._stopped: EffectStopped | None = None
 
     @property
-    def maker(self) -> land.Maker:
+    def proposer(self) -> land.Proposer:
         journal, models, site = self._run.journal, self._run.models, self._site
-        return land.Maker(
+        return land.Proposer(
             site.ledger, site.lane, site.area, journal.vault, journal.run_id, models.used, models.by_fallback
         )
 
@@ -115,7 +115,7 @@ class Landing:
         for note in notes:
             is_known = " ".join(note.split()) in " ".join(lane.memory.split())
             if not is_known and not land.find_duplicate(self._site.ledger, lane.name, None, digest(note.encode())):
-                landed.append((await self.maker.propose_note(note)).id)
+                landed.append((await self.proposer.propose_note(note)).id)
         return (
             Ending(Outcome.PROPOSED, f"{', '.join(landed)}: {count(len(landed), 'memory note')}.") if landed else None
         )
@@ -145,7 +145,7 @@ class Landing:
         elif lane.effect:
             await self._send_and_land(lane.effect, passed, summary)
         else:
-            proposal = await self.maker.propose(passed, summary)
+            proposal = await self.proposer.propose(passed, summary)
             self._site.tell("note", f"landed as {proposal.id}", "")
             self.endings.append(Ending(Outcome.PROPOSED, described(proposal)))
 
@@ -206,7 +206,9 @@ class Landing:
             work._replace(item=structs.replace(work.item, is_held=work.item.id in held_ids))
             for work in passed.candidate.works
         ]
-        proposal = await self.maker.propose(replace(passed, candidate=replace(passed.candidate, works=works)), summary)
+        proposal = await self.proposer.propose(
+            replace(passed, candidate=replace(passed.candidate, works=works)), summary
+        )
         if held:
             reason = f"{described(proposal)} Your accept will send {count(len(held), 'effect')}."
             self.endings.append(Ending(Outcome.PROPOSED, reason))

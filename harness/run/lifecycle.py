@@ -32,28 +32,28 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 async def run_lane(workspace: Workspace, ledger: Ledger, name: str, options: Options) -> runs.Run:
     journal = Journal(ledger, new_id("r"), name)
-    life = _Life(workspace, journal, options)
-    with life.stoppable(), locks.claim(ledger.state.lock("alive", journal.run_id)):
+    lifecycle = _Lifecycle(workspace, journal, options)
+    with lifecycle.stoppable(), locks.claim(ledger.state.lock("alive", journal.run_id)):
         trigger = runs.SCHEDULED if options.scheduled else runs.MANUAL
         version = versions.keep_current(workspace, ledger, name)
         journal.start(RunStarted(trigger, options.mode, *on_host.identity(os.getpid()), version))
         # The lane stays locked until its end is on record, so that the next run reads a true history.
         async with AsyncExitStack() as held:
-            outcome, reason, own_code, cause = await life.ending(held)
+            outcome, reason, own_code, cause = await lifecycle.ending(held)
             ended = RunEnded(
                 reason=clip(journal.vault.mask(reason.strip()), 8000),
                 exit_code=EXIT_CODES[outcome] if own_code is None else own_code,
                 duration=journal.elapsed,
-                model=life.models.used if life.models else None,
-                tokens=life.models.tokens if life.models else 0,
+                model=lifecycle.models.used if lifecycle.models else None,
+                tokens=lifecycle.models.tokens if lifecycle.models else 0,
                 cause=cause,
-                waiting=life.waiting,
+                waiting=lifecycle.waiting,
             )
             journal.end(outcome, ended)
     return runs.get(ledger, journal.run_id)
 
 
-class _Life:
+class _Lifecycle:
     def __init__(self, workspace: Workspace, journal: Journal, options: Options) -> None:
         self.workspace, self.journal, self.options = workspace, journal, options
         self.models: Models | None = None

@@ -167,7 +167,7 @@ class Loop(Struct, frozen=True):
                 elif not isinstance(result, Produced):
                     return result
                 elif isinstance(judgement := await self.site.judge(result.candidate, assignment.fence), Passed):
-                    better = await self._lucky_guess(its_try, assignment, has_passed=True)
+                    better = await self._first_passing_guess(its_try, assignment, has_passed=True)
                     return Done(better or judgement, result.summary)
                 elif result.ran_out:
                     return Failed(
@@ -175,12 +175,12 @@ class Loop(Struct, frozen=True):
                     )
                 else:
                     complaint = judgement
-                if passed := await self._lucky_guess(its_try, assignment, has_passed=False):
+                if passed := await self._first_passing_guess(its_try, assignment, has_passed=False):
                     return Done(passed, "")
         assert complaint is not None
         return complaint
 
-    async def _lucky_guess(self, its_try: Try, assignment: Assignment, *, has_passed: bool) -> Passed | None:
+    async def _first_passing_guess(self, its_try: Try, assignment: Assignment, *, has_passed: bool) -> Passed | None:
         if assignment.revising:  # A guess knows nothing of what the person asked for.
             return None
         judge = self.site.judge

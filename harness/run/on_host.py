@@ -104,7 +104,7 @@ async def run(
         on_start=lambda pid: journal.record(ProcessStarted(*identity(pid))),
         on_cancel=lambda words: journal.tell("output", f"{commands.spell(command)} was stopped", words),
     )
-    journal.tell("output", f"{commands.spell(command)} {finished.status}", finished.words)
+    journal.tell("output", f"{commands.spell(command)} {finished.status}", finished.output)
     return finished
 
 

@@ -32,14 +32,14 @@ from harness.proposals.reconcile import locked_queue
 from harness.run import deadline, revising, submodules
 from harness.run.account import Account
 from harness.run.context import Ending, Recorded, RunContext
-from harness.run.landing import EffectStopped, Landing
+from harness.run.landing import EffectStopped, Lander
 from harness.run.loop import Done, Loop, Task, TryResult
 from harness.work import plan as planning
 from harness.work import sources, workers
 from harness.work.models import Allowance
 from harness.work.site import Site
 from harness.work.sources.listing import Listing
-from harness.work.workers.protocol import Assignment, LeftOut, Setting
+from harness.work.workers.protocol import Assignment, LeftOut, WorkerContext
 
 
 class NoSuchItem(Refused):
@@ -64,7 +64,7 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, path: Path | Non
         judge = Judge(lane.gates, area, journal.vault, partial(_report, run))
         site = await Site.open(run.cleared, area, judge, journal.ledger, history, run.scripts, journal.tell)
         judge.deadline = run.models.deadline = monotonic() + lane.budget.time
-        return await _Shift(run, replace(site, prepared=recorded and recorded.prepared), number, recorded).ending()
+        return await _RepoRun(run, replace(site, prepared=recorded and recorded.prepared), number, recorded).ending()
 
 
 def _report(run: RunContext, item_id: str, verdict: Verdict) -> None:
@@ -83,13 +83,13 @@ def _left_out_uncommitted(lane: GatedLane, paths: Collection[str]) -> str:
     return f"left out {count(unseen, 'uncommitted ' + ('input' if inputs else 'file'))}" if unseen else ""
 
 
-class _Shift:
+class _RepoRun:
     """The work on one repo. What has passed is held outside the deadline's reach, so that it still lands."""
 
     def __init__(self, run: RunContext, site: Site, number: int, recorded: Recorded | None) -> None:
         self._run, self._site, self._number, self._recorded = run, site, number, recorded
         self._capacity = Capacity(site.ledger, site.lane, run.cleared.config, run.options.scheduled)
-        self._landing = Landing(run, site)
+        self._lander = Lander(run, site)
         self._account = Account(run, site)
         self._walled = walled_in(site.area.repo.path, run.walled) if site.area.repo else set()
         self._revisions: list[Ending] = []
@@ -111,18 +111,18 @@ class _Shift:
             except HarnessError as error:
                 halt, is_blocking = Ending.of(error), isinstance(error, GateError | EffectStopped)
             try:
-                apart = await self._landing.land_the_gathered()
+                apart = await self._lander.land_the_gathered()
             except (GateError, EffectStopped) as error:
                 halt, is_blocking = Ending.of(error), True
-        self._account.close(self._landing, apart, halt.outcome if halt else None)
-        return self._summed_up(halt, is_blocking, await self._landing.land_notes(self._notes))
+        self._account.close(self._lander, apart, halt.outcome if halt else None)
+        return self._summed_up(halt, is_blocking, await self._lander.land_notes(self._notes))
 
     @asynccontextmanager
     async def _naming_what_a_stop_drops(self) -> AsyncIterator[None]:
         try:
             yield
         except asyncio.CancelledError as stop:
-            if gathered := self._landing.gathered:
+            if gathered := self._lander.gathered:
                 stop.add_note(f"{count(len(gathered), 'item')} had passed and not yet landed, and will be due again.")
             raise
 
@@ -142,11 +142,13 @@ class _Shift:
         async with meanwhile(self._uncommitted()) as being_found:
             listing, uncommitted = await sources.list_items(site), await being_found
         is_afresh = options.redo or not options.lands or bool(sent_back)
-        setting = Setting(site, run.models, run.journal, run.cleared.config, options.progress, is_afresh, self._notes)
-        loop = Loop(site, workers.worker_for(setting), self._take, self._account.finish, self._turned_down)
+        context = WorkerContext(
+            site, run.models, run.journal, run.cleared.config, options.progress, is_afresh, self._notes
+        )
+        loop = Loop(site, workers.worker_for(context), self._take, self._account.finish, self._turned_down)
         fence_for = partial(planning.fence_for, site.lane, self._walled)
         for proposal in sent_back:
-            self._revisions.append(await revising.revise(loop, self._landing, proposal, listing.items, fence_for))
+            self._revisions.append(await revising.revise(loop, self._lander, proposal, listing.items, fence_for))
         if sent_back:  # That took a while.
             uncommitted = await self._uncommitted()
         revised = {item.id for one in sent_back for item in one.items_with(one.parts(ProposalState.PENDING))}
@@ -193,14 +195,14 @@ class _Shift:
 
     async def _take(self, task: Task, done: Done) -> TryResult:
         async with self._is_landing:
-            return await self._landing.take(task, done)
+            return await self._lander.take(task, done)
 
     def _turned_down(self, item_id: str, result: TurnedDown) -> None:
         _report(self._run, item_id, Verdict(result.by, GateStatus.FAIL, self._run.journal.vault.mask(result.output)))
 
     def _summed_up(self, halt: Ending | None, is_blocking: bool, noted: Ending | None) -> Ending:
         """What landed decides the outcome, whatever became of the rest. A memory note does not redeem a failure."""
-        landed, trouble = self._landing.endings, halt or self._account.setback()
+        landed, trouble = self._lander.endings, halt or self._account.setback()
         if halt and is_blocking:
             decisive = [halt]
         elif landed or self._revisions:

@@ -20,7 +20,7 @@ from harness.proposals import branch, merge, saved
 from harness.proposals.land import Overtaken
 from harness.run.account import status_of
 from harness.run.context import Ending
-from harness.run.landing import Landing
+from harness.run.landing import Lander
 from harness.run.loop import Done, Loop, Task, TryResult
 from harness.work.models import Allowance
 from harness.work.site import Site
@@ -34,7 +34,7 @@ def sent_back(site: Site) -> list[AnyProposal]:
 
 async def revise(
     loop: Loop,
-    landing: Landing,
+    lander: Lander,
     proposal: AnyProposal,
     listed: Sequence[WorkItem],
     fence_for: Callable[[WorkItem], Fence],
@@ -47,7 +47,7 @@ async def revise(
     try:
         before, absorbs = await _as_it_stands(site, proposal)
     except HarnessError as error:  # One branch in a bad way must not hold up the lane, night after night.
-        return _given_up(landing, proposal, str(error))
+        return _given_up(lander, proposal, str(error))
     by_id, tree = {item.id: item for item in listed}, before.tree if before.diff.files else None
     tasks, refused = [], proposal.parts(ProposalState.REJECTED)
     for work in (work for work in before.works if work.item.id in request.notes):
@@ -69,36 +69,36 @@ async def revise(
     if redone:
         judgement = await site.judge(await _with(site, before, [done.passed for done in redone]))
         if isinstance(judgement, Passed):
-            return await _land(landing, proposal, judgement, redone[0].summary, absorbs, reason if setbacks else "")
+            return await _land(lander, proposal, judgement, redone[0].summary, absorbs, reason if setbacks else "")
         reason = str(judgement)
     if setbacks and all(status is ItemStatus.UNFINISHED for status, _ in setbacks.values()):
         return Ending(Outcome.FAILED, f"{proposal.id} is still to be revised. {reason}")
-    return _given_up(landing, proposal, reason)
+    return _given_up(lander, proposal, reason)
 
 
 async def _land(
-    landing: Landing, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None, setback: str
+    lander: Lander, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None, setback: str
 ) -> Ending:
     try:
-        new = await landing.maker.revise(old, passed, summary, absorbs)
+        new = await lander.proposer.revise(old, passed, summary, absorbs)
     except Overtaken as error:
         return Ending(Outcome.NO_CHANGE, str(error))
     if setback:
-        _record_failure(landing, new, setback)
+        _record_failure(lander, new, setback)
     rest = f" The rest stays as it was: {setback}" if setback else ""
     return Ending(Outcome.PROPOSED, f"{new.id} is now at revision {len(new.revisions)}.{rest}")
 
 
-def _given_up(landing: Landing, proposal: AnyProposal, reason: str) -> Ending:
-    _record_failure(landing, proposal, reason)
+def _given_up(lander: Lander, proposal: AnyProposal, reason: str) -> Ending:
+    _record_failure(lander, proposal, reason)
     return Ending(Outcome.GATE_FAILED, f"{proposal.id} could not be revised, and stays as it was. {reason}")
 
 
-def _record_failure(landing: Landing, proposal: AnyProposal, reason: str) -> None:
+def _record_failure(lander: Lander, proposal: AnyProposal, reason: str) -> None:
     """A note that the person has written meanwhile is still to be heard."""
-    maker = landing.maker
-    if proposals.get(maker.ledger, proposal.id).request == proposal.request:
-        proposal.record(maker.ledger, RevisionFailed(reason), run=maker.run_id)
+    proposer = lander.proposer
+    if proposals.get(proposer.ledger, proposal.id).request == proposal.request:
+        proposal.record(proposer.ledger, RevisionFailed(reason), run=proposer.run_id)
 
 
 async def _as_it_stands(site: Site, proposal: AnyProposal) -> tuple[Candidate, str | None]:

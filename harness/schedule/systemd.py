@@ -149,7 +149,7 @@ async def systemctl(*args: str) -> str:
     finished = await process.system("systemctl", "--user", *args)
     if finished.code != 0:
         raise HarnessError(f"systemctl --user {args[0]} {finished.brief}")
-    return finished.words
+    return finished.output
 
 
 async def is_available() -> bool:

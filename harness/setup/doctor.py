@@ -77,7 +77,7 @@ async def examine(workspace: Workspace, ledger: Ledger) -> AsyncIterator[Finding
 
 
 async def _git() -> str:
-    said = (await process.system("git", "version")).words
+    said = (await process.system("git", "version")).output
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < git.OLDEST:
         raise HarnessError(f"{said} is too old to merge away from your checkout. Install 2.38 or later.")
     return said

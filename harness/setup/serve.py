@@ -19,7 +19,7 @@ from harness.setup import downloads, last_start
 from harness.setup.downloads import Tell
 from harness.setup.last_start import LastStart
 from harness.setup.server_faults import FREE_THE_PORT, Fault, Log
-from harness.setup.server_plan import Plan
+from harness.setup.server_plan import ServerPlan
 
 _LONGEST_START = 6 * 3600  # By hand, a first start downloads the weights.
 _LONGEST_STEP_UNDER_SYSTEMD = 1800
@@ -42,7 +42,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def require_free_port(plan: Plan) -> None:
+def require_free_port(plan: ServerPlan) -> None:
     host, port = plan.address
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
@@ -51,7 +51,9 @@ def require_free_port(plan: Plan) -> None:
 
 
 @asynccontextmanager
-async def serving(plan: Plan, tell: Tell, on_output: Callable[[bytes], object] | None = None) -> AsyncIterator[None]:
+async def serving(
+    plan: ServerPlan, tell: Tell, on_output: Callable[[bytes], object] | None = None
+) -> AsyncIterator[None]:
     """The block runs once the model answers, and is cancelled if the server dies. The server ends with it."""
     require_free_port(plan)
     weights, log = None, Log()
@@ -88,7 +90,7 @@ async def serving(plan: Plan, tell: Tell, on_output: Callable[[bytes], object] |
         raise errors.exceptions[0] from None
 
 
-async def _import_into_ollama(plan: Plan, weights: Path, env: dict[str, str], tell: Tell) -> None:
+async def _import_into_ollama(plan: ServerPlan, weights: Path, env: dict[str, str], tell: Tell) -> None:
     async def ollama(*args: str) -> process.Finished:
         return await process.run([plan.argv[0], *args], env=env, timeout=_LONGEST_START, keep=4000)
 
@@ -109,7 +111,7 @@ def cancel_on_sigterm() -> None:
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
 
-async def until_stopped(plan: Plan, tell: Tell) -> None:
+async def until_stopped(plan: ServerPlan, tell: Tell) -> None:
     """Serve, going a step down the ladder each time that the server runs out of memory."""
     cancel_on_sigterm()
     with suppress(asyncio.CancelledError):
@@ -118,7 +120,7 @@ async def until_stopped(plan: Plan, tell: Tell) -> None:
             tell(f"Out of memory. Trying {plan.place_on_ladder}.")
 
 
-async def _serve_or_step_down(plan: Plan, tell: Tell) -> Plan:
+async def _serve_or_step_down(plan: ServerPlan, tell: Tell) -> ServerPlan:
     """Returns only with a smaller plan to try."""
     _notify_systemd(f"EXTEND_TIMEOUT_USEC={_LONGEST_STEP_UNDER_SYSTEMD * 1_000_000}")
     try:

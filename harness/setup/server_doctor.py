@@ -15,7 +15,7 @@ from harness.host.process import CannotStart
 from harness.schedule import systemd
 from harness.setup import last_start, serve, server_faults, server_plan
 from harness.setup.model_doctor import Finding
-from harness.setup.server_plan import DEFAULT_WEIGHTS, Plan
+from harness.setup.server_plan import DEFAULT_WEIGHTS, ServerPlan
 from harness.workspace import Workspace
 
 _OLDEST_VLLM = (0, 36)
@@ -55,7 +55,7 @@ async def examine_server(workspace: Workspace) -> AsyncIterator[Finding]:
         yield Finding("fault" if config.serve else "warning", "server", str(error))
 
 
-def _port_is_taken(plan: Plan) -> bool:
+def _port_is_taken(plan: ServerPlan) -> bool:
     try:
         serve.require_free_port(plan)
     except Refused:
@@ -63,7 +63,7 @@ def _port_is_taken(plan: Plan) -> bool:
     return False
 
 
-def _last_start(plan: Plan) -> Iterator[Finding]:
+def _last_start(plan: ServerPlan) -> Iterator[Finding]:
     if failure := last_start.read(plan.subject).failure:
         yield Finding("warning", "server", f"when it last ran, {failure}")
     if plan.rung:
@@ -76,7 +76,7 @@ def _unit(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("warning", "server", f"its unit lacks this shell's {', '.join(names)}. Run `harness install`.")
 
 
-async def _needs(plan: Plan, program: Path, is_running: bool) -> AsyncIterator[Finding]:
+async def _needs(plan: ServerPlan, program: Path, is_running: bool) -> AsyncIterator[Finding]:
     size = _size_of_weights(plan)
     yield await _card(plan, None if is_running else size)
     yield _room(plan, size)
@@ -106,7 +106,7 @@ async def _visible_cards() -> list[_Card]:
     return cards
 
 
-async def _card(plan: Plan, size: int | None) -> Finding:
+async def _card(plan: ServerPlan, size: int | None) -> Finding:
     try:
         cards = await _visible_cards()
     except HarnessError as error:
@@ -126,7 +126,7 @@ async def _card(plan: Plan, size: int | None) -> Finding:
     )
 
 
-def _download_folder(plan: Plan) -> Path:
+def _download_folder(plan: ServerPlan) -> Path:
     own_cache = os.environ.get("LLAMA_CACHE") if plan.backend == "llama-server" else None
     cache = Path(own_cache) if own_cache else registries.hugging_face_cache()
     return cache / f"models--{plan.weights.partition(':')[0].replace('/', '--')}"
@@ -138,7 +138,7 @@ def _size(path: Path) -> int:
     return sum(file.stat().st_size for file in found)
 
 
-def _size_of_weights(plan: Plan) -> int | None:
+def _size_of_weights(plan: ServerPlan) -> int | None:
     if plan.weights == DEFAULT_WEIGHTS["vllm"]:
         return _DEFAULT_WEIGHTS_SIZE
     if os.path.isabs(plan.weights):
@@ -148,7 +148,7 @@ def _size_of_weights(plan: Plan) -> int | None:
     return _size(folder) if is_whole and not any(folder.glob("blobs/*.incomplete")) else None
 
 
-def _room(plan: Plan, size: int | None) -> Finding:
+def _room(plan: ServerPlan, size: int | None) -> Finding:
     if os.path.isabs(plan.weights):
         if not os.path.exists(plan.weights):
             return Finding("fault", "weights", f"{plan.weights} does not exist. Correct serve.weights.")
@@ -178,7 +178,7 @@ async def _version(program: Path, python: str) -> Finding:
     return Finding("ok", "vllm", f"{found[1]}, at {program}")
 
 
-def _compiler(plan: Plan) -> Finding:
+def _compiler(plan: ServerPlan) -> Finding:
     """As Triton looks for it."""
     names = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
     for name in names:

@@ -58,7 +58,7 @@ _VLLM_FLAGS = (
 _VLLM_VARIABLES = {"VLLM_NO_USAGE_STATS": "1", "VLLM_USE_FLASHINFER_SAMPLER": "0"}
 
 
-class Plan(Struct, frozen=True):
+class ServerPlan(Struct, frozen=True):
     backend: str
     model: Model
     weights: str
@@ -77,7 +77,7 @@ class Plan(Struct, frozen=True):
     def place_on_ladder(self) -> str:
         return f"step {self.rung + 1} of {len(self.ladder)} ({self.step})"
 
-    def smaller(self) -> "Plan | None":
+    def smaller(self) -> "ServerPlan | None":
         return replace(self, rung=self.rung + 1) if self.rung + 1 < len(self.ladder) else None
 
     @property
@@ -146,7 +146,7 @@ class Plan(Struct, frozen=True):
         )
 
 
-def plan(config: Config, backend: str | None, weights: str | None, workspace: Path | None = None) -> Plan:
+def plan(config: Config, backend: str | None, weights: str | None, workspace: Path | None = None) -> ServerPlan:
     """`backend` and `weights` are from the command line. It starts at the step that last worked."""
     model = config.models.get("default", _DEFAULT_MODEL)
     if not can_serve(model):
@@ -157,7 +157,7 @@ def plan(config: Config, backend: str | None, weights: str | None, workspace: Pa
     if not (weights := weights or configured.get("weights") or DEFAULT_WEIGHTS.get(backend)):
         raise Refused("llama-server needs a model. Give --weights, or serve.weights: a GGUF file, or USER/REPO:QUANT.")
     args = tuple(configured.get("args", ()))
-    top = Plan(backend, model, _located(weights, start), args, workspace, _ladder(backend, model, args))
+    top = ServerPlan(backend, model, _located(weights, start), args, workspace, _ladder(backend, model, args))
     return replace(top, rung=min(last_start.read(top.subject).rung, len(top.ladder) - 1))
 
 

@@ -6,4 +6,4 @@ PARAMETERS = parameters({"command": "string"})
 
 async def call(context: ToolContext, arguments: Arguments) -> Shown:
     finished = await context.execute(arguments["command"])
-    return Shown(finished.words, "the command's output", f"The command {finished.status}.")
+    return Shown(finished.output, "the command's output", f"The command {finished.status}.")

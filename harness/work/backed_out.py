@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from harness.policy.history import Offer
+from harness.policy.history import Submission
 from harness.policy.items import Recurs, WorkItem
 from harness.policy.states import ProposalState
 from harness.work.site import Site
@@ -10,17 +10,19 @@ from harness.work.site import Site
 
 async def lost_proposals(site: Site, items: Sequence[WorkItem]) -> set[str]:
     accepted = [
-        (item, offer)
+        (item, submission)
         for item in items
         if item.is_task and item.recurs is not Recurs.WHILE_LISTED
-        for offer in site.history.offers.get(item.id, ())
-        if offer.state is ProposalState.ACCEPTED and offer.files
+        for submission in site.history.submissions.get(item.id, ())
+        if submission.state is ProposalState.ACCEPTED and submission.files
     ]
     if not accepted:
         return set()
-    in_history = await _in_history(site, {offer.merged_as for _, offer in accepted if offer.merged_as})
+    in_history = await _in_history(site, {submission.merged_as for _, submission in accepted if submission.merged_as})
     return {
-        offer.proposal for item, offer in accepted if await _is_lost(site, item, offer, offer.merged_as in in_history)
+        submission.proposal
+        for item, submission in accepted
+        if await _is_lost(site, item, submission, submission.merged_as in in_history)
     }
 
 
@@ -31,20 +33,22 @@ async def _in_history(site: Site, commits: Collection[str]) -> set[str]:
     return known - set((await git.text("rev-list", "--stdin", stdin=revisions.encode())).split())
 
 
-async def _is_lost(site: Site, item: WorkItem, offer: Offer, is_in_history: bool) -> bool:
+async def _is_lost(site: Site, item: WorkItem, submission: Submission, is_in_history: bool) -> bool:
     private, base, tree = site.area.private, site.area.base.commit, await site.area.files()
-    blobs = {file.path: tree[file.path].blob if file.path in tree else None for file in offer.files}
-    is_untouched = all(file.is_untouched(blobs[file.path]) for file in offer.files)
+    blobs = {file.path: tree[file.path].blob if file.path in tree else None for file in submission.files}
+    is_untouched = all(file.is_untouched(blobs[file.path]) for file in submission.files)
     if is_in_history:
         if not is_untouched or item.recurs is Recurs.NEVER:
             return False
         # It was reverted, unless its files have only moved.
-        renames = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", str(offer.merged_as), base)
+        renames = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", str(submission.merged_as), base)
         return blobs.keys().isdisjoint(await private.git.fields(*renames))
-    if is_untouched or all(file.has_arrived(blobs[file.path]) for file in offer.files):
+    if is_untouched or all(file.has_arrived(blobs[file.path]) for file in submission.files):
         return is_untouched
     # After a reset or a rebase, it is lost if it would still add something. In doubt it is done.
-    if not all(await private.git.look_up([blob for file in offer.files for blob in (file.before, file.after) if blob])):
+    if not all(
+        await private.git.look_up([blob for file in submission.files for blob in (file.before, file.after) if blob])
+    ):
         return False
-    merged = await private.replay(offer.files, offer.made_on, base)
+    merged = await private.replay(submission.files, submission.made_on, base)
     return not merged.conflicts and merged.tree != await private.tree_of(base)

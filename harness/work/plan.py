@@ -34,7 +34,7 @@ async def plan(
 ) -> Plan:
     """The `forced` items are due whatever has become of them before."""
     history, lane = site.history, site.lane
-    tree = await site.area.files() if history.offers and lane.makes_changes else {}
+    tree = await site.area.files() if history.submissions and lane.makes_changes else {}
     lost = await lost_proposals(site, listing.items)
     shared_fence = None if ITEMS_FILES in lane.writes else fence_for(lane, walled)
 
@@ -66,8 +66,8 @@ def newly_gone(site: Site, listing: Listing) -> list[str]:
     history = site.history
     decided = {
         item_id
-        for item_id in history.offers
-        if any(offer.state is not ProposalState.PENDING for offer in history.since_it_was_listed(item_id))
+        for item_id in history.submissions
+        if any(submission.state is not ProposalState.PENDING for submission in history.since_it_was_listed(item_id))
     }
     return sorted(decided.union(item_id for item_id, _ in history.tried).difference(item.id for item in listing.items))
 

@@ -58,7 +58,7 @@ class Site(Struct, frozen=True):
         """Run one of the lane's commands on a fresh copy of the base."""
         with self.area.checkout() as checkout:
             finished = await self.area.run_own(checkout, command, self.scripts, self.lane.budget.command_time, keep)
-        self.tell("output", f"{label} {finished.status}", finished.words)
+        self.tell("output", f"{label} {finished.status}", finished.output)
         return finished
 
     async def after_prepare(self) -> "Site | None":

@@ -18,7 +18,7 @@ from harness.work.site import Site
 
 def last_sides(site: Site, item: WorkItem, encoding: str | None) -> tuple[bytes, bytes] | None:
     """The input and output that were last proposed with this prompt and model. What was rejected does not count."""
-    offers = [offer for offer in site.history.offers.get(item.id, ()) if offer.recipe == site.history.recipe]
+    offers = [offer for offer in site.history.submissions.get(item.id, ()) if offer.recipe == site.history.recipe]
     if offers and offers[0].is_refused:
         offers = [offer for offer in offers if offer.state is ProposalState.ACCEPTED]
     if not offers:

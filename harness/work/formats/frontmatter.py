@@ -28,7 +28,7 @@ from harness.work.formats.base import (
     require_valid,
     required,
 )
-from harness.work.formats.vault import Vault
+from harness.work.formats.vault import NoteVault
 
 _TEMPLATE_VARIABLE = re.compile(r"\{\{\s*(date|time|title)\b|<%[-_*]?\s*tp\.")
 _COMMONEST_TAGS, _FITTING_TAGS = 40, 20
@@ -119,8 +119,8 @@ class FrontMatter(Draft):
 
 class FrontMatterFormat(Format):
     @cached_property
-    def _vault(self) -> Vault:
-        return Vault(self.site.area, self.lane.encoding)
+    def _vault(self) -> NoteVault:
+        return NoteVault(self.site.area, self.lane.encoding)
 
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
         source = required(source)

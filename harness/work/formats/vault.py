@@ -28,7 +28,7 @@ _USUAL_FOLDER = re.compile(r"(^|/)([\d._ -]*templates|archetypes)/")
 _READ_AT_ONCE = 1000
 
 
-class Vault:
+class NoteVault:
     def __init__(self, area: WorkArea, encoding: str | None) -> None:
         self._area, self._encoding = area, encoding
         self._templates_under: dict[str, list[str]] = {}

@@ -22,7 +22,7 @@ from harness.tools.context import ToolContext, ToolError
 from harness.tools.toolbox import Tool
 from harness.work.workers import briefing, worktree
 from harness.work.workers.conversation import Conversation, Effort
-from harness.work.workers.protocol import Assignment, ItemResult, LeftOut, Produced, Setting, Try, Unchanged
+from harness.work.workers.protocol import Assignment, ItemResult, LeftOut, Produced, Try, Unchanged, WorkerContext
 
 SYSTEM = (
     "You work alone in a git repository, and nobody can answer questions. Do the task with the tools. "
@@ -33,30 +33,30 @@ _MAX_NOTES = 3
 
 
 class AgentWorker:
-    def __init__(self, lane: Agent, setting: Setting) -> None:
+    def __init__(self, lane: Agent, context: WorkerContext) -> None:
         self.attempts = lane.budget.attempts
         # One more than the model's places, so that a request is ready while another item's tools or gates run.
         self.width = max(model.concurrency for model in lane.models) * 3 // 2
-        self._lane, self._setting = lane, setting
+        self._lane, self._context = lane, context
         self._tools: list[Tool] | None = None
 
     async def screen(self, items: Sequence[WorkItem], wanted: int) -> Mapping[str, LeftOut | Unchanged]:
-        await self._setting.site.area.require_all_files()
+        await self._context.site.area.require_all_files()
         return {}
 
     @asynccontextmanager
     async def start(self, assignment: Assignment, number: int) -> AsyncIterator["_Try"]:
         self._tools = self._tools or toolbox.built_in(self._lane.tools) + await self._remote_tools()
-        async with worktree.checked_out(self._setting, assignment) as checkout:
-            yield _Try(self._lane, self._setting, assignment, number, checkout, self._tools)
+        async with worktree.checked_out(self._context, assignment) as checkout:
+            yield _Try(self._lane, self._context, assignment, number, checkout, self._tools)
 
     async def _remote_tools(self) -> list[Tool]:
         wanted, tools = list(filter(None, map(rules.mcp_parts, self._lane.tools))), []
         for name in dict(wanted):
             from harness.tools.mcp import Remote
 
-            server = self._setting.config.mcp[name]
-            token = self._setting.journal.use_secret(server.secret, f"mcp {name}") if server.secret else None
+            server = self._context.config.mcp[name]
+            token = self._context.journal.use_secret(server.secret, f"mcp {name}") if server.secret else None
             remote = Remote(name, server, token, self._lane.budget.command_time)
             tools += await remote.tools([tool for its_server, tool in wanted if its_server == name])
         return tools
@@ -66,20 +66,20 @@ class _Try(Try):
     def __init__(
         self,
         lane: Agent,
-        setting: Setting,
+        context: WorkerContext,
         assignment: Assignment,
         number: int,
         checkout: Checkout,
         tools: Sequence[Tool],
     ) -> None:
-        self._lane, self._setting, self._assignment, self._checkout = lane, setting, assignment, checkout
-        item, prepared = assignment.item, setting.site.prepared
+        self._lane, self._context, self._assignment, self._checkout = lane, context, assignment, checkout
+        item, prepared = assignment.item, context.site.prepared
         label = item.id if item.text or item.files else ""
-        ask = partial(setting.models.ask, allowance=assignment.allowance, sampling=briefing.sampling_for(lane, number))
+        ask = partial(context.models.ask, allowance=assignment.allowance, sampling=briefing.sampling_for(lane, number))
         seen = [text for text in (lossy(prepared or b""), item.text) if text]
-        self._effort = Effort(ask, setting.journal, setting.progress, lane.budget.turns, label, seen)
+        self._effort = Effort(ask, context.journal, context.progress, lane.budget.turns, label, seen)
         last_words = "say briefly what you changed." if lane.makes_changes else "that reply is your report."
-        self._conversation = Conversation(self._effort, SYSTEM + last_words, tools, self._context(tools))
+        self._conversation = Conversation(self._effort, SYSTEM + last_words, tools, self._tool_context(tools))
         self._has_begun = False
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
@@ -91,13 +91,13 @@ class _Try(Try):
             reply = await self._conversation.ask(told)
         except OutOfBudget as error:
             reply, ran_out = "", error
-        made = await worktree.candidate_of(self._setting, item, self._checkout, self._effort.evidence, reply.encode())
+        made = await worktree.candidate_of(self._context, item, self._checkout, self._effort.evidence, reply.encode())
         if ran_out and (isinstance(made, TurnedDown) or not made.diff.files):
             raise ran_out
         return made if isinstance(made, TurnedDown) else Produced(made, reply, ran_out)
 
     def _task(self, complaint: TurnedDown | None) -> str:
-        lane, site, item, revising = self._lane, self._setting.site, self._assignment.item, self._assignment.revising
+        lane, site, item, revising = self._lane, self._context.site, self._assignment.item, self._assignment.revising
         parts = briefing.briefing(lane, site)
         if lane.makes_changes:
             writes = (", ".join(item.files) if glob == ITEMS_FILES else glob for glob in lane.writes)
@@ -124,8 +124,8 @@ class _Try(Try):
         output = clip(complaint.output, self._lane.budget.command_output)
         return f'The check "{complaint.by}" fails:\n{as_data(output, complaint.by)}'
 
-    def _context(self, tools: Sequence[Tool]) -> ToolContext:
-        lane, repo, budget = self._lane, self._setting.site.area.repo, self._lane.budget
+    def _tool_context(self, tools: Sequence[Tool]) -> ToolContext:
+        lane, repo, budget = self._lane, self._context.site.area.repo, self._lane.budget
 
         async def execute(command: str) -> Finished:
             writable = lane.reversibility != "R0"
@@ -136,7 +136,7 @@ class _Try(Try):
         async def delegate(task: str) -> str:
             fewer = [tool for tool in tools if tool.declared not in rules.NOT_FOR_CHILDREN]
             system = SYSTEM + "say what you found or did."
-            child = Conversation(self._effort, system, fewer, self._context(fewer), is_child=True)
+            child = Conversation(self._effort, system, fewer, self._tool_context(fewer), is_child=True)
             return as_data(clip(await child.ask(task), budget.command_output), "the helper")
 
         fence = self._assignment.fence if lane.makes_changes else None
@@ -146,8 +146,8 @@ class _Try(Try):
         )
 
     def _remember(self, note: str) -> None:
-        setting = self._setting
-        waiting = sum(isinstance(one.content, Note) for one in proposals.pending(setting.site.ledger))
-        if len(setting.notes) >= min(_MAX_NOTES, setting.config.max_pending - waiting):
+        context = self._context
+        waiting = sum(isinstance(one.content, Note) for one in proposals.pending(context.site.ledger))
+        if len(context.notes) >= min(_MAX_NOTES, context.config.max_pending - waiting):
             raise ToolError("There is no room for more notes. Go on with the task.")
-        setting.notes.append(setting.journal.vault.mask(note))
+        context.notes.append(context.journal.vault.mask(note))

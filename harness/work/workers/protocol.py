@@ -74,7 +74,7 @@ class Assignment(Struct, frozen=True):
     revising: Revising | None = None
 
 
-class Setting(Struct, frozen=True):
+class WorkerContext(Struct, frozen=True):
     site: Site
     models: Models
     journal: Journal

@@ -14,7 +14,16 @@ from harness.host.process import Finished
 from harness.policy.items import WorkItem
 from harness.policy.states import EXIT_CODES
 from harness.work.workers import worktree
-from harness.work.workers.protocol import Assignment, Failed, ItemResult, LeftOut, Produced, Setting, Try, Unchanged
+from harness.work.workers.protocol import (
+    Assignment,
+    Failed,
+    ItemResult,
+    LeftOut,
+    Produced,
+    Try,
+    Unchanged,
+    WorkerContext,
+)
 
 KEPT_OUTPUT = 100_000
 
@@ -31,7 +40,7 @@ def failure_of(finished: Finished) -> Failed:
 
 class ScriptWorker(Struct, frozen=True):
     lane: Script
-    setting: Setting
+    context: WorkerContext
     attempts = width = 1
 
     async def screen(self, items: Sequence[WorkItem], wanted: int) -> Mapping[str, LeftOut | Unchanged]:
@@ -39,23 +48,23 @@ class ScriptWorker(Struct, frozen=True):
 
     @asynccontextmanager
     async def start(self, assignment: Assignment, number: int) -> AsyncIterator["_Try"]:
-        async with worktree.checked_out(self.setting, assignment) as checkout:
-            yield _Try(self.lane, self.setting, assignment.item, checkout)
+        async with worktree.checked_out(self.context, assignment) as checkout:
+            yield _Try(self.lane, self.context, assignment.item, checkout)
 
 
 @dataclass
 class _Try(Try):
     lane: Script
-    setting: Setting
+    context: WorkerContext
     item: WorkItem
     checkout: Checkout
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
-        site = self.setting.site
+        site = self.context.site
         finished = await site.area.run_own(self.checkout, self.lane.command, site.scripts, None, KEPT_OUTPUT)
-        site.tell("output", f"the script {finished.status}", finished.words)
+        site.tell("output", f"the script {finished.status}", finished.output)
         if finished.code != 0:
-            await worktree.keep_unfinished(self.setting, self.item, self.checkout)
+            await worktree.keep_unfinished(self.context, self.item, self.checkout)
             return failure_of(finished)
-        made = await worktree.candidate_of(self.setting, self.item, self.checkout, (), finished.stdout)
+        made = await worktree.candidate_of(self.context, self.item, self.checkout, (), finished.stdout)
         return made if isinstance(made, TurnedDown) else Produced(made)

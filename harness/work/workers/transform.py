@@ -21,19 +21,28 @@ from harness.work.formats.base import BadReply, Draft, NeedsNothing, Source
 from harness.work.outputs import output_obstacles
 from harness.work.site import MAX_INPUT_BYTES
 from harness.work.workers.asking import Asker
-from harness.work.workers.protocol import Assignment, ItemResult, LeftOut, Produced, Setting, Try, Unchanged, proposed
+from harness.work.workers.protocol import (
+    Assignment,
+    ItemResult,
+    LeftOut,
+    Produced,
+    Try,
+    Unchanged,
+    WorkerContext,
+    proposed,
+)
 
 FORMAT = "format"
 _READ_AT_ONCE = 200
 
 
 class TransformWorker:
-    def __init__(self, lane: Transform, setting: Setting) -> None:
+    def __init__(self, lane: Transform, context: WorkerContext) -> None:
         self.attempts = lane.budget.attempts
         # Twice the model's places, so that the next request is ready while a reply is judged.
         self.width = 2 * max(model.concurrency for model in lane.models)
-        self._lane, self._setting, self._site = lane, setting, setting.site
-        self._format = formats.load(lane.format)(lane, setting.site, setting.is_afresh)
+        self._lane, self._context, self._site = lane, context, context.site
+        self._format = formats.load(lane.format)(lane, context.site, context.is_afresh)
         self._sources: dict[str, Source | None] = {}
         self._first_drafts: dict[str, Draft] = {}
 
@@ -66,7 +75,7 @@ class TransformWorker:
     async def start(self, assignment: Assignment, number: int) -> AsyncIterator["_Try"]:
         item = assignment.item
         draft = self._first_drafts.pop(item.id, None) or await self._format.start(item, self._sources[item.id], number)
-        yield _Try(self._lane, self._setting, item, draft, Asker(self._lane, self._setting, assignment, number))
+        yield _Try(self._lane, self._context, item, draft, Asker(self._lane, self._context, assignment, number))
 
     async def _read(self, batch: Sequence[WorkItem]) -> list[Source | LeftOut | None]:
         """Each item's own input, or why it is left out."""
@@ -90,7 +99,7 @@ class TransformWorker:
                 )
             if path in filtered or item.output in filtered:
                 return LeftOut("a git filter such as LFS manages it.")
-            if self._setting.journal.vault.finds(contents[path]):
+            if self._context.journal.vault.finds(contents[path]):
                 return LeftOut("it holds one of your secrets.")
             try:
                 in_place = lane.makes_changes and output_path(lane.output, path, self._site.date) == path
@@ -112,8 +121,8 @@ class TransformWorker:
 
 
 class _Try(Try):
-    def __init__(self, lane: Transform, setting: Setting, item: WorkItem, draft: Draft, asker: Asker) -> None:
-        self._lane, self._setting, self._item, self._draft, self._asker = lane, setting, item, draft, asker
+    def __init__(self, lane: Transform, context: WorkerContext, item: WorkItem, draft: Draft, asker: Asker) -> None:
+        self._lane, self._context, self._item, self._draft, self._asker = lane, context, item, draft, asker
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         try:
@@ -133,13 +142,13 @@ class _Try(Try):
                 yield replace(await self._candidate(source, output), is_guess=True)
 
     async def _candidate(self, source: Source, output: bytes) -> Candidate:
-        lane, site, item, name = self._lane, self._setting.site, self._item, source.name
+        lane, site, item, name = self._lane, self._context.site, self._item, source.name
         before = source.data
         if lane.encoding and source.in_place:
             before = (await site.area.read([name]))[name]
             output = as_saved(output, before, lane.encoding)
         area, base = site.area, site.area.base.commit
-        kept.keep_sides(self._setting.journal, area.repo_name, item.id, before, output)
+        kept.keep_sides(self._context.journal, area.repo_name, item.id, before, output)
         path = item.output or (output_path(lane.output, name, site.date) if lane.makes_changes else "")
         diff, tree = Diff(base), await area.files()
         if lane.makes_changes:

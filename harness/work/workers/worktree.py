@@ -16,49 +16,49 @@ from harness.policy.digest import digest
 from harness.policy.fence import Diff
 from harness.policy.items import WorkItem
 from harness.work import kept
-from harness.work.workers.protocol import Assignment, Setting, proposed
+from harness.work.workers.protocol import Assignment, WorkerContext, proposed
 
 
-async def diff_of(setting: Setting, item: WorkItem, checkout: Checkout) -> Diff:
+async def diff_of(context: WorkerContext, item: WorkItem, checkout: Checkout) -> Diff:
     """Under `landing: inbox` the checkout is scratch paper: nothing in it lands, so nothing in it is judged."""
-    lane, area = setting.site.lane, setting.site.area
+    lane, area = context.site.lane, context.site.area
     base = area.base.commit
     tree = await checkout.snapshot() if lane.makes_changes else base
     if tree == base:
         return Diff(base)
     diff = await area.private.normalised(base, await area.private.diff_within(base, tree, lane.budget.changed_bytes))
-    kept.keep_patch(setting.journal, area.repo_name, item.id, diff.patch)
+    kept.keep_patch(context.journal, area.repo_name, item.id, diff.patch)
     return diff
 
 
 async def candidate_of(
-    setting: Setting, item: WorkItem, checkout: Checkout, seen: Sequence[str], output: bytes
+    context: WorkerContext, item: WorkItem, checkout: Checkout, seen: Sequence[str], output: bytes
 ) -> Candidate | TurnedDown:
-    site, source = setting.site, "\n".join(seen).replace("\0", "\n").encode(errors="replace")
-    kept.keep_sides(setting.journal, site.area.repo_name, item.id, source, output)
+    site, source = context.site, "\n".join(seen).replace("\0", "\n").encode(errors="replace")
+    kept.keep_sides(context.journal, site.area.repo_name, item.id, source, output)
     try:
-        diff = await diff_of(setting, item, checkout)
+        diff = await diff_of(context, item, checkout)
     except Unfit as error:
         return TurnedDown(FENCE, str(error), loss=Loss.FENCE)
     its = proposed(item, result=digest(patch.essence(diff.patch) or output.strip()))
     return Candidate(site.area.base.commit, diff, [shown(site.lane, its, source, output, site.context)])
 
 
-async def keep_unfinished(setting: Setting, item: WorkItem, checkout: Checkout) -> None:
+async def keep_unfinished(context: WorkerContext, item: WorkItem, checkout: Checkout) -> None:
     """So that `show` can say how far a failed run got."""
     with suppress(HarnessError, TimeoutError):
         async with asyncio.timeout(0.5):  # The deadline may have passed.
-            await diff_of(setting, item, checkout)
+            await diff_of(context, item, checkout)
 
 
 @asynccontextmanager
-async def checked_out(setting: Setting, assignment: Assignment) -> AsyncIterator[Checkout]:
+async def checked_out(context: WorkerContext, assignment: Assignment) -> AsyncIterator[Checkout]:
     """The base, or the change that is being revised."""
-    with setting.site.area.checkout(assignment.revising.tree if assignment.revising else None) as checkout:
+    with context.site.area.checkout(assignment.revising.tree if assignment.revising else None) as checkout:
         try:
             yield checkout
         except (HarnessError, asyncio.CancelledError) as error:
-            is_a_stop = isinstance(error, asyncio.CancelledError) and monotonic() < setting.site.judge.deadline
+            is_a_stop = isinstance(error, asyncio.CancelledError) and monotonic() < context.site.judge.deadline
             if not is_a_stop:
-                await keep_unfinished(setting, assignment.item, checkout)
+                await keep_unfinished(context, assignment.item, checkout)
             raise
