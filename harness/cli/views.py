@@ -70,8 +70,8 @@ def _heading(proposal: AnyProposal) -> Iterator[str]:
     revision = f", revision {len(proposal.revisions)}" if len(proposal.revisions) > 1 else ""
     place = f" in {content.repo}" if content.repo else ""
     yield render(coloured(proposal.state), f" {content.KIND} from {proposal.lane}{place}{revision}  {proposal.size}")
-    proposer = f", by {'the fallback model ' if content.by_fallback else ''}{content.model}" if content.model else ""
-    yield render((f"run {proposal.run}, {when(proposal.landed_at)}{proposer}", "dim"))
+    by_model = f", by {'the fallback model ' if content.by_fallback else ''}{content.model}" if content.model else ""
+    yield render((f"run {proposal.run}, {when(proposal.landed_at)}{by_model}", "dim"))
     if isinstance(content, Change) and not content.in_folder:
         yield render((f"{content.branch} onto {content.base_branch}", "dim"))
 

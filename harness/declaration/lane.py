@@ -171,6 +171,7 @@ class ModelLane(GatedLane, frozen=True, kw_only=True):
     prepare: Command | None
     inputs: tuple[str, ...]
     each: Each | None
+    only_when_gates_fail: bool = False
 
     @property
     def backlog(self) -> Backlog:
@@ -205,7 +206,6 @@ class Transform(ModelLane, frozen=True, kw_only=True):
 class Agent(ModelLane, frozen=True, kw_only=True):
     kind = "agent"
     tools: tuple[str, ...]
-    only_when_gates_fail: bool
 
     @property
     def needs_sandbox(self) -> bool:

@@ -11,6 +11,7 @@ from harness.errors import Refused
 from harness.gates.area import WorkArea
 from harness.ledger.events import ProposedItem
 from harness.policy.fence import Diff
+from harness.policy.goals import Goal
 from harness.policy.items import PREPARED
 
 
@@ -31,6 +32,10 @@ class Candidate(Struct, frozen=True):
     """Never empty."""
     is_guess: bool = False
     """It is one of many long shots, so a test that it slows down is not waited for."""
+
+    @property
+    def goals(self) -> list[Goal]:
+        return [work.item.goal for work in self.works]
 
     @property
     def tree(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from time import monotonic
 
 from harness.checks.subject import Problem, Subject
-from harness.declaration.lane import Agent, Gate
+from harness.declaration.lane import Gate
 from harness.formats.test_reports import Result, Status
 from harness.formats.text import count, some
 from harness.gates.area import WorkArea
@@ -15,7 +15,7 @@ from harness.gates.suite_base import TestedBase
 from harness.gates.suite_run import Selection, SuiteRun, SuiteRunner
 from harness.gates.verdict import GateError, Verdict
 from harness.ledger.events import ProposedItem
-from harness.policy import planted, test_rules
+from harness.policy import goals, planted, test_rules
 from harness.policy.fence import Diff
 from harness.policy.test_rules import Goal, Mend, Shortfall
 
@@ -69,12 +69,9 @@ class Suite:
         return Verdict.from_problems(self._gate.name, list(map(Problem, problems)), "" if problems else trial.tally())
 
     def _goal(self, item: ProposedItem) -> Goal | Mend:
-        if item.tests:
-            return Mend(item.id)
-        lane = self._area.lane
-        # An agent's file is an item like a backlog's, unless the lane is there to turn the gates green.
-        is_an_agents_file = isinstance(lane, Agent) and item.files and not lane.only_when_gates_fail
-        return Goal.NOTHING_MORE if item.text or is_an_agents_file else Goal.ALL_PASS
+        if isinstance(item.goal, goals.Mend):
+            return Mend(item.goal.file)
+        return Goal.ALL_PASS if isinstance(item.goal, goals.AllPass) else Goal.NOTHING_MORE
 
 
 class _Trial:

@@ -36,6 +36,10 @@ class Verdict(NamedTuple):
     """Otherwise it looked only at the tree, and holds for any item in it."""
     error: GateError | None = None
     seconds: float = 0
+    caveats: Sequence[str] = ()
+    """What a pass does not show, such as that no test runs the changed lines."""
+    mended: Sequence[str] = ()
+    """The tests that were seen to fail on the base and to pass with the change."""
 
     @classmethod
     def from_problems(cls, gate: str, problems: Sequence[Problem], otherwise: str = "") -> "Verdict":

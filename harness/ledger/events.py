@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from harness.errors import Cause
 from harness.policy.fence import FileChange
+from harness.policy.goals import AllPass, Goal
 from harness.policy.states import Decider, GateStatus, ItemStatus, ProposalState
 
 Key = tuple[str, str]
@@ -149,6 +150,9 @@ class ItemsParked(Detail, frozen=True):
 
 # Proposals
 
+UNSTATED_GOAL = AllPass()
+"""This very object marks an item that was stored without a goal. `older_formats` fills that in."""
+
 
 class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     """One work item, and what the gates passed for it."""
@@ -172,12 +176,15 @@ class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     is_edited: bool = False
     is_held: bool = False
     """Its lane's effect was not sent, and waits for the person to accept it."""
+    goal: Goal = UNSTATED_GOAL
 
 
 class Evidence(Struct, frozen=True):
     gate: str
     item: str
     output: str = field(name="words")
+    caveats: Sequence[str] = ()
+    """What the gate's pass does not show."""
 
 
 class Content(Event, frozen=True, kw_only=True, tag_field="kind"):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from msgspec import structs
 from msgspec.structs import replace
 
-from harness.ledger import format_1
+from harness.ledger import older_formats
 from harness.ledger.events import (
     BranchRebuilt,
     Change,
@@ -35,7 +35,7 @@ _DECIDED = "state IN ('accepted', 'rejected', 'undone')"
 
 def _as_of_today(content: _C, seq: int, moves: Moves) -> _C:
     repo, branch = moves.place(seq, content.repo, content.base_branch)
-    return structs.replace(format_1.content(content), repo=repo, base_branch=branch)
+    return structs.replace(older_formats.content(content), repo=repo, base_branch=branch)
 
 
 def _fold(rows: Sequence[Row], moves: Moves) -> AnyProposal:
@@ -101,7 +101,7 @@ def _decided(proposal: AnyProposal, row: Row, state: ProposalState) -> dict[str,
         return {"step": state, "decision": decision}
     states = decision.fates
     if states is None:
-        states = format_1.fates(state, decision, {part: fate.state for part, fate in proposal.fates.items()})
+        states = older_formats.fates(state, decision, {part: fate.state for part, fate in proposal.fates.items()})
     fate_for = {new: Fate(new, decision, row.seq, row.at) for new in set(states.values())}
     fates = {part: fate_for[new] for part, new in states.items() if part in proposal.fates}
     accepts = {part: decision for part, fate in fates.items() if fate.state is ProposalState.ACCEPTED}

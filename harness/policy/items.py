@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from harness.errors import HarnessError
 from harness.policy.coherence import PLACEHOLDER
+from harness.policy.goals import Goal
 
 WHOLE_REPO = "(repo)"
 PREPARED = "(prepare)"
@@ -30,6 +31,7 @@ class WorkItem(Struct, frozen=True, gc=False):
     id: str
     version: str
     """Changes when the item does: a file's blob, or a digest of a task's text."""
+    goal: Goal
     text: str = ""
     """What a backlog says of it. A file has none."""
     files: tuple[str, ...] = ()

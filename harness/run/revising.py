@@ -116,7 +116,7 @@ async def _as_it_stands(site: Site, proposal: AnyProposal) -> tuple[Candidate, s
 def _as_it_was_listed(item: ProposedItem) -> WorkItem:
     files = item.files or ((item.input,) if item.input == item.id else ())
     failures: Mapping[str, str] = dict.fromkeys(item.tests, "")
-    return WorkItem(item.id, item.version, item.text, files, item.output, item.title, failures=failures)
+    return WorkItem(item.id, item.version, item.goal, item.text, files, item.output, item.title, failures=failures)
 
 
 def _differs(redone: Candidate, before: Candidate) -> bool:

@@ -8,6 +8,7 @@ from harness.declaration import commands
 from harness.declaration.lane import Gate, Scope
 from harness.errors import Refused
 from harness.formats.text import lossy, some
+from harness.policy.goals import AllPass
 from harness.policy.items import WHOLE_REPO, WorkItem
 from harness.policy.states import GateStatus
 from harness.work.site import Site
@@ -18,7 +19,7 @@ async def absence(site: Site) -> str:
     """What to say of it. The run is refused if a gate fails on the base and refers to the submodule."""
     if not (absent := site.area.absent_submodules):
         return ""
-    base = untouched_base(site, WorkItem(WHOLE_REPO, ""))
+    base = untouched_base(site, WorkItem(WHOLE_REPO, "", AllPass()))
     for gate in (gate for gate in site.lane.gates if gate.command and gate.scope is not Scope.ITEM):
         verdict = await site.judge.verdict(gate, base)
         if verdict.status is not GateStatus.PASS and (needed := _referred_to(absent, gate, verdict.output)):

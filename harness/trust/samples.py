@@ -22,6 +22,7 @@ from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.fence import Diff, FileChange
+from harness.policy.goals import KeepGreen
 from harness.policy.states import GateStatus, ProposalState
 from harness.proposals import saved
 
@@ -50,7 +51,7 @@ class Sample(Struct, frozen=True):
         work, lane = self.work, area.lane
         if isinstance(lane, ModelLane) and lane.each and not work.item.text:
             # A backlog's repo may be red, so a sample there is judged as one of its items would be.
-            work = work._replace(item=structs.replace(work.item, text=self.name))
+            work = work._replace(item=structs.replace(work.item, goal=KeepGreen()))
         if self.base_files and self.patch:
             puts = [
                 Put(name, "100755" if file.executable else PLAIN_FILE, file.data)

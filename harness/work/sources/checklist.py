@@ -6,6 +6,7 @@ from harness.formats import checklist
 from harness.formats.text import decode
 from harness.host.state import short_hash
 from harness.policy.digest import digest
+from harness.policy.goals import KeepGreen
 from harness.policy.items import WorkItem
 from harness.work.site import Site
 from harness.work.sources.listing import Listing, argument
@@ -23,4 +24,9 @@ async def list_items(site: Site) -> Listing:
         raise Refused(f"the checklist {name} cannot be read: {error}") from None
     # An id comes from the task's own words, so it keeps its history when other lines move.
     by_id = {short_hash(" ".join(task.title.split()))[:8]: task for task in tasks}
-    return Listing([WorkItem(its_id, digest(task.text), task.text, title=task.title) for its_id, task in by_id.items()])
+    return Listing(
+        [
+            WorkItem(its_id, digest(task.text), KeepGreen(), task.text, title=task.title)
+            for its_id, task in by_id.items()
+        ]
+    )

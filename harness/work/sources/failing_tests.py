@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from harness.formats.test_reports import Result
 from harness.formats.text import clip, count, some
 from harness.policy.digest import digest
+from harness.policy.goals import Mend
 from harness.policy.items import Recurs, WorkItem
 from harness.work.site import Site
 from harness.work.sources.listing import Listing, argument
@@ -21,6 +22,7 @@ async def list_items(site: Site) -> Listing:
         WorkItem(
             id=file,
             version=digest([sources[file].blob if file in sources else "", sorted(test.name for test in tests)]),
+            goal=Mend(file, tuple(test.name for test in tests)),
             text=_text(file, tests, site.lane.budget.command_output),
             files=(file,) if file in sources else (),
             title=f"Make {file} pass",

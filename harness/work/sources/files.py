@@ -6,6 +6,7 @@ from harness.declaration.lane import ModelLane, Transform
 from harness.host.folder import Folder
 from harness.host.private_repo import Entry
 from harness.policy import globs, items
+from harness.policy.goals import AllPass, KeepGreen
 from harness.policy.items import WorkItem
 from harness.work.outputs import output_obstacles
 from harness.work.site import Site
@@ -20,7 +21,8 @@ async def list_items(site: Site) -> Listing:
     if isinstance(lane, Transform):
         found = _with_outputs(site, lane, inputs)
     else:
-        found = [WorkItem(path, entry.blob, files=(path,), title=path) for path, entry in inputs.items()]
+        goal = AllPass() if lane.only_when_gates_fail else KeepGreen()
+        found = [WorkItem(path, entry.blob, goal, files=(path,), title=path) for path, entry in inputs.items()]
     obstacles = await output_obstacles(site, found)
     obstacles |= {item.id: "it is a symlink or a submodule." for item in found if not tree[item.id].is_plain_file}
     unlisted = (
@@ -32,7 +34,7 @@ async def list_items(site: Site) -> Listing:
 def _with_outputs(site: Site, lane: Transform, inputs: Mapping[str, Entry]) -> list[WorkItem]:
     """An output is never an input."""
     paired = [
-        WorkItem(path, entry.blob, files=(path,), output=items.output_path(lane.output, path, site.date))
+        WorkItem(path, entry.blob, AllPass(), files=(path,), output=items.output_path(lane.output, path, site.date))
         for path, entry in inputs.items()
     ]
     outputs = {path for path, _ in site.history.written()} | {one.output for one in paired if one.output != one.id}

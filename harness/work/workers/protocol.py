@@ -128,6 +128,7 @@ def proposed(
         tests=tuple(item.failures),
         input=source,
         known_tags=tuple(known_tags),
+        goal=item.goal,
     )
 
 

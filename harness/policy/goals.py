@@ -1,0 +1,46 @@
+"""What must be shown for an item to be done. A source states it, and the gates hold the work to it."""
+
+from msgspec import Struct
+
+from harness.formats.text import count
+
+
+class _Goal(Struct, frozen=True, gc=False, tag_field="kind"):
+    """Every goal also asks that the work break nothing that works on the base."""
+
+
+class KeepGreen(_Goal, frozen=True, tag="keep_green"):
+    """The work may leave the base's failures as they are."""
+
+    def __str__(self) -> str:
+        return "break nothing that works on the base"
+
+
+class AllPass(_Goal, frozen=True, tag="all_pass"):
+    """The work must leave no failure at all. No item names its tests, so it may rename them."""
+
+    def __str__(self) -> str:
+        return "leave no check failing"
+
+
+class Mend(_Goal, frozen=True, tag="mend"):
+    """The tests of one file that fail on the base must pass."""
+
+    file: str
+    tests: tuple[str, ...]
+    """The tests that were failing when the item was listed."""
+
+    def __str__(self) -> str:
+        return f"make {count(len(self.tests), 'failing test')} of {self.file} pass, and break no other"
+
+
+class Clear(_Goal, frozen=True, tag="clear"):
+    """A linter's finding must be gone, and not silenced."""
+
+    finding: str
+
+    def __str__(self) -> str:
+        return f"clear the finding {self.finding}, and add no other"
+
+
+Goal = KeepGreen | AllPass | Mend | Clear
