@@ -4,11 +4,10 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.code.definitions import Kind
-from harness.code.imports import Edit
-from harness.code.languages import walk
 from harness.code.source import read_source
 from harness.code.views import without_docs
+from harness.languages.protocol import Kind
+from harness.languages.trees import Edit, walk
 
 _SWAPS = [("<", "<="), (">", ">="), ("==", "!="), ("+", "-"), ("+=", "-="), ("*", "/"), ("and", "or"), ("&&", "||")]
 _SWAPS += [("True", "False"), ("true", "false"), ("0", "1"), ("min", "max"), ("any", "all"), ("in", "not in")]
@@ -36,5 +35,5 @@ def faults(files: dict[str, bytes], seed: int, longest: int = 1000) -> Iterator[
         if tokens and not function.is_local and without_docs(file, function).count("\n") < longest:
             token = chance.choice(tokens)
             wrong = file.edited([Edit(token.start_byte, token.end_byte, _OTHER[token.text.decode()])])
-            if file.language.is_valid(wrong.code):
+            if file.syntax.is_valid(wrong.code):
                 yield Fault(file.path, function.full_name, token.start_point.row + 1, wrong.saved())

@@ -8,36 +8,17 @@ from itertools import count
 from typing import NamedTuple
 
 from harness.code.codebase import Codebase
-from harness.code.definitions import Definition, Kind
-from harness.code.languages import Family, walk
+from harness.code.definitions import Definition
 from harness.code.names import Names
 from harness.code.source import SourceFile
+from harness.languages.protocol import Kind
+from harness.languages.trees import walk
 
 _STEP = 0.6
 """What is left of a suspicion after one more call."""
 _FAINTEST = 0.01
-_CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "constructor", "__call__"}
-# How a test's text shows that it uses a special method.
-_OPERATORS = {
-    "__eq__": r"[=!]= *\w+\(|\b[a-z]\w* [=!]= [a-z]\w*$",
-    "__getitem__": r"\w\[.*\](?! = )",
-    "__setitem__": r"\] [-+]?= ",
-    "__delitem__": r"\bdel ",
-    "__contains__": r"assert.* in ",
-    "__len__": r"\blen\(",
-    "__iter__": r"\b(list|iter|sorted|tuple)\(|\bfor ",
-    "__str__": r"\bstr\(",
-    "__repr__": r"\brepr\(",
-    "__hash__": r"\bhash\(",
-    "__lt__": r" < |\bsorted\(",
-    "__add__": r" \+ ",
-    "__sub__": r" - ",
-    "__mul__": r" \* ",
-    "__enter__": r"\bwith ",
-    "__exit__": r"\bwith ",
-}
+# Grammars agree on these words in the types of their nodes.
 _LOGIC = re.compile(r"_operator$|^(binary|unary|if|for|while|index|slice|subscript|augmented|conditional)(_|$)")
-_CALLED_UNSEEN = re.compile(r"__\w+__|String|Error|Len|Less|Swap|toString|(Unm|M)arshal\w+")
 
 
 class CallSite(NamedTuple):
@@ -82,7 +63,7 @@ class CallGraph:
     def operators_in(self, text: str, owner: CallSite) -> list[CallSite]:
         """The special methods of a class that some code seems to use."""
         members = self._members.get(owner.definition.name, ()) if owner.definition.kind is Kind.CLASS else ()
-        patterns = {site: _OPERATORS.get(site.definition.name) for site in members}
+        patterns = {site: site.file.syntax.operator_uses.get(site.definition.name) for site in members}
         return [site for site, pattern in patterns.items() if pattern and re.search(pattern, text, re.MULTILINE)]
 
     def _plain(self, name: str, file: SourceFile) -> list[CallSite]:
@@ -99,7 +80,7 @@ class CallGraph:
             homes = [path for one in sources for path in self._codebase.imported(file, one)]
             return ([site for site in sites if site.file.path in homes] or sites) if homes else []
         members = [site for site in sites if site.definition.scope]
-        known = scope[-1:] if owner in ("self", "cls", "this") else names.all
+        known = scope[-1:] if owner in file.syntax.self_names else names.all
         return [site for site in members if site.definition.scope[-1] in known] or members or sites
 
     def _called_by(self, site: CallSite) -> Weights:
@@ -116,10 +97,12 @@ class CallGraph:
 
     def _parts_of(self, site: CallSite) -> Iterator[tuple[CallSite, float]]:
         """What runs when a class is used, though no one names it: its constructor, its operators, its bases."""
+        syntax = site.file.syntax
         for member in self._members.get(site.definition.name, ()):
             name = member.definition.name
-            if member.file is site.file or site.file.language.family is Family.GO:
-                yield member, 0.6 if name in _CONSTRUCTORS else 0.15 if _CALLED_UNSEEN.fullmatch(name) else 0.05
+            if member.file is site.file or syntax.methods_stand_apart:
+                is_called_unseen = syntax.called_unseen.fullmatch(name)
+                yield member, 0.6 if name in syntax.constructors else 0.15 if is_called_unseen else 0.05
         head = site.file.text(
             site.definition.node.start_byte, (site.definition.body or site.definition.node).start_byte
         )

@@ -4,8 +4,6 @@ Asked to mend a function, a weak model mostly copies the fault back. But it hesi
 nearly wrote is often the repair.
 """
 
-import builtins
-import keyword
 import re
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
@@ -15,14 +13,12 @@ from harness.code.definitions import Definition
 from harness.code.layout import indent_of
 from harness.code.source import SourceFile
 from harness.formats.tokens import Token
+from harness.languages.protocol import Syntax
 
 # A string, a number, a name, an operator or another mark. Not round brackets, which a model drops as it pleases.
 _WORD = re.compile(r"""(["'`])(?:\\.|(?!\1).)*\1?|\d+\.\d*|\w+|[-+*/%<>=!&|^]+|[^\s()]""")
-_TRUTHS = {"True", "False", "true", "false"}
-_GIVEN_NAMES = {*dir(builtins), *keyword.kwlist, *_TRUTHS, "nil", "null", "undefined", "cap"}
 _FIRST_HALVES = {"&": "&&", "|": "||", "=": "==", "!": "!="}
-"""Of operators that some tokenizers split."""
-_PREFIXES = ("not", "!", "-")
+"""Some tokenizers split these operators."""
 _LONGEST_LINE = 300
 # Taken off a choice's log probability. Where a model picks a name or starts a line, it has mostly some other code in
 # mind, of which one word is no use.
@@ -49,7 +45,7 @@ class _Sort(Enum):
 
 class _Line:
     def __init__(self, file: SourceFile, number: int, text: str) -> None:
-        self.number = number
+        self.number, self.syntax = number, file.syntax
         self._file, self._text = file, text
         self._spans = list(_WORD.finditer(text))
         self.words = [span[0] for span in self._spans]
@@ -68,11 +64,11 @@ class _Line:
 
 
 def doubts(file: SourceFile, target: Definition, tokens: Sequence[Token]) -> Iterator[LineEdit]:
-    """They may repeat, and may not parse."""
+    """Yield the edits that the tokens suggest. They may repeat, and may not parse."""
     text = file.text().split("\n")
     numbers = target.lines[1:] or target.lines  # A new signature alone mends nothing.
     lines = [_Line(file, number, text[number - 1]) for number in numbers if len(text[number - 1]) <= _LONGEST_LINE]
-    names = _GIVEN_NAMES.union(re.findall(r"\w+", file.text()))
+    names = {*file.syntax.given_names, *re.findall(r"\w+", file.text())}
     last = 0
     for written in _by_line(tokens):
         if old := _being_copied(lines, "".join(token.text for token in written), last):
@@ -117,15 +113,15 @@ def _doubts_about(old: _Line, written: Sequence[Token], names: Collection[str]) 
             new = _words(so_far + choice.text)
             at = _shared(old.words, new)
             if at < min(len(new), len(old.words)) and old.is_code(at):
-                for word in _meant(new[at], old.words[at], names):
+                for word in _meant(new[at], old.words[at], names, old.syntax):
                     for penalty, text in _edits(old, at, word):
                         yield LineEdit(choice.logprob - penalty, old.number, text)
         so_far += token.text
 
 
-def _meant(start: str, old_word: str, names: Collection[str]) -> list[str]:
+def _meant(start: str, old_word: str, names: Collection[str], syntax: Syntax) -> list[str]:
     """The words that the model may have been starting, if that was not the old one."""
-    match _sort(start):
+    match _sort(start, syntax):
         case _Sort.OTHER:
             return []
         case _Sort.NAME:
@@ -136,22 +132,23 @@ def _meant(start: str, old_word: str, names: Collection[str]) -> list[str]:
 
 
 def _edits(old: _Line, at: int, word: str) -> Iterator[tuple[int, str]]:
-    """Each with its penalty. `word` may take the place of the word at `at`, come before it, or skip ahead."""
-    was = old.words[at]
-    penalty = _FOR_ANOTHER_SORT if _sort(word) is not _sort(was) else _FOR_A_NAME if _sort(word) is _Sort.NAME else 0
+    """Yield new lines with their penalties. `word` may replace the word at `at`, come before it, or skip ahead."""
+    was, negation = old.words[at], old.syntax.negation
+    sort, old_sort = _sort(word, old.syntax), _sort(was, old.syntax)
+    penalty = _FOR_ANOTHER_SORT if sort is not old_sort else _FOR_A_NAME if sort is _Sort.NAME else 0
     yield penalty + (0 if at else _FOR_A_FIRST_WORD), old.replacing(at, at, word)
-    if word == "not" and "not" in old.words[at:-1]:  # Rather than `not a not in b`.
-        yield _FOR_ANOTHER_LENGTH, old.without(old.words.index("not", at))
-    elif word in _PREFIXES and _sort(was) is not _Sort.OPERATOR:
-        yield _FOR_ANOTHER_LENGTH, old.replacing(at, at, f"not {was}" if word == "not" else word + was)
+    if word == negation and word.isalpha() and word in old.words[at:-1]:  # Rather than `not a not in b`.
+        yield _FOR_ANOTHER_LENGTH, old.without(old.words.index(word, at))
+    elif word in (negation, "-") and old_sort is not _Sort.OPERATOR:
+        yield _FOR_ANOTHER_LENGTH, old.replacing(at, at, f"{word} {was}" if word.isalpha() else word + was)
     if word in old.words[at + 1 : at + 3]:
         yield _FOR_ANOTHER_LENGTH, old.replacing(at, old.words.index(word, at + 1), word)
 
 
-def _sort(word: str) -> _Sort:
-    if word in _TRUTHS:
+def _sort(word: str, syntax: Syntax) -> _Sort:
+    if word in syntax.truths:
         return _Sort.TRUTH
-    if word in ("and", "or", "in", "is", "not") or word[0] in "-+*/%<>=!&|^":
+    if word in syntax.word_operators or word[0] in "-+*/%<>=!&|^":
         return _Sort.OPERATOR
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", word):
         return _Sort.NUMBER

@@ -1,4 +1,4 @@
-"""Indentation, and telling a change of meaning from a change of layout."""
+"""Indent new code to fit its file, and give it back the comments of the old."""
 
 import re
 from difflib import SequenceMatcher
@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from harness.code.definitions import is_loose_string
-from harness.code.languages import Language, text_of, walk
-
-_STRINGS = {"string", "template_string", "raw_string_literal", "interpreted_string_literal"}
-_FILLER = {"comment", "line_continuation", ";", "\n"}
+from harness.languages.protocol import Syntax
+from harness.languages.trees import is_comment, is_loose_string, walk
 
 
 def indent_of(line: str) -> str:
@@ -21,10 +18,10 @@ def width_of(line: str) -> int:
     return len(indent_of(line).expandtabs(4))
 
 
-def reindent(code: str, language: Language, indent: str, unit: str | None = None) -> str:
+def reindent(code: str, syntax: Syntax, indent: str, unit: str | None = None) -> str:
     """Move code so that its first line starts at `indent`, and each level adds `unit`. Strings stay as they are."""
     lines = code.split("\n")
-    frozen, docs = _rows_in_strings(language.parse(code.encode(errors="replace")))
+    frozen, docs = _rows_in_strings(syntax.parse(code.encode(errors="replace")), syntax)
     base = indent_of(lines[0])
     free = [row for row, line in enumerate(lines) if line.strip() and row not in frozen]
     deeper = [indent_of(lines[row]) for row in free if width_of(lines[row]) > width_of(base)]
@@ -40,41 +37,20 @@ def reindent(code: str, language: Language, indent: str, unit: str | None = None
             while len(levels) > 1 and width < levels[-1][0]:
                 levels.pop()
             if width > levels[-1][0]:
-                levels.append((width, levels[-1][1] + (unit or language.indent)))
+                levels.append((width, levels[-1][1] + (unit or syntax.indent)))
             lines[row] = levels[-1][1] + line.lstrip()
     return "\n".join(line if line.strip() or row in frozen else "" for row, line in enumerate(lines))
 
 
-def _rows_in_strings(root: Node) -> tuple[set[int], set[int]]:
+def _rows_in_strings(root: Node, syntax: Syntax) -> tuple[set[int], set[int]]:
     """The rows that start inside a string: those of data, and those of docstrings."""
     data: set[int] = set()
     docs: set[int] = set()
-    for node in walk(root, lambda node: node.type not in _STRINGS):
-        if node.type in _STRINGS:
+    for node in walk(root, lambda node: node.type not in syntax.strings):
+        if node.type in syntax.strings:
             rows = docs if node.parent and is_loose_string(node.parent) else data
             rows.update(range(node.start_point.row + 1, node.end_point.row + 1))
     return data, docs
-
-
-def meaning(root: Node) -> list[str]:
-    """Code without its layout, comments, docstrings and choice of quotation marks."""
-
-    def is_filler(node: Node) -> bool:
-        return node.type in _FILLER or is_loose_string(node)
-
-    def is_whole(node: Node) -> bool:
-        return node.type in _STRINGS or not node.child_count
-
-    words = []
-    for node in walk(root, lambda node: not is_filler(node) and not is_whole(node)):
-        if is_filler(node):
-            continue
-        if is_whole(node):
-            text = text_of(node).replace("\r\n", "\n")
-            words.append(f'"{text[1:-1]}"' if node.type == "string" and text.startswith("'") else text)
-        else:  # The count of parts tells which block a statement is in.
-            words.append(f"{node.type}/{sum(not is_filler(child) for child in node.named_children)}")
-    return words
 
 
 class _Line(NamedTuple):
@@ -85,9 +61,9 @@ class _Line(NamedTuple):
     has_remarks: bool
 
 
-def keep_remarks(old: str, new: str, language: Language) -> str:
+def keep_remarks(old: str, new: str, syntax: Syntax) -> str:
     """Give each unchanged line its old comments and spacing, so that the diff holds only the repair."""
-    before, after = _code_lines(old, language), _code_lines(new, language)
+    before, after = _code_lines(old, syntax), _code_lines(new, syntax)
     merged = [line.text for line in after]
     matcher = SequenceMatcher(None, [line.key for line in before], [line.key for line in after], autojunk=False)
     for old_row, new_row, size in matcher.get_matching_blocks():
@@ -95,14 +71,14 @@ def keep_remarks(old: str, new: str, language: Language) -> str:
             if not after[new_row + step].has_remarks:
                 merged[new_row + step] = before[old_row + step].text
     result = "\n".join(merged)
-    is_same = meaning(language.parse(result.encode())) == meaning(language.parse(new.encode()))
+    is_same = syntax.normal_form(syntax.parse(result.encode())) == syntax.normal_form(syntax.parse(new.encode()))
     return result if is_same else new
 
 
-def _code_lines(code: str, language: Language) -> list[_Line]:
+def _code_lines(code: str, syntax: Syntax) -> list[_Line]:
     data = bytearray(code.encode())
-    for node in walk(language.parse(bytes(data))):
-        if node.type == "comment":
+    for node in walk(syntax.parse(bytes(data))):
+        if is_comment(node):
             data[node.start_byte : node.end_byte] = re.sub(rb"[^\n]", b" ", data[node.start_byte : node.end_byte])
     lines, pending, has_remarks = [], [], False
     for text, bare in zip(code.split("\n"), data.decode().split("\n"), strict=True):

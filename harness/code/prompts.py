@@ -6,11 +6,11 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from harness.code import views
-from harness.code.definitions import Definition, Kind
-from harness.code.languages import Family
+from harness.code.definitions import Definition
 from harness.code.source import SourceFile
 from harness.code.splice import Missing
 from harness.code.suspects import Evidence, Suspect
+from harness.languages.protocol import Kind
 
 _ONLY_CODE = "Reply with only the code."
 
@@ -99,9 +99,7 @@ def _for_missing(file: SourceFile, target: Missing, tests: str, detail: int) -> 
     peers = [one for one in file.definitions if one.scope == target.scope and one.kind is Kind.FUNCTION]
     shown = "\n\n".join(views.without_docs(file, one) for one in peers[:3])
     parts = [f"It goes beside:\n{fenced(file, _start_of(shown, 500 * detail))}"] if shown else []
-    owner = (
-        f"the {'type' if file.language.family is Family.GO else 'class'} `{target.scope[-1]}`" if target.scope else ""
-    )
+    owner = f"the {file.syntax.word_for_class} `{target.scope[-1]}`" if target.scope else ""
     request = f"`{target.name}` is missing from {owner or 'the file'}. Write it in {file.language.name}. {_ONLY_CODE}"
     return Prompt("\n\n".join([*parts, tests]), request, 600)
 

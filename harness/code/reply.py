@@ -5,22 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.code.definitions import Definition
-from harness.code.imports import Import
-from harness.code.languages import Family, Language
 from harness.code.layout import reindent, width_of
 from harness.code.source import SourceFile
 from harness.formats.text import unix_lines
+from harness.languages.protocol import Import, Language
+from harness.languages.trees import is_comment
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#-]*( [^`]*)?$|\s*</?(data|code)\b[^>]*>\s*$")
 _GLUED_FENCES = re.compile(r"(?<=[:.] )```\w+$|(?<=[^`\s])```$|</?(pre|code)>", re.MULTILINE)
-_OPENERS = {
-    Family.PYTHON: re.compile(r"\s*(@\w|(async +)?def |class |import |from \S+ import |\w+ *(:[^=]+)?=)"),
-    Family.GO: re.compile(r"\s*(//|(func|type|var|const|import)\b)"),
-    Family.SCRIPT: re.compile(
-        r"\s*(@\w|/\*\*|(export|import|async|function|class|abstract|const|let|var|type|interface|enum)\b"
-        r"|(\w+ +)*[*#]?[\w$.]+ *[(<=])"
-    ),
-}
 _BARE = "__bare__"
 _MOST_PARSES = 2000
 """A model can babble half-open definitions for as long as it is let."""
@@ -39,10 +31,11 @@ class Written:
 
     @property
     def is_member(self) -> bool:
-        """It was written to stand in a class."""
+        """Whether it was written to stand in a class."""
         if self.definition.scope:
-            return self.piece.language.family is not Family.GO
-        return bool({"self", "cls"} & self.definition.names.bound) and self.definition.function is not None
+            return not self.piece.syntax.methods_stand_apart
+        takes_self = not self.definition.names.bound.isdisjoint(self.piece.syntax.self_names)
+        return takes_self and self.definition.function is not None
 
 
 @dataclass(frozen=True)
@@ -71,10 +64,10 @@ def _pieces(lines: list[str], language: Language, is_cut_off: bool) -> Iterator[
     start = parses = 0
     while start < len(lines):
         following = start + 1
-        for end in _possible_ends(lines, start, language) if _OPENERS[language.family].match(lines[start]) else ():
+        for end in _possible_ends(lines, start, language) if language.syntax.opener.match(lines[start]) else ():
             if (parses := parses + 1) > _MOST_PARSES:
                 return
-            if is_cut_off and end == len(lines) and language.family is Family.PYTHON:
+            if is_cut_off and end == len(lines) and not language.syntax.marks_ends:
                 break
             if piece := _parsed("\n".join(lines[start:end]).rstrip(), language):
                 yield piece
@@ -84,11 +77,11 @@ def _pieces(lines: list[str], language: Language, is_cut_off: bool) -> Iterator[
 
 
 def _possible_ends(lines: list[str], start: int, language: Language) -> Iterator[int]:
-    """Before each fence, and each line that is no deeper than the first."""
+    """Yield the rows before each fence, and each line that is no deeper than the first."""
     width, last_code = width_of(lines[start]), start
     for row in range(start + 1, len(lines)):
         line = lines[row].strip()
-        if not line or (line.startswith(language.comment) and width_of(lines[row]) <= width):
+        if not line or (line.startswith(language.syntax.comment) and width_of(lines[row]) <= width):
             continue
         if width_of(lines[row]) <= width or _FENCE.match(line):
             yield last_code + 1
@@ -97,11 +90,9 @@ def _possible_ends(lines: list[str], start: int, language: Language) -> Iterator
 
 
 def _parsed(text: str, language: Language) -> SourceFile | None:
-    code = reindent(text, language, "")
-    forms = [code, f"class {_BARE} {{\n{code}\n}}"] if language.family is Family.SCRIPT else [code]
-    for form in forms:
-        if language.is_valid(data := f"{form}\n".encode()):
+    for form in language.syntax.forms(reindent(text, language.syntax, ""), _BARE):
+        if language.syntax.is_valid(data := f"{form}\n".encode()):
             piece = SourceFile("", language, data)
-            is_only_comments = all(node.type == "comment" for node in piece.root.named_children)
+            is_only_comments = all(map(is_comment, piece.root.named_children))
             return None if is_only_comments else piece
     return None

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from harness.code.definitions import Definition
 from harness.code.doubts import LineEdit, doubts
-from harness.code.imports import Edit
-from harness.code.layout import meaning
 from harness.code.source import SourceFile
 from harness.code.suspects import Suspect
 from harness.formats.tokens import Token
+from harness.languages.trees import Edit
 
 _ALIKE = 0.75
 """How much of a line must remain for a new line to count as a correction of it."""
@@ -82,7 +81,7 @@ def smaller_repairs(suspect: Suspect, rewritten: SourceFile) -> Iterator[Guess]:
         return
     if rewritten.code.startswith(file.code[: target.start]) and rewritten.code.endswith(file.code[target.end :]):
         for edit in _best_corrections(suspect, rewritten):
-            if (changed := _applied(file, edit)) and meaning(changed.root) != meaning(rewritten.root):
+            if (changed := _applied(file, edit)) and not changed.does_the_same_as(rewritten):
                 yield Guess(file, changed)
 
 
@@ -106,10 +105,11 @@ def _corrections(before: SourceFile, after: SourceFile, lines: range) -> Iterato
 
 
 def _applied(file: SourceFile, edit: LineEdit) -> SourceFile | None:
-    """None if it breaks the syntax, or changes only the layout."""
+    """Return the edited file, or None if the edit breaks the syntax or changes only the layout."""
     *earlier, old = file.code.split(b"\n")[: edit.line]
     start = sum(map(len, earlier)) + len(earlier) + len(old) - len(old.lstrip())
-    if meaning(file.language.parse(old.strip())) == meaning(file.language.parse(edit.text.encode())):
+    syntax = file.syntax
+    if syntax.normal_form(syntax.parse(old.strip())) == syntax.normal_form(syntax.parse(edit.text.encode())):
         return None
     changed = file.edited([Edit(start, start + len(old.strip()), edit.text)])
-    return changed if file.language.is_valid(changed.code) else None
+    return changed if syntax.is_valid(changed.code) else None

@@ -8,12 +8,12 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from harness.code.definitions import Definition, Kind, definitions_in
-from harness.code.imports import Edit, Import, imports_in
-from harness.code.languages import BY_SUFFIX, Family, Language, language_of
+from harness.code.definitions import Definition, definitions_in
 from harness.errors import Unreadable
+from harness.languages import BY_SUFFIX, language_of
+from harness.languages.protocol import Import, Kind, Language, Syntax
+from harness.languages.trees import Edit
 
-_CODING = re.compile(rb"(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 _INDENT = re.compile(rb"[ \t]*")
 
 
@@ -25,32 +25,36 @@ class SourceFile:
     """As UTF-8, with no byte-order mark, and with the file's own line ends. All offsets are into this."""
     encoding: str = "utf-8"
 
+    @property
+    def syntax(self) -> Syntax:
+        return self.language.syntax
+
     @cached_property
     def root(self) -> Node:
-        return self.language.parse(self.code)
+        return self.syntax.parse(self.code)
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        return list(definitions_in(self.root))
+        return list(definitions_in(self.root, self.syntax))
 
     @cached_property
     def imports(self) -> list[Import]:
-        """Wherever they stand."""
-        return list(imports_in(self.root, self.language.family, in_functions=True))
+        """The file's imports, with those inside functions."""
+        return list(self.language.imports.read(self.root, in_functions=True))
 
     @cached_property
     def global_names(self) -> set[str]:
-        imported = {one.name for one in imports_in(self.root, self.language.family)}
+        imported = {one.name for one in self.language.imports.read(self.root)}
         return imported | {one.name for one in self.definitions if not one.scope}
 
     @cached_property
     def indent_unit(self) -> str:
-        for one in self.definitions if self.language.family is not Family.GO else ():
+        for one in () if self.syntax.indent_is_fixed else self.definitions:
             if one.kind is not Kind.VALUE and one.body and one.body.named_children:
                 outer, inner = self.indent_at(one.start), self.indent_at(one.body.named_children[0].start_byte)
                 if unit := inner.removeprefix(outer):
                     return unit
-        return self.language.indent
+        return self.syntax.indent
 
     def text(self, start: int = 0, end: int | None = None) -> str:
         return self.code[start:end].decode(errors="replace").replace("\r\n", "\n").removesuffix("\r")
@@ -65,6 +69,9 @@ class SourceFile:
     def at_line(self, line: int) -> Definition | None:
         """The method, or else the outermost definition, that holds a line."""
         return next((one for one in reversed(self.definitions) if line in one.lines and not one.is_local), None)
+
+    def does_the_same_as(self, other: "SourceFile") -> bool:
+        return self.syntax.normal_form(self.root) == other.syntax.normal_form(other.root)
 
     def edited(self, edits: Iterable[Edit]) -> "SourceFile":
         """Edits must not overlap. New lines end as the line that they land on does."""
@@ -86,8 +93,7 @@ def read_source(path: str, data: bytes) -> SourceFile:
         raise Unreadable(f"`format: code` reads only files that end in {', '.join(BY_SUFFIX)}.")
     if b"\0" in data:
         raise Unreadable("it is binary, or UTF-16. Save it as UTF-8.")
-    declared = _CODING.match(data) if language.family is Family.PYTHON else None
-    first = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else declared[1].decode() if declared else "utf-8"
+    first = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else language.syntax.declared_encoding(data) or "utf-8"
     try:
         if (text := data.decode(first)).encode(first) == data:
             return SourceFile(path, language, text.encode(), first)

@@ -5,21 +5,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from harness.code.definitions import Definition, Kind, is_loose_string
-from harness.code.imports import Edit, add_import, imports_in, line_end, remove_go_import, standard_import
-from harness.code.languages import Family, text_of
-from harness.code.layout import keep_remarks, meaning, reindent
+from harness.code.definitions import Definition
+from harness.code.layout import keep_remarks, reindent
 from harness.code.names import names_in
 from harness.code.reply import ReplyCode, Written, code_in
 from harness.code.source import SourceFile
 from harness.errors import HarnessError
+from harness.languages.protocol import Imports, Kind
+from harness.languages.trees import Edit, is_comment, is_loose_string, line_end, text_of
 
-_DECLARATIONS = {
-    "function_declaration",
-    "generator_function_declaration",
-    "lexical_declaration",
-    "variable_declaration",
-}
+# A model writes these for a body that it leaves out, in any language.
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|")
 
 
@@ -89,7 +84,7 @@ def splice(
     needed = _helpers(file, code, [*changed.values(), *added.values()])
     edits[:0] = [_helper_edit(file, helper, next(iter(changed), None)) for helper in needed]
     result = _with_imports(file, file.edited(edits), code, [*changed.values(), *added.values(), *needed])
-    if result.code == file.code or (is_repair and meaning(result.root) == meaning(file.root)):
+    if result.code == file.code or (is_repair and result.does_the_same_as(file)):
         raise Unspliceable(Flaw.NO_CHANGE)
     _require_sound(file, result)
     return result
@@ -97,7 +92,7 @@ def splice(
 
 def _require_sound(before: SourceFile, after: SourceFile) -> None:
     # A file may use syntax that the parser lacks. Then each new piece has parsed alone, and the tests must do the rest.
-    if not after.language.is_valid(after.code) and before.language.is_valid(before.code):
+    if not after.syntax.is_valid(after.code) and before.syntax.is_valid(before.code):
         raise Unspliceable(Flaw.BAD_SYNTAX)
     try:
         after.saved()
@@ -106,7 +101,7 @@ def _require_sound(before: SourceFile, after: SourceFile) -> None:
 
 
 def _is_for(new: Written, target: Target) -> bool:
-    is_bare = not new.scope and new.piece.language.family is not Family.GO
+    is_bare = not new.scope and not new.piece.syntax.methods_stand_apart
     return new.definition.name == target.name and (new.scope == target.scope or is_bare)
 
 
@@ -129,7 +124,7 @@ def _namesake(candidates: list[Definition], new: Written, target: Target | None)
     fitting = [old for old in candidates if old.scope == new.scope and not (new.is_member and not old.scope)]
     if isinstance(target, Definition) and target in candidates and _is_for(new, target) and not fitting:
         return next((old for old in candidates if old.scope == target.scope and _same_role(old, new)), target)
-    if not fitting and not new.scope and new.piece.language.family is not Family.GO:
+    if not fitting and not new.scope and not new.piece.syntax.methods_stand_apart:
         members = [old for old in candidates if new.is_member or old.is_local]
         fitting = [old for old in members if target and old.scope == target.scope] or members
         fitting = fitting or candidates
@@ -148,7 +143,7 @@ def _may_replace(file: SourceFile, old: Definition, new: Written, target: Target
         return False
     if old.kind is Kind.FUNCTION:
         body = new.definition.body
-        statements = [one for one in body.named_children if one.type != "comment"] if body else []
+        statements = [one for one in body.named_children if not is_comment(one)] if body else []
         is_stub = all(is_loose_string(one) or _PLACEHOLDER.fullmatch(text_of(one)) for one in statements)
         return body is not None and not (is_stub and body.type.endswith("block"))
     # A class is mended a method at a time, since a reply leaves out the rest. An assignment is most often an example.
@@ -158,13 +153,13 @@ def _may_replace(file: SourceFile, old: Definition, new: Written, target: Target
 
 def _differs(old: Definition, new: Written) -> bool:
     if _has_own_prefix(old, new.definition):
-        return meaning(old.outer) != meaning(new.definition.outer)
-    return meaning(old.node) != meaning(new.definition.node)
+        return old.syntax.normal_form(old.outer) != old.syntax.normal_form(new.definition.outer)
+    return old.syntax.normal_form(old.node) != old.syntax.normal_form(new.definition.node)
 
 
 def _has_own_prefix(old: Definition, new: Definition) -> bool:
     """Whether the reply's decorators replace the old ones. What a file exports, and how, is not the model's choice."""
-    return new.start < new.node.start_byte and "export_statement" not in (old.outer.type, new.outer.type)
+    return new.start < new.node.start_byte and {old.outer.type, new.outer.type}.isdisjoint(old.syntax.exports)
 
 
 def _replacement(file: SourceFile, old: Definition, written: Written, keeps_docs: bool) -> Edit:
@@ -175,7 +170,8 @@ def _replacement(file: SourceFile, old: Definition, written: Written, keeps_docs
         old.node.end_byte,
         new.node.end_byte,
     )
-    if old.node.type != new.node.type and not {old.node.type, new.node.type} <= _DECLARATIONS and old.body and new.body:
+    forms = {old.node.type, new.node.type}
+    if len(forms) > 1 and not forms.issubset(file.syntax.interchangeable) and old.body and new.body:
         # A method came back as a function, say. Its head must stay, so that it still fits where it stands.
         old_start, new_start, old_end, new_end = (
             old.body.start_byte,
@@ -189,7 +185,7 @@ def _replacement(file: SourceFile, old: Definition, written: Written, keeps_docs
     if old.docstring and (keeps_docs or not new.docstring):
         text = _with_docstring(file, old, text)
     if keeps_docs:
-        text = keep_remarks(file.text(old_start, old_end), text, file.language)
+        text = keep_remarks(file.text(old_start, old_end), text, file.syntax)
     elif new.comments:
         indent, first = file.indent_at(old.start), old.comments[0].start_byte if old.comments else old.start
         comments = _placed(file, piece, new.comments[0].start_byte, new.comments[-1].end_byte, indent)
@@ -200,7 +196,7 @@ def _replacement(file: SourceFile, old: Definition, written: Written, keeps_docs
 def _placed(file: SourceFile, piece: SourceFile, start: int, end: int, indent: str) -> str:
     """Part of a reply in the file's indentation, but for its first line, which goes where the old text began."""
     text = piece.indent_at(start) + piece.text(start, end)
-    return reindent(text, file.language, indent, file.indent_unit).lstrip(" \t")
+    return reindent(text, file.syntax, indent, file.indent_unit).lstrip(" \t")
 
 
 def _with_docstring(file: SourceFile, old: Definition, text: str) -> str:
@@ -212,13 +208,14 @@ def _with_docstring(file: SourceFile, old: Definition, text: str) -> str:
     if new.docstring:
         edit = Edit(new.docstring.start_byte, new.docstring.end_byte, docs)
     else:
-        colon = next(child for child in new.node.children if child.type == ":")
+        head = new.node.children[: new.node.children.index(new.body)]
+        head_end = next(child for child in reversed(head) if not is_comment(child))
         indent = file.indent_at(old.start) + file.indent_unit
-        if new.body.start_point.row == colon.start_point.row:
-            edit = Edit(colon.end_byte, new.body.start_byte, f"\n{indent}{docs}\n{indent}")
+        if new.body.start_point.row == head_end.start_point.row:
+            edit = Edit(head_end.end_byte, new.body.start_byte, f"\n{indent}{docs}\n{indent}")
         else:
             has_gap = re.match(rb"[ \t\r]*\n[ \t\r]*\n", file.code[old.docstring.end_byte : old.end])
-            end = line_end(piece.code, colon.end_byte)
+            end = line_end(piece.code, head_end.end_byte)
             gap = "\n" if has_gap and not piece.code.startswith(b"\n\n", end) else ""
             edit = Edit(end, end, f"\n{indent}{docs}{gap}")
     return piece.edited([edit]).text().lstrip(" \t")
@@ -262,57 +259,43 @@ def _helper_edit(file: SourceFile, helper: Written, user: Definition | None) -> 
 
 
 def _addition(file: SourceFile, new: Written, target: Missing, is_exported: bool = True) -> Edit:
-    """After the last member of its class, or else at the end of the file."""
+    """Put a new definition after the last member of its class, or else at the end of the file."""
     members = [one for one in file.definitions if one.parent and one.scope == target.scope]
     if members:
         indent, end = file.indent_at(members[-1].start), line_end(file.code, members[-1].end)
         return Edit(end, end, _gap(file, indent) + indent + _whole(file, new, indent))
     text = _whole(file, new, "")
-    if file.language.family is Family.SCRIPT and is_exported:
-        is_common_js = re.search(rb"\bmodule\.exports\b|^exports\.", file.code, re.MULTILINE)
-        text = f"{text}\nmodule.exports.{target.name} = {target.name};" if is_common_js else f"export {text}"
+    if is_exported:
+        text = file.language.imports.exported(text, target.name, file.code)
     end = len(file.code.rstrip())
     return Edit(end, end, _gap(file, "") + text if end else text + "\n")
 
 
 def _whole(file: SourceFile, new: Written, indent: str) -> str:
     one = new.definition
-    start = one.node.start_byte if one.outer.type == "export_statement" else one.start
+    start = one.node.start_byte if one.outer.type in file.syntax.exports else one.start
     return _placed(file, new.piece, start, one.node.end_byte, indent)
 
 
 def _gap(file: SourceFile, indent: str) -> str:
-    return "\n\n\n" if file.language.family is Family.PYTHON and not indent else "\n\n"
+    return "\n\n" if indent else file.syntax.gap
 
 
 def _with_imports(before: SourceFile, file: SourceFile, code: ReplyCode, users: Collection[Written]) -> SourceFile:
-    """Add the imports that the new code needs. Go refuses an import that is no longer used, so that one goes."""
-    family = file.language.family
-    free = {name for one in users for name in _not_imported(one.definition, family)} - file.global_names
-    if not free and family is not Family.GO:
-        return file
-    old = names_in(before.root)
+    """Add the imports that the new code needs, and drop those that it leaves unused if the compiler refuses them."""
+    imports = file.language.imports
+    free = {name for one in users for name in _not_imported(one.definition, imports)} - file.global_names
+    old = names_in(before.root, file.syntax)
     owners = {name for one in users for name in one.definition.names.owners}
-    offered = {one.name: one for one in code.imports if not _is_itself(one.module, file)}
+    offered = {one.name: one for one in code.imports if not imports.is_of_itself(one, file.path)}
     for name in sorted(free):
         is_forgotten = name in owners and name not in old.bound and "*" not in file.global_names
-        if new := offered.get(name) or (standard_import(name, family) if is_forgotten else None):
-            file = file.edited([add_import(file.root, file.code, family, new)])
-    if family is Family.GO:
-        unused = old.plain - {owner for owner, _ in names_in(file.root).members}
-        unused &= {owner for owner, _ in old.members}
-        file = file.edited(
-            remove_go_import(one.node, file.code) for one in file.imports if one.node and one.name in unused
-        )
-    return file
+        if new := offered.get(name) or (imports.standard(name) if is_forgotten else None):
+            file = file.edited([imports.add(file.root, file.code, new)])
+    unused = {owner for owner, _ in old.members} - {owner for owner, _ in names_in(file.root, file.syntax).members}
+    return file.edited(imports.drop([one for one in file.imports if one.name in unused], file.code))
 
 
-def _not_imported(definition: Definition, family: Family) -> set[str]:
-    own = list(imports_in(definition.outer, family, in_functions=True))
+def _not_imported(definition: Definition, imports: Imports) -> set[str]:
+    own = imports.read(definition.outer, in_functions=True)
     return definition.names.free - {name for one in own for name in (one.name, one.module)}
-
-
-def _is_itself(module: str, file: SourceFile) -> bool:
-    """Whether an import is that of an echoed test, which imports the very file."""
-    stem = file.path.rpartition(".")[0].split("/")[-1]
-    return file.language.family is Family.PYTHON and "." in module and module.split(".")[-1] == stem

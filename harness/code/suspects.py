@@ -7,24 +7,23 @@ reach it too. Nothing is run, so ranking needs nothing from the repo's own tools
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from harness.code.calls import CallGraph, CallSite, Weights, substance
 from harness.code.cases import Case, case_of, cases_in, excerpt, failing_statement, lead_up
 from harness.code.codebase import MOST_FILES, Codebase, module_of
-from harness.code.definitions import Kind
 from harness.code.failures import Absent, Failure
-from harness.code.languages import Family
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.code.splice import Missing, Target
+from harness.languages import language_of
+from harness.languages.protocol import Kind, Language
 
 _MOST_FAILURES = 30
 _MOST_PASSING = 300
 _MOST_SUSPECTS = 12
-_FIXTURES = {"setUp", "setUpClass", "setup_method"}
 
 
 @dataclass(frozen=True)
@@ -46,15 +45,22 @@ class Suspect:
     """The most telling first."""
 
 
-def find_suspects(codebase: Codebase, test_path: str, failures: Sequence[Failure]) -> list[Suspect]:
-    """For the failures of one test file, the likeliest first."""
+def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]) -> list[Suspect]:
+    """Return the suspects, likeliest first, for what each failing test of one file printed."""
+    # The tests' file may be unknown, or a script in a language that has no home.
+    if not (language := language_of(test_path) or codebase.main_language()):
+        return []
+    failures = [Failure(name, output, language) for name, output in outputs.items()]
     test = codebase.file(test_path)
     cases = list(cases_in(test)) if test else []
     failed = {failure: case_of(failure, test, cases) if test else None for failure in failures}
     passing = [case for case in cases if case not in failed.values()][:_MOST_PASSING]
     failed = dict(islice(failed.items(), _MOST_FAILURES))
-    files = _files_in_reach(codebase, test, test_path, list(failed))
-    graph = CallGraph(codebase, [*files, *filter(None, [test, *_conftests(codebase, test_path)])])
+    fixtures = list(filter(None, map(codebase.file, language.cases.fixture_files(test_path))))
+    seeds = _seeds(codebase, language, test_path, list(failed), fixtures)
+    # A test may load its subject in a way that no import shows.
+    files = codebase.reached(test, seeds) or codebase.reached(None, sorted(codebase.sources)[:MOST_FILES])
+    graph = CallGraph(codebase, [*files, *filter(None, [test, *fixtures])])
 
     def evidence(failure: Failure, site: CallSite | None = None) -> Evidence:
         case = failed[failure]
@@ -78,27 +84,19 @@ def find_suspects(codebase: Codebase, test_path: str, failures: Sequence[Failure
             found = test and _missing(codebase, graph, test, files, absent)
             if test and found and all((one.file, one.target) != found for one in suspects):
                 users = [case for case in cases if absent.name in case.names.all][:3]
-                shown = [Evidence(excerpt(Failure("", ""), test, case), ()) for case in users]
+                shown = [Evidence(excerpt(Failure("", "", language), test, case), ()) for case in users]
                 suspects.append(Suspect(*found, 4 * top, shown or [evidence(failure)]))
     return sorted(suspects, key=lambda one: -one.weight)
 
 
-def _files_in_reach(
-    codebase: Codebase, test: SourceFile | None, test_path: str, failures: Sequence[Failure]
-) -> list[SourceFile]:
+def _seeds(
+    codebase: Codebase, language: Language, test_path: str, failures: Sequence[Failure], fixtures: Sequence[SourceFile]
+) -> list[str]:
+    """Return the sources that a traceback, the test file's name or a fixture's imports point to."""
     traced = [codebase.locate(place.path, test_path) for failure in failures for place in failure.places]
-    namesakes = codebase.named(re.sub(r"^test_|_test$|\.(test|spec)$", "", posixpath.basename(module_of(test_path))))
-    seeds = [*filter(None, traced), *(namesakes if len(namesakes) == 1 else ())]
-    for conftest in _conftests(codebase, test_path):
-        seeds += [path for one in conftest.imports for path in codebase.imported(conftest, one)]
-    # A test may load its subject in a way that no import shows.
-    return codebase.reached(test, seeds) or codebase.reached(None, sorted(codebase.sources)[:MOST_FILES])
-
-
-def _conftests(codebase: Codebase, test_path: str) -> list[SourceFile]:
-    parts = test_path.split("/") if test_path.endswith(".py") else []
-    paths = ["/".join([*parts[:depth], "conftest.py"]) for depth in range(len(parts))]
-    return list(filter(None, map(codebase.file, paths)))
+    namesakes = codebase.named(language.cases.affixes.sub("", posixpath.basename(module_of(test_path))))
+    imported = [path for file in fixtures for one in file.imports for path in codebase.imported(file, one)]
+    return [*filter(None, traced), *(namesakes if len(namesakes) == 1 else ()), *imported]
 
 
 def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tuple[CallSite, int]]:
@@ -110,14 +108,14 @@ def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tu
 
 def _named_by(graph: CallGraph, test: SourceFile, case: Case) -> Weights:
     """What a test names, and the fixtures that run for it."""
-    names = case.names
+    names, style = case.names, test.language.cases
     weights = graph.used_by(names, test, case.scope)
     text = test.text(case.node.start_byte, case.node.end_byte)
     weights |= {method: 0.7 for site in weights for method in graph.operators_in(text, site)}
-    for name in sorted(names.bound | _FIXTURES):
+    for name in sorted(names.bound.union(style.set_up_methods)):
         for site in graph.named(name):
-            is_fixture = b"fixture" in site.file.code[site.definition.start : site.definition.node.start_byte]
-            if is_fixture or (name in _FIXTURES and site.definition.scope == case.scope):
+            is_fixture = style.is_fixture(site.file.text(site.definition.start, site.definition.node.start_byte))
+            if is_fixture or (name in style.set_up_methods and site.definition.scope == case.scope):
                 weights[site] = 0.8
     return weights
 
@@ -132,7 +130,7 @@ def _blamed(
     start: Weights = {}
     if test and case:
         statement = failing_statement(failure, test, case)
-        near = {name for node in lead_up(statement, case) for name in names_in(node).all} if statement else set()
+        near = {name for node in lead_up(statement, case) for name in case.names_of(node).all} if statement else set()
         title = _letters(" ".join((*case.scope, case.name)))
         for site, weight in _named_by(graph, test, case).items():
             is_named = site.definition.name in near or site.definition.name.startswith("__")
@@ -140,7 +138,7 @@ def _blamed(
             is_in_title = _letters(site.definition.name) in title
             start[site] = weight * (0.3 if is_aside else 1) * (1 if is_in_title else 0.7)
     elif test:
-        start = {site: weight / 2 for site, weight in graph.used_by(names_in(test.root), test).items()}
+        start = {site: weight / 2 for site, weight in graph.used_by(names_in(test.root, test.syntax), test).items()}
     for depth, (site, _) in enumerate(_frames(codebase, test_path, failure)):
         start[site] = max(start.get(site, 0), 1.0 if depth else 1.6)
     return graph.reach(start)
@@ -174,7 +172,7 @@ def _is_mendable(codebase: Codebase, site: CallSite) -> bool:
         return False
     if one.kind is Kind.CLASS:  # Its methods are suspects, one by one.
         is_data = not any(part.parent is one and part.kind is Kind.FUNCTION for part in site.file.definitions)
-        return is_data and site.file.language.family is Family.PYTHON
+        return is_data and site.file.syntax.classes_hold_values
     return one.name not in site.file.global_names or all(one.name != source.name for source in site.file.imports)
 
 
@@ -182,7 +180,7 @@ def _missing(
     codebase: Codebase, graph: CallGraph, test: SourceFile, files: Sequence[SourceFile], absent: Absent
 ) -> tuple[SourceFile, Missing] | None:
     """Where to add a name that the test uses and no source has."""
-    names = names_in(test.root)
+    names = names_in(test.root, test.syntax)
     sources = [one for one in test.imports if absent.name in (one.name, one.original)]
     if absent.name not in names.all or not files:
         return None
@@ -193,7 +191,7 @@ def _missing(
     owners_used = {owner for owner, member in names.members if member == absent.name}
     sources += [one for one in test.imports if one.name in owners_used]
     homes = [path for one in sources for path in codebase.imported(test, one)]
-    if not homes and owners_used:  # A method in JavaScript, whose error does not name the class.
+    if not homes and owners_used:  # It is a method, and the error does not name its class.
         classes = [
             site for site in graph.sites if site.definition.kind is Kind.CLASS and site.definition.name in names.all
         ]

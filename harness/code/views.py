@@ -3,10 +3,11 @@
 import inspect
 import re
 
-from harness.code.definitions import Definition, Kind, is_loose_string
-from harness.code.languages import Family, text_of
+from harness.code.definitions import Definition
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
+from harness.languages.protocol import Kind
+from harness.languages.trees import is_comment, is_loose_string, text_of
 
 _LONGEST_CONTEXT = 240
 """Characters of a neighbour that are worth showing whole."""
@@ -25,31 +26,30 @@ def without_docs(file: SourceFile, one: Definition) -> str:
 
 
 def head(file: SourceFile, one: Definition) -> str:
-    """All that comes before the body."""
+    """Return all that comes before the body."""
     body = one.body
-    while body and body.prev_sibling and body.prev_sibling.type == "comment":
+    while body and body.prev_sibling and is_comment(body.prev_sibling):
         body = body.prev_sibling
     return _dedented(file, one, file.text(one.start, body.start_byte if body else one.end).rstrip())
 
 
 def docs(file: SourceFile, one: Definition) -> str:
-    """Its own, or else those of a module that holds little else."""
+    """Return a definition's own docs, or else those of a module that holds little else."""
     if one.docstring:
         return _unquoted(text_of(one.docstring))
     if one.comments:
         lines = "\n".join(map(text_of, one.comments)).splitlines()
-        return "\n".join(re.sub(r"^\s*(/\*+|\*+/?|//|#) ?|\s*\*/$", "", line) for line in lines).strip()
+        return "\n".join(file.syntax.comment_marks.sub("", line) for line in lines).strip()
     if one.parent:
         return ""
     is_alone = sum(other.kind is not Kind.VALUE and not other.parent for other in file.definitions) <= 2
     strings = [node for node in file.root.named_children if is_loose_string(node)]
-    is_python = file.language.family is Family.PYTHON
-    return "\n".join(_unquoted(text_of(node)) for node in strings) if is_alone and is_python else ""
+    return "\n".join(_unquoted(text_of(node)) for node in strings) if is_alone and file.syntax.has_docstrings else ""
 
 
 def context(file: SourceFile, one: Definition, limit: int) -> str:
     """The constants and types that it uses, and how its object is made. Each is left out if it is long."""
-    makers = ("__init__", "constructor")
+    makers = file.syntax.constructors[:1]
     parts = []
     for other in file.definitions:
         is_used = not other.scope and other.name in one.names.free and other.kind is not Kind.FUNCTION
@@ -63,7 +63,7 @@ def context(file: SourceFile, one: Definition, limit: int) -> str:
 
 
 def _dedented(file: SourceFile, one: Definition, text: str) -> str:
-    return reindent(file.indent_at(one.start) + text, file.language, "")
+    return reindent(file.indent_at(one.start) + text, file.syntax, "")
 
 
 def _unquoted(literal: str) -> str:

@@ -11,7 +11,8 @@ import yaml
 from harness.errors import HarnessError
 from harness.formats import strict_yaml
 from harness.host.sandbox import PATH as SANDBOX_PATH
-from harness.setup.project import Project, examine
+from harness.languages import LANGUAGES
+from harness.setup.project import Survey, examine
 from harness.workspace import CONFIG, FOLDERS, name_for
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
@@ -42,10 +43,14 @@ async def fit(lane: str, repos: Sequence[Path]) -> Fitted:
     text = offered_lanes()[lane].read_text()
     keys = strict_yaml.parse(text).value
     gates = keys.get("gates", [])
-    if not repos or not ("tests" in gates or "GOMODCACHE" in keys.get("env", {})):
+    toolchains = [language.toolchain for language in LANGUAGES]
+    names_a_toolchain = any(name in keys.get("env", {}) for toolchain in toolchains for name in toolchain.variables)
+    if not repos or not ("tests" in gates or names_a_toolchain):
         return Fitted(text)
     if not (project := await examine(repos, lints="lint" in gates)):
-        return Fitted(text, [f"No Python, Go or Node project was found. Fit lanes/{lane}.yaml to it by hand."])
+        *others, last = (toolchain.name for toolchain in toolchains)
+        known = f"{', '.join(others)} or {last}"
+        return Fitted(text, [f"No {known} project was found. Fit lanes/{lane}.yaml to it by hand."])
     changes = _for_project(keys, project)
     for key, value in changes.items():
         text = _with_key(text, key, value)
@@ -59,8 +64,8 @@ async def fit(lane: str, repos: Sequence[Path]) -> Fitted:
     return Fitted(text, advice)
 
 
-def _for_project(keys: Mapping[str, Any], project: Project) -> dict[str, Any]:
-    gate = project.language.gate
+def _for_project(keys: Mapping[str, Any], project: Survey) -> dict[str, Any]:
+    gate = project.language.toolchain.gate
     gates = [gate if name == "tests" else name for name in keys["gates"]]
     env = {**keys.get("env", {}), **project.env, "PATH": ":".join(dict.fromkeys([*project.path, SANDBOX_PATH]))}
     changes = {"gates": gates, "env": env, "mounts": list(dict.fromkeys(project.mounts))}

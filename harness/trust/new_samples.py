@@ -12,6 +12,7 @@ from harness.formats.text import lossy
 from harness.gates.area import WorkArea
 from harness.host import files
 from harness.host.private_repo import Put
+from harness.languages import BY_SUFFIX
 from harness.ledger import runs
 from harness.ledger.store import Ledger
 from harness.policy.items import WHOLE_REPO
@@ -23,7 +24,7 @@ from harness.work import kept
 from harness.workspace import Workspace
 
 _RUBBISH = '{"cut off: ((( <<<\n'
-_CODE = (".py", ".go", ".js", ".ts", ".rs", ".c", ".cpp", ".java", ".rb", ".sh")
+_CODE = (*BY_SUFFIX, ".rs", ".c", ".cpp", ".java", ".rb", ".sh")
 _MOST_DAMAGED_FILES = 20
 
 # The fault that each check exists to catch. Any other gate gets output that is cut off.

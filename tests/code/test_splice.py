@@ -288,4 +288,4 @@ FRAGMENTS += ["func (d Dog) Name() string {", "}", "import os", "# a", "// b", "
 def test_any_reply_is_turned_down_or_leaves_a_file_that_parses(lines, source):
     file = read_source(source[0], source[1].encode())
     with contextlib.suppress(Unspliceable):
-        assert file.language.is_valid(splice(file, "\n".join(lines)).code)
+        assert file.syntax.is_valid(splice(file, "\n".join(lines)).code)

@@ -5,7 +5,6 @@ import pytest
 
 from harness.code import prompts
 from harness.code.codebase import Codebase
-from harness.code.failures import Failure
 from harness.code.search import spread
 from harness.code.suspects import find_suspects
 
@@ -58,7 +57,7 @@ def suspects(files, test, name, output, read=None):
             read.append(path)
         return files[path].encode() if path in files else None
 
-    return find_suspects(Codebase(files, content), test, [Failure(name, output)])
+    return find_suspects(Codebase(files, content), test, {name: output})
 
 
 def names(found):

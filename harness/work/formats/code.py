@@ -8,8 +8,7 @@ from time import monotonic
 
 from harness.code import prompts
 from harness.code.codebase import Codebase
-from harness.code.definitions import Definition, Kind
-from harness.code.failures import Failure
+from harness.code.definitions import Definition
 from harness.code.prompts import Prompt
 from harness.code.search import Guess, Search, smaller_repairs
 from harness.code.source import SourceFile, read_source
@@ -19,6 +18,7 @@ from harness.declaration.lane import Transform
 from harness.errors import Unreadable
 from harness.formats.text import as_utf8
 from harness.gates.verdict import TurnedDown
+from harness.languages.protocol import Kind
 from harness.model.messages import CutOff, Overflow, Reply
 from harness.policy import globs
 from harness.policy.items import WorkItem
@@ -66,9 +66,8 @@ class CodeFormat(Format):
 
     async def _search_for(self, item: WorkItem) -> Search:
         if item.id not in self._searches:
-            failures = [Failure(*failure) for failure in item.failures.items()]
             codebase = self._codebase = self._codebase or await self._open_codebase()
-            if not (suspects := await asyncio.to_thread(find_suspects, codebase, item.id, failures)):
+            if not (suspects := await asyncio.to_thread(find_suspects, codebase, item.id, item.failures)):
                 raise Unreadable("its tests reach no definition in the files that `inputs` names.")
             self._searches[item.id] = Search(suspects)
         return self._searches[item.id]

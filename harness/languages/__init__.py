@@ -1,0 +1,29 @@
+"""The table of languages. Each has a home here, and no module outside a home asks which language it has."""
+
+import posixpath
+from fnmatch import fnmatchcase
+
+from harness.languages.go import Go
+from harness.languages.javascript import JavaScript
+from harness.languages.protocol import Language
+from harness.languages.python import Python
+
+LANGUAGES: tuple[Language, ...] = (Python(), Go(), JavaScript())
+BY_SUFFIX = {suffix: language.dialect(suffix) for language in LANGUAGES for suffix in language.suffixes}
+
+# The common conventions, for a test's data and for tests in a language that has no home.
+_OTHER_TEST_GLOBS = (
+    *("test_*", "*[._-]test.*", "*[._-]spec.*", "*Test.*", "*Tests.*"),
+    *("**/test/**", "**/tests/**", "**/__tests__/**", "**/testdata/**"),
+)
+
+
+def language_of(path: str) -> Language | None:
+    return BY_SUFFIX.get(posixpath.splitext(path)[1])
+
+
+def is_test_path(path: str) -> bool:
+    """Return whether a path from the repo's root belongs to the tests, and not to the code that they test."""
+    language = language_of(path)
+    globs = language.test_globs if language else _OTHER_TEST_GLOBS
+    return any(fnmatchcase(f"/{path}" if "/" in glob else posixpath.basename(path), glob) for glob in globs)

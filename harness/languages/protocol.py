@@ -1,0 +1,318 @@
+"""What the harness must know of a language.
+
+A home subclasses each protocol here but `Sources` and `Project`, which it is handed. No member has a default that
+suits only some languages, and mypy names each one that a home leaves out.
+"""
+
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from pathlib import Path
+from re import Pattern
+from typing import NamedTuple, Protocol
+
+from harness.languages.trees import Edit, Grammar, Node, parser, walk
+
+
+class Kind(Enum):
+    FUNCTION = auto()
+    CLASS = auto()
+    """Any named type, such as a struct, an interface or an enum."""
+    VALUE = auto()
+
+
+class Declared(NamedTuple):
+    """What one node gives a name to."""
+
+    name: Node | None
+    kind: Kind
+    function: Node | None = None
+    """The node that has the parameters and the body."""
+    owner: str = ""
+    """The type of a method that is written outside its type."""
+
+
+class Syntax(Protocol):
+    """How code is written, and what its grammar calls the parts."""
+
+    grammar: Grammar
+    comment: str
+    """What opens a comment of one line."""
+    comment_marks: Pattern[str]
+    """Matches what is not text in a line of any comment."""
+    indent: str
+    """The indentation for a file that shows no habit of its own."""
+    indent_is_fixed: bool
+    gap: str
+    """The line ends between two definitions at the top of a file."""
+    opener: Pattern[str]
+    """Matches a line that may open a definition or an import."""
+    marks_ends: bool
+    """Whether a definition that was cut off always fails to parse."""
+    has_docstrings: bool
+    word_for_class: str
+    classes_hold_values: bool
+    """Whether a class with no methods can be what is wrong, through its fields' defaults."""
+    methods_stand_apart: bool
+    """Whether a method is written outside its type, perhaps in another file."""
+
+    self_names: Collection[str]
+    constructors: Sequence[str]
+    """The methods that run whenever a class is used, with the one that sets its fields first."""
+    called_unseen: Pattern[str]
+    """Matches the methods that the runtime or a library calls."""
+    operator_uses: Mapping[str, str]
+    """For a method that stands for an operator, a pattern for code that seems to use it."""
+    given_names: Collection[str]
+    """The keywords and built-in names."""
+    truths: Collection[str]
+    word_operators: Collection[str]
+    negation: str
+
+    # The rest of the attributes hold types of node.
+    strings: Collection[str]
+    blocks: Collection[str]
+    literals: Collection[str]
+    """Data, in which no definition is looked for."""
+    holders: Collection[str]
+    """Statements that count as part of a definition, if they hold only that one."""
+    wrappers: Collection[str]
+    """Nodes that put decorators or an export around a definition."""
+    exports: Collection[str]
+    decorators: Collection[str]
+    interchangeable: Collection[str]
+    """Forms of a definition of which any one can stand where another stood."""
+    plain_names: Collection[str]
+    accesses: Mapping[str, tuple[str, str]]
+    """Nodes of the form `owner.member`, with the fields that hold the two."""
+    labels: Mapping[str, str]
+    """Nodes with a field whose name is no variable's, such as a keyword argument's."""
+    binders: Mapping[str, str]
+    """Nodes that bind names, with the field that holds them."""
+    parameter_lists: Collection[str]
+
+    def parse(self, code: bytes) -> Node:
+        return parser(self.grammar).parse(code).root_node
+
+    @abstractmethod
+    def is_valid(self, code: bytes) -> bool: ...
+
+    @abstractmethod
+    def declared_encoding(self, data: bytes) -> str | None: ...
+
+    @abstractmethod
+    def declared_at(self, node: Node) -> Declared | None: ...
+
+    @abstractmethod
+    def role(self, definition: Node) -> str:
+        """Return what tells a definition from others of its name, such as a getter from a setter."""
+
+    @abstractmethod
+    def bound_by(self, target: Node) -> list[str]:
+        """Return the names in a target such as `a, (b, c)`. There is none in `a.b` or `a[0]`."""
+
+    @abstractmethod
+    def forms(self, code: str, owner: str) -> list[str]:
+        """Return the ways in which a piece of a reply may parse. A lone method may need a class, named `owner`."""
+
+    @abstractmethod
+    def is_filler(self, node: Node) -> bool:
+        """Return whether a node is a comment, docs, or punctuation that could be left out."""
+
+    @abstractmethod
+    def spelling(self, token: Node) -> str:
+        """Return a token or a string in one spelling, whatever its quotation marks."""
+
+    def normal_form(self, root: Node) -> list[str]:
+        """Return code without its layout, its filler and its choice of quotation marks."""
+
+        def is_whole(node: Node) -> bool:
+            return node.type in self.strings or not node.child_count
+
+        words = []
+        for node in walk(root, lambda node: not self.is_filler(node) and not is_whole(node)):
+            if self.is_filler(node):
+                continue
+            if is_whole(node):
+                words.append(self.spelling(node).replace("\r\n", "\n"))
+            else:  # The count of parts tells which block a statement is in.
+                words.append(f"{node.type}/{sum(not self.is_filler(child) for child in node.named_children)}")
+        return words
+
+
+class Import(NamedTuple):
+    name: str
+    """What the importing file calls it."""
+    module: str
+    original: str
+    """What the module calls it. It is empty for the module as a whole."""
+    text: str
+    """What `Imports.add` needs in order to import only this."""
+    node: Node | None = None
+
+
+class Sources(Protocol):
+    """The files among which an import is resolved."""
+
+    def in_folder(self, folder: str) -> list[str]: ...
+
+    def ending_in(self, module: str) -> list[str]:
+        """Return the files whose `module_of` is `module`, or ends in it after a slash."""
+
+    def read(self, path: str) -> bytes | None:
+        """Return any file of the repo, such as a manifest."""
+
+
+class Imports(Protocol):
+    """How a file names other files."""
+
+    @abstractmethod
+    def read(self, root: Node, *, in_functions: bool = False) -> Iterator[Import]: ...
+
+    @abstractmethod
+    def module_of(self, path: str) -> str:
+        """Return a path as it is imported, with slashes."""
+
+    @abstractmethod
+    def resolve(self, one: Import, path: str, sources: Sources) -> list[str]:
+        """Return the sources that an import in the file `path` may mean."""
+
+    @abstractmethod
+    def implicit(self, path: str, sources: Sources) -> list[str]:
+        """Return the sources whose names a file can use with no import."""
+
+    @abstractmethod
+    def standard(self, name: str) -> Import | None:
+        """Return the import that a model forgot, when it wrote `math.sqrt` or `strings.Join`."""
+
+    @abstractmethod
+    def is_of_itself(self, one: Import, path: str) -> bool:
+        """Return whether an import names the very file, as one does in a test that a reply echoes."""
+
+    @abstractmethod
+    def add(self, root: Node, code: bytes, new: Import) -> Edit: ...
+
+    @abstractmethod
+    def drop(self, unused: Iterable[Import], code: bytes) -> list[Edit]:
+        """Return edits that remove these imports, if the compiler refuses unused ones."""
+
+    @abstractmethod
+    def exported(self, definition: str, name: str, code: bytes) -> str:
+        """Return a new definition for the file `code`, written so that other files can import it."""
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+
+
+class Cases(Protocol):
+    """How tests are written, and how they fail."""
+
+    check: Pattern[str]
+    """Matches a statement that only checks something."""
+    runner_names: Collection[str]
+    """The variables through which a test reaches its runner."""
+    contexts: Collection[str]
+    """The types of node that give meaning to a statement inside them, such as a loop over a table."""
+    set_up_methods: Collection[str]
+    affixes: Pattern[str]
+    """Matches what a test file's name adds to that of its subject."""
+    absences: Sequence[str]
+    """Patterns for a missing `name` in a failure. They may also have the groups `module` and `owner`."""
+
+    @abstractmethod
+    def is_test_function(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def title_at(self, node: Node) -> str | None:
+        """Return the title of the test that a node declares by a call, if it does."""
+
+    @abstractmethod
+    def likeness(self, reported: str, name: str, scope: Sequence[str]) -> int:
+        """Return how well a name from the runner fits a test in the source. It is 0 if it does not."""
+
+    @abstractmethod
+    def fixture_files(self, test_path: str) -> list[str]:
+        """Return the paths at which the runner looks for code to load before a test file."""
+
+    @abstractmethod
+    def is_fixture(self, decorators: str) -> bool: ...
+
+    @abstractmethod
+    def places(self, output: str) -> list[Place]:
+        """Return the places in this language's files that a failure names, innermost first, but none in a library."""
+
+    @abstractmethod
+    def arguments(self, output: str) -> list[str]:
+        """Return the lines that say what a parametrised test was given."""
+
+    @abstractmethod
+    def complaint(self, output: str) -> list[str]:
+        """Return what went wrong, without the stack or the runner's own lines."""
+
+
+class Project(Protocol):
+    """A repo on this machine, and what a lane is found to need for it."""
+
+    root: Path
+    files: list[str]
+    mounts: list[str]
+    path: list[str]
+    """The folders that go ahead of the system's on PATH."""
+    env: dict[str, str]
+    linters: list[str]
+    advice: list[str]
+
+    def read(self, name: str) -> str:
+        """Return a file of the checkout, or nothing if there is none."""
+
+    def glob(self, pattern: str) -> list[str]:
+        """Return the checkout's paths that match, ignored ones included."""
+
+    def is_folder(self, path: str) -> bool: ...
+
+    def which(self, program: str, folders: Sequence[str] | None = None) -> Path | None:
+        """Find a program in some folders of the checkout, or else on the person's PATH."""
+
+    async def ask(self, *argv: str, **env: str) -> list[str]:
+        """Run a toolchain in the repo and return its lines, or none if it is missing or fails."""
+
+    def use(self, program: Path, home: Path | None = None) -> None:
+        """Bring a program into the sandbox, with the folder that it is installed in if it needs one."""
+
+    def use_script_interpreter(self) -> None:
+        """Bring in what the shipped scripts run under."""
+
+
+class Toolchain(Protocol):
+    """How a project is recognised, and what its tests need in the sandbox."""
+
+    name: str
+    gate: str
+    """The name of the tests gate that ships for it."""
+    manifests: Sequence[str]
+    protected: Sequence[str]
+    """Globs for files that are not tests, but may serve them or decide how they run. `init` lets no lane write them."""
+    sources_lie_anywhere: bool
+    """Whether every folder holds sources, rather than a few at the top."""
+    variables: Collection[str]
+    """The variables that `fit` sets. A shipped lane that has one is fitted to its repo."""
+
+    @abstractmethod
+    async def fit(self, project: Project, lints: bool) -> None: ...
+
+
+class Language(Protocol):
+    name: str
+    suffixes: tuple[str, ...]
+    test_globs: Sequence[str]
+    """A glob with no slash is for a file's own name."""
+    syntax: Syntax
+    imports: Imports
+    cases: Cases
+    toolchain: Toolchain
+
+    @abstractmethod
+    def dialect(self, suffix: str) -> "Language":
+        """Return the language with the grammar for one of its suffixes."""

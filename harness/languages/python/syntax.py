@@ -1,0 +1,119 @@
+"""How Python is written."""
+
+import ast
+import builtins
+import keyword
+import re
+import warnings
+
+from harness.languages.protocol import Declared, Kind, Syntax
+from harness.languages.trees import Grammar, Node, is_loose_string, text_of, walk
+
+_CODING = re.compile(rb"(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
+_OPERATOR_USES = {
+    "__eq__": r"[=!]= *\w+\(|\b[a-z]\w* [=!]= [a-z]\w*$",
+    "__getitem__": r"\w\[.*\](?! = )",
+    "__setitem__": r"\] [-+]?= ",
+    "__delitem__": r"\bdel ",
+    "__contains__": r"assert.* in ",
+    "__len__": r"\blen\(",
+    "__iter__": r"\b(list|iter|sorted|tuple)\(|\bfor ",
+    "__str__": r"\bstr\(",
+    "__repr__": r"\brepr\(",
+    "__hash__": r"\bhash\(",
+    "__lt__": r" < |\bsorted\(",
+    "__add__": r" \+ ",
+    "__sub__": r" - ",
+    "__mul__": r" \* ",
+    "__enter__": r"\bwith ",
+    "__exit__": r"\bwith ",
+}
+_BINDERS = {
+    **dict.fromkeys(("assignment", "for_statement", "for_in_clause"), "left"),
+    **dict.fromkeys(("default_parameter", "typed_default_parameter", "named_expression"), "name"),
+    **dict.fromkeys(("function_definition", "class_definition"), "name"),
+    "as_pattern": "alias",
+}
+_TARGET_LISTS = ("expression_list", "pattern_list", "as_pattern_target")
+
+
+def module_in(code: bytes | str) -> ast.Module | None:
+    """Parse code as Python itself does, or return None if it cannot."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+class PythonSyntax(Syntax):
+    grammar = Grammar("tree_sitter_python")
+    comment = "#"
+    comment_marks = re.compile(r"^\s*# ?")
+    indent = "    "
+    indent_is_fixed = False
+    gap = "\n\n\n"
+    opener = re.compile(r"\s*(@\w|(async +)?def |class |import |from \S+ import |\w+ *(:[^=]+)?=)")
+    marks_ends = False
+    has_docstrings = True
+    word_for_class = "class"
+    classes_hold_values = True
+    methods_stand_apart = False
+
+    self_names = ("self", "cls")
+    constructors = ("__init__", "__new__", "__post_init__", "__call__")
+    called_unseen = re.compile(r"__\w+__")
+    operator_uses = _OPERATOR_USES
+    given_names = (*dir(builtins), *keyword.kwlist)
+    truths = ("True", "False")
+    word_operators = ("and", "or", "in", "is", "not")
+    negation = "not"
+
+    strings = ("string",)
+    blocks = ("block",)
+    literals = ("string", "dictionary")
+    holders = ("expression_statement",)
+    wrappers = ("decorated_definition",)
+    exports = ()
+    decorators = ("decorator",)
+    interchangeable = ()
+    plain_names = ("identifier",)
+    accesses = {"attribute": ("object", "attribute")}
+    labels = {"keyword_argument": "name"}
+    binders = _BINDERS
+    parameter_lists = ("parameters", "lambda_parameters", "typed_parameter")
+
+    def is_valid(self, code: bytes) -> bool:
+        # The grammar forgives wrong indentation, and Python does not.
+        return module_in(code.decode(errors="surrogateescape")) is not None
+
+    def declared_encoding(self, data: bytes) -> str | None:
+        return found[1].decode() if (found := _CODING.match(data)) else None
+
+    def declared_at(self, node: Node) -> Declared | None:
+        match node.type:
+            case "function_definition":
+                return Declared(node.child_by_field_name("name"), Kind.FUNCTION, node)
+            case "class_definition":
+                return Declared(node.child_by_field_name("name"), Kind.CLASS)
+            case "assignment" if node.child_by_field_name("right"):
+                return Declared(node.child_by_field_name("left"), Kind.VALUE)
+        return None
+
+    def role(self, definition: Node) -> str:
+        words = (text_of(one).lstrip("@").split(".")[-1] for one in definition.children if one.type == "decorator")
+        return " ".join(word for word in words if word in ("setter", "deleter", "overload"))
+
+    def bound_by(self, target: Node) -> list[str]:
+        parts = walk(target, lambda node: node.type in _TARGET_LISTS or node.type.endswith("_pattern"))
+        return [text_of(part) for part in parts if part.type == "identifier"]
+
+    def forms(self, code: str, owner: str) -> list[str]:
+        return [code]
+
+    def is_filler(self, node: Node) -> bool:
+        return node.type in ("comment", "line_continuation", ";") or is_loose_string(node)
+
+    def spelling(self, token: Node) -> str:
+        text = text_of(token)
+        return f'"{text[1:-1]}"' if text.startswith("'") else text

@@ -1,0 +1,91 @@
+"""Parse and walk syntax trees of any grammar. tree_sitter is slow to load, so the first parse loads it."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Node
+    from tree_sitter import Parser
+else:
+    Node = Parser = object
+
+C_COMMENT_MARKS = re.compile(r"^\s*(/\*+|\*+/?|//) ?|\s*\*/$")
+
+
+class Grammar(NamedTuple):
+    """Names the function that gives a tree-sitter grammar."""
+
+    module: str
+    function: str = "language"
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+@cache
+def parser(grammar: Grammar) -> Parser:
+    import tree_sitter
+
+    return tree_sitter.Parser(tree_sitter.Language(getattr(import_module(grammar.module), grammar.function)()))
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def walk(node: Node, enters: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    """Yield a node and all below it, in order. It does not recurse, since generated code nests without limit."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        if enters(node):
+            pending.extend(reversed(node.children))
+
+
+def is_comment(node: Node) -> bool:
+    return node.type.endswith("comment")
+
+
+def is_loose_string(node: Node) -> bool:
+    """Return whether a statement is only a string, as a docstring or a directive is."""
+    return node.type == "expression_statement" and [child.type for child in node.named_children] == ["string"]
+
+
+def line_end(code: bytes, offset: int) -> int:
+    newline = code.find(b"\n", offset)
+    if newline < 0:
+        return len(code)
+    return newline - 1 if code[newline - 1 : newline] == b"\r" else newline
+
+
+def after_line_of(node: Node, code: bytes, text: str) -> Edit:
+    end = line_end(code, node.end_byte)
+    return Edit(end, end, text)
+
+
+def add_to_head(root: Node, code: bytes, imports: list[Node], text: str, gap: str, pinned: re.Pattern[str]) -> Edit:
+    """Put an import after those that open the file, or else after its opening docs and comments.
+
+    `pinned` matches what must stay above every import, and `gap` parts an import from a definition.
+    """
+    statements = root.named_children
+    head = []
+    for node in statements:
+        if not (is_loose_string(node) or is_comment(node) or node in imports or pinned.match(text_of(node))):
+            break
+        head.append(node)
+    # A comment that touches the first definition is about that definition.
+    below = statements[len(head)] if len(head) < len(statements) else None
+    while head and below and is_comment(head[-1]) and head[-1].end_point.row + 1 >= below.start_point.row:
+        if pinned.match(text_of(head[-1])):
+            break
+        below = head.pop()
+    if imported := [node for node in head if node in imports]:
+        return after_line_of(imported[-1], code, f"\n{text}")
+    return after_line_of(head[-1], code, f"\n\n{text}") if head else Edit(0, 0, text + gap)
