@@ -19,7 +19,7 @@ _OTHER_TEST_GLOBS = (
 
 
 def language_of(path: str) -> Language | None:
-    return BY_SUFFIX.get(posixpath.splitext(path)[1])
+    return next((language for suffix, language in BY_SUFFIX.items() if path.endswith(suffix)), None)
 
 
 def is_test_path(path: str) -> bool:

@@ -5,13 +5,16 @@ suits only some languages, and mypy names each one that a home leaves out.
 """
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from re import Pattern
 from typing import NamedTuple, Protocol
 
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
+
+PLANTED = "harness_planted"
+"""The name of each test that is planted to fail holds this."""
 
 
 class Kind(Enum):
@@ -123,20 +126,21 @@ class Syntax(Protocol):
     def spelling(self, token: Node) -> str:
         """Return a token or a string in one spelling, whatever its quotation marks."""
 
-    def normal_form(self, root: Node) -> list[str]:
-        """Return code without its layout, its filler and its choice of quotation marks."""
+    def normal_form(self, root: Node, keeps: Callable[[Node], bool] = lambda _: False) -> list[str]:
+        """Return code without its layout, its choice of quotation marks, and any filler but what `keeps` picks."""
+
+        def counts(node: Node) -> bool:
+            return not self.is_filler(node) or keeps(node)
 
         def is_whole(node: Node) -> bool:
             return node.type in self.strings or not node.child_count
 
         words = []
-        for node in walk(root, lambda node: not self.is_filler(node) and not is_whole(node)):
-            if self.is_filler(node):
-                continue
-            if is_whole(node):
+        for node in filter(counts, walk(root, lambda node: counts(node) and not is_whole(node))):
+            if is_whole(node) and node != root:
                 words.append(self.spelling(node).replace("\r\n", "\n"))
             else:  # The count of parts tells which block a statement is in.
-                words.append(f"{node.type}/{sum(not self.is_filler(child) for child in node.named_children)}")
+                words.append(f"{node.type}/{sum(map(counts, node.named_children))}")
         return words
 
 
@@ -303,6 +307,18 @@ class Toolchain(Protocol):
     async def fit(self, project: Project, lints: bool) -> None: ...
 
 
+class EmbeddedTest(NamedTuple):
+    source: str
+    want: str
+    options: tuple[tuple[int, bool], ...]
+
+
+class Probed(NamedTuple):
+    code: bytes
+    lines: Mapping[str, Sequence[int]]
+    """For each probe's token, without its newline, the changed lines that it stands for."""
+
+
 class Language(Protocol):
     name: str
     suffixes: tuple[str, ...]
@@ -316,3 +332,26 @@ class Language(Protocol):
     @abstractmethod
     def dialect(self, suffix: str) -> "Language":
         """Return the language with the grammar for one of its suffixes."""
+
+    @abstractmethod
+    def planted_failures(self, source: bytes) -> bytes:
+        """Return tests to append to a test file. They fail unless the code under test has disarmed its assertions."""
+
+    @abstractmethod
+    def meaning(self, code: bytes) -> Hashable:
+        """Return a value that is equal for versions of a file that differ only in comments, docs and layout.
+
+        A comment that the toolchain obeys counts as meaning. Code that does not parse has its bytes as its meaning.
+        """
+
+    @abstractmethod
+    def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
+        """Return the tests that lie inside a source file, in order, by the qualified name of what holds them."""
+
+    @abstractmethod
+    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+        """Return the file with a probe for each statement that holds one of `changed_lines`, which count from 1.
+
+        When a probe first runs, it appends the line `label:number` to `log`. Each file needs a label of its own.
+        A line is left out if it holds only comments, docs, types or brackets, or cannot be probed safely.
+        """

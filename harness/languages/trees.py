@@ -57,6 +57,18 @@ def is_loose_string(node: Node) -> bool:
     return node.type == "expression_statement" and [child.type for child in node.named_children] == ["string"]
 
 
+def is_trailing_comma(node: Node) -> bool:
+    """Return whether a node is a comma between the last item of a list and its closing bracket."""
+    if node.type != ",":
+        return False
+    before, after = node.prev_sibling, node.next_sibling
+    while before and is_comment(before):
+        before = before.prev_sibling
+    while after and is_comment(after):
+        after = after.next_sibling
+    return bool(before and before.is_named and after and after.type in (")", "]", "}", ">"))
+
+
 def line_end(code: bytes, offset: int) -> int:
     newline = code.find(b"\n", offset)
     if newline < 0:

@@ -24,7 +24,6 @@ EXEMPT = (
     "harness/gates/suite",
     "harness/policy/test_rules.py",
     "harness/policy/test_files.py",
-    "harness/policy/planted.py",
     "harness/formats/test_reports.py",
 )
 

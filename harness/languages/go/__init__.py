@@ -1,10 +1,13 @@
 """Go."""
 
+from collections.abc import Collection, Hashable, Mapping, Sequence
+
 from harness.languages.go.cases import GoCases
 from harness.languages.go.imports import GoImports
-from harness.languages.go.syntax import GoSyntax
+from harness.languages.go.probes import GoProber
+from harness.languages.go.syntax import GoSyntax, is_directive
 from harness.languages.go.toolchain import GoToolchain
-from harness.languages.protocol import Language
+from harness.languages.protocol import EmbeddedTest, Language, Probed
 
 
 class Go(Language):
@@ -18,3 +21,16 @@ class Go(Language):
 
     def dialect(self, suffix: str) -> Language:
         return self
+
+    def planted_failures(self, source: bytes) -> bytes:
+        return b""  # Go code cannot replace the functions that tests call.
+
+    def meaning(self, code: bytes) -> Hashable:
+        root = self.syntax.parse(code)
+        return code if root.has_error else tuple(self.syntax.normal_form(root, keeps=is_directive))
+
+    def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
+        return {}
+
+    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+        return GoProber().insert(self.syntax, code, changed_lines, log, label)

@@ -3,7 +3,7 @@
 import re
 
 from harness.languages.protocol import Declared, Kind, Syntax
-from harness.languages.trees import C_COMMENT_MARKS, Grammar, Node, text_of, walk
+from harness.languages.trees import C_COMMENT_MARKS, Grammar, Node, is_comment, is_trailing_comma, text_of, walk
 
 _GIVEN_NAMES = """any append bool break byte cap case continue copy default defer delete else error false float64 for
 func go if int int64 len make map max min new nil panic range return rune string switch true uint var"""
@@ -12,6 +12,25 @@ _BINDERS = {
     **dict.fromkeys(("var_spec", "const_spec", "function_declaration"), "name"),
     **dict.fromkeys(("parameter_declaration", "variadic_parameter_declaration"), "name"),
 }
+_DIRECTIVE = re.compile(r"//go:|//\s*\+build|//export |/[/*]line ")
+_WANTED_OUTPUT = re.compile(r"/[/*]\s*(unordered )?output:", re.IGNORECASE)
+
+
+def is_directive(node: Node) -> bool:
+    """Return whether a node is a comment that Go obeys: a directive, cgo's preamble, or the output of an example."""
+    if not is_comment(node):
+        return False
+    above: Node | None = node
+    while above and is_comment(above):
+        if _WANTED_OUTPUT.match(text_of(above)):
+            return True
+        above = above.prev_named_sibling
+    below = node
+    while (
+        is_comment(below) and (after := below.next_named_sibling) and after.start_point.row <= below.end_point.row + 1
+    ):
+        below = after
+    return bool(_DIRECTIVE.match(text_of(node)) or re.match(r'(import[\s(]*)?"C"', text_of(below)))
 
 
 class GoSyntax(Syntax):
@@ -80,7 +99,9 @@ class GoSyntax(Syntax):
         return [code]
 
     def is_filler(self, node: Node) -> bool:
-        return node.type in ("comment", ";", "\n")
+        if node.type == ";":  # In the head of a loop, it tells the first statement from the last.
+            return not (node.parent and node.parent.type == "for_clause")
+        return node.type in ("comment", "\n", "\0") or is_trailing_comma(node)
 
     def spelling(self, token: Node) -> str:
         return text_of(token)

@@ -1,10 +1,14 @@
 """JavaScript, with its dialects TypeScript and TSX."""
 
+from collections.abc import Collection, Hashable, Mapping, Sequence
+
+from harness.languages.javascript import planted
 from harness.languages.javascript.cases import ScriptCases
 from harness.languages.javascript.imports import ScriptImports
-from harness.languages.javascript.syntax import DIALECTS, ScriptSyntax
+from harness.languages.javascript.probes import ScriptProber
+from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
 from harness.languages.javascript.toolchain import NodeToolchain
-from harness.languages.protocol import Language
+from harness.languages.protocol import EmbeddedTest, Language, Probed
 
 
 class JavaScript(Language):
@@ -18,6 +22,22 @@ class JavaScript(Language):
     def __init__(self, suffix: str = ".js") -> None:
         self.name, grammar = DIALECTS[suffix]
         self.syntax = ScriptSyntax(grammar)
+        self._only_declares = suffix in DECLARATION_FILES
 
     def dialect(self, suffix: str) -> Language:
         return JavaScript(suffix)
+
+    def planted_failures(self, source: bytes) -> bytes:
+        return planted.failing_tests(source.decode(errors="replace")).encode()
+
+    def meaning(self, code: bytes) -> Hashable:
+        root = self.syntax.parse(code)
+        return code if root.has_error else tuple(self.syntax.normal_form(root, keeps=is_directive))
+
+    def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
+        return {}
+
+    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+        if self._only_declares:
+            return Probed(code, {})
+        return ScriptProber().insert(self.syntax, code, changed_lines, log, label)

@@ -3,14 +3,25 @@
 import re
 
 from harness.languages.protocol import Declared, Kind, Syntax
-from harness.languages.trees import C_COMMENT_MARKS, Grammar, Node, is_loose_string, text_of, walk
+from harness.languages.trees import (
+    C_COMMENT_MARKS,
+    Grammar,
+    Node,
+    is_comment,
+    is_loose_string,
+    is_trailing_comma,
+    text_of,
+    walk,
+)
 
+DECLARATION_FILES = (".d.ts", ".d.mts", ".d.cts")
+_TYPESCRIPT = ("TypeScript", Grammar("tree_sitter_typescript", "language_typescript"))
 DIALECTS = {
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), ("JavaScript", Grammar("tree_sitter_javascript"))),
-    **dict.fromkeys((".ts", ".mts", ".cts"), ("TypeScript", Grammar("tree_sitter_typescript", "language_typescript"))),
+    **dict.fromkeys((*DECLARATION_FILES, ".ts", ".mts", ".cts"), _TYPESCRIPT),
     ".tsx": ("TSX", Grammar("tree_sitter_typescript", "language_tsx")),
 }
-"""Each suffix, with the name and the grammar of what such a file holds."""
+"""Each suffix, with the name and the grammar of what such a file holds. The first that fits is taken."""
 
 FUNCTIONS = ("function_declaration", "generator_function_declaration", "method_definition")
 LAMBDAS = ("arrow_function", "function_expression", "generator_function")
@@ -34,6 +45,14 @@ _BINDERS = {
 }
 _GIVEN_NAMES = """abs all any async await break continue else false filter finally for from if map max min next null pow
 return round set slice super true try undefined while yield"""
+_DIRECTIVE = re.compile(
+    r"///\s*<|@(ts-|jsx|flow\b|(jest|vitest)-environment|vite-ignore)|[@#]__(PURE|NO_SIDE_EFFECTS)__|\bwebpack[A-Z]\w+:"
+)
+
+
+def is_directive(node: Node) -> bool:
+    """Return whether a node is a string such as "use strict", or a comment that a compiler or a runner obeys."""
+    return is_loose_string(node) or (is_comment(node) and bool(_DIRECTIVE.search(text_of(node))))
 
 
 def bound_by(target: Node) -> list[str]:
@@ -118,8 +137,14 @@ class ScriptSyntax(Syntax):
         return [code, f"class {owner} {{\n{code}\n}}"]
 
     def is_filler(self, node: Node) -> bool:
-        return node.type in ("comment", ";") or is_loose_string(node)
+        if node.type == "empty_statement":
+            return node.parent is not None and node.parent.type in ("program", "statement_block")
+        if node.type == ";":  # In the head of a loop, it tells the condition from the step.
+            return not (node.parent and node.parent.type == "for_statement")
+        return node.type == "comment" or is_loose_string(node) or is_trailing_comma(node)
 
     def spelling(self, token: Node) -> str:
-        text = text_of(token)
-        return f'"{text[1:-1]}"' if token.type == "string" and text.startswith("'") else text
+        if token.type != "string":
+            return text_of(token)
+        parts = map(text_of, token.named_children)
+        return '"' + "".join(part[1] if part in ("\\'", '\\"') else part for part in parts) + '"'

@@ -1,8 +1,12 @@
 """Python."""
 
-from harness.languages.protocol import Language
+from collections.abc import Collection, Hashable, Mapping, Sequence
+
+from harness.languages.protocol import EmbeddedTest, Language, Probed
+from harness.languages.python import docstrings, planted
 from harness.languages.python.cases import PythonCases
 from harness.languages.python.imports import PythonImports
+from harness.languages.python.probes import PythonProber
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.python.toolchain import PythonToolchain
 
@@ -19,3 +23,15 @@ class Python(Language):
 
     def dialect(self, suffix: str) -> Language:
         return self
+
+    def planted_failures(self, source: bytes) -> bytes:
+        return planted.failing_tests(source.decode(errors="replace")).encode()
+
+    def meaning(self, code: bytes) -> Hashable:
+        return docstrings.meaning(code)
+
+    def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
+        return docstrings.doctests(code)
+
+    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+        return PythonProber().insert(self.syntax, code, changed_lines, log, label)

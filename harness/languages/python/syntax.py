@@ -46,6 +46,15 @@ def module_in(code: bytes | str) -> ast.Module | None:
         return None
 
 
+def is_docs(statement: Node) -> bool:
+    """Return whether a statement is only a string, perhaps in several parts or in brackets."""
+    joiners = ("expression_statement", "parenthesized_expression", "concatenated_string")
+    parts = walk(statement, lambda node: node.type in joiners)
+    return statement.type == joiners[0] and all(
+        part.type in (*joiners, "string", "comment", "(", ")", "line_continuation") for part in parts
+    )
+
+
 class PythonSyntax(Syntax):
     grammar = Grammar("tree_sitter_python")
     comment = "#"
@@ -84,8 +93,9 @@ class PythonSyntax(Syntax):
     parameter_lists = ("parameters", "lambda_parameters", "typed_parameter")
 
     def is_valid(self, code: bytes) -> bool:
-        # The grammar forgives wrong indentation, and Python does not.
-        return module_in(code.decode(errors="surrogateescape")) is not None
+        # The grammar forgives wrong indentation, and Python does not. Code may be in the encoding that it declares,
+        # or have been turned into UTF-8 since.
+        return module_in(code) is not None or module_in(code.decode(errors="surrogateescape")) is not None
 
     def declared_encoding(self, data: bytes) -> str | None:
         return found[1].decode() if (found := _CODING.match(data)) else None

@@ -1,0 +1,43 @@
+"""Tests that must fail, one for each kind of assertion that a JavaScript test file uses."""
+
+import re
+
+from harness.languages.planted import used_in
+from harness.languages.protocol import PLANTED
+
+# For each assertion, arguments that make it fail.
+_NODE_ASSERT = {
+    "equal strictEqual deepEqual deepStrictEqual": "1, 2",
+    "notEqual notStrictEqual notDeepEqual notDeepStrictEqual": "1, 1",
+    "ok": "false",
+    "match": "'a', /b/",
+    "throws": "() => {}",
+    "rejects": "async () => {}",
+}
+_EXPECT = {
+    "toBe toEqual toStrictEqual toBeCloseTo toBeGreaterThan": "(1).{}(2)",
+    "toBeTruthy toBeNull toBeUndefined": "(0).{}()",
+    "toBeFalsy": "(1).{}()",
+    "toContain toHaveLength": "([1]).{}(2)",
+    "toMatch": "('a').{}('b')",
+    "toThrow": "(() => {{}}).{}()",
+}
+
+
+def failing_tests(text: str) -> str:
+    def take(module: str, name: str, alias: str) -> str:
+        if re.search(r"(?m)^import\b(?!\()", text):
+            return f"import {{ {name} as {alias} }} from '{module}';"
+        return f"const {alias} = require('{module}'){'' if name == 'default' else '.' + name};"
+
+    runner = re.search(r"""['"](node:test|vitest|@jest/globals)['"]""", text)
+    lines = [take(runner[1], "test", "plantedTest") if runner else "const plantedTest = it;"]
+    bodies = {"throw": "{ throw new Error('planted'); }"}
+    if library := re.search(r"""['"]((?:node:)?assert(?:/strict)?)['"]""", text):
+        lines.append(take(library[1], "default", "plantedAssert"))
+        for name, arguments in used_in(_NODE_ASSERT, text).items():
+            bodies[name] = f"plantedAssert.{name}({arguments})"
+            bodies[f"strict {name}"] = f"plantedAssert.strict.{name}({arguments})"
+    bodies |= {name: "expect" + call.format(name) for name, call in used_in(_EXPECT, text).items()}
+    lines += [f"plantedTest('{PLANTED} {name}', () => {body});" for name, body in bodies.items()]
+    return "\n;" + "\n".join(lines) + "\n"
