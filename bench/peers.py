@@ -98,7 +98,7 @@ def _trials(
 def _measure(names: list[str]) -> Results:
     with fresh_world() as (world, model):
         world.configure(review={"max_pending": 100})
-        world.gate("ok", "grep -q 42 src/answer.txt")
+        world.gate("ok", "grep -q 42 src/answer.txt", scope="tree")
         sizes: dict[str, int] = {}
         costs = medians(*_trials(world, model, world.repo({"src/answer.txt": BEFORE}), names, sizes))
     return {name: (taken, sizes[name]) for name, taken in zip(names, costs, strict=True)}

@@ -45,10 +45,10 @@ def _share_of_the_limit(measure: str, limit: float, taken: Cost) -> Row:
     return Row(measure, f"{share:.1%} ({taken.seconds:.2f} s)", f"90% of the limit of {limit:g} s", share >= 0.9)
 
 
-def _hundred_items(gate: str) -> Cost:
+def _hundred_items(gate: str, scope: str) -> Cost:
     with fresh_world() as (world, model):
         repo = _repo(world, "repo", {f"{n}.md": f"note {n}\n" for n in range(100)})
-        world.gate("ok", gate)
+        world.gate("ok", gate, scope=scope)
         model.script(Reply("new", delay=0.5))
         [taken] = medians(partial(_first_run, world, repo, budget={"items": 100}), rounds=3)
     return taken
@@ -56,9 +56,9 @@ def _hundred_items(gate: str) -> Cost:
 
 def slots() -> Iterator[Row]:
     title = "100 items, 0.5 s a reply, 4 slots, "
-    yield _share_of_the_limit(title + "a command gate each", 12.5, _hundred_items('test -s "$HARNESS_OUTPUT"'))
-    yield _share_of_the_limit(title + "a gate of 0.2 s", 12.5, _hundred_items("sleep 0.2"))
-    twice = _hundred_items('sleep 0.2; grep -q new "$HARNESS_OUTPUT"')
+    yield _share_of_the_limit(title + "a command gate each", 12.5, _hundred_items('test -s "$HARNESS_OUTPUT"', "item"))
+    yield _share_of_the_limit(title + "a gate of 0.2 s", 12.5, _hundred_items("sleep 0.2", "tree"))
+    twice = _hundred_items('sleep 0.2; grep -q new "$HARNESS_OUTPUT"', "item")
     row = _share_of_the_limit(title + "a gate of 0.2 s that reads its item", 12.5, twice)
     yield Row(row.measure, row.result)
 
@@ -79,7 +79,7 @@ def agent_slots() -> Iterator[Row]:
     with fresh_world() as (world, model):
         repo = _repo(world, "repo", {f"{n}.md": f"note {n}\n" for n in range(40)})
         world.configure(review={"max_pending": 1000})
-        world.gate("ok", "sleep 0.2")
+        world.gate("ok", "sleep 0.2", scope="tree")
         model.script(reply)
         [taken] = medians(first_run, rounds=3)
     yield _share_of_the_limit("40 agent items, two replies of 1 s each, 4 slots, a gate of 0.2 s", 20, taken)

@@ -57,6 +57,10 @@ class Gate(Struct, frozen=True):
     def runs_tests(self) -> bool:
         return self.check == "tests_ran"
 
+    @property
+    def runs_in_sandbox(self) -> bool:
+        return bool(self.command) or self.check in ("tests_ran", "lint")
+
 
 class Effect(Struct, frozen=True):
     command: Command
@@ -126,6 +130,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     base: str | None
     fetch: bool
     mounts: tuple[str, ...]
+    optional_submodules: tuple[str, ...]
     max_pending: int
     landing: Landing
     writes: tuple[str, ...]
@@ -150,7 +155,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
     @property
     def needs_sandbox(self) -> bool:
-        return bool(self.commands) or any(gate.command for gate in self.gates)
+        return bool(self.commands) or any(gate.runs_in_sandbox for gate in self.gates)
 
 
 class Script(GatedLane, frozen=True, kw_only=True):

@@ -20,8 +20,6 @@ class Work(NamedTuple):
 
     item: ProposedItem
     subject: Subject
-    has_passed: bool = False
-    """These very bytes have passed the gates before, in another tree."""
 
 
 class Candidate(Struct, frozen=True):

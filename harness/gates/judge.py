@@ -30,14 +30,14 @@ if TYPE_CHECKING:
 
 FENCE = "fence"
 Report = Callable[[str, Verdict], None]
-"""Hears each verdict, with the id of the item that it is about, if there is just one."""
+"""It is called with each verdict, and with the item's id if the candidate has just one."""
 
 
 class Judge:
     def __init__(self, gates: Sequence[Gate], area: WorkArea, vault: Vault, report: Report | None = None) -> None:
         self.deadline = float("inf")
         self.slowest = 0.0
-        """The seconds that one candidate has taken at most."""
+        """The longest time, in seconds, that a passing candidate has taken."""
         self._gates = gates
         self._area = area
         self._vault = vault
@@ -83,7 +83,7 @@ class Judge:
         return self._suites[gate.name]
 
     async def verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
-        """One gate's word on the whole candidate."""
+        """Run one gate on the candidate. The gate's own error becomes a verdict too."""
         began = monotonic()
         try:
             verdict = await self._verdict(gate, candidate)
@@ -97,32 +97,28 @@ class Judge:
         return verdict
 
     async def _once(self, gate: Gate, candidate: Candidate) -> Verdict:
-        """A gate never sees the same thing twice."""
-        tree = (gate.name, candidate.tree, tuple(work.item.id for work in candidate.works))
-        exactly = (*tree, digest([[work.subject.input, work.subject.output] for work in candidate.works]))
-        if (verdict := self._known.get(tree) or self._known.get(exactly)) is None:
-            verdict = await self.verdict(gate, candidate)
-            # A program can judge a file by its size without opening it. So unless it has declared that it looks at
-            # the tree, only its refusal of a change holds when an agent says something else about that change.
-            refuses_the_change = (
-                verdict.status is GateStatus.FAIL and candidate.diff.files and not verdict.is_about_the_item
-            )
-            self._known[tree if gate.scope is Scope.TREE or refuses_the_change else exactly] = verdict
-        return verdict
+        """Return the gate's verdict, from memory if it has seen the same candidate before."""
+        ids = tuple(work.item.id for work in candidate.works)
+        # A gate of the tree is shown no input or output, so an agent's other words do not change its verdict.
+        shown = [] if gate.scope is Scope.TREE else [work.subject for work in candidate.works]
+        key = (gate.name, candidate.head, candidate.tree, ids, digest([[one.input, one.output] for one in shown]))
+        if key not in self._known:
+            self._known[key] = await self.verdict(gate, candidate)
+        return self._known[key]
 
     async def _verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
         if gate.runs_tests:
-            return (await self._suite(gate).verdict(candidate))._replace(is_about_the_item=False)
+            return await self._suite(gate).verdict(candidate)
+        if gate.scope is Scope.TREE:
+            return await self._on_one(gate, candidate, candidate.works[0])
         (first, its_part), *others = _views(gate, candidate)
+        # The first runs alone, since a tree that fails for one item often fails for all.
         verdict = await self._on_one(gate, its_part, first)
         if verdict.status is not GateStatus.PASS:
             return _naming(first, verdict) if others else verdict
-        if gate.scope is Scope.TREE:
-            return verdict
-        in_doubt = [(work, its_part) for work, its_part in others if verdict.is_about_the_item or not work.has_passed]
-        steps: Iterable[Awaitable[Verdict]] = (self._on_another(gate, its_part, work) for work, its_part in in_doubt)
+        steps: Iterable[Awaitable[Verdict]] = (self._on_another(gate, its_part, work) for work, its_part in others)
         async with AsyncExitStack() as stack:
-            if gate.check is None:  # Programs run side by side, and are heard in order.
+            if gate.check is None:  # Programs run side by side, and their verdicts are read in order.
                 steps = [await stack.enter_async_context(meanwhile(step)) for step in steps]
             for step in steps:
                 if (verdict := await step).status is not GateStatus.PASS:
@@ -130,6 +126,7 @@ class Judge:
         return verdict
 
     async def _on_another(self, gate: Gate, candidate: Candidate, work: Work) -> Verdict:
+        """Judge an item after the first, and name it in a failure or an error."""
         try:
             verdict = await self._on_one(gate, candidate, work)
         except GateError as error:
@@ -163,7 +160,7 @@ def _writes_the_mask_over_a_key(its_patch: bytes) -> bool:
 
 
 def _naming(work: Work, verdict: Verdict) -> Verdict:
-    return verdict._replace(output=f"{work.item.id}: {verdict.output}") if verdict.is_about_the_item else verdict
+    return verdict._replace(output=f"{work.item.id}: {verdict.output}")
 
 
 def _label(candidate: Candidate) -> str:
@@ -171,7 +168,10 @@ def _label(candidate: Candidate) -> str:
 
 
 def _views(gate: Gate, candidate: Candidate) -> Iterator[tuple[Work, Candidate]]:
-    """Each item in the whole tree, with its own file as the change. A gate that looks at the tree first gets all."""
+    """Yield each item with the whole tree, and with its own file as the change.
+
+    A gate that may look at the tree too gets the whole change with the first item.
+    """
     diff = candidate.diff
     patches = patch.by_file(diff.patch)
     # Git gives two patches for a file that has become a link.

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from harness.declaration import commands
 from harness.declaration.lane import Gate, Scope
@@ -11,7 +10,7 @@ from harness.declaration.sources import File
 from harness.gates.area import Checkout, WorkArea
 from harness.gates.candidate import Candidate, Work
 from harness.gates.verdict import CutShort, GateError, Verdict
-from harness.host import files, opened
+from harness.host import files
 from harness.host.git import joined
 from harness.host.process import Finished
 from harness.host.sandbox import OWN, start_fault
@@ -20,20 +19,15 @@ from harness.policy.states import GateStatus
 _MAX_OUTPUT = 100_000
 
 
-class Ran(NamedTuple):
-    finished: Finished
-    read_the_item: bool
-
-
 async def verdict(area: WorkArea, gate: Gate, candidate: Candidate, work: Work) -> Verdict:
     async with area.gate_checkout() as checkout:
         checkout.reset(candidate.head, candidate.tree)
-        finished, read_the_item = await run(area, checkout, gate, candidate, work, keep=_MAX_OUTPUT)
+        finished = await run(area, checkout, gate, candidate, work, keep=_MAX_OUTPUT)
     if finished.code is None:
         raise CutShort(f"it {finished.status}")
     status = GateStatus.PASS if finished.code == 0 else GateStatus.FAIL
     output = finished.output or ("" if finished.code == 0 else f"It {finished.status}.")
-    return Verdict(gate.name, status, output, is_about_the_item=read_the_item or gate.scope is Scope.ITEM)
+    return Verdict(gate.name, status, output)
 
 
 async def run(
@@ -48,8 +42,8 @@ async def run(
     timeout: float | None = None,
     given: Mapping[Path, Path] | None = None,
     fills_cache: bool = False,
-) -> Ran:
-    """`checkout` holds the candidate."""
+) -> Finished:
+    """Run the gate's command for one item, in a checkout that already holds the candidate."""
     own = area.folder / "gates" / gate.name
     if not own.exists():
         files.lay_out(own, gate.files)
@@ -68,19 +62,17 @@ async def run(
     def in_own_folder(word: str) -> str | None:
         return str(OWN / "gate" / word) if os.path.normpath(word) in gate.files else None
 
-    with opened.watching(folder / name for name, _ in sides.values()) as was_opened:
-        finished = await checkout.run(
-            commands.relocate(gate.command or (), in_own_folder),
-            timeout=timeout or gate.timeout,
-            keep=keep,
-            given={OWN / "gate": own, OWN / "shown": folder, **(given or {})},
-            env={**variables, **(env or {})},
-            fills_cache=fills_cache,
-        )
-        read_the_item = was_opened()
+    finished = await checkout.run(
+        commands.relocate(gate.command or (), in_own_folder),
+        timeout=timeout or gate.timeout,
+        keep=keep,
+        given={OWN / "gate": own, OWN / "shown": folder, **(given or {})},
+        env={**variables, **(env or {})},
+        fills_cache=fills_cache,
+    )
     if fault := start_fault(finished):
         raise GateError(f"it could not start: {fault}. Check its command, and the lane's mounts and env.")
-    return Ran(finished, read_the_item)
+    return finished
 
 
 def _lay_out_afresh(folder: Path, contents: Mapping[str, bytes]) -> Path:

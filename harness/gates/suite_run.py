@@ -18,7 +18,7 @@ from harness.formats.text import clip, lossy
 from harness.gates import program
 from harness.gates.area import Checkout, WorkArea
 from harness.gates.candidate import Candidate
-from harness.host import files, opened
+from harness.host import files
 from harness.host.process import Finished
 from harness.host.sandbox import OWN, ROOT_WITHOUT_REPO
 from harness.policy import planted, test_rules
@@ -84,20 +84,20 @@ class SuiteRunner:
                     path.write_bytes(planted.plant(name, path.read_bytes()))
             given = self._lay_out(checkout.folder / "tests", selection)
             began = monotonic()
-            with opened.watching([given / "selection.json"]) as was_opened:
-                finished, _ = await program.run(
-                    self._area,
-                    checkout,
-                    self._gate,
-                    candidate,
-                    candidate.works[0],
-                    keep=_MAX_REPORT,
-                    env=self._variables(selection),
-                    timeout=timeout,
-                    given={_GIVEN: given},
-                    fills_cache=not candidate.diff.files and selection == Selection(),
-                )
-                facts = finished, monotonic() - began, was_opened()
+            finished = await program.run(
+                self._area,
+                checkout,
+                self._gate,
+                candidate,
+                candidate.works[0],
+                keep=_MAX_REPORT,
+                env=self._variables(selection),
+                timeout=timeout,
+                given={_GIVEN: given},
+                fills_cache=not candidate.diff.files and selection == Selection(),
+            )
+            can_select = any(b"HARNESS_TESTS" in file.data for file in self._gate.files.values())
+            facts = finished, monotonic() - began, can_select
             try:
                 results = test_reports.read(
                     self._reports(finished, await self._report_files(checkout)), finished.stderr

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.gates.area import WorkArea
-from harness.gates.candidate import Candidate, Work
+from harness.gates.candidate import Candidate
 from harness.gates.judge import Judge
 from harness.gates.verdict import CutShort, Passed, TurnedDown
 from harness.host.private_repo import as_puts
@@ -54,5 +54,5 @@ class Together:
         private, head = self._area.private, self._area.base.commit
         files = [file for one in passed for file in one.candidate.diff.files]
         diff = await private.diff(head, await private.tree_with(head, as_puts(files))) if files else Diff(head)
-        works = [Work(work.item, work.subject, has_passed=True) for one in passed for work in one.candidate.works]
+        works = [work for one in passed for work in one.candidate.works]
         return Candidate(head, diff, sorted(works, key=lambda work: work.item.id))

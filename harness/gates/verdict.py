@@ -32,8 +32,6 @@ class Verdict(NamedTuple):
     status: GateStatus
     output: str = ""
     problems: Sequence[Problem] = ()
-    is_about_the_item: bool = True
-    """Otherwise it looked only at the tree, and holds for any item in it."""
     error: GateError | None = None
     seconds: float = 0
     caveats: Sequence[str] = ()

@@ -8,7 +8,7 @@ from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
 from harness.formats.text import some
 from harness.gates.area import WorkArea
-from harness.gates.candidate import Candidate, Work, read_context, shown
+from harness.gates.candidate import Candidate, read_context, shown
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Base, Repo
 from harness.ledger.events import Change
@@ -120,7 +120,7 @@ async def candidate(
     for item in items:
         then = saved.sides(ledger, proposal, item)
         now = inputs.get(item.input, then[0]), outputs.get(item.output, then[1])
-        works.append(Work(item, shown(lane, item, *now, context).subject, now == then and not item.is_edited))
+        works.append(shown(lane, item, *now, context))
     return Candidate(head, diff, works)
 
 

@@ -58,7 +58,7 @@ async def regating(
         proposal.record(ledger, GateRanAgain(verdict.gate, verdict.status))
 
     lane, vault = _gating_lane(workspace, proposal), workspace.vault()
-    bwrap = await working_bwrap() if any(gate.command for gate in lane.gates) else None
+    bwrap = await working_bwrap() if any(gate.runs_in_sandbox for gate in lane.gates) else None
     async with ledger.state.scratch() as folder:
         area = await WorkArea.open(folder, ledger.state, vault, lane, repo, base, bwrap)
         await saved.restore(ledger, proposal, area.private)

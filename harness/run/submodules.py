@@ -1,13 +1,10 @@
-"""A submodule that the person has not checked out is named before any model call."""
+"""Name the submodules that the person has not checked out, before any model call."""
 
-import re
-from collections.abc import Sequence
-from posixpath import basename
+from posixpath import normpath
 
-from harness.declaration import commands
-from harness.declaration.lane import Gate, Scope
+from harness.declaration.lane import Scope
 from harness.errors import Refused
-from harness.formats.text import lossy, some
+from harness.formats.text import some
 from harness.policy.goals import AllPass
 from harness.policy.items import WHOLE_REPO, WorkItem
 from harness.policy.states import GateStatus
@@ -16,26 +13,19 @@ from harness.work.workers.protocol import untouched_base
 
 
 async def absence(site: Site) -> str:
-    """What to say of it. The run is refused if a gate fails on the base and refers to the submodule."""
-    if not (absent := site.area.absent_submodules):
-        return ""
-    base = untouched_base(site, WorkItem(WHOLE_REPO, "", AllPass()))
-    for gate in (gate for gate in site.lane.gates if gate.command and gate.scope is not Scope.ITEM):
-        verdict = await site.judge.verdict(gate, base)
-        if verdict.status is not GateStatus.PASS and (needed := _referred_to(absent, gate, verdict.output)):
-            raise Refused(
-                f'the gate "{gate.name}" fails on the base, where the submodule {some(needed)} is not checked out. '
-                "Run `git submodule update --init --recursive` in the repo."
-            )
-    return f"the submodule {some(absent)} is not checked out, so it is empty in the sandbox"
+    """Return a remark on the absent submodules, or refuse the run if a gate may need one.
 
-
-def _referred_to(paths: Sequence[str], gate: Gate, output: str) -> list[str]:
-    """By its folder, or by the name under which code would import it."""
-    own = [lossy(file.data) for name, file in gate.files.items() if "/" not in name]
-    texts = [commands.spell(gate.command or ()), *own]
-    return [
-        path
-        for path in paths
-        if any(f"{path}/" in text for text in texts) or re.search(rf"\b{re.escape(basename(path))}\b", output)
-    ]
+    Nothing shows why a gate fails on the base, so an absent submodule is blamed unless the lane calls it optional.
+    """
+    absent, optional = site.area.absent_submodules, set(map(normpath, site.lane.optional_submodules))
+    if needed := [path for path in absent if path not in optional]:
+        base = untouched_base(site, WorkItem(WHOLE_REPO, "", AllPass()))
+        for gate in site.lane.gates:
+            may_read_the_tree = gate.runs_in_sandbox and gate.scope is not Scope.ITEM
+            if may_read_the_tree and (await site.judge.verdict(gate, base)).status is not GateStatus.PASS:
+                raise Refused(
+                    f'the gate "{gate.name}" fails on the base, where the submodule {some(needed)} is not checked out. '
+                    "Run `git submodule update --init --recursive` in the repo. "
+                    "If no gate needs it, add its path to the lane's optional_submodules."
+                )
+    return f"the submodule {some(absent)} is not checked out, so it is empty in the sandbox" if absent else ""

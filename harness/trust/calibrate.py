@@ -116,7 +116,7 @@ async def gather(
 
 async def _area(workspace: Workspace, ledger: Ledger, gate: Gate, lanes: list[GatedLane], folder: Path) -> WorkArea:
     """In the first repo that a lane of this gate has, with that lane's mounts and env."""
-    vault, bwrap = workspace.vault(), await working_bwrap() if gate.command else None
+    vault, bwrap = workspace.vault(), await working_bwrap() if gate.runs_in_sandbox else None
     for lane, path in ((one, path) for one in lanes for path in one.repos):
         repo = base = None
         with suppress(Refused):

@@ -143,7 +143,7 @@ async def looks_only_at_the_tree(gate: Gate, area: WorkArea, judge: Judge) -> bo
         return bool(gate.command) and gate.scope is Scope.TREE
     base = await _without_an_item("base", area.base.commit, area.base.commit).candidate(area)
     verdict = await judge.verdict(gate, base)
-    return verdict.status is GateStatus.ERROR or not verdict.is_about_the_item
+    return verdict.status is not GateStatus.FAIL
 
 
 async def from_commits(gate: Gate, area: WorkArea, judge: Judge, how_many: int) -> list[Sample]:

@@ -35,8 +35,8 @@ def test_items_that_pass_alone_and_fail_together_do_not_land_together(world, mod
     assert left["id"] == "4.md" and "not together" in left["reason"]
 
 
-@pytest.mark.parametrize(("scope", "code"), [({}, 0), ({"scope": "tree"}, 0), ({"scope": "item"}, 1)])
-def test_a_gate_that_looks_at_the_tree_runs_once_for_it(world, six, scope, code):
+@pytest.mark.parametrize(("scope", "code"), [({}, 1), ({"scope": "tree"}, 0), ({"scope": "item"}, 1)])
+def test_only_a_gate_that_declares_the_tree_as_its_scope_runs_once_for_it(world, six, scope, code):
     """This one fails if it is run for any item but the first."""
     world.transform(six)
     proposal = world.propose()
@@ -161,10 +161,28 @@ def test_a_gate_finds_a_checked_out_submodule_as_the_base_pins_it(world, with_su
     world.run("proposed")
 
 
-def test_a_submodule_that_is_not_checked_out_is_named_before_any_call(world, model, with_submodule):
+@pytest.mark.parametrize("gate", ["grep -q kept lib/rule", 'test -e "$(echo bil | rev)"/rule'])
+def test_a_submodule_that_is_not_checked_out_is_named_before_any_call(world, model, with_submodule, gate):
+    world.gate("ok", gate)
+    world.run("no_change", "--dry-run")
+    model.requests.clear()
     with_submodule.git("submodule", "deinit", "-f", "lib")
-    assert "submodule lib" in world.run("refused")["reason"] and model.requests == []
-    world.gate("ok", "grep -q done a.md")
+    reason = world.run("refused")["reason"]
+    assert "submodule lib" in reason and "optional_submodules" in reason and model.requests == []
+
+
+@pytest.mark.parametrize(
+    ("gate", "lane"),
+    [
+        ({"command": "true"}, {}),
+        ({"command": 'test -s "$HARNESS_OUTPUT"', "scope": "item"}, {}),
+        ({"command": "grep -q done a.md"}, {"optional_submodules": ["lib/"]}),
+    ],
+)
+def test_a_submodule_that_no_gate_needs_is_only_remarked_on(world, with_submodule, gate, lane):
+    with_submodule.git("submodule", "deinit", "-f", "lib")
+    world.gate("ok", **gate)
+    world.transform(with_submodule, **lane)
     assert "submodule lib" in world.run("proposed")["reason"]
 
 
@@ -212,6 +230,13 @@ def test_a_gate_that_only_measures_the_output_sees_each_one(world, model, notes)
     world.transform(notes, inputs=["a.md"], landing="inbox", gates=["short", "ok"])
     model.script("BAD", "long " * 100, "fine")
     assert world.json("show", world.propose()["id"])["text"] == "## a.md\n\nfine\n"
+
+
+def test_a_gate_that_only_measures_an_agents_words_sees_them_again_for_the_same_change(world, model, code):
+    world.gate("ok", 'test "$(stat -c %s "$HARNESS_OUTPUT")" -lt 50')
+    world.agent(code)
+    model.script(call("edit_file", path="src/app.py", old="41", new="42"), "long " * 100, "Done.")
+    assert world.propose()["files"] == ["src/app.py"]
 
 
 def test_an_item_that_clashes_with_all_the_others_is_the_one_left_out(world, model, six):
