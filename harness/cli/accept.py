@@ -2,7 +2,8 @@ import click
 
 from harness.cli.common import decide_each, json_option, opened, recent_ids, verb
 from harness.review import lookup
-from harness.review.accept import Terms, accept
+from harness.review.accept import Terms
+from harness.review.batch import Batch
 
 
 @verb("harness accept p3f9 --only notes/soup.md")
@@ -16,8 +17,9 @@ from harness.review.accept import Terms, accept
 async def command(prefixes: tuple[str, ...], only: tuple[str, ...], keep: bool, anyway: bool, as_json: bool) -> int:
     """Merge a change, file a report, or add a note to memory.
 
-    If the base has moved, the merged result is gated again. It never overwrites an uncommitted, untracked or
-    ignored file. It sends only what the lane's `on_accept` and your `ask` rules say; if that fails, accept again.
+    If the base has moved, the merged result is gated again, once for all the changes that you name. It never
+    overwrites an uncommitted, untracked or ignored file. It sends only what the lane's `on_accept` and your `ask`
+    rules say; if that fails, accept again.
     """
     if only and len(prefixes) > 1:
         raise click.UsageError("--only goes with one ID.")
@@ -25,6 +27,5 @@ async def command(prefixes: tuple[str, ...], only: tuple[str, ...], keep: bool, 
         raise click.UsageError("--keep goes with --only.")
     async with opened(reconciled=True) as (workspace, ledger):
         ids = [lookup.proposal_id(ledger, prefix) for prefix in prefixes]
-        return await decide_each(
-            ids, "accepted", lambda one: accept(workspace, ledger, one, Terms(only, keep, anyway)), as_json
-        )
+        batch = Batch(workspace, ledger, ids, Terms(only, keep, anyway))
+        return await decide_each(ids, "accepted", batch.accept, as_json)

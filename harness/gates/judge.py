@@ -59,8 +59,14 @@ class Judge:
         self.slowest = max(self.slowest, monotonic() - began)
         return Passed(candidate, verdicts)
 
+    async def overrule(self, candidate: Candidate) -> Passed:
+        """Run every gate, and let none refuse. Only the person may ask for this, so no run calls it."""
+        verdicts = [await self._once(gate, candidate) for gate in self._gates]
+        passes = [verdict for verdict in verdicts if verdict.status is GateStatus.PASS]
+        return Passed(candidate, passes, [verdict.gate for verdict in verdicts if verdict not in passes])
+
     async def prepare(self) -> None:
-        """Before the first model call: raise what is wrong with the set-up."""
+        """Raise what is wrong with the gates' set-up, so that no model call is wasted."""
         for gate in self._gates:
             if gate.runs_tests:
                 await self.ready_suite(gate)
@@ -92,7 +98,8 @@ class Judge:
                 raise TimeoutError from None
             cause = error if isinstance(error, GateError) else GateError(str(error))
             verdict = Verdict(gate.name, GateStatus.ERROR, str(error), error=cause)
-        verdict = verdict._replace(output=self._vault.mask(verdict.output), seconds=round(monotonic() - began, 3))
+        output, *caveats = map(self._vault.mask, (verdict.output, *verdict.caveats))
+        verdict = verdict._replace(output=output, caveats=caveats, seconds=round(monotonic() - began, 3))
         self._report(_label(candidate), verdict)
         return verdict
 

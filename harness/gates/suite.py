@@ -66,7 +66,8 @@ class Suite:
         base = await self.base(candidate.head)
         trial = _Trial(self._runner, base, candidate, self._goal(candidate.works[0].item), self._gate.timeout)
         problems = await trial.problems()
-        return Verdict.from_problems(self._gate.name, list(map(Problem, problems)), "" if problems else trial.tally())
+        said = Verdict.from_problems(self._gate.name, list(map(Problem, problems)), "" if problems else trial.tally())
+        return said._replace(mended=[] if problems else [one.name for one in trial._to_mend()])
 
     def _goal(self, item: ProposedItem) -> Goal | Mend:
         if isinstance(item.goal, goals.Mend):

@@ -1,6 +1,7 @@
 """Items that passed alone may fail together. Find the most that pass as one tree."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
@@ -9,9 +10,21 @@ from harness.gates.verdict import CutShort, Passed, TurnedDown
 from harness.host.private_repo import as_puts
 from harness.policy.fence import Diff
 
+T = TypeVar("T")
+
+
+async def offer_in_halves(items: Sequence[T], take: Callable[[Sequence[T]], Awaitable[bool]]) -> None:
+    """Offer all the items to `take`, and if it returns False, each half in turn, down to single items.
+
+    That costs one offer if all fit, and a few more for each item that does not.
+    """
+    if items and not await take(items) and (middle := len(items) // 2):
+        await offer_in_halves(items[:middle], take)
+        await offer_in_halves(items[middle:], take)
+
 
 class Together:
-    """`best` has been judged whole at every moment, so the search can be cut short."""
+    """The search of a run. `best` has been judged whole at every moment, so the search can be cut short."""
 
     def __init__(self, judge: Judge, area: WorkArea, alone: Sequence[Passed]) -> None:
         self.best = alone[0]
@@ -20,35 +33,35 @@ class Together:
         self._judge = judge
         self._area = area
         self._alone = alone
+        self._kept: list[Passed] = []
 
     async def search(self) -> None:
-        first, *rest = self._alone
-        kept = await self._add([first], rest)
+        await self._start_from(*self._alone)
         # It may be the first that clashes with all the others.
-        if 2 * len(kept) <= len(rest):
-            first, *rest = sorted(self._alone, key=lambda one: any(one is other for other in kept))
-            await self._add([first], rest)
+        if 2 * len(self._kept) < len(self._alone):
+            await self._start_from(*sorted(self._alone, key=lambda one: any(one is kept for kept in self._kept)))
 
-    async def _add(self, kept: Sequence[Passed], more: Sequence[Passed]) -> Sequence[Passed]:
-        """Add them all, or else each half in turn: a few judgements for each item that does not fit."""
-        if not more:
-            return kept
+    async def _start_from(self, first: Passed, *rest: Passed) -> None:
+        self._kept = [first]
+        await offer_in_halves(rest, self._add)
+
+    async def _add(self, more: Sequence[Passed]) -> bool:
+        """Keep these items if they pass beside those that are kept. Return whether they are dealt with."""
         try:
-            judgement = await self._judge(await self._combined([*kept, *more]))
+            judgement = await self._judge(await self._combined([*self._kept, *more]))
         except CutShort as error:
             judgement = TurnedDown("time", str(error))
             # Halving would wait out the gate's timeout again at each step.
             if len(rest := [one for one in more if one.item_id != error.item]) < len(more):
                 self.left_out[error.item] = judgement
-                return await self._add(kept, rest)
+                await offer_in_halves(rest, self._add)
+                return True
         if isinstance(judgement, Passed):
+            self._kept += more
             self.best = max(self.best, judgement, key=lambda passed: len(passed.candidate.works))
-            return [*kept, *more]
-        if len(more) == 1:
+        elif len(more) == 1:
             self.left_out[more[0].item_id] = judgement
-            return kept
-        middle = len(more) // 2
-        return await self._add(await self._add(kept, more[:middle]), more[middle:])
+        return isinstance(judgement, Passed)
 
     async def _combined(self, passed: Sequence[Passed]) -> Candidate:
         private, head = self._area.private, self._area.base.commit

@@ -1,4 +1,4 @@
-"""What gates say."""
+"""What a gate says of a candidate, and what the judge concludes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,11 +20,11 @@ class GateError(HarnessError):
     def __init__(self, message: str, item: str = "") -> None:
         super().__init__(message)
         self.item = item
-        """The one among several on which it happened, after another had passed."""
+        """The id of the item on which it happened, if another item of the candidate had passed."""
 
 
 class CutShort(GateError):
-    """It ran out of time or memory, which a candidate can bring about too."""
+    """The gate ran out of time or memory, which a candidate can bring about too."""
 
 
 class Verdict(NamedTuple):
@@ -47,14 +47,17 @@ class Verdict(NamedTuple):
 
 
 class Passed(Struct, frozen=True):
-    """Only the judge makes one, and only one of these can land."""
+    """A candidate that may land. Only the judge makes one."""
 
     candidate: Candidate
     verdicts: Sequence[Verdict]
+    """The verdicts of the gates that passed it."""
+    overruled: Sequence[str] = ()
+    """The gates that did not pass it, and that the person has overruled."""
 
     @property
     def item_id(self) -> str:
-        """For an item that was judged alone."""
+        """The id of the item, for a candidate that has only one."""
         return self.candidate.works[0].item.id
 
 
@@ -64,7 +67,7 @@ class TurnedDown(Struct, frozen=True):
     output: str
     problems: Sequence[Problem] = ()
     loss: Loss | None = None
-    """None if it was a gate's word."""
+    """It is None if a gate turned the candidate down."""
 
     def __str__(self) -> str:
         # A checker's first words say what is wrong, and a test runner's last.

@@ -168,7 +168,7 @@ class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     title: str = ""
     files: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
-    """The tests that it turned from red to green."""
+    """The tests that a gate saw it turn from red to green."""
     text: str = ""
     input: str = ""
     """The file that the gates were shown as its input."""

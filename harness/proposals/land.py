@@ -1,6 +1,6 @@
 """Put work in the queue, as a new proposal or as a revision of one. The intent is recorded before git is touched."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 
 from msgspec import Struct
@@ -12,7 +12,7 @@ from harness.formats import patch
 from harness.formats.text import clip, lossy, one_line
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
-from harness.gates.verdict import Passed, Verdict
+from harness.gates.verdict import Passed
 from harness.host import files, locks
 from harness.host.private_repo import as_puts
 from harness.host.process import meanwhile
@@ -20,12 +20,13 @@ from harness.host.repo import BRANCH_PREFIX
 from harness.host.secrets import Vault
 from harness.host.state import new_id
 from harness.ledger import proposals
-from harness.ledger.events import Change, Content, Decision, Evidence, Note, Report, Revised
+from harness.ledger.events import Change, Content, Decision, Evidence, Note, ProposedItem, Report, Revised
 from harness.ledger.proposal import Proposal, is_change, parts_of
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.digest import digest, recipe_digest
-from harness.policy.states import Decider, GateStatus, ProposalState, Topic
+from harness.policy.goals import Mend
+from harness.policy.states import Decider, ProposalState, Topic
 from harness.proposals import branch, saved
 from harness.proposals.reconcile import file_report, locked_queue
 
@@ -38,12 +39,12 @@ class Overtaken(HarnessError):
 
 
 def digest_of(candidate: Candidate) -> str:
-    """Equal for work that says the same, wherever in its files it has moved to."""
+    """Return a digest that is equal for the same work, wherever in its files that has moved to."""
     return digest(patch.essence(candidate.diff.patch) or _report_text(candidate).strip().encode())
 
 
 def find_duplicate(ledger: Ledger, lane: str, repo: str | None, its_digest: str) -> AnyProposal | None:
-    """A proposal that says the same and is pending or was refused, or of which just this much was refused."""
+    """Return a pending or refused proposal with this digest, or one whose refused part has it."""
     for other in proposals.mentioning(ledger, lane, its_digest):
         refusals = [fate for fate in other.fates.values() if fate.is_refusal]
         is_same = any(revision.content.digest == its_digest for revision in other.revisions)
@@ -55,7 +56,7 @@ def find_duplicate(ledger: Ledger, lane: str, repo: str | None, its_digest: str)
 
 
 class Proposer(Struct, frozen=True):
-    """Who made some work, and where."""
+    """Puts the work of one lane and run on one repo into the queue."""
 
     ledger: Ledger
     lane: GatedLane
@@ -67,7 +68,7 @@ class Proposer(Struct, frozen=True):
 
     async def propose(self, passed: Passed, summary: str) -> AnyProposal:
         ledger, proposal_id = self.ledger, self._fresh_id()
-        facts, kept = self._described(passed.candidate, passed.verdicts, summary, revision=1)
+        facts, kept = self._described(passed, summary, revision=1)
         if not self.lane.makes_changes:
             text = _report_text(passed.candidate)
             return await self._land_text(proposal_id, _report(facts, text), text, kept)
@@ -86,36 +87,24 @@ class Proposer(Struct, frozen=True):
         return await self._land_text(self._fresh_id(), content, note + "\n", {})
 
     async def revise(self, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None) -> AnyProposal:
-        """A run's work replaces all that is pending. `absorbs` is the tip of the person's own commits."""
-        facts, kept = self._described(passed.candidate, passed.verdicts, summary, len(old.revisions) + 1)
-        return await self._replace(old, passed.candidate, facts, kept, absorbs, None)
+        """Replace all that is pending with a run's work. `absorbs` is the tip of the person's own commits."""
+        return await self._replace(old, passed, summary, absorbs, None)
 
-    async def correct(
-        self, old: AnyProposal, candidate: Candidate, verdicts: Sequence[Verdict], absorbs: str | None
-    ) -> AnyProposal:
-        """The same for the person's edit, which alone may come without having passed."""
-        passes = [verdict for verdict in verdicts if verdict.status is GateStatus.PASS]
-        overruled = [verdict.gate for verdict in verdicts if verdict.status is not GateStatus.PASS]
-        facts, kept = self._described(candidate, passes, old.content.summary, len(old.revisions) + 1)
-        facts = replace(facts, recipe=old.content.recipe, judged_whole=not overruled)
-        return await self._replace(old, candidate, facts, kept, absorbs, Decider.PERSON, overruled)
+    async def correct(self, old: AnyProposal, passed: Passed, absorbs: str | None) -> AnyProposal:
+        """Replace all that is pending with the person's edit."""
+        return await self._replace(old, passed, old.content.summary, absorbs, Decider.PERSON)
 
     async def _replace(
-        self,
-        old: AnyProposal,
-        candidate: Candidate,
-        facts: Content,
-        kept: Mapping[str, bytes],
-        absorbs: str | None,
-        by: Decider | None,
-        overruled: Sequence[str] = (),
+        self, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None, by: Decider | None
     ) -> AnyProposal:
-        ledger, revision = self.ledger, len(old.revisions) + 1
+        ledger, candidate, revision = self.ledger, passed.candidate, len(old.revisions) + 1
+        facts, kept = self._described(passed, summary, revision)
+        if by is Decider.PERSON:
+            facts = replace(facts, recipe=old.content.recipe)
         held = {item.id for item in old.content.items if item.is_held}
         fresh = {item.id: replace(item, is_held=item.id in held) for item in facts.items}
         items = [fresh.get(item.id, item) for item in old.content.items]
         facts = replace(facts, items=items, title=facts.title if len(items) == 1 else "")
-        kept = dict(kept)
         content: Change | Report
         if is_change(old):
             content, packs = await self._committed(facts, candidate, old.id, revision, absorbs)
@@ -138,7 +127,7 @@ class Proposer(Struct, frozen=True):
             if proposals.get(ledger, old.id).seq != old.seq:
                 raise Overtaken(f"{old.id} has changed meanwhile, so this revision of it was dropped.")
             files.save_new(ledger.state.proposal(old.id), kept)
-            old.record(ledger, Revised(content, by, parts, absorbs, overruled), run=self.run_id)
+            old.record(ledger, Revised(content, by, parts, absorbs, passed.overruled), run=self.run_id)
             new = proposals.get(ledger, old.id)
             if is_change(new) and (repo := self.area.repo):
                 await branch.keep_in_step(
@@ -149,7 +138,7 @@ class Proposer(Struct, frozen=True):
         return new
 
     async def _patch_since(self, old: Proposal[Change], candidate: Candidate) -> bytes:
-        """Both revisions are put on today's base, so that what the base did meanwhile does not show."""
+        """Return what the new revision changes of the old. Both are put on today's base, so its commits stay out."""
         private, head = self.area.private, candidate.head
         pending = [old.files[path] for path in old.parts(ProposalState.PENDING)]
         earlier = await private.replay(pending, old.content.base, head)
@@ -165,12 +154,13 @@ class Proposer(Struct, frozen=True):
             recipe=recipe_digest(self.lane),
         )
 
-    def _described(
-        self, candidate: Candidate, verdicts: Sequence[Verdict], summary: str, revision: int
-    ) -> tuple[Content, dict[str, bytes]]:
-        """What a change and a report have in common, and the files that are kept with them."""
-        start, works = saved.prefix(revision), candidate.works
-        items = [replace(one.item, evidence=f"{start}{number}") for number, one in enumerate(works)]
+    def _described(self, passed: Passed, summary: str, revision: int) -> tuple[Content, dict[str, bytes]]:
+        """Return what a change and a report have in common, and the files that are kept with them."""
+        start, candidate, works = saved.prefix(revision), passed.candidate, passed.candidate.works
+        items = [
+            replace(work.item, evidence=f"{start}{number}", tests=_mended_by(work.item, passed))
+            for number, work in enumerate(works)
+        ]
         kept = {f"{start}change.patch": self.vault.masked(candidate.diff.patch)} if candidate.diff.files else {}
         for item, one in zip(items, works, strict=True):
             kept |= {f"{item.evidence}.input": one.subject.input, f"{item.evidence}.output": one.subject.output}
@@ -179,8 +169,10 @@ class Proposer(Struct, frozen=True):
             self._origin(digest_of(candidate)),
             title=items[0].title if len(items) == 1 else "",
             summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
-            verdicts=[Evidence(verdict.gate, about, clip(verdict.output, _MAX_VERDICT)) for verdict in verdicts],
-            judged_whole=True,
+            verdicts=[
+                Evidence(one.gate, about, clip(one.output, _MAX_VERDICT), one.caveats) for one in passed.verdicts
+            ],
+            judged_whole=not passed.overruled,
             items=items,
             repo=self.area.repo_name,
             in_folder=self.lane.in_folder,
@@ -231,6 +223,14 @@ class Proposer(Struct, frozen=True):
         return proposals.get(self.ledger, proposal_id)
 
 
+def _mended_by(item: ProposedItem, passed: Passed) -> tuple[str, ...]:
+    """Return the tests that a gate saw mended, and that can be credited to this item."""
+    mended = dict.fromkeys(test for verdict in passed.verdicts for test in verdict.mended)
+    if isinstance(item.goal, Mend):
+        return tuple(test for test in item.goal.tests if test in mended)
+    return tuple(mended) if len(passed.candidate.works) == 1 else ()
+
+
 def _report_text(candidate: Candidate) -> str:
     return saved.as_report({work.item.id: work.subject.output for work in candidate.works})
 
@@ -242,7 +242,7 @@ def _report(facts: Content, text: str) -> Report:
 
 
 def _title_of(report: str) -> str:
-    """Its first heading, or else its first line. JSON has neither."""
+    """Return the report's first heading, or else its first line. JSON has neither."""
     from markdown_it import MarkdownIt
 
     tokens = MarkdownIt().disable("inline").parse(report[:_MAX_SUMMARY])

@@ -41,7 +41,7 @@ async def tips(repo: Repo, change: Proposal[Change]) -> tuple[Base, str | None]:
 async def merge(
     private: PrivateRepo, change: Proposal[Change], base: Base, branch_tip: str | None, names: Sequence[str] = ()
 ) -> Merged:
-    """What `names` name; or else what is pending; or else what was undone or superseded, and still applies."""
+    """Merge the named parts; or else those that are pending; or else those undone or superseded that still apply."""
     await branch.require_the_latest_revision(private, change, branch_tip)
     held = await branch.on_branch(private, change, base.commit, branch_tip)
     decided = set(change.parts(State.ACCEPTED, State.REJECTED, State.UNDONE))
@@ -70,7 +70,7 @@ async def merge(
 
 
 async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch: Collection[str]) -> list[Edit]:
-    """What has left the branch and may still be accepted. What was undone comes back as it was accepted."""
+    """Return the edits that have left the branch and may still be accepted. An undone one is as it was accepted."""
     superseded = [change.files[path] for path in change.parts(State.SUPERSEDED) if path not in on_branch]
     undone = change.parts(State.UNDONE)
     by_accept = {id(change.accepts[path]): path for path in undone if path in change.accepts}
@@ -109,18 +109,18 @@ async def _replay(
 
 
 async def candidate(
-    ledger: Ledger, area: WorkArea, lane: GatedLane, proposal: AnyProposal, tree: str | None, parts: Collection[str]
+    ledger: Ledger, area: WorkArea, lane: GatedLane, tree: str | None, *taken: tuple[AnyProposal, Collection[str]]
 ) -> Candidate:
-    """The items that own `parts`, as the run showed them, but as they are in `tree`. A report has no tree."""
-    head, items = area.base.commit, proposal.items_with(parts) or proposal.content.items[:1]
+    """Return a candidate of `tree`, with the items that own the taken parts of each proposal. A report has no tree."""
+    head = area.base.commit
+    items = [(one, item) for one, parts in taken for item in one.items_with(parts) or one.content.items[:1]]
     diff = await area.private.diff(head, tree) if tree else Diff(head)
-    inputs = await area.read([item.input for item in items if item.input]) if tree else {}
-    outputs = await _contents(area.private, diff, {item.output for item in items})
+    inputs = await area.read([item.input for _, item in items if item.input]) if tree else {}
+    outputs = await _contents(area.private, diff, {item.output for _, item in items})
     context, works = await read_context(lane, area), []
-    for item in items:
-        then = saved.sides(ledger, proposal, item)
-        now = inputs.get(item.input, then[0]), outputs.get(item.output, then[1])
-        works.append(shown(lane, item, *now, context))
+    for proposal, item in items:
+        source, output = saved.sides(ledger, proposal, item)
+        works.append(shown(lane, item, inputs.get(item.input, source), outputs.get(item.output, output), context))
     return Candidate(head, diff, works)
 
 

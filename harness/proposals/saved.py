@@ -106,8 +106,9 @@ async def repo_of(ledger: Ledger, change: Proposal[Change]) -> Repo:
 
 
 @asynccontextmanager
-async def private_copy(ledger: Ledger, repo: Repo, change: Proposal[Change]) -> AsyncIterator[PrivateRepo]:
+async def private_copy(ledger: Ledger, repo: Repo, *changes: Proposal[Change]) -> AsyncIterator[PrivateRepo]:
     async with ledger.state.scratch() as folder:
         private = PrivateRepo(folder / "git", repo)
-        await restore(ledger, change, private)
+        for change in changes:
+            await restore(ledger, change, private)
         yield private

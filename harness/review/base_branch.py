@@ -1,6 +1,6 @@
 """The steps of a decision that touch the person's repo. The caller holds the queue."""
 
-from msgspec.structs import replace
+from collections.abc import Sequence
 
 from harness.formats.text import some
 from harness.host.repo import Base, Repo
@@ -14,14 +14,19 @@ from harness.proposals.reconcile import finish_step
 
 
 async def move_base(
-    ledger: Ledger, repo: Repo, change: Proposal[Change], step: ProposalState, base: Base, commit: str, intent: Decision
+    ledger: Ledger, repo: Repo, step: ProposalState, base: Base, intents: Sequence[tuple[Proposal[Change], Decision]]
 ) -> None:
-    """Record the intent, move the base, and record what then is true."""
-    change.record(ledger, replace(intent, before=base.commit, after=commit), step)
+    """Record each intent, move the base to the last one's `after`, and record what then is true.
+
+    Each intent's commit is an ancestor of the last, so after a crash either all of them have happened or none has.
+    """
+    for change, intent in intents:
+        change.record(ledger, intent, step)
     try:
-        await repo.advance(base, commit)
+        await repo.advance(base, str(intents[-1][1].after))
     finally:
-        await finish_step(ledger, proposals.get(ledger, change.id))
+        for change, _ in intents:
+            await finish_step(ledger, proposals.get(ledger, change.id))
 
 
 async def tidy_branch(ledger: Ledger, repo: Repo, proposal_id: str) -> str:

@@ -38,7 +38,7 @@ class Original(Struct, frozen=True):
 
     @property
     def mark(self) -> str:
-        """It covers the text too: an edit of yesterday's text would take back what the base has done to it since."""
+        """The mark covers the text too, since an edit of older text would take back what the base has done to it."""
         return f"{self.proposal_mark}-{self.version}"
 
 
@@ -74,15 +74,14 @@ async def edit(workspace: Workspace, ledger: Ledger, proposal_id: str, correctio
         raise lookup.Stale(f"{now.part} has changed since it was shown. Nothing was done.")
     if now.data == correction.data:
         return f"{now.part} is as it was"
-    async with regating(workspace, ledger, proposal, repo, base) as gates:
+    async with regating(workspace, ledger, [proposal], repo, base) as gates:
         require_unsent(gates.lane, proposal)
         candidate = await _edited(ledger, gates, proposal, tip, now.part, correction.data)
-        verdicts = await gates.verdicts(candidate, "your edit", correction.anyway)
+        passed = await gates.passed(candidate, "your edit", correction.anyway)
         content, vault = proposal.content, workspace.vault()
         proposer = Proposer(ledger, gates.lane, gates.area, vault, proposal.run, content.model, content.by_fallback)
-        new = await proposer.correct(proposal, candidate, verdicts, _own_tip(proposal, tip))
-    overruled = new.revisions[-1].overruled
-    verdict = f"overruling {some(overruled)}" if overruled else "and the gates passed it"
+        new = await proposer.correct(proposal, passed, _own_tip(proposal, tip))
+    verdict = f"overruling {some(passed.overruled)}" if passed.overruled else "and the gates passed it"
     return f"your edit of {now.part} is revision {len(new.revisions)}, {verdict}"
 
 
@@ -109,7 +108,7 @@ def _own_tip(proposal: AnyProposal, tip: str | None) -> str | None:
 
 
 async def _place(ledger: Ledger, proposal: AnyProposal) -> tuple[Repo | None, Base | None, str | None]:
-    """Its repo, its base as that is now, and its branch's tip."""
+    """Return the proposal's repo, its base as that is now, and its branch's tip."""
     content = proposal.content
     if is_change(proposal):
         repo = await saved.repo_of(ledger, proposal)
@@ -133,7 +132,7 @@ async def _edited(
         if part not in diff.paths:
             raise HarnessError(f"that is {part} as {area.base.branch} has it. To leave it so, reject it.")
         tree, parts = diff.tree, list(merged.taken)
-    candidate = await merge.candidate(ledger, area, gates.lane, proposal, tree, parts)
+    candidate = await merge.candidate(ledger, area, gates.lane, tree, (proposal, parts))
 
     def by_hand(work: Work) -> Work:
         subject = work.subject if tree else replace(work.subject, output=data)

@@ -1,7 +1,7 @@
 """Judge a tree that differs from the one that the run judged."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from harness.formats.text import clip
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
 from harness.gates.judge import Judge
-from harness.gates.verdict import Verdict
+from harness.gates.verdict import GateError, Passed, Verdict
 from harness.host.repo import Base, Repo
 from harness.host.sandbox import working_bwrap
 from harness.ledger.events import GateRanAgain
@@ -25,44 +25,53 @@ from harness.workspace import Workspace
 class GateRefusal(HarnessError):
     """A gate did not pass what the person asked for. They may overrule it."""
 
-    def __init__(self, finding: str, output: str) -> None:
+    def __init__(self, verdict: Verdict, what: str) -> None:
+        how = "fails" if verdict.status is GateStatus.FAIL else "had an error on"
+        finding = f'the gate "{verdict.gate}" {how} {what}. Nothing was changed.'
+        output = clip(verdict.output, 4000).rstrip()
         super().__init__(f"{finding} To overrule it, add --anyway.\n{output}")
         self.without_advice = f"{finding}\n{output}"
-        """For a face that has its own way to overrule."""
+        """The message for an interface that has its own way to overrule."""
 
 
 class Regating(Struct, frozen=True):
-    """A proposal's lane as it is now, with a place to run its gates."""
+    """A lane as it is now, with a place to run its gates."""
 
     lane: GatedLane
     area: WorkArea
     judge: Judge
+    verdicts: Sequence[Verdict]
+    """All that the judge has reported so far."""
 
-    async def verdicts(self, candidate: Candidate, what: str, anyway: bool) -> list[Verdict]:
-        """With `anyway`, every gate is heard and none can refuse."""
-        verdicts = []
-        for gate in self.lane.gates:
-            verdicts.append(verdict := await self.judge.verdict(gate, candidate))
-            if verdict.status is not GateStatus.PASS and not anyway:
-                how = "fails" if verdict.status is GateStatus.FAIL else "had an error on"
-                finding = f'the gate "{gate.name}" {how} {what}. Nothing was changed.'
-                raise GateRefusal(finding, clip(verdict.output, 4000).rstrip())
-        return verdicts
+    async def passed(self, candidate: Candidate, what: str, anyway: bool) -> Passed:
+        """Have the candidate judged, and raise a `GateRefusal` unless it passes or `anyway` overrules the gates."""
+        if anyway:
+            return await self.judge.overrule(candidate)
+        with suppress(GateError):
+            if isinstance(judgement := await self.judge(candidate), Passed):
+                return judgement
+        raise GateRefusal(self.verdicts[-1], what)
 
 
 @asynccontextmanager
 async def regating(
-    workspace: Workspace, ledger: Ledger, proposal: AnyProposal, repo: Repo | None, base: Base | None
+    workspace: Workspace, ledger: Ledger, of_one_lane: Sequence[AnyProposal], repo: Repo | None, base: Base | None
 ) -> AsyncIterator[Regating]:
-    def record(_: str, verdict: Verdict) -> None:
-        proposal.record(ledger, GateRanAgain(verdict.gate, verdict.status))
+    """Open a work area that holds these proposals. Each verdict goes on the record of all of them."""
+    verdicts: list[Verdict] = []
 
-    lane, vault = _gating_lane(workspace, proposal), workspace.vault()
+    def record(_: str, verdict: Verdict) -> None:
+        verdicts.append(verdict)
+        for proposal in of_one_lane:
+            proposal.record(ledger, GateRanAgain(verdict.gate, verdict.status))
+
+    lane, vault = _gating_lane(workspace, of_one_lane[0]), workspace.vault()
     bwrap = await working_bwrap() if any(gate.runs_in_sandbox for gate in lane.gates) else None
     async with ledger.state.scratch() as folder:
         area = await WorkArea.open(folder, ledger.state, vault, lane, repo, base, bwrap)
-        await saved.restore(ledger, proposal, area.private)
-        yield Regating(lane, area, Judge(lane.gates, area, vault, record))
+        for proposal in of_one_lane:
+            await saved.restore(ledger, proposal, area.private)
+        yield Regating(lane, area, Judge(lane.gates, area, vault, record), verdicts)
 
 
 def _gating_lane(workspace: Workspace, proposal: AnyProposal) -> GatedLane:

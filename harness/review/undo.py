@@ -115,7 +115,8 @@ async def _revert(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: S
         change.decide(ledger, Decision(fates, Decider.GIT, f"{base.branch} no longer held it"))
         return f"{base.branch} no longer held it, so nothing was reverted"
     commit = await repo.signed(commit) if await repo.signs_commits() else commit
-    await move_base(ledger, repo, change, State.UNDOING, base, commit, Decision(fates, Decider.PERSON))
+    intent = Decision(fates, Decider.PERSON, before=base.commit, after=commit)
+    await move_base(ledger, repo, State.UNDOING, base, [(change, intent)])
     return f"put back in {repo.path}" if change.content.in_folder else f"reverted on {base.branch} by {commit[:10]}"
 
 

@@ -1,6 +1,6 @@
 """Do again what the person has sent back with a note. The same proposal then holds the result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from harness.ledger.events import ProposedItem, RevisionFailed
 from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
 from harness.policy.fence import Diff, Fence
+from harness.policy.goals import Mend
 from harness.policy.items import WorkItem
 from harness.policy.states import ItemStatus, ProposalState
 from harness.proposals import branch, merge, saved
@@ -105,17 +106,17 @@ async def _as_it_stands(site: Site, proposal: AnyProposal) -> tuple[Candidate, s
     """What is pending, on the base as it is now, and the tip of any commits of the person's own."""
     area, pending = site.area, proposal.parts(ProposalState.PENDING)
     if not (is_change(proposal) and area.repo):
-        return await merge.candidate(site.ledger, area, site.lane, proposal, None, pending), None
+        return await merge.candidate(site.ledger, area, site.lane, None, (proposal, pending)), None
     await saved.restore(site.ledger, proposal, area.private)
     _, tip = await merge.tips(area.repo, proposal)
     merged = await merge.merge(area.private, proposal, area.base, tip)
-    candidate = await merge.candidate(site.ledger, area, site.lane, proposal, merged.tree, merged.taken)
+    candidate = await merge.candidate(site.ledger, area, site.lane, merged.tree, (proposal, merged.taken))
     return candidate, tip if branch.is_edited(proposal, tip) else None
 
 
 def _as_it_was_listed(item: ProposedItem) -> WorkItem:
     files = item.files or ((item.input,) if item.input == item.id else ())
-    failures: Mapping[str, str] = dict.fromkeys(item.tests, "")
+    failures = dict.fromkeys(item.goal.tests if isinstance(item.goal, Mend) else (), "")
     return WorkItem(item.id, item.version, item.goal, item.text, files, item.output, item.title, failures=failures)
 
 

@@ -14,6 +14,7 @@ from tests.support.world import processes_with, wait_for, write
 ACTS = (
     "run",
     "accept",
+    "accept-two",
     "reject",
     "undo-accept",
     "undo-reject",
@@ -49,6 +50,9 @@ class Scene:
             if act == "retract":
                 world.cli(*self.command)
                 self.command[0] = "undo"
+        elif act == "accept-two":
+            world.transform(self.repo, budget={"items": 1})
+            self.command = ["accept", world.propose()["id"], world.propose()["id"]]
         elif act != "run":
             proposal_id = world.propose()["id"]
             self.repo.commit({"moved.txt": "moved\n"})
@@ -82,6 +86,8 @@ class Scene:
         if self.act.startswith(("deliver", "retract")):
             return self.check_delivery()
         states = [proposal["state"] for proposal in world.json("queue", "--all")]
+        if self.act == "accept-two":
+            return self.check_both(states)
         assert (repo.read("a.md") == "ALPHA\n") == (states == ["accepted"])
         assert repo.git("rev-parse", "main") == self.head or self.act in ("accept", "undo-accept")
         world.cli(*self.command, code=None)
@@ -89,6 +95,13 @@ class Scene:
         final = {"accept": "accepted", "reject": "rejected", "undo-accept": "undone"}.get(self.act, "pending")
         assert (proposal["state"], proposal["files"]) == (final, ["a.md", "b.md"])
         return None
+
+    def check_both(self, states):
+        seen = (states, self.repo.read("a.md") + self.repo.read("b.md"))
+        assert seen in ((["pending"] * 2, "alpha\nbeta\n"), (["accepted"] * 2, "ALPHA\nBETA\n"))
+        self.world.cli(*self.command, code=0 if "pending" in states else 1)
+        self.world.cli("undo", self.command[1])
+        assert self.repo.read("a.md") + self.repo.read("b.md") == "alpha\nBETA\n"
 
     def check_delivery(self):
         world, sent, proposal_id = self.world, self.world.root / "sent", self.command[1]

@@ -125,7 +125,6 @@ def proposed(
         title=clip(item.title or item.text, _LONGEST_TITLE),
         text=clip(item.text, _LONGEST_TEXT),
         files=item.files if item.is_task else (),
-        tests=tuple(item.failures),
         input=source,
         known_tags=tuple(known_tags),
         goal=item.goal,
