@@ -1,16 +1,19 @@
 """Events are never rewritten, so what an older release left unsaid is filled in as they are read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from harness.host.git import Git
 from harness.ledger.events import UNSTATED_GOAL, Content, Decision, ProposedItem
+from harness.policy.fence import FileChange
 from harness.policy.goals import AllPass, Goal, KeepGreen, Mend
 from harness.policy.items import WHOLE_REPO
 from harness.policy.states import ProposalState
 
 C = TypeVar("C", bound=Content)
+_AIMS = {ProposalState.ACCEPTING: ProposalState.ACCEPTED, ProposalState.UNDOING: ProposalState.UNDONE}
 
 
 def content(saved: C) -> C:
@@ -39,10 +42,24 @@ def _with_evidence(saved: C) -> C:
     return replace(saved, items=items, judged_whole=len(items) == 1)
 
 
-def fates(state: ProposalState, decision: Decision, before: Mapping[str, ProposalState]) -> dict[str, ProposalState]:
-    """In format 1, a decision was about the whole, but that `accept --only` rejected the rest."""
-    if state is ProposalState.ACCEPTED and decision.only:
-        return {part: state if part in decision.only else ProposalState.REJECTED for part in before}
-    if state is ProposalState.UNDONE:
-        return {part: state for part in before if before[part] is not ProposalState.REJECTED}
-    return dict.fromkeys(before, state)
+def decision(saved: Decision, state: ProposalState, before: Mapping[str, ProposalState]) -> Decision:
+    """Return a decision or an intent with the fate of each part.
+
+    In format 1, a decision was about the whole, except that `accept --only` rejected the rest.
+    """
+    if saved.fates is not None:
+        return saved
+    state = _AIMS.get(state, state)
+    fates = dict.fromkeys(before, state)
+    if state is ProposalState.ACCEPTED and saved.only:
+        fates = {part: state if part in saved.only else ProposalState.REJECTED for part in before}
+    elif state is ProposalState.UNDONE:
+        fates = {part: state for part in before if before[part] is not ProposalState.REJECTED}
+    return replace(saved, fates=fates)
+
+
+async def files_of(accept: Decision, git: Git) -> Sequence[FileChange]:
+    """Return what an accept did to the base. Format 1 kept only the two commits, which git may still have."""
+    if not accept.files and accept.before and accept.after and all(await git.look_up([accept.before, accept.after])):
+        return await git.changed_files(accept.before, accept.after)
+    return accept.files

@@ -96,12 +96,11 @@ def _revised(proposal: AnyProposal, row: Row, moves: Moves) -> dict[str, Any]:
 
 
 def _decided(proposal: AnyProposal, row: Row, state: ProposalState) -> dict[str, Any]:
-    decision = row.read(Decision)
+    before = {part: fate.state for part, fate in proposal.fates.items()}
+    decision = older_formats.decision(row.read(Decision), state, before)
     if state in UNDER_WAY:
         return {"step": state, "decision": decision}
-    states = decision.fates
-    if states is None:
-        states = older_formats.fates(state, decision, {part: fate.state for part, fate in proposal.fates.items()})
+    states = decision.fates or {}
     fate_for = {new: Fate(new, decision, row.seq, row.at) for new in set(states.values())}
     fates = {part: fate_for[new] for part, new in states.items() if part in proposal.fates}
     accepts = {part: decision for part, fate in fates.items() if fate.state is ProposalState.ACCEPTED}

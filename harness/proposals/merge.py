@@ -11,6 +11,7 @@ from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, read_context, shown
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Base, Repo
+from harness.ledger import older_formats
 from harness.ledger.events import Change
 from harness.ledger.proposal import Proposal
 from harness.ledger.proposals import AnyProposal
@@ -81,17 +82,15 @@ async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch
 
 
 async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str, among: Collection[str]) -> Edit:
-    """What the accept that took `path` did to the base, less the parts that are not `among` these."""
+    """Return what the accept that took `path` did to the base, less the parts that are not `among` these."""
     accept, wanted = change.accepts[path], set(among)
 
     def is_wanted(name: str) -> bool:
         return name not in change.files or (name in wanted and change.accepts.get(name) is accept)
 
     edit = Edit(change.content.base, list(change.files.values()))
-    if accept.before and accept.files:
-        edit = Edit(accept.before, accept.files)
-    elif accept.before and accept.after and all(await private.git.look_up([accept.before, accept.after])):
-        edit = Edit(accept.before, await private.git.changed_files(accept.before, accept.after))  # Format 1.
+    if accept.before and (files := await older_formats.files_of(accept, private.git)):
+        edit = Edit(accept.before, files)
     return Edit(edit.made_on, [file for file in edit.files if is_wanted(file.path)])
 
 

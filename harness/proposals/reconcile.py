@@ -56,7 +56,7 @@ def file_report(ledger: Ledger, report: AnyProposal) -> None:
 
 
 async def finish_step(ledger: Ledger, proposal: AnyProposal) -> None:
-    """A step that is under way either reached git or the file, or it did not."""
+    """Record whether a step that was under way has reached git or the file."""
     intent, is_landing = proposal.decision, proposal.step is ProposalState.LANDING
     if is_change(proposal):
         repo, content = await saved.repo_of(ledger, proposal), proposal.content
@@ -71,9 +71,6 @@ async def finish_step(ledger: Ledger, proposal: AnyProposal) -> None:
         happened = is_in_memory == (proposal.step is ProposalState.ACCEPTING)
     if is_landing:
         proposal.record(ledger, Decision({}), ProposalState.PENDING if happened else ProposalState.DROPPED)
-    elif happened and intent.fates is None:  # An intent of format 1 is about the whole.
-        is_accept = proposal.step is ProposalState.ACCEPTING
-        proposal.record(ledger, intent, ProposalState.ACCEPTED if is_accept else ProposalState.UNDONE)
     else:
         proposal.decide(ledger, intent if happened else Decision({}))
 
@@ -98,7 +95,7 @@ async def _follow_rename(ledger: Ledger, repo: Repo, change: Proposal[Change]) -
 
 
 async def _find_the_base(ledger: Ledger, proposal_id: str) -> None:
-    """A change that was accepted is not looked at again until the person names it. Its base may have a new name."""
+    """Follow a renamed base for a change that is decided, since only a pending one is kept up to date."""
     if is_change(change := proposals.get(ledger, proposal_id)) and change.state is not ProposalState.PENDING:
         with suppress(Refused, GitError):
             repo = await saved.repo_of(ledger, change)

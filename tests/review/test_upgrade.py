@@ -1,35 +1,73 @@
-"""Release 0.1.0 writes a state folder, and today's code takes it over."""
+"""An earlier release writes a state folder, and today's code takes it over."""
 
+import asyncio
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
+import yaml
 
-from harness.ledger import migrations
+from harness.host.state import State
+from harness.ledger import migrations, proposals, store
+from harness.policy.goals import AllPass, KeepGreen, Mend
 from tests.support import warm
 from tests.support.model_server import call, material
-from tests.support.world import PROJECT
+from tests.support.projects import ONE_TRY
+from tests.support.world import PROJECT, write
 
-RELEASE = "2383662"
+RELEASES = {"0.1.0": "2383662", "0.2.0": "1ea384c"}
+FORMATS = {"0.1.0": 1, "0.2.0": 2}
 EFFECT = {"inputs": None, "reversibility": "R2", "landing": "inbox"}
+TEST = "import unittest, {0}\nclass Sums(unittest.TestCase):\n    def test_one(self): self.assertEqual({0}.ONE, 1)\n"
+each_release = pytest.mark.parametrize("release", RELEASES)
 
 
 @pytest.fixture(scope="session")
-def released_source(tmp_path_factory):
-    source = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "archive", RELEASE, "harness"], cwd=PROJECT, capture_output=True, check=True)
-    subprocess.run(["tar", "x"], cwd=source, input=archive.stdout, check=True)
-    return source
+def released_sources(tmp_path_factory):
+    sources = {name: tmp_path_factory.mktemp("released") for name in RELEASES}
+    for name, source in sources.items():
+        archive = subprocess.run(["git", "archive", RELEASES[name]], cwd=PROJECT, capture_output=True, check=True)
+        subprocess.run(["tar", "x"], cwd=source, input=archive.stdout, check=True)
+        shutil.rmtree(source / "tests")
+    return sources
 
 
 @pytest.fixture
-def released(world, released_source):
+def release():
+    return "0.1.0"
+
+
+@pytest.fixture
+def released_cli(world, released_sources, release):
     """Runs the released command, from this repository's own history."""
-    return lambda *args: json.loads(warm.run([*args, "--json"], world.env, world.root, source=released_source).stdout)
+    return lambda *args: warm.run(list(map(str, args)), world.env, world.root, source=released_sources[release])
+
+
+@pytest.fixture
+def released(released_cli):
+    return lambda *args: json.loads(released_cli(*args, "--json").stdout)
+
+
+def goals(world, proposal_id):
+    async def read():
+        async with store.connect(State(world.state)) as ledger:
+            return [item.goal for item in proposals.get(ledger, proposal_id).content.items]
+
+    return asyncio.run(read())
+
+
+def opens_whole(world):
+    assert world.json("verify")["findings"] == []
+    for command in ("status", "log"):
+        world.cli(command)
+    for its_id in (*(run["run"] for run in world.json("log")), *(one["id"] for one in world.json("queue", "--all"))):
+        assert its_id in world.cli("show", its_id).stdout
 
 
 def version(world):
@@ -37,7 +75,8 @@ def version(world):
         return ledger.execute("PRAGMA user_version").fetchone()[0]
 
 
-def test_nothing_that_the_release_stored_is_lost_redone_or_sent_again(world, model, released):
+@each_release
+def test_nothing_that_the_release_stored_is_lost_redone_or_sent_again(world, model, released, release):
     def propose(lane):
         return released("run", lane)["proposals"][0]
 
@@ -64,12 +103,14 @@ def test_nothing_that_the_release_stored_is_lost_redone_or_sent_again(world, mod
     model.script(edit, call("propose_memory", text="Be brief."), "done")
     change, note = released("run", "agent")["proposals"]
     log, queue = released("log"), released("queue", "--all")
-    assert (version(world), unknown["outcome"]) == (1, "unknown")
+    assert (version(world), unknown["outcome"]) == (FORMATS[release], "unknown")
 
     for old, new in ((log, world.json("log")), (queue, world.json("queue", "--all"))):
         assert [{key: now[key] for key in then} for then, now in zip(old, new, strict=True)] == old
-    assert version(world) == len(migrations.MIGRATIONS) and "Upgrade harness" in released("log")["error"]
-    world.cli("verify")
+    assert version(world) == len(migrations.MIGRATIONS)
+    assert version(world) == FORMATS[release] or "Upgrade harness" in released("log")["error"]
+    opens_whole(world)
+    assert (goals(world, pending), goals(world, change)) == ([AllPass()] * 2, [AllPass()])
     assert [item["state"] for item in world.json("items", "lane")] == [
         *["accepted"] * 3,
         *["rejected"] * 3,
@@ -94,6 +135,89 @@ def test_nothing_that_the_release_stored_is_lost_redone_or_sent_again(world, mod
     world.cli("undo", pending, report, change, note)
     assert (repo.read("g.md"), repo.read("src/app.py"), repo.git("status", "--porcelain")) == ("g\n", "41\n", "")
     world.cli("verify")
+
+
+@each_release
+def test_a_gate_of_ones_own_that_the_release_calibrated_stays_live(world, notes, released):
+    world.live_gate()
+    world.transform(notes, schedule="@daily")
+    assert released("calibrate", "ok")["live"]
+    world.run("proposed", "--scheduled")
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_repairs_in_a_workspace_that_the_release_made_are_accepted_on_a_moved_base(
+    world, model, released_cli, released
+):
+    def mend(request):
+        name = re.search(r"tests/test_(\w+)\.py", request["messages"][1]["content"])[1]
+        return "Done." if len(request["messages"]) > 2 else call("edit_file", path=f"src/{name}.py", old="2", new="1")
+
+    lane, names = "fix-failing-tests", ("cart", "till", "vat")
+    files = {f"src/{name}.py": "ONE = 2\n" for name in names}
+    repo = world.repo(files | {f"tests/test_{name}.py": TEST.format(name) for name in names})
+    assert released_cli("init", "--lane", lane, "--repo", repo.path).returncode == 0
+    assert (world.root / "gates/tests/run-tests").exists()
+    keys = yaml.safe_load((world.root / f"lanes/{lane}.yaml").read_text())
+    world.lane(lane, {**keys, "mounts": None, "env": {"PATH": "/usr/bin:/bin"}, "budget": ONE_TRY})
+    assert released("calibrate", "--samples-only")["live"]
+    model.script(mend)
+    assert released("run", lane)["outcome"] == "proposed"
+    by_file = {one["files"][0]: one["id"] for one in released("queue")}
+    repairs = [by_file[name] for name in files]
+
+    opens_whole(world)
+    for name, repair in zip(names, repairs, strict=True):
+        failing = f"tests/test_{name}.py::Sums::test_one"
+        assert goals(world, repair) == [Mend(f"tests/test_{name}.py", (failing,))]
+        assert world.proposal(repair)["items"][0]["tests"] == [failing]
+    # The first repair no longer mends its test, though it breaks nothing.
+    repo.commit({"tests/test_cart.py": TEST.format("cart").replace("ONE, 1", "ONE, 3")})
+    results = world.json("accept", *repairs, code=1)
+    assert [result["ok"] for result in results] == [False, True, True] and "test_one" in results[0]["message"]
+    assert [repo.read(name) for name in files] == ["ONE = 2\n", "ONE = 1\n", "ONE = 1\n"]
+    repo.commit({"src/cart.py": "ONE = 3\n"})
+    world.run("no_change", "--scheduled", lane=lane)
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_a_task_that_the_release_did_need_only_break_nothing(world, model, code, released):
+    code.commit({"TODO.md": "- [ ] Answer 42.\n"})
+    world.agent(code, each={"checklist": "TODO.md"})
+    model.script(call("edit_file", path="src/app.py", old="41", new="42"), "done")
+    [task] = released("run", "lane")["proposals"]
+    assert goals(world, task) == [KeepGreen()]
+
+
+@each_release
+@pytest.mark.parametrize("verb", ["accept", "undo"])
+def test_a_step_that_the_release_died_in_is_finished(world, notes, released_cli, released, verb):
+    world.transform(notes)
+    [proposal] = released("run", "lane")["proposals"]
+    steps = {"accept": ("accept", proposal, "--only", "a.md"), "undo": ("undo", proposal)}
+    if verb == "undo":
+        released(*steps["accept"])
+    # This git kills the release, which started it, as soon as the base has moved.
+    dying = f'#!/bin/sh\n{shutil.which("git")} "$@" || exit\ncase "$*" in *--ff-only*) kill -9 $PPID;; esac\n'
+    write(world.home, {"bin/git": dying})
+    with patch.dict(world.env, PATH=f"{world.home}/bin:{world.env['PATH']}"):
+        assert released_cli(*steps[verb]).returncode == -9
+    states = [item["state"] for item in world.proposal(proposal)["items"]]
+    assert states == ["accepted" if verb == "accept" else "undone", "rejected"]
+    opens_whole(world)
+
+
+@each_release
+def test_undo_takes_back_the_persons_own_commit_that_the_release_accepted(world, notes, released):
+    world.transform(notes)
+    [proposal] = released("run", "lane")["proposals"]
+    notes.git("switch", "-q", *notes.branches())
+    notes.commit({"mine.txt": "mine\n"})
+    notes.git("switch", "-q", "main")
+    released("accept", proposal)
+    assert notes.read("mine.txt") == "mine\n"
+    world.cli("undo", proposal)
+    assert (notes.read("a.md"), notes.git("ls-files", "mine.txt")) == ("alpha\n", "")
 
 
 def test_items_that_the_release_judged_only_alone_are_judged_together_at_accept(world, notes, released):
