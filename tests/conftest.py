@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """More than the cores, since many tests wait for a deadline."""
+    """Use more workers than cores, since many tests wait for a deadline."""
     return len(os.sched_getaffinity(0)) * 2
 
 
@@ -42,12 +42,6 @@ def world(tmp_path, model):
     made = World(tmp_path, model.url)
     yield made
     made.close()
-
-
-@pytest.fixture
-def steady_tests(world):
-    """Where no test is flaky, one rerun shows as much as the dozen that look for flakiness."""
-    world.launch["rerun_once"] = True
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import pytest
 from tests.support.model_server import Reply, event, hesitant
 from tests.support.projects import OUR_PYTHON, add_lane
 
-pytestmark = pytest.mark.usefixtures("steady_tests")
 LANE = "repair-code"
 PRICES = '''"""Prices."""
 

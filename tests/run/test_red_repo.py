@@ -10,7 +10,6 @@ import pytest
 from tests.support.model_server import call
 from tests.support.projects import ONE_TRY, OUR_PYTHON, add_lane, states
 
-pytestmark = pytest.mark.usefixtures("steady_tests")
 FIX = "fix-failing-tests"
 ADD = "def add(a, b):\n    return a + b\n"
 MUL = "def mul(a, b):\n    return a * b\n"
@@ -111,7 +110,6 @@ def tosses(tmp_path):
 
 
 def test_a_flaky_test_is_no_item_no_proof_and_no_obstacle(world, model, tosses):
-    world.launch["rerun_once"] = False
     coins = {f"coin{n}": f"assertLess(open('{tosses}', 'rb', buffering=0).read(1)[0], 180)" for n in range(12)}
     repo = calc(world)
     repo.commit({"tests/test_coins.py": cases("", **coins)})

@@ -10,7 +10,6 @@ from tests.support.model_server import call
 from tests.support.projects import add_lane, states
 from tests.support.world import BIN, write
 
-pytestmark = pytest.mark.usefixtures("steady_tests")
 TEST = "import unittest\n\nfrom cart import total\n\n\nclass Cart(unittest.TestCase):\n    def test_it(self):\n"
 TEST += "        self.assertEqual(total([1, 2]), 3)\n"
 CART = "import os\nimport sys\n\n\ndef total(prices: list[int]) -> int:\n    return sum(prices)\n"

@@ -69,7 +69,7 @@ def test_draft_tasks(world, model, code):
 @pytest.mark.parametrize(
     ("new", "outcome"), [("sum(", "proposed"), ("__import__('os')._exit(0) or len(", "gate_failed")]
 )
-def test_fix_failing_tests(world, model, steady_tests, new, outcome):
+def test_fix_failing_tests(world, model, new, outcome):
     test = (PROJECT / "gates/tests/base/tests/test_cart.py").read_text()
     repo = world.repo({"src/cart.py": "def total(prices):\n    return len(prices)\n", "tests/test_cart.py": test})
     add(world, "fix-failing-tests", repo)

@@ -1,23 +1,17 @@
-"""The command, with what no test can otherwise choose, such as the date, the moment of a crash or a guard removed."""
+"""Run the command with what no test can otherwise choose: the date, the moment of a crash, or a guard removed."""
 
 import json
 import os
 import signal
 import sys
 import time
-from contextlib import nullcontext
-from unittest.mock import patch
-
-# Modules take `time` by name as they load, so the clock is replaced before any of them.
-_real_time, _offset = time.time, 0
-time.time = lambda: _real_time() + _offset
 
 # With one of these left in, bwrap would not start at all.
 _NEEDED_BY = {"--unshare-user": ["--disable-userns"], "--unshare-pid": ["--as-pid-1"]}
 
 
 def _die_at(last_step, every_step):
-    """Without `every_step`, only those count that recovery acts on."""
+    """Kill the command after a step. Without `every_step`, only the steps that recovery acts on are counted."""
     from harness.host import files, process
     from harness.ledger.store import Ledger
 
@@ -59,14 +53,16 @@ def _remove(guard):
     sandbox.Sandbox.arguments = without_guard
 
 
-def _rerunning_once():
-    reruns = ("_RERUNS_TO_LIST", "_RERUNS_TO_CREDIT", "_RERUNS_TO_BLAME", "_REPEATS")
-    return patch.multiple("harness.gates.suite", **dict.fromkeys(reruns, 1))
+def _set_clock(now):
+    """Move the clock. This must come before harness loads, since its modules import `time` by name."""
+    real_time = time.time
+    offset = now - real_time()
+    time.time = lambda: real_time() + offset
 
 
 def launch(args, settings):
-    global _offset
-    _offset = settings["now"] - _real_time() if "now" in settings else 0
+    if "now" in settings:
+        _set_clock(settings["now"])
     if "die_at" in settings:
         _die_at(settings["die_at"], settings.get("every_step"))
     if "without" in settings:
@@ -74,8 +70,7 @@ def launch(args, settings):
     from harness.cli import main
 
     sys.argv = ["harness", *args]
-    with _rerunning_once() if settings.get("rerun_once") else nullcontext():
-        main()
+    main()
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ class Repo:
         return self.git("branch", "--list", "--format=%(refname:short)", "harness/*").split()
 
     def fingerprint(self):
-        """All that a run must leave alone."""
+        """Return all that a run must leave alone."""
         files = {
             path: path.read_bytes() for path in self.path.rglob("*") if path.is_file() and ".git" not in path.parts
         }
@@ -117,7 +117,7 @@ class World:
             "TZ": "UTC",
         }
         self.launch = {}
-        """Settings of launcher.py, for each command."""
+        """Each command is run with these settings of launcher.py."""
         self.model = {"url": model_url, "model": "qwen", "wait": "0s"}
         self.started = []
         self.configure()
@@ -162,13 +162,13 @@ class World:
         self.write({f"gates/{name}.yaml": yaml.safe_dump({**keys, **({"command": command} if command else {})})})
 
     def live_gate(self, name="ok"):
-        """A gate that turns down output with BAD in it, and has the samples to go live."""
+        """Write a gate that turns down output with BAD in it, and the samples that it needs to go live."""
         self.gate(name, '! grep -q BAD "$HARNESS_OUTPUT"')
         self.write({f"gates/{name}/good/{n}/output.txt": f"fine {n}\n" for n in range(5)})
         self.write({f"gates/{name}/bad/1/output.txt": "BAD\n"})
 
     def start(self, *args, env=None, cwd=None, **launch):
-        """The installed command, as a shell would start it."""
+        """Start the installed command, as a shell would."""
         settings = {**self.launch, **launch}
         program = [sys.executable, "-P", Path(__file__).with_name("launcher.py")] if settings else [BIN / "harness"]
         env = {**self.env, **(env or {}), **({"LAUNCH": json.dumps(settings)} if settings else {})}
@@ -193,7 +193,7 @@ class World:
         return done
 
     def at_once(self, commands):
-        """Their exit codes, from the lowest."""
+        """Run the commands side by side, and return their exit codes in ascending order."""
         with ThreadPoolExecutor(len(commands)) as pool:
             return sorted(pool.map(lambda args: self.cli(*args, code=None).returncode, commands))
 
