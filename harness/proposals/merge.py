@@ -8,9 +8,10 @@ from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
 from harness.formats.text import some
 from harness.gates.area import WorkArea
-from harness.gates.candidate import Candidate, Work, read_context, shown
+from harness.gates.candidate import Candidate, read_context, shown
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Base, Repo
+from harness.ledger import older_formats
 from harness.ledger.events import Change
 from harness.ledger.proposal import Proposal
 from harness.ledger.proposals import AnyProposal
@@ -41,7 +42,7 @@ async def tips(repo: Repo, change: Proposal[Change]) -> tuple[Base, str | None]:
 async def merge(
     private: PrivateRepo, change: Proposal[Change], base: Base, branch_tip: str | None, names: Sequence[str] = ()
 ) -> Merged:
-    """What `names` name; or else what is pending; or else what was undone or superseded, and still applies."""
+    """Merge the named parts; or else those that are pending; or else those undone or superseded that still apply."""
     await branch.require_the_latest_revision(private, change, branch_tip)
     held = await branch.on_branch(private, change, base.commit, branch_tip)
     decided = set(change.parts(State.ACCEPTED, State.REJECTED, State.UNDONE))
@@ -70,7 +71,7 @@ async def merge(
 
 
 async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch: Collection[str]) -> list[Edit]:
-    """What has left the branch and may still be accepted. What was undone comes back as it was accepted."""
+    """Return the edits that have left the branch and may still be accepted. An undone one is as it was accepted."""
     superseded = [change.files[path] for path in change.parts(State.SUPERSEDED) if path not in on_branch]
     undone = change.parts(State.UNDONE)
     by_accept = {id(change.accepts[path]): path for path in undone if path in change.accepts}
@@ -81,17 +82,15 @@ async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch
 
 
 async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str, among: Collection[str]) -> Edit:
-    """What the accept that took `path` did to the base, less the parts that are not `among` these."""
+    """Return what the accept that took `path` did to the base, less the parts that are not `among` these."""
     accept, wanted = change.accepts[path], set(among)
 
     def is_wanted(name: str) -> bool:
         return name not in change.files or (name in wanted and change.accepts.get(name) is accept)
 
     edit = Edit(change.content.base, list(change.files.values()))
-    if accept.before and accept.files:
-        edit = Edit(accept.before, accept.files)
-    elif accept.before and accept.after and all(await private.git.look_up([accept.before, accept.after])):
-        edit = Edit(accept.before, await private.git.changed_files(accept.before, accept.after))  # Format 1.
+    if accept.before and (files := await older_formats.files_of(accept, private.git)):
+        edit = Edit(accept.before, files)
     return Edit(edit.made_on, [file for file in edit.files if is_wanted(file.path)])
 
 
@@ -109,18 +108,18 @@ async def _replay(
 
 
 async def candidate(
-    ledger: Ledger, area: WorkArea, lane: GatedLane, proposal: AnyProposal, tree: str | None, parts: Collection[str]
+    ledger: Ledger, area: WorkArea, lane: GatedLane, tree: str | None, *taken: tuple[AnyProposal, Collection[str]]
 ) -> Candidate:
-    """The items that own `parts`, as the run showed them, but as they are in `tree`. A report has no tree."""
-    head, items = area.base.commit, proposal.items_with(parts) or proposal.content.items[:1]
+    """Return a candidate of `tree`, with the items that own the taken parts of each proposal. A report has no tree."""
+    head = area.base.commit
+    items = [(one, item) for one, parts in taken for item in one.items_with(parts) or one.content.items[:1]]
     diff = await area.private.diff(head, tree) if tree else Diff(head)
-    inputs = await area.read([item.input for item in items if item.input]) if tree else {}
-    outputs = await _contents(area.private, diff, {item.output for item in items})
+    inputs = await area.read([item.input for _, item in items if item.input]) if tree else {}
+    outputs = await _contents(area.private, diff, {item.output for _, item in items})
     context, works = await read_context(lane, area), []
-    for item in items:
-        then = saved.sides(ledger, proposal, item)
-        now = inputs.get(item.input, then[0]), outputs.get(item.output, then[1])
-        works.append(Work(item, shown(lane, item, *now, context).subject, now == then and not item.is_edited))
+    for proposal, item in items:
+        source, output = saved.sides(ledger, proposal, item)
+        works.append(shown(lane, item, inputs.get(item.input, source), outputs.get(item.output, output), context))
     return Candidate(head, diff, works)
 
 
