@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.formats.own_schemas import fits
+from jsonschema import Draft202012Validator
+
 from harness.formats.schema import Schema
 from harness.formats.strict_yaml import Parsed, Where
 from harness.formats.text import did_you_mean, one_line
@@ -43,12 +44,13 @@ def problems(parsed: Parsed, schema_name: str) -> list[Problem]:
     )
 
 
-def _misfits(value: Any, schema_name: str) -> Iterator[tuple[Where, str]]:
-    if fits(value, schema(schema_name)):
-        return
-    from jsonschema import Draft202012Validator
+@cache
+def _validator(schema_name: str) -> Draft202012Validator:
+    return Draft202012Validator(schema(schema_name))
 
-    for error in Draft202012Validator(schema(schema_name)).iter_errors(value):
+
+def _misfits(value: Any, schema_name: str) -> Iterator[tuple[Where, str]]:
+    for error in _validator(schema_name).iter_errors(value):
         yield from _explain(error, schema_name)
 
 
@@ -87,7 +89,7 @@ def _expectation(error: Any) -> str:
 
 
 def _control_characters(value: Any, where: Where) -> Iterator[tuple[Where, str]]:
-    """A NUL cannot go into a path or an argument."""
+    """Find each NUL character, since none can go into a path or an argument."""
     if isinstance(value, str) and "\0" in value:
         yield where, f"{'.'.join(map(str, where))} holds a NUL character. Remove it."
     elif isinstance(value, dict | list):

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from harness.errors import Unreadable
-from harness.formats.own_schemas import fits
+from harness.formats import user_schemas
 from harness.formats.schema import Schema
 from harness.formats.text import one_line
 from harness.host import alarm
@@ -19,7 +19,7 @@ from harness.tools.context import Arguments, Denied, Shown, ToolContext, ToolErr
 class Tool(NamedTuple):
     declared: str
     name: str
-    """As the model knows it."""
+    """The model calls it by this name."""
     description: str
     parameters: Schema
     call: Callable[[ToolContext, Arguments], Awaitable[Shown | str]]
@@ -45,7 +45,7 @@ _BUILT_IN: dict[str, _BuiltIn] = {
 
 
 def built_in(declared: Iterable[str]) -> list[Tool]:
-    """In one fixed order, which the server's prefix cache needs."""
+    """Return the declared tools in one fixed order, which the server's prefix cache needs."""
     chosen = {name: _BUILT_IN[name] for name in rules.BUILT_IN if name in declared}
     return [Tool(name, name, tool.DESCRIPTION, tool.PARAMETERS, tool.call) for name, tool in chosen.items()]
 
@@ -61,8 +61,7 @@ async def use(tools: Iterable[Tool], context: ToolContext, name: str, arguments:
         )
     required = tool.parameters.get("required", ())
     arguments = {key: value for key, value in arguments.items() if value is not None or key in required}
-    if not (tool.declared in _BUILT_IN and fits(arguments, tool.parameters)):
-        _check(arguments, tool.parameters)
+    _check(arguments, tool.parameters)
     try:
         return await tool.call(context, arguments)
     except (CannotStart, GitError, Unreadable) as error:
@@ -74,8 +73,6 @@ async def use(tools: Iterable[Tool], context: ToolContext, name: str, arguments:
 
 
 def _check(arguments: Arguments, parameters: Schema) -> None:
-    from harness.formats import user_schemas
-
     try:
         with alarm.limit(2, "checking the arguments"):
             problems = user_schemas.problems(arguments, parameters)
