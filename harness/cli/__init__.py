@@ -1,9 +1,9 @@
 """The command line. Each verb is a file here, imported only when it is used."""
 
-import atexit
-import gc
 import json
 import sys
+import tempfile
+import traceback
 from importlib import import_module
 
 import click
@@ -13,6 +13,7 @@ from harness.cli.encoding import use_utf8
 from harness.cli.output import warn
 from harness.errors import HarnessError, Refused, UsageError
 from harness.host.ancestry import is_inside_a_run
+from harness.policy.states import EXIT_CODES
 
 SECTIONS = {
     "Set up": ("init", "demo", "doctor", "serve-model", "completion"),
@@ -62,7 +63,6 @@ class _Verbs(click.Group):
 @click.pass_context
 def cli(context: click.Context) -> None:
     """Leave an unreliable local model working overnight, and trust it as you trust a cron job."""
-    gc.freeze()  # The verb has been imported by now, and none of that is garbage.
     if context.invoked_subcommand not in ONLY_READ and is_inside_a_run():
         raise Refused(
             f"`harness {context.invoked_subcommand}` is not available inside a run, or to a program that "
@@ -71,10 +71,7 @@ def cli(context: click.Context) -> None:
 
 
 def main() -> None:
-    """The one error boundary: an expected error is a message, and a bug is a log file."""
-    # Most of a short command is imports, which make no garbage worth a collection, at the start or at exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    """Run the command line. An expected error becomes a message here, and a bug becomes a log file."""
     use_utf8()
     try:
         sys.exit(cli.main(prog_name="harness", standalone_mode=False))
@@ -84,8 +81,6 @@ def main() -> None:
     except (click.Abort, KeyboardInterrupt):
         _fail("stopped.", 130)
     except HarnessError as error:
-        from harness.policy.states import EXIT_CODES
-
         _fail(str(error), 2 if isinstance(error, UsageError) else EXIT_CODES[error.outcome] or 1)
     except UnicodeEncodeError:
         _fail("an argument or a file name is not valid UTF-8.", 2)
@@ -104,9 +99,6 @@ def _fail(message: str, code: int, shown: bool = False) -> None:
 
 
 def _log_bug() -> str:
-    import tempfile
-    import traceback
-
     with tempfile.NamedTemporaryFile("w", prefix="harness-bug-", suffix=".log", delete=False) as log:
         traceback.print_exc(file=log)
     return log.name

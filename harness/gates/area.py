@@ -15,7 +15,7 @@ from harness.declaration.lane import Budget, GatedLane
 from harness.declaration.sources import File
 from harness.errors import Refused
 from harness.formats.text import some
-from harness.host import files, load, mounts, submodules
+from harness.host import files, machine, mounts, submodules
 from harness.host.git_view import GitView
 from harness.host.private_repo import Entry, PrivateRepo
 from harness.host.process import Finished
@@ -27,9 +27,6 @@ from harness.host.worktree import Worktree
 from harness.policy import globs
 
 _WORKSPACE = OWN / "workspace"
-_WAIT_FOR_ROOM = 0.01
-_WAIT_FOR_A_CHECKOUT = 0.05
-"""Seconds before another is made, which a quick gate would not repay."""
 
 
 class Checkout:
@@ -44,7 +41,7 @@ class Checkout:
         self._is_checked_out = self._is_shown = False
 
     def reset(self, head: str, tree: str | None = None) -> None:
-        """Nothing that was written before lasts."""
+        """Start again from `tree`, or else from `head`. Nothing that was written before lasts."""
         self._head, self._tree = head, tree or head
         self._is_checked_out = self._is_shown = False
 
@@ -87,7 +84,7 @@ class Checkout:
         )
 
     def file(self, name: str) -> Path | None:
-        """A plain file that a command left, and not a link to one of the host's."""
+        """Return a plain file that a command left, unless it is a link to one of the host's."""
         root = self._worktree.path
         path = Path(os.path.realpath(root / name))
         return path if path.is_relative_to(root) and path.is_file() else None
@@ -115,9 +112,7 @@ class WorkArea:
         self._files: dict[str, Entry] | None = None
         self._idle: list[Checkout] = []
         self._numbers = count()
-        self._gates_at_work = 0
-        self._line = asyncio.Lock()
-        self._freed = asyncio.Event()
+        self._gate_slots = asyncio.Semaphore(machine.room_for_commands(sandbox.memory) if sandbox else 1)
 
     @classmethod
     async def open(
@@ -151,7 +146,7 @@ class WorkArea:
         return str(self.repo.path) if self.repo else None
 
     async def require_all_files(self) -> None:
-        """A partial clone may lack some, and then the base cannot be checked out."""
+        """Refuse a partial clone that lacks files of the base, since that cannot be checked out."""
         if not (self.repo and self.repo.is_partial):
             return
         listing = await self.private.git.text(
@@ -165,13 +160,13 @@ class WorkArea:
             )
 
     async def files(self) -> Mapping[str, Entry]:
-        """The base's."""
+        """Return the files of the base, by path."""
         if self._files is None:
             self._files = await self.private.files(self.base.commit)
         return self._files
 
     async def read(self, paths: Sequence[str]) -> dict[str, bytes]:
-        """Those of `paths` that are plain files of the base."""
+        """Return the contents of those `paths` that are plain files of the base."""
         entries = await self.files() if paths else {}
         present = [path for path in paths if path in entries and entries[path].is_plain_file]
         contents = await self.private.git.read([entries[path].blob for path in present])
@@ -179,7 +174,7 @@ class WorkArea:
 
     @contextmanager
     def checkout(self, tree: str | None = None) -> Iterator[Checkout]:
-        """A checkout of the base, or of a change to it, that is the caller's alone."""
+        """Lend the caller a checkout of the base, or of a change to it, that nobody else uses."""
         if self._idle:
             checkout = self._idle.pop()
         else:
@@ -194,27 +189,10 @@ class WorkArea:
 
     @asynccontextmanager
     async def gate_checkout(self) -> AsyncIterator[Checkout]:
-        """Gates run side by side, as far as the machine's load and memory allow."""
-        async with self._line:
-            while self._gates_at_work:
-                self._freed.clear()
-                if self._idle and self._has_room():
-                    break
-                try:
-                    await asyncio.wait_for(self._freed.wait(), _WAIT_FOR_ROOM if self._idle else _WAIT_FOR_A_CHECKOUT)
-                except TimeoutError:
-                    if self._has_room():
-                        break
-            self._gates_at_work += 1
-        try:
+        """Wait for a free slot, and give a checkout. No more gates run than cores, since tests have time limits."""
+        async with self._gate_slots:
             with self.checkout() as checkout:
                 yield checkout
-        finally:
-            self._gates_at_work -= 1
-            self._freed.set()
-
-    def _has_room(self) -> bool:
-        return load.has_room(self._gates_at_work, self._sandbox.memory if self._sandbox else 0)
 
     async def run_own(
         self, checkout: Checkout, command: Command, scripts: Mapping[str, File], timeout: float | None, keep: int

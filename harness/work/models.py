@@ -19,8 +19,6 @@ from harness.model.messages import CutOff, Misconfigured, Reply, Request, Unreac
 if TYPE_CHECKING:
     from harness.model.client import Client
 
-_HEAD_START = 0.03
-_SPACING = 0.005
 _SILENT_WAIT = 1
 
 
@@ -59,7 +57,6 @@ class Models:
         self._places = asyncio.Semaphore(choices[0].concurrency if choices else 1)
         self._fault: HarnessError | None = None
         self._has_answered = False
-        self._last_start = 0.0
 
     @property
     def used(self) -> str | None:
@@ -94,12 +91,9 @@ class Models:
         async with self._places, locks.turn(self._journal.ledger.state.lock("models", model.name), model.concurrency):
             if self._fault or self._client is not client:
                 raise self._fault or Unreachable("")
-            await self._out_of_step()
             began = monotonic()
             reply = await client.complete(request, allowance.left(), self.deadline, spend)
         self._has_answered = True
-        if self._places.locked():  # The next request goes out first, since work on a reply holds up the event loop.
-            await asyncio.sleep(_HEAD_START)
         speaker = f"{label}: the model" if label else "the model"
         if reply.reasoning:
             self._journal.tell("thinking", f"{speaker} reasons", reply.reasoning)
@@ -108,14 +102,8 @@ class Models:
         )
         return reply
 
-    async def _out_of_step(self) -> None:
-        """Requests that leave together take turns in the event loop, so each is as slow to leave as all of them."""
-        now = monotonic()
-        self._last_start = max(now, self._last_start + _SPACING)
-        await asyncio.sleep(self._last_start - now)
-
     def _give_up_on(self, error: Unreachable) -> None:
-        """One proposal is one model's work, so the fallback takes over only from a model that never answered."""
+        """Switch to the fallback only if the model never answered, since one proposal is one model's work."""
         if self._has_answered:
             self._fault = Misconfigured(f"the server went away in mid-run: {error}")
         elif len(self._choices) == 1:
