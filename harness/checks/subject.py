@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from harness.formats import strict_yaml
+from harness.formats import frontmatter, strict_yaml
 from harness.formats.schema import parse_json
 from harness.formats.text import decode
 
@@ -37,8 +37,6 @@ class Subject(Struct, frozen=True):
 
     def value(self, layout: str | None) -> Any:
         """The output as data: JSON, YAML, or the fields of its front matter."""
-        from harness.formats import frontmatter
-
         text = decode(self.output)
         layout = layout or self._layout(text)
         if layout == "json":

@@ -13,7 +13,7 @@ Check = Callable[[Subject, Gate], Iterable[Problem]]
 
 
 def problems(subject: Subject, gate: Gate) -> list[Problem]:
-    check = _load(gate.check)
+    check = _checks()[gate.check]
     try:
         if encoding := subject.encoding:
             subject = replace(subject, input=as_utf8(subject.input, encoding), output=as_utf8(subject.output, encoding))
@@ -22,39 +22,18 @@ def problems(subject: Subject, gate: Gate) -> list[Problem]:
         return [Problem(f"It cannot be read: {error}")]
 
 
-def _load(name: str | None) -> Check:
-    """Some are slow to import. `tests_ran` is the judge's work: its command must run first."""
-    match name:
-        case "citations":
-            from harness.checks import citations
+def _checks() -> dict[str | None, Check]:
+    """Return the table. `tests_ran` is not in it: the judge handles that, since its tests must run first."""
+    # Imported late: they load the Markdown parser.
+    from harness.checks import citations, grounded, json_schema, no_secrets, note, preserves, translation
 
-            return citations.check
-        case "grounded":
-            from harness.checks import grounded
-
-            return grounded.check
-        case "json_schema":
-            from harness.checks import json_schema
-
-            return json_schema.check
-        case "no_secrets":
-            from harness.checks import no_secrets
-
-            return no_secrets.check
-        case "note":
-            from harness.checks import note
-
-            return note.check
-        case "preserves":
-            from harness.checks import preserves
-
-            return preserves.check
-        case "subtitles":
-            from harness.checks import translation
-
-            return translation.check_subtitles
-        case "translation":
-            from harness.checks import translation
-
-            return translation.check
-    raise AssertionError(name)
+    return {
+        "citations": citations.check,
+        "grounded": grounded.check,
+        "json_schema": json_schema.check,
+        "no_secrets": no_secrets.check,
+        "note": note.check,
+        "preserves": preserves.check,
+        "subtitles": translation.check_subtitles,
+        "translation": translation.check,
+    }

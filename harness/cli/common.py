@@ -1,21 +1,22 @@
 """What the verbs share: their options, the workspace and the ledger."""
 
+import asyncio
 import inspect
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from harness.cli.output import emit, say, warn
 from harness.errors import HarnessError, PartlyDone, UsageError
-
-if TYPE_CHECKING:
-    from harness.ledger.store import Ledger
-    from harness.workspace import Workspace
+from harness.ledger import proposals, runs, store
+from harness.review.opening import catch_up_with_git
+from harness.run.recovery import open_ledger
+from harness.workspace import Workspace, find
 
 
 def _remember_workspace(context: click.Context, _: click.Parameter, value: Path | None) -> None:
@@ -36,15 +37,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 def verb(example: str) -> Callable[[Callable[..., Any]], click.Command]:
-    """A command from a function, which may be async and may return an exit code."""
+    """Make a command from a function, which may be async and may return an exit code."""
 
     def decorate(function: Callable[..., Any]) -> click.Command:
         @wraps(function)
         def call(**arguments: Any) -> Any:
             if not inspect.iscoroutinefunction(function):
                 return function(**arguments)
-            import asyncio
-
             return asyncio.run(function(**arguments))
 
         return workspace_option(click.command(example.split()[1], epilog=f"\b\nExample: {example}")(call))
@@ -57,30 +56,24 @@ def chosen_workspace() -> Path | None:
     return Path(named) if named else None
 
 
-def workspace() -> "Workspace":
-    from harness.workspace import find
-
+def workspace() -> Workspace:
     return find(chosen_workspace())
 
 
 @asynccontextmanager
-async def opened(lane: str | None = None, reconciled: bool = False) -> AsyncIterator[tuple["Workspace", "Ledger"]]:
-    """The workspace and its ledger. A `lane` must exist."""
-    from harness.run.recovery import open_ledger
-
+async def opened(lane: str | None = None, reconciled: bool = False) -> AsyncIterator[tuple[Workspace, store.Ledger]]:
+    """Open the workspace and its ledger. If a `lane` is named, it must exist."""
     found = workspace()
     if lane is not None:
         found.require_lane(lane)
     async with open_ledger(found.state) as ledger:
         if reconciled:
-            from harness.review.opening import catch_up_with_git
-
             await catch_up_with_git(found, ledger)
         yield found, ledger
 
 
 async def decide_each(ids: Sequence[str], done: str, decide: Callable[[str], Awaitable[str]], as_json: bool) -> int:
-    """One failure does not hold up the rest."""
+    """Apply a decision to each id, and return the exit code. One failure does not hold up the rest."""
     results = []
     for one in dict.fromkeys(ids):
         try:
@@ -99,7 +92,7 @@ async def decide_each(ids: Sequence[str], done: str, decide: Callable[[str], Awa
 
 
 def _completer(
-    choices: Callable[["Workspace"], list[str]],
+    choices: Callable[[Workspace], list[str]],
 ) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(context: click.Context, _: click.Parameter, start: str) -> list[str]:
         with context.scope(cleanup=False), suppress(HarnessError):
@@ -109,11 +102,7 @@ def _completer(
     return complete
 
 
-def _recent_ids(found: "Workspace") -> list[str]:
-    import asyncio
-
-    from harness.ledger import proposals, runs, store
-
+def _recent_ids(found: Workspace) -> list[str]:
     async def read() -> list[str]:
         async with store.connect(found.state) as ledger:
             return [

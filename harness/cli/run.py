@@ -10,6 +10,7 @@ from harness.ledger.runs import Run
 from harness.policy.states import FAILURES
 from harness.run.context import Options
 from harness.run.lifecycle import run_lane
+from harness.schedule.catch_up import is_due
 
 
 @verb("harness run tidy-notes --dry-run")
@@ -32,13 +33,10 @@ async def command(
     """
     # A timer that outlived its lane is refused on the record. A person's slip is a usage error.
     async with opened(None if scheduled else lane) as (workspace, ledger):
-        if scheduled and if_due:
-            from harness.schedule.catch_up import is_due
-
-            if not is_due(workspace, ledger, lane, time()):
-                if as_json:
-                    emit({"lane": lane, "run": None})
-                return 0
+        if scheduled and if_due and not is_due(workspace, ledger, lane, time()):
+            if as_json:
+                emit({"lane": lane, "run": None})
+            return 0
         run = await run_lane(workspace, ledger, lane, Options(scheduled, dry_run, redo, items, progress=progress))
     report(run, as_json)
     return run.end.exit_code or 0

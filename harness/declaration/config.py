@@ -7,6 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+from tzlocal import get_localzone
 
 from harness.declaration.commands import Command
 from harness.formats import cron
@@ -61,13 +62,7 @@ class Config(Struct, frozen=True):
 
     @property
     def zone(self) -> tzinfo:
-        return ZoneInfo(self.timezone) if self.timezone else machine_zone()
-
-
-def machine_zone() -> tzinfo:
-    from tzlocal import get_localzone
-
-    return get_localzone()
+        return ZoneInfo(self.timezone) if self.timezone else get_localzone()
 
 
 def typed_amounts(entries: Mapping[str, Any]) -> dict[str, Any]:

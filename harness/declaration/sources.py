@@ -10,7 +10,7 @@ from msgspec import Struct
 from harness.declaration import validate
 from harness.declaration.validate import Problem
 from harness.errors import Unreadable
-from harness.formats import strict_yaml
+from harness.formats import strict_yaml, user_schemas
 from harness.formats.schema import Schema
 from harness.formats.strict_yaml import Parsed, Where
 from harness.formats.text import decode
@@ -112,8 +112,6 @@ def text_of(files: Mapping[str, File], name: str) -> str:
 
 
 def schema_of(files: Mapping[str, File], name: str) -> Schema:
-    from harness.formats import user_schemas
-
     return user_schemas.load(_data(files, name), name)
 
 

@@ -15,7 +15,7 @@ class Task(NamedTuple):
 
 
 def open_tasks(text: str) -> list[Task]:
-    """A box in a code block or a comment is no task."""
+    """Return the tasks whose box is not ticked. A box in a code block or a comment is no task."""
     from markdown_it import MarkdownIt
 
     lines, tokens = text.split("\n"), MarkdownIt().disable("inline").parse(text)

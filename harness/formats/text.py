@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 
 import webencodings  # type: ignore[import-untyped]
 
@@ -130,7 +131,5 @@ def some(names: Iterable[str], limit: int = 5) -> str:
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     close = get_close_matches(word[:100].lower(), list(choices), n=1)
     return f' Did you mean "{close[0]}"?' if close else ""

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from harness.errors import HarnessError, Refused
 from harness.host.capture import MASK
 
-# httpx would load its command-line client, and with it rich and pygments: a tenth of a short run.
+# httpx would load its command-line client, and with it the heavy rich and pygments.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
+from platformdirs import user_state_path
 
 from harness.errors import Refused
 from harness.host import files, locks
@@ -123,8 +124,6 @@ def _saved_marks(state: Path) -> set[str]:
 
 def _default_folder(workspace: Path, name: str, marks: set[str]) -> Path:
     """Each folder names its workspace, so a renamed or moved one keeps its state and a namesake gets its own."""
-    from platformdirs import user_state_path
-
     parent = user_state_path("harness").resolve()
     owners = {note.parent: owner for note in sorted(parent.glob("*/workspace")) if (owner := _owner(note.parent))}
     if folder := next((folder for folder, owner in owners.items() if owner.resolve() == workspace), None):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from shlex import quote
 
-from harness.declaration.config import machine_zone
+from tzlocal import get_localzone
+
 from harness.declaration.lane import Lane
 from harness.errors import HarnessError
 from harness.host import process
@@ -36,7 +37,7 @@ def block(workspace: Workspace, lanes: Sequence[Lane], now: float) -> str:
     for lane in lanes:
         schedule = str(lane.schedule)
         # Cron keeps the machine's time. For another zone it asks each hour, and the harness says whether a slot is due.
-        if minutes := calendar.foreign_minutes(schedule, workspace.config.zone, machine_zone(), now):
+        if minutes := calendar.foreign_minutes(schedule, workspace.config.zone, get_localzone(), now):
             lines.append(f"# {lane.name}: {schedule} in {workspace.config.zone}")
             lines.append(_line(f"{minutes} * * * *", workspace, "run", lane.name, "--scheduled", "--if-due"))
         else:
@@ -45,7 +46,7 @@ def block(workspace: Workspace, lanes: Sequence[Lane], now: float) -> str:
     lines += [_line(when, workspace, "catch-up", "--fired") for when in calendar.second_chances(in_machine_time, now)]
     lines += [_line("@reboot", workspace, "catch-up")] if lanes else []
     if (notify := workspace.config.notify) and notify.schedule:
-        if minutes := calendar.foreign_minutes(notify.schedule, workspace.config.zone, machine_zone(), now):
+        if minutes := calendar.foreign_minutes(notify.schedule, workspace.config.zone, get_localzone(), now):
             lines.append(_line(f"{minutes} * * * *", workspace, "notify", "--if-due"))
         else:
             lines.append(_line(notify.schedule, workspace, "notify"))

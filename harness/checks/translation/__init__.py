@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from harness.checks.subject import Problem, Subject
-from harness.checks.translation import alignment, copies, cues, language, length, terms, wording
+from harness.checks.translation import alignment, copies, cues, language, length, parts, terms, wording
 from harness.checks.translation.pairs import Pairs
 from harness.declaration.lane import Gate
 from harness.formats import subtitles
@@ -16,8 +16,6 @@ _LANGUAGE_TAG = re.compile(r"[a-z]{2}(-[A-Z][A-Za-z]{1,3})?")
 def check(subject: Subject, gate: Gate) -> Iterator[Problem]:
     if subject.input_name.lower().endswith((".srt", ".vtt")) or subtitles.are_subtitles(subject.input):
         return check_subtitles(subject, gate)
-    from harness.checks.translation import parts  # Loads the Markdown parser.
-
     return _judge(*parts.pair(subject), subject, gate)
 
 

@@ -1,6 +1,7 @@
 """TOML front matter. tomlkit keeps comments and layout, and is loaded only for a note that needs it."""
 
 import json
+import tomllib
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +10,6 @@ from harness.formats.text import unix_lines
 
 
 def parse(block: str) -> Any:
-    import tomllib
-
     try:
         # Dates become text, as they are in YAML and JSON, so that one schema serves all three.
         return json.loads(json.dumps(tomllib.loads(block), default=lambda moment: moment.isoformat()))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from harness.declaration.lane import Transform
 from harness.errors import Unreadable
+from harness.formats import user_schemas
 from harness.formats.schema import Schema, parse_json
 from harness.formats.text import decode
 from harness.gates.verdict import TurnedDown
@@ -128,8 +129,6 @@ def json_reply(reply: str) -> Any:
 
 
 def require_valid(value: Any, schema: Schema) -> None:
-    from harness.formats import user_schemas
-
     with alarm.limit(_VALIDATION_SECONDS, "checking the reply against the schema"):
         if problems := user_schemas.problems(value, schema):
             raise BadReply("\n".join(problems[:20]))

@@ -1,22 +1,21 @@
 """What does the work, one kind of lane a file. Each is a `Worker`: an item in, a result out."""
 
-from harness.declaration.lane import Agent, Script, Transform
+from collections.abc import Callable
+from typing import Any
+
+from harness.declaration.lane import Agent, GatedLane, Script, Transform
+from harness.work.workers.agent import AgentWorker
 from harness.work.workers.protocol import Worker, WorkerContext
+from harness.work.workers.script import ScriptWorker
+from harness.work.workers.transform import TransformWorker
+
+_WORKERS: dict[type[GatedLane], Callable[[Any, WorkerContext], Worker]] = {
+    Transform: TransformWorker,
+    Agent: AgentWorker,
+    Script: ScriptWorker,
+}
 
 
 def worker_for(context: WorkerContext) -> Worker:
-    """Each is imported only for its own kind of lane."""
-    match lane := context.site.lane:
-        case Transform():
-            from harness.work.workers.transform import TransformWorker
-
-            return TransformWorker(lane, context)
-        case Agent():
-            from harness.work.workers.agent import AgentWorker
-
-            return AgentWorker(lane, context)
-        case Script():
-            from harness.work.workers.script import ScriptWorker
-
-            return ScriptWorker(lane, context)
-    raise AssertionError(lane)
+    lane = context.site.lane
+    return _WORKERS[type(lane)](lane, context)
