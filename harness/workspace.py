@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harness.declaration import commands
 from harness.declaration.build import named_places
 from harness.declaration.config import Config, build_config
-from harness.declaration.lane import GatedLane, Lane
+from harness.declaration.lane import Lane
 from harness.declaration.sources import MAX_BYTES, Document, File, GateSource, LaneSource, memory_file, read_document
 from harness.errors import Refused, UsageError
 from harness.formats.text import did_you_mean
@@ -160,8 +160,7 @@ class Workspace:
 
     def scripts_for(self, lane: Lane) -> dict[str, File]:
         """The copy of `scripts/` that the lane's commands get in the sandbox, if any names a file there."""
-        own = lane.commands if isinstance(lane, GatedLane) else []
-        names_one = any(commands.in_scripts(word) for command in own for word in commands.programs(command))
+        names_one = any(commands.in_scripts(word) for command in lane.commands for word in commands.programs(command))
         return self.frozen_scripts() if names_one else {}
 
     def declared_files(self) -> set[Path]:

@@ -14,9 +14,9 @@ from harness.declaration.lane import (
     Each,
     Effect,
     Gate,
+    GatedLane,
     HostScript,
     Landing,
-    Lane,
     Script,
     Transform,
 )
@@ -40,7 +40,7 @@ def build_gate(name: str, source: GateSource) -> Gate:
     )
 
 
-def build_lane(source: LaneSource, config: Config) -> Lane:
+def build_lane(source: LaneSource, config: Config) -> HostScript | GatedLane:
     entries = source.document.entries
     common = _common_keys(source, config)
     if entries["kind"] == "script" and not named_places(entries):
@@ -66,13 +66,13 @@ def build_lane(source: LaneSource, config: Config) -> Lane:
 
 
 def named_places(entries: Mapping[str, Any]) -> list[str]:
-    """The lane's repos, or its folder."""
+    """Return the lane's repos, or its folder."""
     named = entries.get("repo") or entries.get("folder") or []
     return [named] if isinstance(named, str) else list(named)
 
 
 def _budget(entries: Mapping[str, Any], config: Config) -> Budget:
-    """A default above a ceiling comes down to it: the lane did not ask for more."""
+    """Build the budget. A default above a ceiling comes down to it, since the lane did not ask for more."""
     defaults = _AGENT_BUDGET if entries["kind"] == "agent" else Budget()
     lowered = {key: min(limit, getattr(defaults, key)) for key, limit in config.limits.items()}
     return replace(defaults, **{**lowered, **typed_amounts(entries.get("budget", {}))})

@@ -63,7 +63,7 @@ class Effect(Struct, frozen=True):
     retract: Command | None
     secrets: Mapping[str, str]
     category: str | None
-    """What the person's rules know it by."""
+    """The person's rules refer to the effect by this name."""
 
     @property
     def commands(self) -> list[Command]:
@@ -96,7 +96,10 @@ class Each(Struct, frozen=True):
 
 
 class Lane(Struct, frozen=True, kw_only=True):
+    """A key that a kind of lane lacks has an empty default, so that callers need not ask for the kind."""
+
     kind: ClassVar[str]
+    runs_on_host: ClassVar[bool] = False
     name: str
     schedule: str | None
     enabled: bool
@@ -106,21 +109,56 @@ class Lane(Struct, frozen=True, kw_only=True):
     repos: tuple[Path, ...] = ()
     gates: tuple[Gate, ...] = ()
     models: tuple[Model, ...] = ()
-    """The model, then its fallback."""
+    """The model comes first, and then its fallback."""
+    thinking: bool | None = None
+    tools: tuple[str, ...] = ()
+    each: Each | None = None
+    secrets: Mapping[str, str] = {}
+    repeatable: bool = True
+    """An interrupted run may be started again."""
     effect: Effect | None = None
     on_accept: Effect | None = None
+
+    @property
+    def makes_changes(self) -> bool:
+        return False
+
+    @property
+    def takes_requests(self) -> bool:
+        return self.each is not None and self.each.takes_requests
+
+    @property
+    def commands(self) -> list[Command]:
+        """Return its own programs that run in the sandbox."""
+        return []
+
+    @property
+    def host_commands(self) -> list[Command]:
+        """Return its programs that run outside the sandbox."""
+        return [command for effect in (self.effect, self.on_accept) if effect for command in effect.commands]
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return False
 
 
 class HostScript(Lane, frozen=True, kw_only=True):
     kind = "script"
+    runs_on_host = True
     command: Command
-    secrets: Mapping[str, str]
-    repeatable: bool
+
+    @property
+    def host_commands(self) -> list[Command]:
+        return [self.command, *super().host_commands]
 
 
 class GatedLane(Lane, frozen=True, kw_only=True):
     """A lane whose work is judged, and lands in the queue."""
 
+    author: ClassVar[str]
+    """Messages call whoever does the work by this word."""
+    input_is_a_file: ClassVar[bool] = False
+    """A gate is shown the item's own file as its input, and not all that the worker saw."""
     in_folder: bool
     """Its `repos` are plain folders."""
     base: str | None
@@ -129,6 +167,14 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     max_pending: int
     landing: Landing
     writes: tuple[str, ...]
+    inputs: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+    prepare: Command | None = None
+    only_when_gates_fail: bool = False
+    output: str = ""
+    """This template names each output. It is empty where the worker chooses what to write."""
+    format: str = "text"
+    encoding: str | None = None
 
     @property
     def makes_changes(self) -> bool:
@@ -136,17 +182,27 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
     @property
     def backlog(self) -> Backlog:
-        return Backlog.REPO
+        return self.each.backlog if self.each else Backlog.FILES if self.inputs else Backlog.REPO
+
+    @property
+    def checklist(self) -> str | None:
+        """Return the path of the checklist that is its backlog, if one is."""
+        return self.each.argument.removeprefix("./") if self.each and self.backlog is Backlog.CHECKLIST else None
+
+    @property
+    def edits_only(self) -> tuple[str, ...]:
+        """Return the globs that confine its changes besides `writes`, if there are any."""
+        return ()
+
+    @property
+    def recipe(self) -> list[Any]:
+        """Return the prompt, schema, format and output. The ledger keeps their digest, so the shape is fixed."""
+        return ["", None, "text", "{path}"]
 
     @property
     def lands_together(self) -> bool:
-        """Whether a run's items share one proposal and one budget. Otherwise each has its own."""
+        """Return whether a run's items share one proposal and one budget. Otherwise each has its own."""
         return False
-
-    @property
-    def commands(self) -> list[Command]:
-        """Its own programs that run in the sandbox."""
-        return []
 
     @property
     def needs_sandbox(self) -> bool:
@@ -154,7 +210,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
 
 class Script(GatedLane, frozen=True, kw_only=True):
-    kind = "script"
+    kind = author = "script"
     command: Command
 
     @property
@@ -163,23 +219,14 @@ class Script(GatedLane, frozen=True, kw_only=True):
 
 
 class ModelLane(GatedLane, frozen=True, kw_only=True):
+    author = "model"
     prompt: str
     memory: str
-    context: tuple[str, ...]
     sampling: Mapping[str, float]
-    thinking: bool | None
-    prepare: Command | None
-    inputs: tuple[str, ...]
-    each: Each | None
-    only_when_gates_fail: bool = False
 
     @property
-    def backlog(self) -> Backlog:
-        return self.each.backlog if self.each else Backlog.FILES if self.inputs else Backlog.REPO
-
-    @property
-    def takes_requests(self) -> bool:
-        return self.each is not None and self.each.takes_requests
+    def recipe(self) -> list[Any]:
+        return [self.prompt, None, "text", "{path}"]
 
     @property
     def commands(self) -> list[Command]:
@@ -189,10 +236,8 @@ class ModelLane(GatedLane, frozen=True, kw_only=True):
 
 class Transform(ModelLane, frozen=True, kw_only=True):
     kind = "transform"
-    output: str
-    format: str
+    input_is_a_file = True
     schema: Schema | None
-    encoding: str | None
 
     @property
     def backlog(self) -> Backlog:
@@ -202,10 +247,17 @@ class Transform(ModelLane, frozen=True, kw_only=True):
     def lands_together(self) -> bool:
         return self.each is None
 
+    @property
+    def edits_only(self) -> tuple[str, ...]:
+        return self.inputs if self.each and self.output == "{path}" else ()
+
+    @property
+    def recipe(self) -> list[Any]:
+        return [self.prompt, self.schema, self.format, self.output]
+
 
 class Agent(ModelLane, frozen=True, kw_only=True):
     kind = "agent"
-    tools: tuple[str, ...]
 
     @property
     def needs_sandbox(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.checks.subject import Subject
-from harness.declaration.lane import GatedLane, ModelLane, Transform
+from harness.declaration.lane import GatedLane
 from harness.errors import Refused
 from harness.gates.area import WorkArea
 from harness.ledger.events import ProposedItem
@@ -29,7 +29,7 @@ class Candidate(Struct, frozen=True):
     """The commit that the change is made on."""
     diff: Diff
     works: Sequence[Work]
-    """Never empty."""
+    """There is always at least one."""
     is_guess: bool = False
     """It is one of many long shots, so a test that it slows down is not waited for."""
 
@@ -43,14 +43,13 @@ class Candidate(Struct, frozen=True):
 
 
 def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, context: Mapping[str, bytes]) -> Work:
-    is_transform = isinstance(lane, Transform)
     output_name = item.output if item.output not in ("", PREPARED) else "output.txt"
     subject = Subject(
         output=output,
-        output_name="output.json" if isinstance(lane, Transform) and lane.format == "json" else output_name,
+        output_name="output.json" if lane.format == "json" else output_name,
         input=source,
-        input_name=item.input if is_transform and item.input else "input.txt",
-        encoding=lane.encoding if isinstance(lane, Transform) else None,
+        input_name=item.input if lane.input_is_a_file and item.input else "input.txt",
+        encoding=lane.encoding,
         context=context,
         known_tags=item.known_tags,
     )
@@ -58,9 +57,8 @@ def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, con
 
 
 async def read_context(lane: GatedLane, area: WorkArea) -> Mapping[str, bytes]:
-    names = lane.context if isinstance(lane, ModelLane) else ()
-    context = await area.read(names)
-    if missing := [name for name in names if name not in context]:
+    context = await area.read(lane.context)
+    if missing := [name for name in lane.context if name not in context]:
         raise Refused(
             f"context names {missing[0]}, which is not a file on {area.base.branch}. Commit it, or correct that."
         )

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from harness.declaration.lane import Gate, GatedLane, ModelLane, Transform
+from harness.declaration.lane import Gate, GatedLane
 from harness.declaration.sources import File, LaneSource
 from harness.policy.tools import mcp_parts
 
@@ -24,14 +24,12 @@ def gate_digest(gate: Gate) -> str:
 
 
 def recipe_digest(lane: GatedLane) -> str:
-    """When this changes, rejected and parked items get another try."""
-    prompt = lane.prompt if isinstance(lane, ModelLane) else ""
-    shape = (lane.schema, lane.format, lane.output) if isinstance(lane, Transform) else (None, "text", "{path}")
-    return digest([prompt, *shape, lane.landing, [model.model for model in lane.models[:1]]])
+    """Digest what shapes the lane's work. When this changes, rejected and parked items get another try."""
+    return digest([*lane.recipe, lane.landing, [model.model for model in lane.models[:1]]])
 
 
 def approval_terms(source: LaneSource) -> dict[str, Any]:
-    """All that an approval covers, by name, so that `approve` can say which part changed."""
+    """Return all that an approval covers, by name, so that `approve` can say which part changed."""
     lane, config = source.document, source.config
     terms: dict[str, Any] = {"name": source.name}
     terms |= {key: value for key, value in lane.entries.items() if key != "approved"}

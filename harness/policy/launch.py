@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from harness.declaration.build import build_lane
 from harness.declaration.config import Config, build_config
-from harness.declaration.lane import Agent, HostScript, Lane
+from harness.declaration.lane import GatedLane, HostScript
 from harness.declaration.sources import Document, LaneSource
 from harness.policy import coherence
 from harness.policy.boundaries import BOUNDARIES, approval, judged_keys
@@ -24,26 +24,24 @@ class Violation(Struct, frozen=True, order=True):
 class Cleared(Struct, frozen=True):
     """A lane that may run. Only `clear` makes one, and the runner takes nothing else."""
 
-    lane: Lane
+    lane: HostScript | GatedLane
     config: Config
     source: LaneSource
 
     @property
     def secrets(self) -> set[str]:
-        """The names of all that a run of it may use."""
+        """Return the names of all the secrets that a run of the lane may use."""
         lane = self.lane
         names = [model.secret for model in lane.models]
-        if isinstance(lane, HostScript):
-            names += lane.secrets.values()
+        names += lane.secrets.values()
         if lane.effect:
             names += lane.effect.secrets.values()
-        if isinstance(lane, Agent):
-            names += (self.config.mcp[server].secret for server, _ in filter(None, map(mcp_parts, lane.tools)))
+        names += (self.config.mcp[server].secret for server, _ in filter(None, map(mcp_parts, lane.tools)))
         return set(filter(None, names))
 
 
 def clear(source: LaneSource, *, but_for_approval: bool = False) -> Cleared | list[Violation]:
-    """`but_for_approval` is for `permission.decide`, which comes to the approval last."""
+    """Clear the lane, or list its violations. `permission.decide` sets `but_for_approval`, and checks that last."""
     try:
         if violations := config_violations(source.config) + _lane_violations(source, but_for_approval):
             return violations

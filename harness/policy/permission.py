@@ -6,7 +6,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from harness.declaration.config import Ruling
-from harness.declaration.lane import Effect, HostScript
+from harness.declaration.lane import Effect
 from harness.declaration.sources import LaneSource
 from harness.errors import Refused
 from harness.policy import boundaries, launch, tools
@@ -17,7 +17,7 @@ EVERY_CATEGORY = "*"
 
 class Act(Enum):
     RUN = auto()
-    """And send the lane's `effect`."""
+    """Run the lane, and send its `effect`."""
     RETRACT = auto()
     DELIVER = auto()
     """Send its `on_accept`."""
@@ -42,7 +42,7 @@ class Permit(Struct, frozen=True):
 
 
 def decide(source: LaneSource, act: Act, lapse: Callable[[], str | None]) -> Permit:
-    """The first to refuse has the last word: the prohibition of R3, the wall and the grade, the rules, the approval.
+    """Permit the act, or refuse it. R3 is checked first, then the wall and the grade, the rules and the approval.
 
     `lapse` says why the workspace's record does not bear out the approval in the lane's file, if it does not.
     """
@@ -52,7 +52,7 @@ def decide(source: LaneSource, act: Act, lapse: Callable[[], str | None]) -> Per
     effect, is_r2 = lane.effect if act.needs_approval else lane.on_accept, lane.reversibility == tools.APPROVED
 
     # An R2 script on the host is one large effect, with no moment at which to ask.
-    acts_by_itself = is_r2 and isinstance(lane, HostScript)
+    acts_by_itself = is_r2 and lane.runs_on_host
     is_ruled = (effect is not None or acts_by_itself) and not act.takes_back
     name, ruling = rule_for(cleared.config.rules, effect) if is_ruled else ("", Ruling.ALLOW)
     if ruling is Ruling.DENY or (ruling is Ruling.ASK and acts_by_itself):
@@ -67,7 +67,7 @@ def decide(source: LaneSource, act: Act, lapse: Callable[[], str | None]) -> Per
 
 
 def rule_for(rules: Mapping[str, Ruling], effect: Effect | None) -> tuple[str, Ruling]:
-    """The rule that applies, and its name. A category's own comes first, except that `"*": deny` stops everything."""
+    """Return the rule that applies, with its name. A category's own comes first, but `"*": deny` stops everything."""
     general = rules.get(EVERY_CATEGORY, Ruling.ALLOW)
     if general is not Ruling.DENY and effect and effect.category and effect.category in rules:
         return effect.category, rules[effect.category]

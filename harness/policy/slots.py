@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.declaration.lane import HostScript, Lane
+from harness.declaration.lane import Lane
 from harness.errors import Outcome
 from harness.formats.duration import DAY
 
@@ -10,18 +10,21 @@ LEAVES_IT_FREE = (Outcome.REFUSED, Outcome.SKIPPED)
 
 
 def is_daily(schedule: str) -> bool:
-    """Whether a schedule of five fields leaves no day out."""
+    """Return whether a schedule of five fields leaves no day out."""
     return schedule.split()[2:] == ["*", "*", "*"]
 
 
 def why_taken(lane: Lane, claims: Sequence[str], had_effect: bool, age: float) -> str | None:
-    """`claims` are the outcomes of the runs that worked in the slot, and `age` the seconds since the last began."""
+    """Return why the slot may not be run, or None if it may.
+
+    `claims` are the outcomes of the runs that worked in the slot, and `age` is the seconds since the last began.
+    """
     if not claims:
         return None
     if list(claims) != [Outcome.INTERRUPTED]:
         return "has already run"
     if had_effect:
         return "was interrupted after its effect began, so it is not run again"
-    if isinstance(lane, HostScript) and not lane.repeatable:
+    if not lane.repeatable:
         return "was interrupted, and the script does not say `repeatable: true`"
     return "was interrupted more than a day ago" if age > DAY else None

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.declaration.lane import Backlog, GatedLane, ModelLane
+from harness.declaration.lane import Backlog, GatedLane
 from harness.errors import UsageError
 from harness.gates.area import WorkArea
 from harness.gates.judge import Judge
@@ -43,7 +43,7 @@ class Listed(NamedTuple):
 
 
 async def list_items(workspace: Workspace, ledger: Ledger, name: str) -> list[Listed]:
-    """It runs the lane's source, and no model."""
+    """List the lane's items, and where each stands. This runs the lane's source, but no model."""
     cleared = workspace.cleared(name)
     if not isinstance(lane := cleared.lane, GatedLane):
         raise UsageError(f"{name} is a script on the host, which has no items.")
@@ -55,14 +55,15 @@ async def _of_repo(
 ) -> AsyncIterator[Listed]:
     repo = await open_place(ledger.state, path, lane.in_folder) if path else None
     base, vault = await repo.base(lane.base) if repo else None, workspace.vault()
-    runs_commands = lane.needs_sandbox and isinstance(lane, ModelLane) and bool(lane.each or lane.prepare)
+    runs_commands = lane.needs_sandbox and bool(lane.each or lane.prepare)
     async with ledger.state.scratch() as folder:
         area = await WorkArea.open(
             folder, ledger.state, vault, lane, repo, base, await working_bwrap() if runs_commands else None
         )
         judge = Judge(lane.gates, area, vault)
         history = item_history.read(ledger, lane, area.repo_name)
-        site = await Site.open(cleared, area, judge, ledger, history, workspace.scripts_for(lane), lambda *_: None)
+        zone, scripts = cleared.config.zone, workspace.scripts_for(lane)
+        site = await Site.open(lane, zone, area, judge, ledger, history, scripts, lambda *_: None)
         prepared = await site.after_prepare()
         listing = await sources.list_items(prepared) if prepared else Listing([])
         walled = walled_in(repo.path, workspace.walled_paths()) if repo else set()
@@ -82,9 +83,9 @@ async def _of_repo(
 
 
 def ask(workspace: Workspace, ledger: Ledger, name: str, text: str, repo: Path | None) -> str:
-    """Returns the new item's id."""
+    """Queue a task for the lane, and return the new item's id."""
     lane = workspace.cleared(name).lane
-    if not (isinstance(lane, ModelLane) and lane.takes_requests):
+    if not lane.takes_requests:
         raise UsageError(f"{name} takes no requests. Give it `each: {{asked: true}}`.")
     if not 0 < len(text := text.strip()) <= _LONGEST_TASK:
         raise UsageError(f"say what should be done, in up to {_LONGEST_TASK} characters.")

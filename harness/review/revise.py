@@ -1,8 +1,8 @@
-"""Send work back with a note. The lane's next run hears it, and no other."""
+"""Send work back with a note. Only the lane's next run is given the note."""
 
 from collections.abc import Sequence
 
-from harness.declaration.lane import GatedLane, ModelLane
+from harness.declaration.lane import Lane
 from harness.errors import HarnessError, UsageError
 from harness.ledger.events import Note, RevisionAsked
 from harness.ledger.proposals import AnyProposal
@@ -34,13 +34,13 @@ async def send_back(
         if not items:
             raise HarnessError(f"that part of {proposal_id} is your own, so the model has nothing to do again.")
         earlier = proposal.request.notes if proposal.request else {}
-        notes = {item_id: _with(earlier.get(item_id), note) for item_id in items}
+        notes = {item_id: _joined(earlier.get(item_id), note) for item_id in items}
         proposal.record(ledger, RevisionAsked({**earlier, **notes}))
     return f"the lane's next run will revise it. To have that now: harness run {proposal.lane}"
 
 
-def _with(unheard: str | None, note: str) -> str:
-    """A second note adds to one that the model has yet to hear."""
+def _joined(unheard: str | None, note: str) -> str:
+    """Add a note to one that the model has not yet been given."""
     return note if unheard in (None, note) else f"{unheard}\n{note}"
 
 
@@ -48,11 +48,11 @@ def _require_a_model(workspace: Workspace, proposal: AnyProposal) -> None:
     lane = workspace.cleared(proposal.lane).lane if proposal.lane in workspace.lane_files else None
     if lane is None:
         raise HarnessError(f"the lane {proposal.lane} is gone, so no run would revise it. Accept or reject it.")
-    if not (is_a_models_work(proposal) and isinstance(lane, ModelLane)):
+    if not (is_a_models_work(proposal) and lane.models):
         raise HarnessError(f"{proposal.id} is not work that a model can do again. Accept, edit or reject it.")
     require_unsent(lane, proposal)
 
 
-def require_unsent(lane: GatedLane, proposal: AnyProposal) -> None:
-    if isinstance(lane, ModelLane) and lane.effect and not any(item.is_held for item in proposal.content.items):
+def require_unsent(lane: Lane, proposal: AnyProposal) -> None:
+    if lane.effect and not any(item.is_held for item in proposal.content.items):
         raise HarnessError(f"{proposal.id} shows what its lane has already sent, so it cannot be changed.")

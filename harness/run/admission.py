@@ -8,7 +8,6 @@ from time import time
 
 from msgspec.structs import replace
 
-from harness.declaration.lane import GatedLane, HostScript
 from harness.errors import Refused, Skipped
 from harness.formats import cron
 from harness.formats.duration import spell
@@ -30,7 +29,7 @@ _RUNS_LOOKED_AT = 30
 
 @asynccontextmanager
 async def admitted(run: RunContext) -> AsyncIterator[RunContext]:
-    """Gives the context with a sandbox that is being tried, if the lane needs one."""
+    """Take the lane's lock, slot and turn, and begin to try the sandbox if the lane needs one."""
     lane, config, ledger = run.cleared.lane, run.cleared.config, run.journal.ledger
     if not lane.enabled:
         raise Skipped("it is disabled. Set enabled: true to run it.")
@@ -50,8 +49,7 @@ async def admitted(run: RunContext) -> AsyncIterator[RunContext]:
                 )
             _require_not_paused(ledger)
             _preflight(run)
-            needs_sandbox = isinstance(lane, GatedLane) and lane.needs_sandbox
-            async with meanwhile(working_bwrap()) if needs_sandbox else nullcontext() as bwrap:
+            async with meanwhile(working_bwrap()) if lane.needs_sandbox else nullcontext() as bwrap:
                 yield replace(run, bwrap=bwrap)
 
 
@@ -79,20 +77,20 @@ def why_slot_is_taken(ledger: Ledger, cleared: Cleared, slot: float, now: float)
 
 
 def skipped_slot(ledger: Ledger, cleared: Cleared, now: float) -> float | None:
-    """The lane's latest slot, if it fired and no run has done its work since, whether scheduled or by hand."""
+    """Return the lane's latest slot, if it fired and no run has done its work since, whether scheduled or by hand."""
     lane = cleared.lane
     if not (lane.schedule and lane.enabled):
         return None
     slot = cron.latest_slot(lane.schedule, cleared.config.zone, now)
     claims = runs.claims(ledger, lane.name, slot)
-    if claims and isinstance(lane, HostScript) and not lane.repeatable:
+    if claims and not lane.repeatable:
         return None  # It may have acted before it said that it skipped.
     since = [run for run in runs.recent_real(ledger, lane.name, _RUNS_LOOKED_AT) if run.started_at >= slot]
     return slot if runs.firings(ledger, lane.name, slot) and not any(map(_has_worked, claims + since)) else None
 
 
 def _has_worked(run: runs.Run) -> bool:
-    """With several repos, a run may be skipped or refused on one and have worked on another."""
+    """Return whether the run did any work. It may be skipped or refused on one repo, and have worked on another."""
     return run.outcome not in slots.LEAVES_IT_FREE or bool(run.proposals or run.end.tokens)
 
 

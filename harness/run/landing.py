@@ -9,7 +9,7 @@ from time import monotonic
 from msgspec import structs
 from msgspec.structs import replace
 
-from harness.declaration.lane import Effect, ModelLane
+from harness.declaration.lane import Effect
 from harness.errors import HarnessError, Outcome, OutOfBudget, Refused
 from harness.formats.text import count
 from harness.gates.candidate import Work
@@ -46,9 +46,9 @@ class Lander:
     def __init__(self, run: RunContext, site: Site) -> None:
         self.endings: list[Ending] = []
         self.undecided: set[str] = set()
-        """The items whose result is pending elsewhere. Should that be superseded, they must come round again."""
+        """These items' results are pending elsewhere. If that is superseded, they must come round again."""
         self.repeats: set[str] = set()
-        """The items whose output an effect has sent before."""
+        """An effect has sent the output of these items before."""
         self.gathered: list[Passed] = []
         self._run, self._site = run, site
         self._size = Counter[str]()
@@ -64,7 +64,7 @@ class Lander:
     async def take(self, task: Task, done: Done) -> TryResult:
         lane, item, candidate = self._site.lane, task.assignment.item, done.passed.candidate
         if lane.makes_changes and not candidate.diff.files:
-            return Unchanged(f"the {'model' if isinstance(lane, ModelLane) else 'script'} changed nothing.")
+            return Unchanged(f"the {lane.author} changed nothing.")
         if self._run.options.replay:
             self.gathered.append(done.passed)
         elif not lane.lands_together:
@@ -81,7 +81,7 @@ class Lander:
         return done
 
     async def land_the_gathered(self) -> dict[str, TurnedDown]:
-        """Returns those that passed alone, and not together with the rest."""
+        """Land the gathered items as one proposal. Return those that passed alone, but not with the rest."""
         if not self.gathered:
             return {}
         if self._run.options.replay:
@@ -99,7 +99,7 @@ class Lander:
         return {its_id: together.left_out.get(its_id, out_of_time) for its_id in ids if its_id not in landed}
 
     async def judge_together(self, alone: Sequence[Passed]) -> Together:
-        """What has passed is not lost to the deadline: it gets time enough to be judged once more."""
+        """Judge the items as one tree. The deadline is put off for that, so that what has passed is not lost."""
         judge = self._site.judge
         judge.deadline = max(judge.deadline, monotonic() + _LEAST_GRACE + 2 * judge.slowest * len(alone))
         together = Together(judge, self._site.area, alone)
@@ -110,11 +110,10 @@ class Lander:
 
     async def land_notes(self, notes: Sequence[str]) -> Ending | None:
         lane, landed = self._site.lane, []
-        if not (isinstance(lane, ModelLane) and self._run.options.lands):
+        if not self._run.options.lands:
             return None
         for note in notes:
-            is_known = " ".join(note.split()) in " ".join(lane.memory.split())
-            if not is_known and not land.find_duplicate(self._site.ledger, lane.name, None, digest(note.encode())):
+            if not land.find_duplicate(self._site.ledger, lane.name, None, digest(note.encode())):
                 landed.append((await self.proposer.propose_note(note)).id)
         return (
             Ending(Outcome.PROPOSED, f"{', '.join(landed)}: {count(len(landed), 'memory note')}.") if landed else None
@@ -150,7 +149,7 @@ class Lander:
             self.endings.append(Ending(Outcome.PROPOSED, described(proposal)))
 
     async def _send_and_land(self, declared: Effect, passed: Passed, summary: str) -> None:
-        """The queue shows what went out, and holds what waits for the person."""
+        """Send each output, and land a proposal that shows what went out and holds what waits for the person."""
         if self._stopped:
             raise self._stopped
         site, sent, held = self._site, list[Work](), list[Work]()
@@ -167,16 +166,16 @@ class Lander:
                     held.append(work)
         except EffectStopped as error:
             self._stopped = error
-            await self._show(passed, sent, held, summary)
+            await self._propose_outputs(passed, sent, held, summary)
             raise
-        await self._show(passed, sent, held, summary)
+        await self._propose_outputs(passed, sent, held, summary)
         if sent:
             self.endings.append(Ending(Outcome.SUCCEEDED, f"{count(len(sent), 'effect')} confirmed."))
         elif not held:
             self.endings.append(Ending(Outcome.NO_CHANGE, "the same payload was confirmed before."))
 
     async def _send(self, declared: Effect, work: Work) -> bool:
-        """False if a rule or the guard leaves that to the person."""
+        """Send one output. Return False if a rule or the guard leaves that to the person."""
         run, payload = self._run, work.subject.output
         about = effect.About(self._site.area.repo_name, work.item.id, work.item.version)
         # A rule that the person has made since the run began holds too.
@@ -195,7 +194,7 @@ class Lander:
             raise EffectStopped(Outcome.FAILED, f"the effect sent nothing: it {attempt.reason}")
         return True
 
-    async def _show(self, passed: Passed, sent: Sequence[Work], held: Sequence[Work], summary: str) -> None:
+    async def _propose_outputs(self, passed: Passed, sent: Sequence[Work], held: Sequence[Work], summary: str) -> None:
         ids, held_ids = {work.item.id for work in (*sent, *held)}, {work.item.id for work in held}
         if not ids:
             return

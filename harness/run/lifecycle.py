@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 
-from harness.declaration.lane import GatedLane, HostScript, ModelLane
+from harness.declaration.lane import GatedLane, HostScript
 from harness.errors import Cause, HarnessError, Outcome, Refused
 from harness.formats.text import clip
 from harness.host import files, locks
@@ -122,7 +122,6 @@ class _Lifecycle:
             # It may have waited long for its turn.
             approval.permit(self.workspace, ledger, run.cleared.source, Act.RUN, lane.command)
             return await on_host.run_script(run, lane)
-        assert isinstance(lane, GatedLane)
         if not places.known(ledger).keys() >= {str(repo.resolve()) for repo in lane.repos}:
             await moves.follow(ledger, self.workspace.places())
         longest_unserved = sorted(
@@ -168,10 +167,9 @@ class _Lifecycle:
         if self.options.model and self.options.model not in config.models:
             raise Refused(f'harness.yaml has no model "{self.options.model}".')
         choices = [config.models[self.options.model]] if self.options.model else lane.models
-        thinking = lane.thinking if isinstance(lane, ModelLane) else None
-        self.models = Models(choices, thinking, journal, self.options.progress, held)
+        self.models = Models(choices, lane.thinking, journal, self.options.progress, held)
         folder = journal.ledger.state.work(journal.run_id)
         folder.mkdir(parents=True)
-        walled = workspace.walled_paths() if isinstance(lane, GatedLane) and lane.makes_changes else set()
+        walled = workspace.walled_paths() if lane.makes_changes else set()
         scripts = workspace.scripts_for(lane)
         return RunContext(workspace, cleared, self.options, journal, self.models, folder, walled, scripts)

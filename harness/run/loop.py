@@ -8,7 +8,6 @@ from time import monotonic
 
 from msgspec import Struct, field
 
-from harness.declaration.lane import Agent, ModelLane
 from harness.errors import HarnessError, Loss, Outcome, OutOfBudget
 from harness.gates.verdict import CutShort, GateError, Passed, TurnedDown
 from harness.host.alarm import TooSlow
@@ -44,10 +43,10 @@ class Task(Struct):
     assignment: Assignment
     tries: int = 0
     result: TryResult | None = None
-    """Of its latest try."""
+    """This is the result of its latest try."""
     losses: Counter[str] = field(default_factory=Counter)
     made: str = ""
-    """The id of the last output that passed."""
+    """This is the id of the last output that passed."""
     is_in_a_try: bool = False
     is_finished: bool = False
 
@@ -66,14 +65,14 @@ class Loop(Struct, frozen=True):
     site: Site
     worker: Worker
     take: Callable[[Task, Done], Awaitable[TryResult]]
-    """Lands what has passed, or says why it is of no use after all."""
+    """It lands what has passed, or says why that is of no use after all."""
     finish: Callable[[Task], None]
     report: Callable[[str, TurnedDown], None]
     place: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
-    """Room in the queue, for the length of a try."""
+    """It holds a place in the queue for the length of a try."""
 
     async def run(self, tasks: Sequence[Task]) -> None:
-        """An item that fails a try goes to the back, so that a hard one cannot eat the night."""
+        """Try each task until it is finished. One that fails goes to the back, so that it cannot eat the night."""
         waiting = deque(tasks)
         halts: list[HarnessError] = []
 
@@ -133,7 +132,7 @@ class Loop(Struct, frozen=True):
         task.is_finished = not may_go_on or task.tries == lane.budget.tries or assignment.allowance.is_spent
 
     def _as_failure(self, error: HarnessError) -> Failed:
-        """What costs only this try. Any other error ends the run."""
+        """Turn an error that costs only this try into a failure. Raise any other, which ends the run."""
         lane = self.site.lane
         match error:
             case Overflow():
@@ -148,14 +147,14 @@ class Loop(Struct, frozen=True):
                 return Failed(str(error), Loss.SERVER, is_its_own_fault=False)
             case OutOfBudget():
                 return Failed(str(error), error.loss, not lane.lands_together, ends_the_run=lane.lands_together)
-            case CutShort() if lane.budget.tries > 1 or (isinstance(lane, ModelLane) and lane.each):
+            case CutShort() if lane.budget.tries > 1 or lane.each:
                 return Failed(str(error), Loss.GATE_TIME)
         raise error
 
     async def _attempts(self, task: Task) -> TryResult:
         assignment, complaint = task.assignment, None
         lane = self.site.lane
-        if isinstance(lane, Agent) and lane.only_when_gates_fail and not assignment.revising:
+        if lane.only_when_gates_fail and not assignment.revising:
             if isinstance(on_the_base := await self.site.judge(untouched_base(self.site, assignment.item)), Passed):
                 return Unchanged("the gates already pass on the base.")
             complaint = on_the_base
@@ -196,7 +195,7 @@ class Loop(Struct, frozen=True):
         try:
             return await its_try.attempt(complaint)
         except Unusable as error:
-            if is_last or isinstance(self.site.lane, Agent):  # An agent's conversation has asked again already.
+            if is_last or self.worker.asks_again:
                 raise
             self.site.tell("error", str(error), "")
             return TurnedDown(Loss.REPLY, error.advice, loss=Loss.REPLY)

@@ -9,7 +9,7 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from harness.declaration.lane import GatedLane, ModelLane
+from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError, Outcome, Refused
 from harness.formats.duration import spell
 from harness.formats.text import count, one_line, some
@@ -62,7 +62,8 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, path: Path | Non
             stack.push_async_callback(files.remove_tree, folder)
         area = await WorkArea.open(folder, journal.ledger.state, journal.vault, lane, repo, base, bwrap)
         judge = Judge(lane.gates, area, journal.vault, partial(_report, run))
-        site = await Site.open(run.cleared, area, judge, journal.ledger, history, run.scripts, journal.tell)
+        zone = run.cleared.config.zone
+        site = await Site.open(lane, zone, area, judge, journal.ledger, history, run.scripts, journal.tell)
         judge.deadline = run.models.deadline = monotonic() + lane.budget.time
         return await _RepoRun(run, replace(site, prepared=recorded and recorded.prepared), number, recorded).ending()
 
@@ -78,9 +79,8 @@ def _report(run: RunContext, item_id: str, verdict: Verdict) -> None:
 
 
 def _left_out_uncommitted(lane: GatedLane, paths: Collection[str]) -> str:
-    inputs = lane.inputs if isinstance(lane, ModelLane) else ()
-    unseen = sum(map(globs.matcher(inputs or ["*"]), paths))
-    return f"left out {count(unseen, 'uncommitted ' + ('input' if inputs else 'file'))}" if unseen else ""
+    unseen = sum(map(globs.matcher(lane.inputs or ["*"]), paths))
+    return f"left out {count(unseen, 'uncommitted ' + ('input' if lane.inputs else 'file'))}" if unseen else ""
 
 
 class _RepoRun:
@@ -168,7 +168,7 @@ class _RepoRun:
     async def _choose(
         self, loop: Loop, listing: Listing, revised: Collection[str], uncommitted: Collection[str]
     ) -> Sequence[WorkItem]:
-        """The first `budget.items` that are due and need a model."""
+        """Return the first `budget.items` items that are due and need a model."""
         site, account, options = loop.site, self._account, self._run.options
         account.gone = planning.newly_gone(site, listing)
         account.remarks += [listing.remark, _left_out_uncommitted(site.lane, uncommitted)]
@@ -201,7 +201,7 @@ class _RepoRun:
         _report(self._run, item_id, Verdict(result.by, GateStatus.FAIL, self._run.journal.vault.mask(result.output)))
 
     def _summed_up(self, halt: Ending | None, is_blocking: bool, noted: Ending | None) -> Ending:
-        """What landed decides the outcome, whatever became of the rest. A memory note does not redeem a failure."""
+        """Sum up the repo's part. What landed decides the outcome, but a memory note does not redeem a failure."""
         landed, trouble = self._lander.endings, halt or self._account.setback()
         if halt and is_blocking:
             decisive = [halt]

@@ -94,7 +94,7 @@ async def _apply(
         await crontab.apply(workspace, "")
 
 
-async def _calibrate(workspace: Workspace, ledger: Ledger, lanes: list[Lane]) -> list[str]:
+async def _calibrate(workspace: Workspace, ledger: Ledger, lanes: Sequence[Lane]) -> list[str]:
     warnings = []
     for gate in dict.fromkeys(name for lane in lanes for name in not_live(ledger, lane)):
         if not (result := await calibrate(workspace, ledger, gate)).live:

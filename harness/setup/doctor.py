@@ -12,7 +12,7 @@ from shlex import quote
 
 from harness.declaration import commands
 from harness.declaration.commands import Command
-from harness.declaration.lane import GatedLane, HostScript, Lane, ModelLane
+from harness.declaration.lane import GatedLane, Lane, ModelLane
 from harness.declaration.sources import File
 from harness.errors import HarnessError, Refused
 from harness.formats.text import lossy, some
@@ -119,9 +119,7 @@ async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator
             yield Finding("warning", subject, f'only its unit has the credential "{name}", so that was not tried.')
         else:
             yield await _tried(subject, _secret(vault, name))
-    on_the_host = [lane.command] if isinstance(lane, HostScript) else []
-    on_the_host += (command for effect in (lane.effect, lane.on_accept) if effect for command in effect.commands)
-    for command in on_the_host:
+    for command in lane.host_commands:
         yield await _tried(subject, _host_program(cleared, ledger, command))
     if isinstance(lane, GatedLane):
         for path in lane.repos or [None]:

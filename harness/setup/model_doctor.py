@@ -46,7 +46,7 @@ async def examine_model(
             client = Client(session, model, await discover(session, model, float("inf")))
             findings.append(Finding("ok", subject, await _obeys_a_schema(client)))
             findings.append(_window(client, lanes, subject))
-            findings.append(await _calls_a_tool(client, subject, any(lane.kind == "agent" for lane in lanes)))
+            findings.append(await _calls_a_tool(client, subject, any(lane.tools for lane in lanes)))
     except TimeoutError:
         findings.append(Finding("fault", subject, f"it did not answer within {_PATIENCE}s. Check the server's log."))
     except HarnessError as error:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
-from harness.declaration.lane import Backlog, GatedLane, ModelLane, Transform
+from harness.declaration.lane import Backlog, GatedLane
 from harness.policy import globs
 from harness.policy.coherence import ITEMS_FILES
 from harness.policy.fence import Fence
@@ -21,9 +21,9 @@ _STILL_TO_DO = (ItemState.DUE, ItemState.PARKED)
 
 class Plan(Struct, frozen=True):
     standings: Mapping[str, Standing]
-    """By id, with what could not be made an item."""
+    """They are keyed by id, and include what could not be made an item."""
     due: list[WorkItem]
-    """In the order in which to take them."""
+    """They are in the order in which to take them."""
 
     def having(self, *states: ItemState) -> dict[str, Standing]:
         return {item_id: standing for item_id, standing in self.standings.items() if standing.state in states}
@@ -32,7 +32,7 @@ class Plan(Struct, frozen=True):
 async def plan(
     site: Site, listing: Listing, walled: Collection[str], uncommitted: Collection[str], forced: Collection[str] = ()
 ) -> Plan:
-    """The `forced` items are due whatever has become of them before."""
+    """Work out where each item stands. The `forced` items are due whatever has become of them before."""
     history, lane = site.history, site.lane
     tree = await site.area.files() if history.submissions and lane.makes_changes else {}
     lost = await lost_proposals(site, listing.items)
@@ -60,8 +60,8 @@ async def plan(
 
 
 def newly_gone(site: Site, listing: Listing) -> list[str]:
-    """The items with a past that have left their backlog since it was last listed."""
-    if not (isinstance(site.lane, ModelLane) and site.lane.each) or listing.unlisted:
+    """Return the items that were tried or decided before, and that the backlog no longer lists."""
+    if not site.lane.each or listing.unlisted:
         return []
     history = site.history
     decided = {
@@ -77,8 +77,8 @@ def fence_for(lane: GatedLane, walled: Collection[str], item: WorkItem | None = 
     patterns = [one for pattern in lane.writes for one in (own_files if pattern == ITEMS_FILES else [pattern])]
     # The harness chooses a transform's outputs, so that needs no `writes`.
     rules = [globs.matcher(patterns or ["*"])]
-    if isinstance(lane, Transform) and lane.each and lane.inputs and lane.output == "{path}":
-        rules.append(globs.matcher(lane.inputs))
-    if isinstance(lane, ModelLane) and lane.each and lane.each.backlog is Backlog.CHECKLIST:
-        rules.append(globs.matcher(["*", "!" + globs.literal(lane.each.argument.removeprefix("./"))]))
+    if lane.edits_only:
+        rules.append(globs.matcher(lane.edits_only))
+    if lane.checklist:
+        rules.append(globs.matcher(["*", "!" + globs.literal(lane.checklist)]))
     return Fence(lambda path: all(rule(path) for rule in rules), walled, lane.budget)

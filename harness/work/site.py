@@ -1,14 +1,14 @@
 """All that sources, workers and formats may read of one repo."""
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import datetime, tzinfo
 from time import time
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.declaration.commands import Command
-from harness.declaration.lane import GatedLane, ModelLane
+from harness.declaration.lane import GatedLane
 from harness.declaration.sources import File
 from harness.errors import HarnessError
 from harness.formats.text import lossy
@@ -18,11 +18,10 @@ from harness.gates.judge import Judge
 from harness.host.process import Finished
 from harness.ledger.store import Ledger
 from harness.policy.history import History
-from harness.policy.launch import Cleared
 
 MAX_INPUT_BYTES = 1_000_000
 Tell = Callable[[str, str, str], None]
-"""Writes to the transcript, if there is one: a kind, a title and a text."""
+"""It writes a kind, a title and a text to the transcript, if there is one."""
 
 
 class Site(Struct, frozen=True):
@@ -34,14 +33,15 @@ class Site(Struct, frozen=True):
     scripts: Mapping[str, File]
     context: Mapping[str, bytes]
     date: str
-    """Today, in the workspace's zone."""
+    """This is today's date in the workspace's zone."""
     tell: Tell
     prepared: bytes | None = None
 
     @classmethod
     async def open(
         cls,
-        cleared: Cleared,
+        lane: GatedLane,
+        zone: tzinfo,
         area: WorkArea,
         judge: Judge,
         ledger: Ledger,
@@ -49,9 +49,7 @@ class Site(Struct, frozen=True):
         scripts: Mapping[str, File],
         tell: Tell,
     ) -> "Site":
-        lane = cleared.lane
-        assert isinstance(lane, GatedLane)
-        date = f"{datetime.fromtimestamp(time(), cleared.config.zone):%Y-%m-%d}" if isinstance(lane, ModelLane) else ""
+        date = f"{datetime.fromtimestamp(time(), zone):%Y-%m-%d}"
         return cls(lane, area, judge, ledger, history, scripts, await read_context(lane, area), date, tell)
 
     async def run(self, label: str, command: Command, keep: int) -> Finished:
@@ -62,8 +60,8 @@ class Site(Struct, frozen=True):
         return finished
 
     async def after_prepare(self) -> "Site | None":
-        """None if `prepare` has nothing to show, and so there is no work."""
-        if not (isinstance(self.lane, ModelLane) and self.lane.prepare) or self.prepared is not None:
+        """Run `prepare`, and return the site with its output. Return None if it printed nothing: there is no work."""
+        if not self.lane.prepare or self.prepared is not None:
             return self
         finished = await self.run("prepare", self.lane.prepare, MAX_INPUT_BYTES)
         if finished.code != 0:

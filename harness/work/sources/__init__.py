@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from harness.declaration.lane import Backlog, ModelLane
+from harness.declaration.lane import Backlog
 from harness.work.site import Site
 from harness.work.sources import asked, checklist, command, failing_tests, files, single
 from harness.work.sources.listing import Listing
@@ -22,6 +22,6 @@ async def list_items(site: Site) -> Listing:
     """List the lane's backlog, after any tasks that the person has asked for."""
     lane = site.lane
     listing = await _SOURCES[lane.backlog](site)
-    if isinstance(lane, ModelLane) and lane.takes_requests and lane.backlog is not Backlog.ASKED:
+    if lane.takes_requests and lane.backlog is not Backlog.ASKED:
         return listing._replace(items=[*(await asked.list_items(site)).items, *listing.items])
     return listing

@@ -1,6 +1,5 @@
 """The open boxes of a Markdown checklist, in order."""
 
-from harness.declaration.lane import ModelLane
 from harness.errors import Refused, Unreadable
 from harness.formats import checklist
 from harness.formats.text import decode
@@ -15,7 +14,7 @@ from harness.work.sources.listing import Listing, argument
 async def list_items(site: Site) -> Listing:
     name = argument(site).removeprefix("./")
     if (data := (await site.area.read([name])).get(name)) is None:
-        if isinstance(site.lane, ModelLane) and site.lane.takes_requests:
+        if site.lane.takes_requests:
             return Listing([], remark=f"there is no {name}")
         raise Refused(f"the checklist {name} is not a file on {site.area.base.branch}. Commit it, or correct each.")
     try:

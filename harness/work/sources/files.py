@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from harness.declaration.lane import ModelLane, Transform
 from harness.host.folder import Folder
 from harness.host.private_repo import Entry
 from harness.policy import globs, items
@@ -15,11 +14,10 @@ from harness.work.sources.listing import Listing
 
 async def list_items(site: Site) -> Listing:
     lane, repo, tree = site.lane, site.area.repo, await site.area.files()
-    assert isinstance(lane, ModelLane) and repo is not None
     is_input = globs.matcher(lane.inputs)
     inputs = {path: entry for path, entry in tree.items() if is_input(path) and path not in lane.context}
-    if isinstance(lane, Transform):
-        found = _with_outputs(site, lane, inputs)
+    if lane.output:
+        found = _with_outputs(site, inputs)
     else:
         goal = AllPass() if lane.only_when_gates_fail else KeepGreen()
         found = [WorkItem(path, entry.blob, goal, files=(path,), title=path) for path, entry in inputs.items()]
@@ -31,8 +29,9 @@ async def list_items(site: Site) -> Listing:
     return Listing(found, obstacles, unlisted, "" if found else "no committed file matches inputs")
 
 
-def _with_outputs(site: Site, lane: Transform, inputs: Mapping[str, Entry]) -> list[WorkItem]:
-    """An output is never an input."""
+def _with_outputs(site: Site, inputs: Mapping[str, Entry]) -> list[WorkItem]:
+    """Pair each input with its output. A file that is itself an output is not taken as an input."""
+    lane = site.lane
     paired = [
         WorkItem(path, entry.blob, AllPass(), files=(path,), output=items.output_path(lane.output, path, site.date))
         for path, entry in inputs.items()

@@ -1,6 +1,5 @@
 """The one item of a lane that has no backlog."""
 
-from harness.declaration.lane import Transform
 from harness.policy.goals import AllPass
 from harness.policy.items import PREPARED, WHOLE_REPO, Recurs, WorkItem, output_path
 from harness.work.outputs import output_obstacles
@@ -13,7 +12,6 @@ async def whole_repo(site: Site) -> Listing:
 
 
 async def prepared(site: Site) -> Listing:
-    assert isinstance(site.lane, Transform)
     version = site.area.private.blob_id(site.prepared or b"")
     item = WorkItem(PREPARED, version, AllPass(), output=output_path(site.lane.output, PREPARED, site.date))
     return Listing([item], await output_obstacles(site, [item]))

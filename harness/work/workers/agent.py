@@ -33,9 +33,11 @@ _MAX_NOTES = 3
 
 
 class AgentWorker:
+    asks_again = True
+
     def __init__(self, lane: Agent, context: WorkerContext) -> None:
         self.attempts = lane.budget.attempts
-        # One more than the model's places, so that a request is ready while another item's tools or gates run.
+        # More than the model's places, so that a request is ready while another item's tools or gates run.
         self.width = max(model.concurrency for model in lane.models) * 3 // 2
         self._lane, self._context = lane, context
         self._tools: list[Tool] | None = None
@@ -53,7 +55,7 @@ class AgentWorker:
     async def _remote_tools(self) -> list[Tool]:
         wanted, tools = list(filter(None, map(rules.mcp_parts, self._lane.tools))), []
         for name in dict(wanted):
-            from harness.tools.mcp import Remote
+            from harness.tools.mcp import Remote  # Imported late: it loads the HTTP client.
 
             server = self._context.config.mcp[name]
             token = self._context.journal.use_secret(server.secret, f"mcp {name}") if server.secret else None
@@ -146,8 +148,10 @@ class _Try(Try):
         )
 
     def _remember(self, note: str) -> None:
-        context = self._context
+        context, note = self._context, self._context.journal.vault.mask(note)
+        if " ".join(note.split()) in " ".join(self._lane.memory.split()):
+            return  # The lane's memory says so already.
         waiting = sum(isinstance(one.content, Note) for one in proposals.pending(context.site.ledger))
         if len(context.notes) >= min(_MAX_NOTES, context.config.max_pending - waiting):
             raise ToolError("There is no room for more notes. Go on with the task.")
-        context.notes.append(context.journal.vault.mask(note))
+        context.notes.append(note)

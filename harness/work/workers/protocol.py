@@ -24,12 +24,12 @@ _LONGEST_TEXT = 20_000
 
 
 class Produced(Struct, frozen=True):
-    """Something for the judge."""
+    """The worker has made a candidate for the judge."""
 
     candidate: Candidate
     summary: str = ""
     ran_out: OutOfBudget | None = None
-    """Why there can be no other attempt, if its budget was spent before the model had finished."""
+    """It is set if the budget was spent before the model had finished, so that there can be no other attempt."""
 
 
 class Unchanged(Struct, frozen=True):
@@ -59,11 +59,11 @@ class LeftOut(NamedTuple):
 
 
 class Revising(NamedTuple):
-    """What the person has sent back, and their word on it."""
+    """The person has sent this work back with a note."""
 
     note: str
     tree: str | None
-    """The base with the change in it. A report has none."""
+    """This is the base with the change in it. A report has none."""
     output: bytes
 
 
@@ -83,16 +83,16 @@ class WorkerContext(Struct, frozen=True):
     is_afresh: bool = False
     """Nothing of an earlier run may be used again."""
     notes: list[str] = []
-    """What the model has suggested for its memory."""
+    """The model has suggested these notes for its memory."""
 
 
 class Try(ABC):
     @abstractmethod
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
-        """`complaint` is why the last attempt of this try was turned down."""
+        """Make one attempt. `complaint` is why the last attempt of this try was turned down."""
 
     async def guesses(self, has_passed: bool) -> AsyncIterator[Candidate]:
-        """What else is worth judging after an attempt, and needs no model. The first to pass is taken."""
+        """Yield other candidates that are worth judging, and need no model. The first to pass is taken."""
         return
         yield
 
@@ -100,23 +100,27 @@ class Try(ABC):
 class Worker(Protocol):
     @property
     def attempts(self) -> int:
-        """In one try."""
+        """Return how many attempts one try may make."""
+
+    @property
+    def asks_again(self) -> bool:
+        """Return whether it retries an unusable reply by itself, so that the loop need not."""
 
     @property
     def width(self) -> int:
-        """How many tries may be under way at once."""
+        """Return how many tries may be under way at once."""
 
     async def screen(self, items: Sequence[WorkItem], wanted: int) -> Mapping[str, LeftOut | Unchanged]:
-        """The items that need no try, or cannot have one. It may stop once it has let `wanted` through."""
+        """Return the items that need no try, or cannot have one. It may stop once it has let `wanted` through."""
 
     def start(self, assignment: Assignment, number: int) -> AbstractAsyncContextManager[Try]:
-        """A try from a clean tree and a fresh context. The first has the number 0."""
+        """Start a try from a clean tree and a fresh context. The first has the number 0."""
 
 
 def proposed(
     item: WorkItem, result: str, output: str = "", source: str = "", known_tags: Sequence[str] = ()
 ) -> ProposedItem:
-    """An item as a proposal holds it."""
+    """Return the item as a proposal holds it."""
     return ProposedItem(
         item.id,
         item.version,
@@ -133,6 +137,6 @@ def proposed(
 
 
 def untouched_base(site: Site, item: WorkItem) -> Candidate:
-    """The base, as a candidate for an item that nothing has been done about."""
+    """Return the base as a candidate, for an item that nothing has been done about."""
     head = site.area.base.commit
     return Candidate(head, Diff(head), [shown(site.lane, proposed(item, ""), site.prepared or b"", b"", site.context)])

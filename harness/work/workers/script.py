@@ -29,7 +29,7 @@ KEPT_OUTPUT = 100_000
 
 
 def failure_of(finished: Finished) -> Failed:
-    """Of a script that did not exit 0, in the sandbox or on the host."""
+    """Describe the failure of a script that did not exit 0, in the sandbox or on the host."""
     reason = f"the script {finished.brief}"
     if finished.code is None:
         return Failed(reason, Loss.SCRIPT, outcome=Outcome.TIMED_OUT if finished.timed_out else Outcome.FAILED)
@@ -42,6 +42,7 @@ class ScriptWorker(Struct, frozen=True):
     lane: Script
     context: WorkerContext
     attempts = width = 1
+    asks_again = False
 
     async def screen(self, items: Sequence[WorkItem], wanted: int) -> Mapping[str, LeftOut | Unchanged]:
         return {}

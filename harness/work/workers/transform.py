@@ -37,6 +37,8 @@ _READ_AT_ONCE = 200
 
 
 class TransformWorker:
+    asks_again = False
+
     def __init__(self, lane: Transform, context: WorkerContext) -> None:
         self.attempts = lane.budget.attempts
         # Twice the model's places, so that the next request is ready while a reply is judged.
@@ -78,7 +80,7 @@ class TransformWorker:
         yield _Try(self._lane, self._context, item, draft, Asker(self._lane, self._context, assignment, number))
 
     async def _read(self, batch: Sequence[WorkItem]) -> list[Source | LeftOut | None]:
-        """Each item's own input, or why it is left out."""
+        """Return each item's own input, or why it is left out."""
         lane, area = self._lane, self._site.area
         paths = [await self._path_of(item) for item in batch]
         tree, named = await area.files(), list(filter(None, paths))
@@ -111,7 +113,7 @@ class TransformWorker:
         return [source_of(item, path) for item, path in zip(batch, paths, strict=True)]
 
     async def _path_of(self, item: WorkItem) -> str | None:
-        """The first of its files that the lane takes, or else the lane's only input."""
+        """Return the first of the item's files that the lane takes, or else the lane's only input."""
         if self._lane.backlog in (Backlog.FILES, Backlog.PREPARE):
             return next(iter(item.files), None)
         tree, is_input = await self._site.area.files(), globs.matcher(self._lane.inputs or ["*"])
