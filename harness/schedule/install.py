@@ -1,6 +1,7 @@
 """Install and uninstall a workspace's schedules."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
