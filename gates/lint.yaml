@@ -1,4 +1,3 @@
 description: The item's finding is gone, none is new, and none was silenced.
-command: [lint, judge]
-scope: tree
+check: lint
 timeout: 10m

@@ -4,7 +4,7 @@ schedule: "30 2 * * 1-5"
 repo: ~/src/widget
 reversibility: R1
 landing: proposal
-each: {command: [scripts/lint, findings]}
+each: {findings: lint}
 tools: [read_file, search, edit_file]
 writes: ["{files}"]
 prompt: >-

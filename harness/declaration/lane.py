@@ -35,7 +35,7 @@ class Scope(StrEnum):
     BOTH = "both"
 
 
-_CHECK_SCOPES = {"tests_ran": Scope.TREE, "no_secrets": Scope.BOTH}
+_CHECK_SCOPES = {"tests_ran": Scope.TREE, "lint": Scope.TREE, "no_secrets": Scope.BOTH}
 
 
 class Gate(Struct, frozen=True):
@@ -58,8 +58,12 @@ class Gate(Struct, frozen=True):
         return self.check == "tests_ran"
 
     @property
+    def runs_linters(self) -> bool:
+        return self.check == "lint"
+
+    @property
     def runs_in_sandbox(self) -> bool:
-        return bool(self.command) or self.check in ("tests_ran", "lint")
+        return bool(self.command) or self.runs_tests or self.runs_linters
 
 
 class Effect(Struct, frozen=True):
@@ -80,12 +84,13 @@ class Landing(StrEnum):
 
 
 class Backlog(StrEnum):
-    """Where a lane's items come from. The last four are the keys of `each`."""
+    """Where a lane's items come from. The last five are the keys of `each`."""
 
     REPO = "repo"
     FILES = "files"
     PREPARE = "prepare"
     FAILING_TESTS = "failing_tests"
+    FINDINGS = "findings"
     COMMAND = "command"
     CHECKLIST = "checklist"
     ASKED = "asked"

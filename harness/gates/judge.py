@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -12,15 +12,18 @@ from harness.checks import table
 from harness.declaration.lane import Gate, Scope
 from harness.errors import Loss
 from harness.formats import keys, patch
+from harness.formats.findings import Finding
 from harness.formats.text import lossy
 from harness.gates import program
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
+from harness.gates.lint import Lint
 from harness.gates.verdict import GateError, Passed, TurnedDown, Verdict
 from harness.host import alarm
 from harness.host.capture import MASK
 from harness.host.process import CannotStart, meanwhile
 from harness.host.secrets import Vault
+from harness.policy import lint_rules
 from harness.policy.digest import digest
 from harness.policy.fence import Diff, Fence
 from harness.policy.states import GateStatus
@@ -43,6 +46,7 @@ class Judge:
         self._vault = vault
         self._report = report or (lambda *_: None)
         self._suites: dict[str, Suite] = {}
+        self._lints = {gate.name: Lint(area, gate) for gate in gates if gate.runs_linters}
         self._known: dict[tuple[object, ...], Verdict] = {}
 
     async def __call__(self, candidate: Candidate, fence: Fence | None = None) -> Passed | TurnedDown:
@@ -70,16 +74,30 @@ class Judge:
         for gate in self._gates:
             if gate.runs_tests:
                 await self.ready_suite(gate)
+            elif gate.runs_linters:
+                await self.lint_findings(gate)
 
     async def ready_suite(self, gate: Gate) -> "Suite":
         """One that has run on the base, and found tests there."""
-        try:
+        with self._on_the_base(gate):
             await self._suite(gate).base(self._area.base.commit)
+        return self._suite(gate)
+
+    async def lint_findings(self, gate: Gate) -> list[Finding]:
+        """Return what the gate's linters find on the base, with secrets masked."""
+        with self._on_the_base(gate):
+            found = await self._lints[gate.name].base(self._area.base.commit)
+        return [one._replace(text=self._vault.mask(one.text)) for one in lint_rules.as_tasks(found)]
+
+    @contextmanager
+    def _on_the_base(self, gate: Gate) -> Iterator[None]:
+        """Report and name a gate's error that comes before any candidate."""
+        try:
+            yield
         except (GateError, CannotStart) as error:
             verdict = Verdict(gate.name, GateStatus.ERROR, self._vault.mask(str(error)))
             self._report("", verdict)
             raise GateError(f'the gate "{gate.name}" had an error: {verdict.output}') from None
-        return self._suite(gate)
 
     def _suite(self, gate: Gate) -> "Suite":
         from harness.gates.suite import Suite
@@ -116,6 +134,8 @@ class Judge:
     async def _verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
         if gate.runs_tests:
             return await self._suite(gate).verdict(candidate)
+        if gate.runs_linters:
+            return await self._lints[gate.name].verdict(candidate)
         if gate.scope is Scope.TREE:
             return await self._on_one(gate, candidate, candidate.works[0])
         (first, its_part), *others = _views(gate, candidate)

@@ -10,6 +10,8 @@ from harness.languages.python import Python
 
 LANGUAGES: tuple[Language, ...] = (Python(), Go(), JavaScript())
 BY_SUFFIX = {suffix: language.dialect(suffix) for language in LANGUAGES for suffix in language.suffixes}
+LINTS = [language.lints for language in LANGUAGES if language.lints]
+LINTERS = {linter.name: linter for lints in LINTS for linter in lints.linters}
 
 # The common conventions, for a test's data and for tests in a language that has no home.
 _OTHER_TEST_GLOBS = (

@@ -12,7 +12,7 @@ from harness.errors import Unreadable
 from harness.formats import cron
 from harness.formats.strict_yaml import Where
 from harness.formats.text import did_you_mean, is_encoding
-from harness.policy import globs
+from harness.policy import globs, lint_rules
 
 Faults = Iterator[tuple[Where, str]]
 
@@ -20,6 +20,8 @@ Faults = Iterator[tuple[Where, str]]
 NAME = re.compile(r"(?!.*\.\.|.*\.lock$|.*\.$)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 PLACEHOLDER = re.compile(r"\{(path|dir|name|stem|date)\}")
 ITEMS_FILES = "{files}"
+_LISTING_CHECKS = {"failing_tests": "tests_ran", "findings": "lint"}
+"""The keys of `each` that name a gate, with the check that the gate must have."""
 
 
 def _attempt(where: Where, label: str, read: Callable[[], object]) -> Faults:
@@ -91,10 +93,16 @@ def lane_faults(source: LaneSource) -> Faults:
         yield ("base",), "base needs a repo. Add one, or remove base."
     if lane.get_valid("fetch") and "/" not in lane.get_valid("base", ""):
         yield ("fetch",), "fetch needs a remote's branch as the base, as in base: origin/main."
+    if _gates_with(source, "lint"):
+        yield from _attempt(("env",), "", partial(lint_rules.chosen_linters, lane.get_valid("env", {})))
     if lane.get_valid("kind") == "script":
         yield from _script_faults(lane)
     elif lane.get_valid("kind"):
         yield from _model_lane_faults(source)
+
+
+def _gates_with(source: LaneSource, check: str) -> list[str]:
+    return [name for name, gate in source.gates.items() if gate.document.get_valid("check") == check]
 
 
 def _has_files(lane: Document) -> bool:
@@ -124,19 +132,18 @@ def _model_lane_faults(source: LaneSource) -> Faults:
         if name := lane.get_valid(key, default):
             yield from _unknown((key,), "model", name, source.config)
     each = lane.get_valid("each", {})
-    reads_files = {"inputs", "context", "checklist", "failing_tests"} & {*lane.entries, *each}
+    reads_files = {"inputs", "context", "checklist", *_LISTING_CHECKS} & {*lane.entries, *each}
     if not _has_files(lane) and (reads_files or lane.get_valid("landing") == "proposal"):
         yield ("repo",), f"a lane with {min(reads_files, default='landing: proposal')} needs a repo. Add one."
-    if (name := each.get("failing_tests")) and not (
-        name in source.gates and source.gates[name].document.get_valid("check") == "tests_ran"
-    ):
-        yield ("each", "failing_tests"), f'"{name}" must be one of the lane\'s gates, with check: tests_ran.'
+    for key, check in _LISTING_CHECKS.items():
+        if (name := each.get(key)) and name not in _gates_with(source, check):
+            yield ("each", key), f'"{name}" must be one of the lane\'s gates, with check: {check}.'
     for name, gate in source.gates.items():
         glossary = gate.document.get_valid("glossary")
         if glossary and glossary not in (*lane.get_valid("context", ()), *gate.files):
             yield ("gates",), f'the gate "{name}" needs {glossary}. Add it to context, or put it in gates/{name}/.'
     if len(each.keys() - {"asked"}) > 1:
-        yield ("each",), "give one of failing_tests, command and checklist. Only asked goes with another."
+        yield ("each",), "give one of failing_tests, findings, command and checklist. Only asked goes with another."
     if each and "inputs" in lane.entries and lane.get_valid("kind") == "agent":
         yield ("inputs",), "an agent takes its items from each or from inputs. Remove one."
     if lane.get_valid("kind") == "transform":

@@ -3,11 +3,19 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from harness.declaration.lane import Gate, GatedLane
 from harness.declaration.sources import File, LaneSource
 from harness.policy.tools import mcp_parts
+
+_PACKAGE = Path(__file__).parent.parent
+_CODE_OF_CHECKS: Mapping[str | None, tuple[str, ...]] = {
+    "lint": ("gates/lint.py", "policy/lint_rules.py", "languages/*/linters.py"),
+}
+"""Globs for the package's files that count in the calibration of a gate with that check and no command of its own."""
 
 
 def digest(value: Any) -> str:
@@ -19,8 +27,15 @@ def _contents(files: Mapping[str, File]) -> dict[str, str]:
     return {name: digest(file.data) for name, file in files.items()}
 
 
+@cache
+def _code_digest(globs: tuple[str, ...]) -> str:
+    paths = (path for glob in globs for path in _PACKAGE.glob(glob) if path.is_file())
+    return digest({str(path.relative_to(_PACKAGE)): path.read_bytes() for path in paths})
+
+
 def gate_digest(gate: Gate) -> str:
-    return digest([gate.options, _contents(gate.files)])
+    code = [] if gate.command or gate.check not in _CODE_OF_CHECKS else [_code_digest(_CODE_OF_CHECKS[gate.check])]
+    return digest([gate.options, _contents(gate.files), *code])
 
 
 def recipe_digest(lane: GatedLane) -> str:

@@ -11,7 +11,7 @@ import yaml
 from harness.errors import HarnessError
 from harness.formats import strict_yaml
 from harness.host.sandbox import PATH as SANDBOX_PATH
-from harness.languages import LANGUAGES
+from harness.languages import LANGUAGES, LINTERS
 from harness.setup.project import Survey, examine
 from harness.workspace import CONFIG, FOLDERS, name_for
 
@@ -60,7 +60,7 @@ async def fit(lane: str, repos: Sequence[Path]) -> Fitted:
             "No tests were found, so " + ("only the linter judges." if "lint" in gates else "it cannot run yet.")
         )
     if "lint" in gates and not project.linters:
-        advice.append("The lane knows ruff, mypy and go vet, and found none. Install one, and name it in env.LINTERS.")
+        advice.append(f"No linter was found. Install one of {', '.join(LINTERS)}, and name it in env.LINTERS.")
     return Fitted(text, advice)
 
 

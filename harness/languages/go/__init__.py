@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 
 from harness.languages.go.cases import GoCases
 from harness.languages.go.imports import GoImports
+from harness.languages.go.linters import LINTS
 from harness.languages.go.probes import GoProber
 from harness.languages.go.syntax import GoSyntax, is_directive
 from harness.languages.go.toolchain import GoToolchain
@@ -18,6 +19,7 @@ class Go(Language):
     imports = GoImports()
     cases = GoCases()
     toolchain = GoToolchain()
+    lints = LINTS
 
     def dialect(self, suffix: str) -> Language:
         return self

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from harness.languages.go.linters import Vet
 from harness.languages.protocol import Project, Toolchain
 
 
@@ -15,7 +16,7 @@ class GoToolchain(Toolchain):
 
     async def fit(self, project: Project, lints: bool) -> None:
         project.use_script_interpreter()
-        project.linters.append("vet")
+        project.linters.append(Vet.name)
         if not (answer := await project.ask("go", "env", "GOROOT", "GOMODCACHE", GOPROXY="off")):
             project.path.append("/usr/local/go/bin")
             project.advice.append("go is not on your PATH. Add its folder to the lane's mounts and env.PATH.")

@@ -18,6 +18,7 @@ class JavaScript(Language):
     imports = ScriptImports()
     cases = ScriptCases()
     toolchain = NodeToolchain()
+    lints = None
 
     def __init__(self, suffix: str = ".js") -> None:
         self.name, grammar = DIALECTS[suffix]

@@ -6,6 +6,7 @@ from harness.languages.protocol import EmbeddedTest, Language, Probed
 from harness.languages.python import docstrings, planted
 from harness.languages.python.cases import PythonCases
 from harness.languages.python.imports import PythonImports
+from harness.languages.python.linters import LINTS
 from harness.languages.python.probes import PythonProber
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.python.toolchain import PythonToolchain
@@ -20,6 +21,7 @@ class Python(Language):
     imports = PythonImports()
     cases = PythonCases()
     toolchain = PythonToolchain()
+    lints = LINTS
 
     def dialect(self, suffix: str) -> Language:
         return self

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from harness.languages.protocol import Project, Toolchain
+from harness.languages.python.linters import LINTS
 
-_LINTERS = ("ruff", "mypy")
+_LINTERS = [linter.name for linter in LINTS.linters]
 
 
 class PythonToolchain(Toolchain):

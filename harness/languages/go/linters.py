@@ -1,0 +1,35 @@
+"""Run `go vet`, and know what would keep it from looking."""
+
+import re
+
+from harness.errors import Unreadable
+from harness.languages.protocol import Linter, Lints, Reported, Shell
+
+_ERROR = re.compile(r"(?m)^(vet: )?(\S+\.go):(\d+)(?::\d+)?: (.*)")
+
+
+class Vet(Linter):
+    name = "vet"
+    program = "go"
+    blind_spots = None
+
+    async def check(self, shell: Shell) -> list[Reported]:
+        output = await shell('GOPROXY="${GOPROXY-off}" GOTOOLCHAIN="${GOTOOLCHAIN-local}" go vet ./...')
+        errors = _ERROR.findall(output.text)
+        lacks_a_module = "GOPROXY=off" in output.stderr
+        if output.code != 0 and (not errors or lacks_a_module):
+            raise Unreadable(output.text)
+        return [
+            Reported(path, int(line), "compile" if does_not_compile else "vet", message)
+            for does_not_compile, path, line, message in errors
+        ]
+
+
+LINTS = Lints(
+    linters=(Vet(),),
+    suffixes=(".go",),
+    stub_suffixes=(),
+    settings=("go.mod", "go.work"),
+    silencer=re.compile(r"(?i)//\s*(nolint|go:build|\+build|lint:).*"),
+    definition=re.compile(r"(?m)^\s*func(?: \([^)]*\))? (\w+)"),
+)
