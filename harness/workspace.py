@@ -28,7 +28,7 @@ MAX_PROGRAM_BYTES = 100_000_000
 MAX_GATE_FILES = 5000
 
 
-class Place(NamedTuple):
+class RepoUse(NamedTuple):
     is_folder: bool
     lanes: set[str]
 
@@ -79,14 +79,14 @@ class Workspace:
         declarations = [self.root / CONFIG, *(paths[0] for paths in self.lane_files.values())]
         return open_state(self.root, self.name, declarations)
 
-    def places(self) -> dict[Path, Place]:
+    def places(self) -> dict[Path, RepoUse]:
         """Each repo and folder that a lane names."""
-        found: dict[Path, Place] = {}
+        found: dict[Path, RepoUse] = {}
         for lane, paths in self.lane_files.items():
             document = self.lane_document(paths[0])
             for key in ("repo", "folder"):
                 for name in named_places({key: document.get_valid(key)}):
-                    found.setdefault(self._locate(name).resolve(), Place(key == "folder", set())).lanes.add(lane)
+                    found.setdefault(self._locate(name).resolve(), RepoUse(key == "folder", set())).lanes.add(lane)
         return found
 
     def vault(self) -> Vault:

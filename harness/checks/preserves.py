@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.checks.subject import MARKDOWN_SUFFIXES, Problem, Subject
 from harness.declaration.lane import Gate
 from harness.formats import numbers, subtitles
-from harness.formats.markdown import Document
+from harness.formats.markdown import MarkdownDocument
 from harness.formats.text import decode, one_line
 
 _CODE = re.compile(r"^[ \t]*(```|~~~)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)|`([^`\n]+)`", re.DOTALL | re.MULTILINE)
@@ -34,7 +34,7 @@ def _passages(data: bytes) -> list[_Passage]:
 
 
 def _parts(text: str) -> list[_Passage]:
-    document = Document(text)
+    document = MarkdownDocument(text)
     parts = [_Passage(text[part.start : part.stop], "part", n) for n, part in enumerate(document.parts, 1)]
     return [*parts, *map(_Passage, document.frame())]
 

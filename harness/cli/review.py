@@ -4,7 +4,7 @@ import click
 
 from harness.cli.common import verb, workspace
 from harness.cli.output import say
-from harness.cli.review_session import Session
+from harness.cli.review_session import ReviewSession
 
 
 @verb("harness review --web")
@@ -18,4 +18,4 @@ def command(web: bool, port: int, no_open: bool) -> None:
 
         serve(workspace().root, port, open_browser=not no_open, announce=lambda url: say(f"Reviewing at {url}"))
         return
-    Session(sys.stdin.isatty() and sys.stdout.isatty()).run()
+    ReviewSession(sys.stdin.isatty() and sys.stdout.isatty()).run()

@@ -30,7 +30,7 @@ from harness.review.undo import undo
 from harness.workspace import Workspace
 
 T = TypeVar("T")
-Step = Callable[[Workspace, Ledger], Awaitable[T]]
+Action = Callable[[Workspace, Ledger], Awaitable[T]]
 _DECISIONS = {"a": "accept", "r": "reject", "v": "revise"}
 _KEYS = {
     **_DECISIONS,
@@ -59,7 +59,7 @@ class _Shown(NamedTuple):
         return list(proposal_lines(self.proposal, self.contents, only=ProposalState.PENDING))
 
 
-def _with_ledger(step: Step[T]) -> T:
+def _with_ledger(step: Action[T]) -> T:
     """The ledger is open only for a step, and not while a person thinks."""
 
     async def run() -> T:
@@ -69,7 +69,7 @@ def _with_ledger(step: Step[T]) -> T:
     return asyncio.run(run())
 
 
-class Session:
+class ReviewSession:
     def __init__(self, has_terminal: bool) -> None:
         self._has_terminal = has_terminal
         self._skipped: set[str] = set()
@@ -180,7 +180,7 @@ class Session:
             raise
         say((f"{shown.proposal.id} edited: {said}.", "green"))
 
-    def _record(self, its_id: str, done: str, step: Step[str]) -> None:
+    def _record(self, its_id: str, done: str, step: Action[str]) -> None:
         async def marked(workspace: Workspace, ledger: Ledger) -> str:
             say((f"{its_id} {done}: {await step(workspace, ledger)}.", "green"))
             return lookup.mark(proposals.get(ledger, its_id))

@@ -12,7 +12,7 @@ from harness.ledger.runs import Run
 from harness.review import funnel
 from harness.review.funnel import Funnel
 from harness.review.nights import MARKS
-from harness.review.status import LaneStatus, Status, gather
+from harness.review.status import Brief, LaneStatus, gather
 
 _SHOWN = 8
 
@@ -34,7 +34,7 @@ async def command(check: bool, as_json: bool) -> int:
     return 1 if check and status.needs_attention else 0
 
 
-def _document(status: Status) -> dict[str, Any]:
+def _document(status: Brief) -> dict[str, Any]:
     return {
         "workspace": status.workspace,
         "needs_attention": status.needs_attention,
@@ -59,7 +59,7 @@ def _last(run: Run) -> dict[str, Any]:
     }
 
 
-def _show_queue(status: Status) -> None:
+def _show_queue(status: Brief) -> None:
     if not status.pending:
         say((status.workspace, "bold"), ": nothing waits for you.")
         return
@@ -71,7 +71,7 @@ def _show_queue(status: Status) -> None:
         say(f"  and {len(status.pending) - _SHOWN} more  ", ("→ harness queue", "cyan"))
 
 
-def _show_notices(status: Status) -> None:
+def _show_notices(status: Brief) -> None:
     for title, is_urgent in (("Needs you", True), ("Worth knowing", False)):
         if notices := [notice for notice in status.notices if notice.urgent == is_urgent]:
             say("\n", (title, "red" if is_urgent else "bold"))

@@ -43,7 +43,7 @@ class _Sort(Enum):
     OTHER = auto()
 
 
-class _Line:
+class _SplitLine:
     def __init__(self, file: SourceFile, number: int, text: str) -> None:
         self.number, self.syntax = number, file.syntax
         self._file, self._text = file, text
@@ -67,7 +67,7 @@ def doubts(file: SourceFile, target: Definition, tokens: Sequence[Token]) -> Ite
     """Yield the edits that the tokens suggest. They may repeat, and may not parse."""
     text = file.text().split("\n")
     numbers = target.lines[1:] or target.lines  # A new signature alone mends nothing.
-    lines = [_Line(file, number, text[number - 1]) for number in numbers if len(text[number - 1]) <= _LONGEST_LINE]
+    lines = [_SplitLine(file, number, text[number - 1]) for number in numbers if len(text[number - 1]) <= _LONGEST_LINE]
     names = {*file.syntax.given_names, *re.findall(r"\w+", file.text())}
     last = 0
     for written in _by_line(tokens):
@@ -96,14 +96,14 @@ def _shared(old: Sequence[str], new: Sequence[str]) -> int:
     return next(differences, min(len(old), len(new)))
 
 
-def _being_copied(lines: Sequence[_Line], written: str, last: int) -> _Line | None:
+def _being_copied(lines: Sequence[_SplitLine], written: str, last: int) -> _SplitLine | None:
     """The line that starts most like it. Of equals, the next after `last`."""
     words = _words(written)
     best = max(lines, key=lambda line: (_shared(line.words, words), line.number > last), default=None)
     return best if best and _shared(best.words, words) else None
 
 
-def _doubts_about(old: _Line, written: Sequence[Token], names: Collection[str]) -> Iterator[LineEdit]:
+def _doubts_about(old: _SplitLine, written: Sequence[Token], names: Collection[str]) -> Iterator[LineEdit]:
     so_far = ""
     for token in written:
         *whole_words, _ = _words(so_far) or [""]
@@ -131,7 +131,7 @@ def _meant(start: str, old_word: str, names: Collection[str], syntax: Syntax) ->
     return [start]
 
 
-def _edits(old: _Line, at: int, word: str) -> Iterator[tuple[int, str]]:
+def _edits(old: _SplitLine, at: int, word: str) -> Iterator[tuple[int, str]]:
     """Yield new lines with their penalties. `word` may replace the word at `at`, come before it, or skip ahead."""
     was, negation = old.words[at], old.syntax.negation
     sort, old_sort = _sort(word, old.syntax), _sort(was, old.syntax)

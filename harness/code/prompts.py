@@ -9,7 +9,7 @@ from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.source import SourceFile
 from harness.code.splice import Missing
-from harness.code.suspects import Evidence, Suspect
+from harness.code.suspects import ShownFailure, Suspect
 from harness.languages.protocol import Kind
 
 _ONLY_CODE = "Reply with only the code."
@@ -104,7 +104,7 @@ def _for_missing(file: SourceFile, target: Missing, tests: str, detail: int) -> 
     return Prompt("\n\n".join([*parts, tests]), request, 600)
 
 
-def _failures(evidence: Sequence[Evidence], detail: int) -> str:
+def _failures(evidence: Sequence[ShownFailure], detail: int) -> str:
     told = []
     for one in evidence:
         lines = [
@@ -116,7 +116,7 @@ def _failures(evidence: Sequence[Evidence], detail: int) -> str:
     return "\n\n".join(dict.fromkeys(told))
 
 
-def _rotated(evidence: Sequence[Evidence], earlier_tries: int) -> Sequence[Evidence]:
+def _rotated(evidence: Sequence[ShownFailure], earlier_tries: int) -> Sequence[ShownFailure]:
     """Once each approach has had its turn, another failure comes first."""
     turn = earlier_tries // len(_FOR_SHORT_CODE) % max(len(evidence), 1)
     return [*evidence[turn:], *evidence[:turn]]

@@ -27,7 +27,7 @@ _MOST_SUSPECTS = 12
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ShownFailure:
     """One failure, as a model is shown it."""
 
     test_lines: str
@@ -41,7 +41,7 @@ class Suspect:
     file: SourceFile
     target: Target
     weight: float
-    evidence: Sequence[Evidence]
+    evidence: Sequence[ShownFailure]
     """The most telling first."""
 
 
@@ -62,12 +62,12 @@ def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]
     files = codebase.reached(test, seeds) or codebase.reached(None, sorted(codebase.sources)[:MOST_FILES])
     graph = CallGraph(codebase, [*files, *filter(None, [test, *fixtures])])
 
-    def evidence(failure: Failure, site: CallSite | None = None) -> Evidence:
+    def evidence(failure: Failure, site: CallSite | None = None) -> ShownFailure:
         case = failed[failure]
         lines = [*failure.arguments, excerpt(failure, test, case)] if test and case else []
         line = next((line for one, line in _frames(codebase, test_path, failure) if one == site), 0)
         raised_at = site.file.text().split("\n")[line - 1].strip() if site and line else ""
-        return Evidence("\n".join(lines), failure.complaint, raised_at)
+        return ShownFailure("\n".join(lines), failure.complaint, raised_at)
 
     reached = {failure: _blamed(codebase, graph, test, test_path, failure, case) for failure, case in failed.items()}
     cleared = [_run_by(graph, test, case) for case in passing if test and any(failed.values())]
@@ -84,7 +84,7 @@ def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]
             found = test and _missing(codebase, graph, test, files, absent)
             if test and found and all((one.file, one.target) != found for one in suspects):
                 users = [case for case in cases if absent.name in case.names.all][:3]
-                shown = [Evidence(excerpt(Failure("", "", language), test, case), ()) for case in users]
+                shown = [ShownFailure(excerpt(Failure("", "", language), test, case), ()) for case in users]
                 suspects.append(Suspect(*found, 4 * top, shown or [evidence(failure)]))
     return sorted(suspects, key=lambda one: -one.weight)
 

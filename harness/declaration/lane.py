@@ -161,8 +161,6 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
     author: ClassVar[str]
     """Messages call whoever does the work by this word."""
-    input_is_a_file: ClassVar[bool] = False
-    """A gate is shown the item's own file as its input, and not all that the worker saw."""
     in_folder: bool
     """Its `repos` are plain folders."""
     base: str | None
@@ -241,7 +239,6 @@ class ModelLane(GatedLane, frozen=True, kw_only=True):
 
 class Transform(ModelLane, frozen=True, kw_only=True):
     kind = "transform"
-    input_is_a_file = True
     schema: Schema | None
 
     @property

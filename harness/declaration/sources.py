@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from harness.declaration import validate
-from harness.declaration.validate import Problem
+from harness.declaration.validate import Misfit
 from harness.errors import Unreadable
 from harness.formats import strict_yaml, user_schemas
 from harness.formats.schema import Schema
@@ -29,7 +29,7 @@ class Document(Struct, frozen=True, dict=True):
     file: str
     schema_name: str
     parsed: Parsed
-    fault: Problem | None = None
+    fault: Misfit | None = None
     """Why nothing in it can be judged."""
     saved: File = File()
 
@@ -38,7 +38,7 @@ class Document(Struct, frozen=True, dict=True):
         return {} if self.fault else self.parsed.value
 
     @cached_property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[Misfit]:
         return [self.fault] if self.fault else validate.problems(self.parsed, self.schema_name)
 
     def get_valid(self, key: str, default: Any = None) -> Any:
@@ -89,7 +89,7 @@ def read_document(file: str, source: File, schema_name: str) -> Document:
         if not isinstance(parsed.value, dict):
             raise Unreadable("it is empty." if parsed.value is None else "it must be a set of `key: value` lines.")
     except Unreadable as error:
-        return Document(file, schema_name, Parsed(), Problem(error.line, "", str(error)), source)
+        return Document(file, schema_name, Parsed(), Misfit(error.line, "", str(error)), source)
     for where, spelling in parsed.spellings.items():
         if _is_word(where):
             _put(parsed.value, where, spelling)

@@ -22,7 +22,7 @@ _TYPE_NAMES = {
 }
 
 
-class Problem(NamedTuple):
+class Misfit(NamedTuple):
     line: int
     key: str
     """The top-level key that it concerns."""
@@ -35,12 +35,11 @@ def schema(name: str) -> Schema:
     return loaded
 
 
-def problems(parsed: Parsed, schema_name: str) -> list[Problem]:
+def problems(parsed: Parsed, schema_name: str) -> list[Misfit]:
     found = [*_misfits(parsed.value, schema_name), *_control_characters(parsed.value, ())]
     first_of_each = dict(reversed(found))
     return sorted(
-        Problem(parsed.line(*where), str(where[0]) if where else "", message)
-        for where, message in first_of_each.items()
+        Misfit(parsed.line(*where), str(where[0]) if where else "", message) for where, message in first_of_each.items()
     )
 
 

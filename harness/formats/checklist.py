@@ -7,14 +7,14 @@ _OPEN_BOX = re.compile(r"\[[ \xa0]\]\s+(\S.*)", re.DOTALL)
 _ANY_BOX = re.compile(r"\[.\]\s")
 
 
-class Task(NamedTuple):
+class OpenBox(NamedTuple):
     title: str
     """The paragraph that follows the box."""
     text: str
     """That, and the notes that are indented under it, up to the next box."""
 
 
-def open_tasks(text: str) -> list[Task]:
+def open_tasks(text: str) -> list[OpenBox]:
     """Return the tasks whose box is not ticked. A box in a code block or a comment is no task."""
     from markdown_it import MarkdownIt
 
@@ -29,5 +29,5 @@ def open_tasks(text: str) -> list[Task]:
     for (span, paragraph_span, content), next_start in zip(boxes, next_starts, strict=False):
         if box := _OPEN_BOX.match(content):
             notes = lines[paragraph_span[1] : min(span[1], next_start)]
-            tasks.append(Task(" ".join(box[1].split()), "\n".join([box[1], *notes]).strip()))
+            tasks.append(OpenBox(" ".join(box[1].split()), "\n".join([box[1], *notes]).strip()))
     return tasks

@@ -46,7 +46,7 @@ def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, con
         output=output,
         output_name="output.json" if lane.format == "json" else output_name,
         input=source,
-        input_name=item.input if lane.input_is_a_file and item.input else "input.txt",
+        input_name=item.input or "input.txt",
         encoding=lane.encoding,
         context=context,
         known_tags=item.known_tags,

@@ -16,7 +16,7 @@ from harness.policy.states import Decider, ProposalState
 from harness.proposals import saved
 
 
-class Edit(NamedTuple):
+class BranchEdit(NamedTuple):
     """Changes of files, and the commit that they were made on."""
 
     made_on: str
@@ -51,17 +51,19 @@ async def require_the_latest_revision(private: PrivateRepo, change: Proposal[Cha
         )
 
 
-async def on_branch(private: PrivateRepo, change: Proposal[Change], base_tip: str, branch_tip: str | None) -> Edit:
+async def on_branch(
+    private: PrivateRepo, change: Proposal[Change], base_tip: str, branch_tip: str | None
+) -> BranchEdit:
     """What the branch changes, with the person's own commits."""
     if branch_tip is None or not is_edited(change, branch_tip):
-        return Edit(change.content.base, [change.files[path] for path in change.on_branch])
+        return BranchEdit(change.content.base, [change.files[path] for path in change.on_branch])
     base = change.content.base
     # They may have rebased it, or merged the base into it.
     shared = (await private.git.attempt("merge-base", base_tip, branch_tip)).stdout.decode().strip() or base
     # Commits that the base has since dropped are no part of the change.
     was_rewound = await private.git.is_ancestor(base, branch_tip) and await private.git.is_ancestor(shared, base)
     fork = base if was_rewound else shared
-    return Edit(fork, await private.git.changed_files(fork, branch_tip))
+    return BranchEdit(fork, await private.git.changed_files(fork, branch_tip))
 
 
 async def keep_in_step(ledger: Ledger, repo: Repo, change: Proposal[Change], tip: str | None) -> None:

@@ -17,7 +17,7 @@ from harness.ledger.store import Ledger
 from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
 from harness.proposals import branch, saved
-from harness.proposals.branch import Edit
+from harness.proposals.branch import BranchEdit
 
 _COMMITS_SEARCHED = 50
 _PATHS_SEARCHED = 200
@@ -142,7 +142,7 @@ class Comparison(Struct, frozen=True):
     async def _by_content(self, private: PrivateRepo, groups: Sequence[Group]) -> list[Decision]:
         """A squash or a cherry-pick is no ancestor of the base, so look for a commit to which an item adds nothing."""
         change, paths = self.change, {path for group in groups for path in group}
-        as_landed = Edit(change.content.base, list(change.files.values()))
+        as_landed = BranchEdit(change.content.base, list(change.files.values()))
         as_it_is = await branch.on_branch(private, change, self.base_tip, self.branch_tip)
         literal = [f":(literal){path}" for path in sorted(paths)[:_PATHS_SEARCHED]]
         touching = await private.git.attempt("rev-list", f"{change.content.base}..{self.base_tip}", "--", *literal)
@@ -161,7 +161,7 @@ class Comparison(Struct, frozen=True):
         return [*decisions, self._decision(State.SUPERSEDED, clashing, reason)]
 
 
-async def _held_by(private: PrivateRepo, commit: str, edit: Edit, groups: Sequence[Group]) -> set[str]:
+async def _held_by(private: PrivateRepo, commit: str, edit: BranchEdit, groups: Sequence[Group]) -> set[str]:
     """The paths of the groups to which the edit would add nothing."""
     wanted = {path for group in groups for path in group}
     if not (its_files := [file for file in edit.files if file.path in wanted]):
@@ -174,7 +174,7 @@ async def _held_by(private: PrivateRepo, commit: str, edit: Edit, groups: Sequen
     return {path for group in groups if lacking.isdisjoint(group) and not present.isdisjoint(group) for path in group}
 
 
-async def _clashing(private: PrivateRepo, commit: str, edit: Edit, groups: Sequence[Group]) -> list[str]:
+async def _clashing(private: PrivateRepo, commit: str, edit: BranchEdit, groups: Sequence[Group]) -> list[str]:
     wanted = {path for group in groups for path in group}
     if not (its_files := [file for file in edit.files if file.path in wanted]):
         return []

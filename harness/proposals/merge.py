@@ -19,7 +19,7 @@ from harness.ledger.store import Ledger
 from harness.policy.fence import Diff
 from harness.policy.states import ProposalState as State
 from harness.proposals import branch, choice, saved
-from harness.proposals.branch import Edit
+from harness.proposals.branch import BranchEdit
 
 
 class Merged(Struct, frozen=True):
@@ -46,7 +46,7 @@ async def merge(
     await branch.require_the_latest_revision(private, change, branch_tip)
     held = await branch.on_branch(private, change, base.commit, branch_tip)
     decided = set(change.parts(State.ACCEPTED, State.REJECTED, State.UNDONE))
-    from_branch = Edit(held.made_on, [file for file in held.files if file.path not in decided])
+    from_branch = BranchEdit(held.made_on, [file for file in held.files if file.path not in decided])
     edits = [*await _saved_edits(private, change, {file.path for file in from_branch.files}), from_branch]
     available = {file.path for edit in edits for file in edit.files}
     if names:
@@ -70,32 +70,32 @@ async def merge(
             )
 
 
-async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch: Collection[str]) -> list[Edit]:
+async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch: Collection[str]) -> list[BranchEdit]:
     """Return the edits that have left the branch and may still be accepted. An undone one is as it was accepted."""
     superseded = [change.files[path] for path in change.parts(State.SUPERSEDED) if path not in on_branch]
     undone = change.parts(State.UNDONE)
     by_accept = {id(change.accepts[path]): path for path in undone if path in change.accepts}
     return [
-        Edit(change.content.base, superseded),
+        BranchEdit(change.content.base, superseded),
         *[await as_accepted(private, change, path, undone) for path in by_accept.values()],
     ]
 
 
-async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str, among: Collection[str]) -> Edit:
+async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str, among: Collection[str]) -> BranchEdit:
     """Return what the accept that took `path` did to the base, less the parts that are not `among` these."""
     accept, wanted = change.accepts[path], set(among)
 
     def is_wanted(name: str) -> bool:
         return name not in change.files or (name in wanted and change.accepts.get(name) is accept)
 
-    edit = Edit(change.content.base, list(change.files.values()))
+    edit = BranchEdit(change.content.base, list(change.files.values()))
     if accept.before and (files := await older_formats.files_of(accept, private.git)):
-        edit = Edit(accept.before, files)
-    return Edit(edit.made_on, [file for file in edit.files if is_wanted(file.path)])
+        edit = BranchEdit(accept.before, files)
+    return BranchEdit(edit.made_on, [file for file in edit.files if is_wanted(file.path)])
 
 
 async def _replay(
-    private: PrivateRepo, edits: Sequence[Edit], wanted: Collection[str], onto: str
+    private: PrivateRepo, edits: Sequence[BranchEdit], wanted: Collection[str], onto: str
 ) -> tuple[str, frozenset[str]]:
     tree = None
     for made_on, its_files in edits:

@@ -12,14 +12,14 @@ from harness.ledger.events import Moved
 from harness.ledger.proposal import is_change
 from harness.ledger.store import Ledger
 from harness.proposals import saved
-from harness.workspace import Place
+from harness.workspace import RepoUse
 
 
 def is_any_missing(ledger: Ledger) -> bool:
     return not all(Path(path).exists() for path in places.known(ledger))
 
 
-async def follow(ledger: Ledger, named: Mapping[Path, Place]) -> None:
+async def follow(ledger: Ledger, named: Mapping[Path, RepoUse]) -> None:
     """Match each place that lanes name and the ledger has never seen with one that is no longer where it was."""
     known = places.known(ledger)
     if not (new := [path for path in named if str(path) not in known and path.is_dir()]) or not known:

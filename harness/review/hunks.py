@@ -10,7 +10,7 @@ _NOTEWORTHY = ("new file", "deleted file", "old mode", "new mode", "Binary")
 _PLAIN = " mode 100644"
 
 
-class Block(NamedTuple):
+class DiffBlock(NamedTuple):
     """Lines that stay, or lines that others replace. The first line of a file is 1."""
 
     is_changed: bool
@@ -20,28 +20,28 @@ class Block(NamedTuple):
     new: Sequence[str]
 
 
-class File(NamedTuple):
+class PatchedFile(NamedTuple):
     name: str
     notes: Sequence[str]
-    hunks: Sequence[Sequence[Block]]
+    hunks: Sequence[Sequence[DiffBlock]]
 
 
-def parse(patch: str) -> list[File]:
+def parse(patch: str) -> list[PatchedFile]:
     parts = patch.replace("\r\n", "\n").removeprefix("diff --git ").split("\ndiff --git ")
     return [_file(part) for part in parts if part]
 
 
-def _file(part: str) -> File:
+def _file(part: str) -> PatchedFile:
     header, *hunks = re.split(r"\n(?=@@ )", part.removesuffix("\n"))
     names, *facts = header.split("\n")
     notes = [fact.removesuffix(_PLAIN) if "file" in fact else fact for fact in facts if fact.startswith(_NOTEWORTHY)]
     if hunks and hunks[-1].rpartition("\n")[2].startswith("\\"):
         notes.append("no final newline")
     # The first line names the file twice, as a/NAME and b/NAME.
-    return File(names[len(names) // 2 + 1 :].strip('"')[2:], notes, [list(_blocks(hunk)) for hunk in hunks])
+    return PatchedFile(names[len(names) // 2 + 1 :].strip('"')[2:], notes, [list(_blocks(hunk)) for hunk in hunks])
 
 
-def _blocks(hunk: str) -> Iterator[Block]:
+def _blocks(hunk: str) -> Iterator[DiffBlock]:
     title, *lines = hunk.split("\n")
     if not (found := _HUNK.match(title)):
         return
@@ -50,5 +50,5 @@ def _blocks(hunk: str) -> Iterator[Block]:
     for is_changed, group in groupby((line for line in lines if line[:1] != "\\"), key=lambda line: line[:1] != " "):
         signed = list(group)
         old, new = ([line[1:] for line in signed if line[:1] != sign] for sign in "+-")
-        yield Block(is_changed, old_start, old, new_start, new)
+        yield DiffBlock(is_changed, old_start, old, new_start, new)
         old_start, new_start = old_start + len(old), new_start + len(new)

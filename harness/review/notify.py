@@ -15,7 +15,7 @@ from harness.host import process
 from harness.host.secrets import Vault
 from harness.ledger.events import Notified, SecretUsed
 from harness.ledger.store import Ledger
-from harness.review.status import Notice, Status, gather
+from harness.review.status import Brief, Notice, gather
 from harness.run import on_host
 from harness.workspace import CONFIG, Workspace
 
@@ -30,7 +30,7 @@ def brief(workspace: Workspace, ledger: Ledger) -> str:
     return "\n".join([*lines, ""])
 
 
-def _lines(status: Status) -> Iterator[str]:
+def _lines(status: Brief) -> Iterator[str]:
     urgent = [notice for notice in status.notices if notice.urgent]
     waiting = f"{count(len(status.pending), 'proposal')} pending" if status.pending else "nothing is pending"
     yield f"{status.workspace}: {waiting}{f', {len(urgent)} to look into' if urgent else ''}"

@@ -63,7 +63,7 @@ class LaneStatus:
 
 
 @dataclass
-class Status:
+class Brief:
     workspace: str
     dates: list[str]
     pending: list[AnyProposal]
@@ -79,11 +79,11 @@ def local(moment: float, zone: tzinfo) -> str:
     return f"{datetime.fromtimestamp(moment, zone):%a %Y-%m-%d %H:%M}"
 
 
-def gather(workspace: Workspace, ledger: Ledger, now: float) -> Status:
+def gather(workspace: Workspace, ledger: Ledger, now: float) -> Brief:
     config = workspace.config
     nights = Nights(config.zone, now)
     grid, installed = nights.outcomes(ledger), installs.current(ledger)
-    status = Status(workspace.name, list(map(str, nights.dates)), proposals.pending(ledger))
+    status = Brief(workspace.name, list(map(str, nights.dates)), proposals.pending(ledger))
     status.notices += _workspace_notices(ledger, config, status.pending, now)
     status.notices += _overlap_notices(ledger, status.pending)
     for name in sorted({*workspace.lane_files, *installed.schedules}):

@@ -23,15 +23,15 @@ from harness.workspace import Workspace
 _RESTORE = "Restore ledger.db from a backup, or move it aside to start a new one."
 
 
-class Finding(NamedTuple):
+class Inconsistency(NamedTuple):
     problem: str
     repair: str
 
 
-async def verify(workspace: Workspace, ledger: Ledger) -> list[Finding]:
+async def verify(workspace: Workspace, ledger: Ledger) -> list[Inconsistency]:
     # Nothing is appended to a ledger that is not sound.
     if broken := integrity.first_fault(ledger):
-        return [Finding(broken, _RESTORE)]
+        return [Inconsistency(broken, _RESTORE)]
     await recover(ledger)
     await moves.follow(ledger, named := workspace.places())
     async with locked_queue(ledger):
@@ -46,7 +46,7 @@ async def verify(workspace: Workspace, ledger: Ledger) -> list[Finding]:
     return findings
 
 
-def _file_faults(ledger: Ledger, known: list[AnyProposal]) -> Iterator[Finding]:
+def _file_faults(ledger: Ledger, known: list[AnyProposal]) -> Iterator[Inconsistency]:
     state = ledger.state
     for proposal in known:
         reject = f"Restore it from a backup, or run `harness reject {proposal.id}`."
@@ -54,26 +54,28 @@ def _file_faults(ledger: Ledger, known: list[AnyProposal]) -> Iterator[Finding]:
             continue
         if is_change(proposal):
             if not saved.packs(ledger, proposal):
-                yield Finding(f"The saved copy of {proposal.id} is missing from {state.proposal(proposal.id)}.", reject)
+                yield Inconsistency(
+                    f"The saved copy of {proposal.id} is missing from {state.proposal(proposal.id)}.", reject
+                )
         elif (file := files.read(state.inbox(proposal.id), 1 << 30)).fault:
-            yield Finding(f"{state.inbox(proposal.id)}: {file.fault}", reject)
+            yield Inconsistency(f"{state.inbox(proposal.id)}: {file.fault}", reject)
         elif digest(file.data.decode(errors="replace").strip().encode()) != proposal.content.digest:
-            yield Finding(f"{state.inbox(proposal.id)} is not what the gates passed.", reject)
+            yield Inconsistency(f"{state.inbox(proposal.id)} is not what the gates passed.", reject)
     ids = {proposal.id for proposal in known}
     for path in sorted((state.root / "inbox").glob("[!.]*")):
         if path.stem not in ids:
-            yield Finding(f"{path} is in the inbox, but not in the ledger.", "Move it elsewhere, or delete it.")
+            yield Inconsistency(f"{path} is in the inbox, but not in the ledger.", "Move it elsewhere, or delete it.")
 
 
 async def _branch_faults(
     ledger: Ledger, path: Path, is_folder: bool, changes: list[Proposal[Change]], lanes: set[str]
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[Inconsistency]:
     ours = {one.content.branch: one for one in changes if one.content.repo == str(path)}
     try:
         repo = await open_place(ledger.state, path, is_folder)
     except Refused as error:
         if waiting := [one.id for one in ours.values() if one.state is ProposalState.PENDING]:
-            yield Finding(
+            yield Inconsistency(
                 f"{waiting[0]} cannot be checked: {error}", f"Bring the repo back, or `harness reject {waiting[0]}`."
             )
         return
@@ -83,13 +85,13 @@ async def _branch_faults(
         if not branch.startswith(BRANCH_PREFIX) or lane not in lanes:
             continue
         if (proposal := ours.get(branch)) is None:
-            yield Finding(
+            yield Inconsistency(
                 f"{path} has the branch {branch}, which no run of this workspace made.",
                 f"If another workspace made it, rename one of the two lanes. Otherwise: git branch -D {branch}",
             )
         elif proposal.state is ProposalState.PENDING and not await _holds_our_commit(repo, proposal, tip):
             problem = f"{branch} in {path} no longer holds the commit that the gates passed."
-            yield Finding(
+            yield Inconsistency(
                 problem, f"git branch -f {branch} {proposal.commits[-1]}, or accept it, which gates it again."
             )
     for branch, proposal in ours.items():
@@ -97,7 +99,7 @@ async def _branch_faults(
             problem = (
                 f"{proposal.id} is pending, but {path} lacks its branch or its base, {proposal.content.base_branch}."
             )
-            yield Finding(problem, f"Restore that branch, or run `harness reject {proposal.id}`.")
+            yield Inconsistency(problem, f"Restore that branch, or run `harness reject {proposal.id}`.")
 
 
 async def _holds_our_commit(repo: Repo, change: Proposal[Change], tip: str) -> bool:

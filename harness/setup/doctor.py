@@ -35,35 +35,35 @@ from harness.proposals import remote
 from harness.run import approval, on_host
 from harness.schedule import crontab, pins, systemd
 from harness.schedule.install import secret_advice
-from harness.setup.model_doctor import Finding, examine_model
+from harness.setup.model_doctor import Diagnosis, examine_model
 from harness.setup.server_doctor import examine_server
 from harness.workspace import Workspace
 
 _LOOK_UP = 'case "$1" in */*) test -x "$1";; *) command -v "$1";; esac'
 
 
-async def _tried(subject: str, check: Awaitable[str]) -> Finding:
+async def _tried(subject: str, check: Awaitable[str]) -> Diagnosis:
     try:
-        return Finding("ok", subject, await check)
+        return Diagnosis("ok", subject, await check)
     except HarnessError as error:
-        return Finding("fault", subject, str(error))
+        return Diagnosis("fault", subject, str(error))
 
 
-async def examine(workspace: Workspace, ledger: Ledger) -> AsyncIterator[Finding]:
+async def examine(workspace: Workspace, ledger: Ledger) -> AsyncIterator[Diagnosis]:
     config, vault = workspace.config, workspace.vault()
-    yield Finding("ok", "state", str(ledger.state.root))
+    yield Diagnosis("ok", "state", str(ledger.state.root))
     yield await _tried("git", _git())
     yield await _tried("sandbox", _sandbox(ledger, vault))
     verdicts = {name: launch.clear(workspace.lane(name)) for name in workspace.lane_files}
     lanes = [verdict for verdict in verdicts.values() if isinstance(verdict, Cleared) and verdict.lane.enabled]
     for name, verdict in verdicts.items():
         if isinstance(verdict, list):
-            yield Finding("fault", f"lane {name}", "\n".join(map(str, verdict)))
+            yield Diagnosis("fault", f"lane {name}", "\n".join(map(str, verdict)))
     for cleared in lanes:
         try:
             approval.permit(workspace, ledger, cleared.source, Act.RUN)
         except Refused as refusal:
-            yield Finding("fault", f"lane {cleared.lane.name}", str(refusal))
+            yield Diagnosis("fault", f"lane {cleared.lane.name}", str(refusal))
         async for finding in _lane(cleared, ledger, vault):
             yield finding
     async for finding in examine_server(workspace):
@@ -108,15 +108,15 @@ async def _sandbox(ledger: Ledger, vault: Vault) -> str:
     return "it denies the network, your home folder and the state, and lets a command write its worktree"
 
 
-async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator[Finding]:
+async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator[Diagnosis]:
     lane, subject = cleared.lane, f"lane {cleared.lane.name}"
     for name in sorted(cleared.secrets):
         if lane.schedule and (
             advice := secret_advice(cleared.config, lane.name, name, installs.current(ledger).scheduler)
         ):
-            yield Finding("fault", subject, advice)
+            yield Diagnosis("fault", subject, advice)
         elif "credential" in cleared.config.secrets[name]:
-            yield Finding("warning", subject, f'only its unit has the credential "{name}", so that was not tried.')
+            yield Diagnosis("warning", subject, f'only its unit has the credential "{name}", so that was not tried.')
         else:
             yield await _tried(subject, _secret(vault, name))
     for command in lane.host_commands:
@@ -126,7 +126,7 @@ async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator
             yield await _tried(subject, _workplace(cleared, lane, path, ledger, vault))
     for gate in not_live(ledger, lane):
         text = f"the gate {gate} is not live, so a scheduled run is refused. Run `harness calibrate {gate}`."
-        yield Finding("fault" if lane.schedule else "warning", subject, text)
+        yield Diagnosis("fault" if lane.schedule else "warning", subject, text)
 
 
 async def _secret(vault: Vault, name: str) -> str:
@@ -191,17 +191,17 @@ async def _require_program(checkout: Checkout, word: str, own_files: Mapping[str
         raise Refused(f"{word} is not found inside the sandbox. Add its folder to the lane's mounts and env.PATH.")
 
 
-async def _timers(workspace: Workspace, ledger: Ledger, lanes: list[Lane]) -> AsyncIterator[Finding]:
+async def _timers(workspace: Workspace, ledger: Ledger, lanes: list[Lane]) -> AsyncIterator[Diagnosis]:
     installed = installs.current(ledger)
     for lane in lanes:
         if lane.name not in installed.schedules:
-            yield Finding("warning", f"timer {lane.name}", "it is not installed. Run `harness install`.")
+            yield Diagnosis("warning", f"timer {lane.name}", "it is not installed. Run `harness install`.")
         elif installed.schedules[lane.name] != lane.schedule:
-            yield Finding("fault", f"timer {lane.name}", "its schedule has changed since. Run `harness install`.")
+            yield Diagnosis("fault", f"timer {lane.name}", "its schedule has changed since. Run `harness install`.")
         else:
             yield await _tried(f"timer {lane.name}", _timer(workspace, lane, installed.scheduler))
     if lanes and installed.scheduler != "cron" and shutil.which("systemctl") and (advice := systemd.lingering_advice()):
-        yield Finding("fault" if installed.scheduler else "warning", "timers", advice)
+        yield Diagnosis("fault" if installed.scheduler else "warning", "timers", advice)
 
 
 async def _timer(workspace: Workspace, lane: Lane, scheduler: str | None) -> str:

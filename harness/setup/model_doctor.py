@@ -28,7 +28,7 @@ _SCHEMA = parameters({"colour": "string"})
 _HEADROOM = {"transform": 2000, "agent": 8000}
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     level: Literal["ok", "warning", "fault"]
     subject: str
     text: str
@@ -36,7 +36,7 @@ class Finding(NamedTuple):
 
 async def examine_model(
     model: Model, lanes: Sequence[ModelLane], vault: Vault, on_demand: bool
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[Diagnosis]:
     subject = f"model {model.name}"
     findings = []
     try:
@@ -44,14 +44,14 @@ async def examine_model(
         async with asyncio.timeout(_PATIENCE), http.session(model.url, key) as session:
             model = replace(model, wait=min(model.wait, 2))
             client = Client(session, model, await discover(session, model, float("inf")))
-            findings.append(Finding("ok", subject, await _obeys_a_schema(client)))
+            findings.append(Diagnosis("ok", subject, await _obeys_a_schema(client)))
             findings.append(_window(client, lanes, subject))
             findings.append(await _calls_a_tool(client, subject, any(lane.tools for lane in lanes)))
     except TimeoutError:
-        findings.append(Finding("fault", subject, f"it did not answer within {_PATIENCE}s. Check the server's log."))
+        findings.append(Diagnosis("fault", subject, f"it did not answer within {_PATIENCE}s. Check the server's log."))
     except HarnessError as error:
         is_expected = isinstance(error, Unreachable) and on_demand and model.name == "default"
-        findings.append(Finding("warning" if is_expected else "fault", subject, vault.mask(str(error))))
+        findings.append(Diagnosis("warning" if is_expected else "fault", subject, vault.mask(str(error))))
     for finding in findings:
         yield finding
 
@@ -70,26 +70,28 @@ async def _obeys_a_schema(client: Client) -> str:
     return f"{client.model.model} answers at {client.model.url}, and obeys a schema"
 
 
-async def _calls_a_tool(client: Client, subject: str, is_needed: bool) -> Finding:
+async def _calls_a_tool(client: Client, subject: str, is_needed: bool) -> Diagnosis:
     tool = ToolSpec("read_file", read_file.DESCRIPTION, read_file.PARAMETERS)
     request = Request([_SYSTEM, Message("user", "Call read_file on the path README.md.")], [tool], thinking=False)
     try:
         if (await client.complete(request, _TOKENS, monotonic() + _PATIENCE)).calls:
-            return Finding("ok", subject, "it calls a tool")
+            return Diagnosis("ok", subject, "it calls a tool")
         problem = "it did not call a tool when asked. Check the server's tool-call parser, or set tool_calls: json."
     except HarnessError as error:
         problem = f"it cannot call a tool: {error}"
-    return Finding("fault" if is_needed else "warning", subject, problem)
+    return Diagnosis("fault" if is_needed else "warning", subject, problem)
 
 
-def _window(client: Client, lanes: Sequence[ModelLane], subject: str) -> Finding:
+def _window(client: Client, lanes: Sequence[ModelLane], subject: str) -> Diagnosis:
     if not (window := client.server.window):
-        return Finding("warning", subject, "the server does not report its window. Set context for it in harness.yaml.")
+        return Diagnosis(
+            "warning", subject, "the server does not report its window. Set context for it in harness.yaml."
+        )
     for lane in lanes:
         if (
             needed := likely_tokens(Request([Message("user", lane.prompt + lane.memory)])) + _HEADROOM[lane.kind]
         ) > window:
-            return Finding(
+            return Diagnosis(
                 "fault", subject, f"its window is {window} tokens, and {lane.name} needs {needed}. Raise the server's."
             )
-    return Finding("ok", subject, f"its window of {window} tokens fits its lanes")
+    return Diagnosis("ok", subject, f"its window of {window} tokens fits its lanes")

@@ -18,7 +18,7 @@ from harness.model.discovery import discover
 from harness.setup import downloads, last_start
 from harness.setup.downloads import Tell
 from harness.setup.last_start import LastStart
-from harness.setup.server_faults import FREE_THE_PORT, Fault, Log
+from harness.setup.server_faults import FREE_THE_PORT, Log, ServerFailure
 from harness.setup.server_plan import ServerPlan
 
 _LONGEST_START = 6 * 3600  # By hand, a first start downloads the weights.
@@ -132,7 +132,7 @@ async def _serve_or_step_down(plan: ServerPlan, tell: Tell) -> ServerPlan:
             while True:
                 await asyncio.sleep(3600)
     except ServerDied as error:
-        if error.fault is Fault.OUT_OF_MEMORY and (smaller := plan.smaller()):
+        if error.fault is ServerFailure.OUT_OF_MEMORY and (smaller := plan.smaller()):
             return smaller
         # A step is kept only once it has worked.
         kept = last_start.read(plan.subject).rung

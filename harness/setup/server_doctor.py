@@ -14,7 +14,7 @@ from harness.host import process, registries
 from harness.host.process import CannotStart
 from harness.schedule import systemd
 from harness.setup import last_start, serve, server_faults, server_plan
-from harness.setup.model_doctor import Finding
+from harness.setup.model_doctor import Diagnosis
 from harness.setup.server_plan import DEFAULT_WEIGHTS, ServerPlan
 from harness.workspace import Workspace
 
@@ -34,7 +34,7 @@ class _Card(NamedTuple):
     free: int
 
 
-async def examine_server(workspace: Workspace) -> AsyncIterator[Finding]:
+async def examine_server(workspace: Workspace) -> AsyncIterator[Diagnosis]:
     """Nothing, where the model is plainly served by other means."""
     config = workspace.config
     model = config.models.get("default")
@@ -52,7 +52,7 @@ async def examine_server(workspace: Workspace) -> AsyncIterator[Finding]:
             async for finding in _needs(plan, program, is_running):
                 yield finding
     except HarnessError as error:
-        yield Finding("fault" if config.serve else "warning", "server", str(error))
+        yield Diagnosis("fault" if config.serve else "warning", "server", str(error))
 
 
 def _port_is_taken(plan: ServerPlan) -> bool:
@@ -63,20 +63,20 @@ def _port_is_taken(plan: ServerPlan) -> bool:
     return False
 
 
-def _last_start(plan: ServerPlan) -> Iterator[Finding]:
+def _last_start(plan: ServerPlan) -> Iterator[Diagnosis]:
     if failure := last_start.read(plan.subject).failure:
-        yield Finding("warning", "server", f"when it last ran, {failure}")
+        yield Diagnosis("warning", "server", f"when it last ran, {failure}")
     if plan.rung:
         text = f"it starts on {plan.place_on_ladder}. `harness serve-model --reset` tries the larger steps again."
-        yield Finding("ok", "server", text)
+        yield Diagnosis("ok", "server", text)
 
 
-def _unit(workspace: Workspace) -> Iterator[Finding]:
+def _unit(workspace: Workspace) -> Iterator[Diagnosis]:
     if names := systemd.unpinned_server_variables(workspace):
-        yield Finding("warning", "server", f"its unit lacks this shell's {', '.join(names)}. Run `harness install`.")
+        yield Diagnosis("warning", "server", f"its unit lacks this shell's {', '.join(names)}. Run `harness install`.")
 
 
-async def _needs(plan: ServerPlan, program: Path, is_running: bool) -> AsyncIterator[Finding]:
+async def _needs(plan: ServerPlan, program: Path, is_running: bool) -> AsyncIterator[Diagnosis]:
     size = _size_of_weights(plan)
     yield await _card(plan, None if is_running else size)
     yield _room(plan, size)
@@ -106,22 +106,22 @@ async def _visible_cards() -> list[_Card]:
     return cards
 
 
-async def _card(plan: ServerPlan, size: int | None) -> Finding:
+async def _card(plan: ServerPlan, size: int | None) -> Diagnosis:
     try:
         cards = await _visible_cards()
     except HarnessError as error:
         if plan.backend == "vllm":
-            return Finding("fault", "card", f"{error}. {server_faults.INSTALL_THE_DRIVER}")
-        return Finding("warning", "card", f"{error}, so llama-server may run on the CPU.")
+            return Diagnosis("fault", "card", f"{error}. {server_faults.INSTALL_THE_DRIVER}")
+        return Diagnosis("warning", "card", f"{error}, so llama-server may run on the CPU.")
     if plan.backend == "vllm" and not any(arg.replace("_", "-").startswith(_SEVERAL_CARDS) for arg in plan.args):
         cards = cards[:1]
     free, needed = sum(card.free for card in cards), int((size or 0) * _SHARE_THAT_IS_LOADED)
     text = f"{' and '.join(card.name for card in cards)}, with {_gib(free)} free"
     if free >= needed:
-        return Finding("ok", "card", f"{text} for about {_gib(needed)} of weights" if needed else text)
+        return Diagnosis("ok", "card", f"{text} for about {_gib(needed)} of weights" if needed else text)
     can_spill = plan.backend != "vllm" or any(arg.startswith("--cpu-offload") for arg in plan.argv)
     advice = "Close the other programs that nvidia-smi shows, or choose smaller weights."
-    return Finding(
+    return Diagnosis(
         "warning" if can_spill else "fault", "card", f"{text}, and the weights take {_gib(needed)}. {advice}"
     )
 
@@ -148,52 +148,52 @@ def _size_of_weights(plan: ServerPlan) -> int | None:
     return _size(folder) if is_whole and not any(folder.glob("blobs/*.incomplete")) else None
 
 
-def _room(plan: ServerPlan, size: int | None) -> Finding:
+def _room(plan: ServerPlan, size: int | None) -> Diagnosis:
     if os.path.isabs(plan.weights):
         if not os.path.exists(plan.weights):
-            return Finding("fault", "weights", f"{plan.weights} does not exist. Correct serve.weights.")
-        return Finding("ok", "weights", f"{plan.weights}, {_gib(size or 0)}")
+            return Diagnosis("fault", "weights", f"{plan.weights} does not exist. Correct serve.weights.")
+        return Diagnosis("ok", "weights", f"{plan.weights}, {_gib(size or 0)}")
     folder = _download_folder(plan)
     free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
     missing = (size or _DEFAULT_WEIGHTS_SIZE) - _size(folder)
     if size and missing < size / 100:
-        return Finding("ok", "weights", f"{plan.weights} is in {folder.parent}")
+        return Diagnosis("ok", "weights", f"{plan.weights} is in {folder.parent}")
     text = f"{plan.weights} is still to be downloaded, and {folder.parent} has {_gib(free)} free"
     if free < missing:
         wanted = f"It needs {_gib(missing)}" if size else "That may be too little"
-        return Finding("fault" if size else "warning", "weights", f"{text}. {wanted}: make room, or set HF_HOME.")
-    return Finding("warning", "weights", f"{text}. Run `harness serve-model` once by hand.")
+        return Diagnosis("fault" if size else "warning", "weights", f"{text}. {wanted}: make room, or set HF_HOME.")
+    return Diagnosis("warning", "weights", f"{text}. Run `harness serve-model` once by hand.")
 
 
-async def _version(program: Path, python: str) -> Finding:
+async def _version(program: Path, python: str) -> Diagnosis:
     finished = await process.system(python, "-P", "-c", _ASK_FOR_VERSION)
     if finished.code != 0:  # A wrapper, then. Asking it is slow, since it loads PyTorch.
         finished = await process.system(program, "--version")
     found = re.search(r"^(?:vllm )?((\d+)\.(\d+)\S*)$", lossy(finished.stdout), re.MULTILINE | re.IGNORECASE)
     if not found:
-        return Finding("warning", "vllm", f"its version is unknown: {program} --version {finished.brief}")
+        return Diagnosis("warning", "vllm", f"its version is unknown: {program} --version {finished.brief}")
     if (int(found[2]), int(found[3])) < _OLDEST_VLLM:
         oldest = ".".join(map(str, _OLDEST_VLLM))
-        return Finding("fault", "vllm", f"{found[1]} is older than {oldest}. {server_faults.UPGRADE_VLLM}")
-    return Finding("ok", "vllm", f"{found[1]}, at {program}")
+        return Diagnosis("fault", "vllm", f"{found[1]} is older than {oldest}. {server_faults.UPGRADE_VLLM}")
+    return Diagnosis("ok", "vllm", f"{found[1]}, at {program}")
 
 
-def _compiler(plan: ServerPlan) -> Finding:
+def _compiler(plan: ServerPlan) -> Diagnosis:
     """As Triton looks for it."""
     names = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
     for name in names:
         if found := shutil.which(name, path=plan.env.get("PATH")):
-            return Finding("ok", "compiler", found)
+            return Diagnosis("ok", "compiler", found)
     text = f"vLLM needs a C compiler as it starts, and there is no {' or '.join(names)}."
-    return Finding("fault", "compiler", f"{text} {server_faults.INSTALL_A_COMPILER}")
+    return Diagnosis("fault", "compiler", f"{text} {server_faults.INSTALL_A_COMPILER}")
 
 
-async def _headers(python: str) -> Finding:
+async def _headers(python: str) -> Diagnosis:
     header = Path(os.fsdecode((await process.system(python, "-P", "-c", _ASK_FOR_HEADERS)).stdout).strip(), "Python.h")
     if header.is_file():
-        return Finding("ok", "headers", str(header))
+        return Diagnosis("ok", "headers", str(header))
     text = f"vLLM needs Python's headers as it starts, and there is no {header}."
-    return Finding("fault", "headers", f"{text} {server_faults.INSTALL_THE_HEADERS}")
+    return Diagnosis("fault", "headers", f"{text} {server_faults.INSTALL_THE_HEADERS}")
 
 
 def _gib(size: int) -> str:

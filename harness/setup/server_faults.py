@@ -19,7 +19,7 @@ class Symptom(NamedTuple):
     remedy: str
 
 
-class Fault(Enum):
+class ServerFailure(Enum):
     """Where a log shows several, the first here is the root."""
 
     NO_HEADERS = Symptom(r"Python\.h.{0,20}(No such file|not found)", "lacks Python's headers", INSTALL_THE_HEADERS)
@@ -66,13 +66,13 @@ class Log:
     """Watches a server's output as it comes, and keeps the first line that shows each fault."""
 
     def __init__(self) -> None:
-        self._evidence: dict[Fault, str] = {}
+        self._evidence: dict[ServerFailure, str] = {}
         self._unfinished = ""
 
     def feed(self, chunk: bytes) -> None:
         lines = re.split(r"[\r\n]", self._unfinished + chunk.decode(errors="replace"))
         self._unfinished = lines[-1][-2000:]
-        for fault in Fault:
+        for fault in ServerFailure:
             for line in lines:
                 if fault not in self._evidence and re.search(fault.value.pattern, line, re.IGNORECASE):
                     self._evidence[fault] = line
@@ -81,8 +81,8 @@ class Log:
         self._evidence.clear()
 
     @property
-    def fault(self) -> Fault | None:
-        return next((fault for fault in Fault if fault in self._evidence), None)
+    def fault(self) -> ServerFailure | None:
+        return next((fault for fault in ServerFailure if fault in self._evidence), None)
 
-    def explain(self, fault: Fault) -> str:
+    def explain(self, fault: ServerFailure) -> str:
         return f"{fault.value.cause} ({one_line(self._evidence[fault], 240)}). {fault.value.remedy}"

@@ -20,7 +20,7 @@ DEFAULT_WEIGHTS = {"vllm": "Qwen/Qwen3.5-35B-A3B-GPTQ-Int4", "embedded": "Huggin
 _DEFAULT_MODEL = Model("default", "http://127.0.0.1:8000/v1", "qwen")
 
 
-class Step(NamedTuple):
+class MemoryStep(NamedTuple):
     window: int
     slots: int
     flags: tuple[str, ...] = ()
@@ -32,15 +32,20 @@ class Step(NamedTuple):
 _EAGER = ("--enforce-eager",)
 _LADDERS = {
     "vllm": (
-        Step(32768, 4),
-        Step(32768, 4, _EAGER),
-        Step(16384, 4, _EAGER),
-        Step(16384, 2, _EAGER),
-        Step(16384, 2, (*_EAGER, "--cpu-offload-gb", "4")),
+        MemoryStep(32768, 4),
+        MemoryStep(32768, 4, _EAGER),
+        MemoryStep(16384, 4, _EAGER),
+        MemoryStep(16384, 2, _EAGER),
+        MemoryStep(16384, 2, (*_EAGER, "--cpu-offload-gb", "4")),
     ),
     # Its own --fit moves layers off the card first, as long as --n-gpu-layers is left unset.
-    "llama-server": (Step(16384, 4), Step(16384, 2), Step(8192, 2), Step(8192, 2, ("--cpu-moe",))),
-    "embedded": (Step(4096, 4),),
+    "llama-server": (
+        MemoryStep(16384, 4),
+        MemoryStep(16384, 2),
+        MemoryStep(8192, 2),
+        MemoryStep(8192, 2, ("--cpu-moe",)),
+    ),
+    "embedded": (MemoryStep(4096, 4),),
 }
 # An argument that starts with one of these shows that the person has sized the server themselves.
 _SIZE_OPTIONS = (
@@ -66,11 +71,11 @@ class ServerPlan(Struct, frozen=True):
     """The person's own."""
     folder: Path | None
     """Where relative paths start."""
-    ladder: tuple[Step, ...]
+    ladder: tuple[MemoryStep, ...]
     rung: int = 0
 
     @property
-    def step(self) -> Step:
+    def step(self) -> MemoryStep:
         return self.ladder[self.rung]
 
     @property
@@ -171,9 +176,9 @@ def _located(weights: str, start: Path) -> str:
     return str(path) if path.exists() or weights.startswith(("~", ".")) or weights.endswith(".gguf") else weights
 
 
-def _ladder(backend: str, model: Model, args: tuple[str, ...]) -> tuple[Step, ...]:
+def _ladder(backend: str, model: Model, args: tuple[str, ...]) -> tuple[MemoryStep, ...]:
     top = _LADDERS[backend][0]
     has_sizes = any(arg.replace("_", "-").startswith(_SIZE_OPTIONS) or arg in _SHORT_SIZE_OPTIONS for arg in args)
     if has_sizes or model.context or model.concurrency != top.slots:
-        return (Step(model.context or top.window, model.concurrency),)
+        return (MemoryStep(model.context or top.window, model.concurrency),)
     return _LADDERS[backend]

@@ -33,7 +33,7 @@ class Shown(NamedTuple):
     note: str = ""
 
 
-class Reading(Struct):
+class RowsShown(Struct):
     """How much of a file the model has been shown."""
 
     rows: int
@@ -52,7 +52,7 @@ class ToolContext(Struct):
     repo_path: Path
     fence: Fence | None
     output_limit: int
-    readings: dict[str, Reading] = {}
+    readings: dict[str, RowsShown] = {}
     strays: set[str] = set()
     """New files that the fence would turn down."""
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from harness.tools.context import PAGE_BYTES, Arguments, Reading, Shown, ToolContext, ToolError, parameters
+from harness.tools.context import PAGE_BYTES, Arguments, RowsShown, Shown, ToolContext, ToolError, parameters
 from harness.tools.text_file import MAX_BYTES, TextFile
 
 DESCRIPTION = "Read a text file. offset is the first line (from 1) and limit the number of lines."
@@ -35,7 +35,7 @@ async def call(context: ToolContext, arguments: Arguments) -> Shown | str:
     if before and not page:
         raise ToolError(f"{file.name} has only {before} lines. Give a smaller offset.")
     last = before + len(page)
-    reading = context.readings.setdefault(file.name, Reading(last + after))
+    reading = context.readings.setdefault(file.name, RowsShown(last + after))
     reading.seen.update(range(before, last))
     if not page:
         return f"{file.name} is empty."

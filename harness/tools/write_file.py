@@ -1,5 +1,5 @@
 from harness.formats.text import newline_of, unix_lines
-from harness.tools.context import PAGE_BYTES, Arguments, Reading, ToolContext, ToolError, parameters
+from harness.tools.context import PAGE_BYTES, Arguments, RowsShown, ToolContext, ToolError, parameters
 from harness.tools.text_file import TextFile
 
 DESCRIPTION = "Create a file, or replace the whole of one."
@@ -32,5 +32,5 @@ async def call(context: ToolContext, arguments: Arguments) -> str:
         content += "\n"
     path.parent.mkdir(parents=True, exist_ok=True)
     file.write(content.replace("\n", newline_of(before or arguments["content"])))
-    context.readings[name] = Reading(rows=0)
+    context.readings[name] = RowsShown(rows=0)
     return await context.done("Wrote", name)

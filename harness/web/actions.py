@@ -28,7 +28,7 @@ from harness.workspace import Workspace
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class Done(NamedTuple):
+class ActionResult(NamedTuple):
     text: str
     can_be_undone: bool = False
 
@@ -46,26 +46,26 @@ def _only(proposal: AnyProposal) -> list[str]:
     return [] if is_all and set(ticked).isdisjoint(proposal.parts(ProposalState.UNDONE)) else ticked
 
 
-async def _accept(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Done:
+async def _accept(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
     terms = Terms(_only(proposal), keep="keep" in request.form, anyway="anyway" in request.form, seen=_seen())
-    return Done(f"accepted: {await accept(workspace, ledger, proposal.id, terms)}", can_be_undone=True)
+    return ActionResult(f"accepted: {await accept(workspace, ledger, proposal.id, terms)}", can_be_undone=True)
 
 
-async def _reject(_: Workspace, ledger: Ledger, proposal: AnyProposal) -> Done:
+async def _reject(_: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
     said = await reject(ledger, proposal.id, request.form.get("reason", "").strip(), _only(proposal), _seen())
-    return Done(f"rejected: {said}", can_be_undone=True)
+    return ActionResult(f"rejected: {said}", can_be_undone=True)
 
 
-async def _revise(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Done:
+async def _revise(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
     note = unix_lines(request.form.get("note", ""))
-    return Done(f"sent back: {await send_back(workspace, ledger, proposal.id, note, _only(proposal), _seen())}")
+    return ActionResult(f"sent back: {await send_back(workspace, ledger, proposal.id, note, _only(proposal), _seen())}")
 
 
-async def _undo(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Done:
-    return Done(f"undone: {await undo(ledger, proposal.id, _seen())}")
+async def _undo(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
+    return ActionResult(f"undone: {await undo(ledger, proposal.id, _seen())}")
 
 
-async def _edit(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Done:
+async def _edit(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
     text, anyway = unix_lines(request.form["text"]), "anyway" in request.form
     original = await edit.original(ledger, proposal, request.form["name"])
     if original.mark != _seen():
@@ -74,17 +74,17 @@ async def _edit(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> 
     data = original.data if text == decode(original.data) else encode(text, original.data)
     said = await edit.edit(workspace, ledger, proposal.id, edit.Correction(original.part, data, original.mark, anyway))
     if "accept" not in request.args:
-        return Done(f"edited: {said}")
+        return ActionResult(f"edited: {said}")
     try:
         accepted = await edit.accept_edited(workspace, ledger, proposal.id, original.part, anyway)
     except PartlyDone as error:
-        return Done(f"edited and accepted: {error}")
+        return ActionResult(f"edited and accepted: {error}")
     except HarnessError as error:
-        return Done(f"edited, but not accepted: {error}")
-    return Done(f"edited and accepted: {accepted}", can_be_undone=True)
+        return ActionResult(f"edited, but not accepted: {error}")
+    return ActionResult(f"edited and accepted: {accepted}", can_be_undone=True)
 
 
-ACTIONS: dict[str, Callable[[Workspace, Ledger, AnyProposal], Awaitable[Done]]] = {
+ACTIONS: dict[str, Callable[[Workspace, Ledger, AnyProposal], Awaitable[ActionResult]]] = {
     "accept": _accept,
     "reject": _reject,
     "revise": _revise,

@@ -44,7 +44,7 @@ def side_by_side(patch: str, all_prose: bool = False) -> list[FileDiff]:
     ]
 
 
-def _rows(file: hunks.File, prose: bool) -> Iterator[tuple[Side, Side]]:
+def _rows(file: hunks.PatchedFile, prose: bool) -> Iterator[tuple[Side, Side]]:
     for hunk in filter(None, file.hunks):
         if max(hunk[0].old_start, hunk[0].new_start) > 1:
             yield Side("⋯", (), "hunk"), Side("⋯", (), "hunk")

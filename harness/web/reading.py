@@ -28,7 +28,7 @@ class Field(NamedTuple):
     new: str | None
 
 
-class Pair(NamedTuple):
+class PassageRow(NamedTuple):
     """A cue or a paragraph, and what was made of it."""
 
     source: str
@@ -36,53 +36,53 @@ class Pair(NamedTuple):
     time: str = ""
 
 
-class Reading(Struct, frozen=True):
+class Rendering(Struct, frozen=True):
     fields: Sequence[Field] = ()
     opening: str = ""
     """Of a note whose fields alone have changed: they are judged by it."""
     report: Markup | None = None
-    pairs: Sequence[Pair] = ()
+    pairs: Sequence[PassageRow] = ()
     diffs: Sequence[FileDiff] = ()
     exact: Sequence[FileDiff] = ()
     """The lines behind a table of fields, which shows no comments or layout."""
     given: str = ""
 
 
-def first_of(parts: Sequence[Part]) -> dict[str, Reading]:
+def first_of(parts: Sequence[Part]) -> dict[str, Rendering]:
     """As many as make a quick page. The browser asks for the others as they come into view."""
     sizes = (len(part.patch) + len(part.source) + len(part.output) for part in parts)
     before_each = zip(parts, accumulate(sizes, initial=0), strict=False)
     return {part.name: of(part) for part, before in before_each if before < _CHARACTERS_AT_ONCE}
 
 
-def of(part: Part) -> Reading:
+def of(part: Part) -> Rendering:
     if not part.patch:
         return _report(part)
     files = diffs.side_by_side(part.patch)
     if part.source_name not in ("", PREPARED, part.name):
-        return Reading(pairs=_pairs(part), diffs=[file for file in files if not file.is_one_sided])
+        return Rendering(pairs=_pairs(part), diffs=[file for file in files if not file.is_one_sided])
     if part.source_name == part.name and diffs.is_prose(part.name):
         with suppress(Unreadable):
             old, new = (frontmatter.read(text.encode()) for text in (part.source, part.output))
             if old.fields != new.fields and old.body == new.body:
                 opening = old.body.strip()[:_OPENING] + "…" * (len(old.body.strip()) > _OPENING)
-                return Reading(fields=_fields(old.fields, new.fields), opening=opening, exact=files)
+                return Rendering(fields=_fields(old.fields, new.fields), opening=opening, exact=files)
             if old.fields != new.fields:
-                return Reading(fields=_fields(old.fields, new.fields), diffs=files)
-    return Reading(diffs=files)
+                return Rendering(fields=_fields(old.fields, new.fields), diffs=files)
+    return Rendering(diffs=files)
 
 
-def _report(part: Part) -> Reading:
+def _report(part: Part) -> Rendering:
     if _cues(part.output) and _cues(part.source):
-        return Reading(pairs=_pairs(part))
+        return Rendering(pairs=_pairs(part))
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(part.output), dict | list):
             indented = json.dumps(value, indent=2, ensure_ascii=False)
-            return Reading(report=markdown.rendered(re.sub(r"(?m)^", "    ", indented)), given=part.source)
+            return Rendering(report=markdown.rendered(re.sub(r"(?m)^", "    ", indented)), given=part.source)
     with suppress(Unreadable):
         if fields := (note := frontmatter.read(part.output.encode())).fields:
-            return Reading(fields=_fields(fields, fields), report=markdown.rendered(note.body), given=part.source)
-    return Reading(report=markdown.rendered(part.output), given=part.source)
+            return Rendering(fields=_fields(fields, fields), report=markdown.rendered(note.body), given=part.source)
+    return Rendering(report=markdown.rendered(part.output), given=part.source)
 
 
 def _fields(old: dict[str, Any], new: dict[str, Any]) -> list[Field]:
@@ -105,15 +105,15 @@ def _cues(text: str) -> list[subtitles.Cue]:
     return []
 
 
-def _pairs(part: Part) -> list[Pair]:
+def _pairs(part: Part) -> list[PassageRow]:
     """Cue by cue or paragraph by paragraph where they match, and otherwise whole."""
     old, new = _cues(part.source), _cues(part.output)
     if old and [(cue.start_ms, cue.end_ms) for cue in old] == [(cue.start_ms, cue.end_ms) for cue in new]:
-        return [Pair(one.text, other.text, _clock(one.start_ms)) for one, other in zip(old, new, strict=True)]
+        return [PassageRow(one.text, other.text, _clock(one.start_ms)) for one, other in zip(old, new, strict=True)]
     sources, outputs = (re.split(r"\n{2,}", unix_lines(text).strip("\n")) for text in (part.source, part.output))
     if len(sources) != len(outputs):
-        return [Pair(part.source, part.output)]
-    return list(map(Pair, sources, outputs))
+        return [PassageRow(part.source, part.output)]
+    return list(map(PassageRow, sources, outputs))
 
 
 def _clock(milliseconds: int) -> str:

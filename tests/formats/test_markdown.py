@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.errors import Unreadable
-from harness.formats.markdown import Document
+from harness.formats.markdown import MarkdownDocument
 
 # Every word of prose, and no other, has a capital Z.
 PAGE = """\
@@ -81,7 +81,7 @@ $$
 
 
 def rewritten(text, change):
-    document = Document(text)
+    document = MarkdownDocument(text)
     return document.with_texts(
         {n: document.fit(part, change(part.prose.text)) for n, part in enumerate(document.parts, 1)}
     )
@@ -90,7 +90,12 @@ def rewritten(text, change):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r\r\n", "\r"])
 def test_the_model_gets_all_of_the_prose_and_nothing_else(newline):
     page = PAGE.replace("\n", newline)
-    words = [word for part in Document(page).parts for word in part.prose.words.split() if any(map(str.isalpha, word))]
+    words = [
+        word
+        for part in MarkdownDocument(page).parts
+        for word in part.prose.words.split()
+        if any(map(str.isalpha, word))
+    ]
     assert all("Z" in word for word in words)
     assert rewritten(page, lambda text: text.replace("Z", "Я")) == page.replace("Z", "Я")
 
@@ -152,7 +157,7 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_is_put_together_with_only_its_words_changed(text):
-    document = Document(text)
+    document = MarkdownDocument(text)
     assert document.with_texts({}) == text
     changed = document.with_texts({n: part.source.replace("word", "wort") for n, part in enumerate(document.parts, 1)})
     assert changed.replace("wort", "word").replace(">", "").split() == text.replace(">", "").split()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from harness.setup.serve import free_port
-from harness.setup.server_faults import Fault, Log
+from harness.setup.server_faults import Log, ServerFailure
 from tests.support.servers import OUT_OF_MEMORY, stand_in_vllm, starts
 from tests.support.world import BIN, write
 
@@ -76,12 +76,15 @@ def test_a_missing_compiler_is_named_from_far_up_the_log(world, machine):
 @pytest.mark.parametrize(
     ("line", "fault"),
     [
-        ("main.c:5:10: fatal error: Python.h: No such file or directory", Fault.NO_HEADERS),
-        ("FileNotFoundError: [Errno 2] No such file or directory: '/usr/local/cuda/bin/nvcc'", Fault.NO_TOOLKIT),
-        ("OSError: [Errno 98] Address already in use", Fault.PORT_TAKEN),
-        ("ValueError: No available memory for the cache blocks.", Fault.OUT_OF_MEMORY),
-        ("ValueError: max_num_seqs (4) exceeds available Mamba cache blocks (2).", Fault.OUT_OF_MEMORY),
-        ("alloc_tensor_range: failed to allocate CUDA0 buffer of size 1342177280", Fault.OUT_OF_MEMORY),
+        ("main.c:5:10: fatal error: Python.h: No such file or directory", ServerFailure.NO_HEADERS),
+        (
+            "FileNotFoundError: [Errno 2] No such file or directory: '/usr/local/cuda/bin/nvcc'",
+            ServerFailure.NO_TOOLKIT,
+        ),
+        ("OSError: [Errno 98] Address already in use", ServerFailure.PORT_TAKEN),
+        ("ValueError: No available memory for the cache blocks.", ServerFailure.OUT_OF_MEMORY),
+        ("ValueError: max_num_seqs (4) exceeds available Mamba cache blocks (2).", ServerFailure.OUT_OF_MEMORY),
+        ("alloc_tensor_range: failed to allocate CUDA0 buffer of size 1342177280", ServerFailure.OUT_OF_MEMORY),
         ("INFO If you are running out of memory, consider decreasing `gpu_memory_utilization`", None),
     ],
 )

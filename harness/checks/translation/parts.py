@@ -4,7 +4,7 @@ import re
 
 from harness.checks.subject import Problem, Subject
 from harness.checks.translation.pairs import Pair, Pairs, Text
-from harness.formats.markdown import Document, Part
+from harness.formats.markdown import MarkdownDocument, MarkdownPart
 from harness.formats.text import decode, one_line
 
 _CITED = re.compile(r"(?<=\[)[^\[\]]+(?=\])")
@@ -13,7 +13,7 @@ _ONLY_MARKERS = re.compile(r"[\s|:*+>-]*")
 
 
 def pair(subject: Subject) -> tuple[Pairs, list[Problem]]:
-    source, output = Document(decode(subject.input)), Document(decode(subject.output))
+    source, output = MarkdownDocument(decode(subject.input)), MarkdownDocument(decode(subject.output))
     if len(source.parts) != len(output.parts):
         counts = f"{len(source.parts)} paragraphs, headings and cells, and the output {len(output.parts)}"
         return Pairs("part"), [Problem(f"The input has {counts}. Give exactly one for each, and nothing else.")]
@@ -33,7 +33,7 @@ def pair(subject: Subject) -> tuple[Pairs, list[Problem]]:
     return Pairs("part", pairs), faults
 
 
-def _worded(number: int, before: Part, after: Part) -> Pair | None:
+def _worded(number: int, before: MarkdownPart, after: MarkdownPart) -> Pair | None:
     """The words to judge. The title of a work that is cited may stay as it is, and so may code with no more to it."""
     source, output = before.prose.words, after.prose.words
     for title in set(_CITED.findall(source)) & set(_CITED.findall(output)):
@@ -44,7 +44,7 @@ def _worded(number: int, before: Part, after: Part) -> Pair | None:
     return None if is_only_code else pair
 
 
-def _frame(document: Document) -> list[str]:
+def _frame(document: MarkdownDocument) -> list[str]:
     """What stands between the parts, less the layout that does not show: blank lines, and a table's padding."""
     first, *rest = document.frame()
     return [

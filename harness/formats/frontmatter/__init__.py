@@ -43,7 +43,7 @@ _OTHER_PROPERTIES = {
 }
 
 
-class Note(Struct, frozen=True):
+class ParsedNote(Struct, frozen=True):
     fields: dict[str, Any]
     body: str
 
@@ -83,15 +83,15 @@ def split(text: str) -> tuple[str, str]:
     return "", text
 
 
-def read(data: bytes) -> Note:
+def read(data: bytes) -> ParsedNote:
     text = decode_exactly(data)
     if block := locate(text):
-        return Note(_fields(text, block), unix_lines(text[block.body_start :]))
+        return ParsedNote(_fields(text, block), unix_lines(text[block.body_start :]))
     body = unix_lines(text)
     for name, pattern in _OTHER_PROPERTIES.items():
         if re.match(pattern, body[:2000], re.IGNORECASE):
             raise Unreadable(f"it opens with {name}, which new front matter would bury.")
-    return Note({}, body)
+    return ParsedNote({}, body)
 
 
 def _fields(text: str, block: Block) -> dict[str, Any]:
@@ -129,12 +129,12 @@ def fill(data: bytes, values: Mapping[str, Any]) -> bytes:
     else:
         text = f"---{newline}{yaml_dialect.fill('', values, newline)}---{newline}{text}"
     filled = encode_exactly(text, data)
-    if not _reads_as(filled, Note({**note.fields, **values}, note.body)):
+    if not _reads_as(filled, ParsedNote({**note.fields, **values}, note.body)):
         raise Unreadable("its front matter cannot be edited in place. Write it as one field a line.")
     return filled
 
 
-def _reads_as(data: bytes, expected: Note) -> bool:
+def _reads_as(data: bytes, expected: ParsedNote) -> bool:
     try:
         return read(data) == expected
     except Unreadable:

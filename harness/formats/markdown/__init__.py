@@ -28,7 +28,7 @@ _HEADING_ANCHOR = re.compile(r"\[\[[^\[\]]+\]\]$")
 _NOT_INDENT = re.compile(r"[^>\s]")
 
 
-class Part(Struct, frozen=True):
+class MarkdownPart(Struct, frozen=True):
     kind: str
     """The HTML name of its block, such as p, h2 or td."""
     prose: Prose
@@ -47,7 +47,7 @@ class Part(Struct, frozen=True):
         return any(map(str.isalpha, self.prose.words))
 
 
-class Document:
+class MarkdownDocument:
     def __init__(self, text: str) -> None:
         self.text = text
         self._newline = newline_of(text)
@@ -78,7 +78,7 @@ class Document:
             written.append(after)
         return "".join(written)
 
-    def fit(self, part: Part, reply: str) -> str:
+    def fit(self, part: MarkdownPart, reply: str) -> str:
         """A model's version of a part, as Markdown that can take its place. Raises `Unreadable` if it cannot."""
         if reply == part.prose.text:
             return part.source
@@ -95,7 +95,7 @@ class Document:
             raise Unreadable(fault)
         return text
 
-    def markup_fault(self, part: Part, text: str) -> str | None:
+    def markup_fault(self, part: MarkdownPart, text: str) -> str | None:
         """How the Markdown `text` fails to keep the code, links, components and emphasis of `part`."""
         before, after = self._markup(part.source), self._markup(text)
         if lost := before - after:
@@ -115,7 +115,7 @@ class Document:
         found = Counter(names[token.type] for token in parsed.children or () if token.type in names)
         return found + Counter(kept for kept in mask(text, self._references).kept if not _is_spelling(kept))
 
-    def _parts(self, tokens: list[Token]) -> Iterator[Part]:
+    def _parts(self, tokens: list[Token]) -> Iterator[MarkdownPart]:
         cursor = 0
         for opening, token in pairwise(tokens):
             if token.type != "inline" or not token.content or not token.map:
@@ -138,7 +138,7 @@ class Document:
             raise Unreadable(f"the text on line {first + 1} of its body cannot be told from its markup. Simplify it.")
         return starts
 
-    def _part(self, kind: str, text: str, starts: list[int], first_line: int, stop: int) -> Part | None:
+    def _part(self, kind: str, text: str, starts: list[int], first_line: int, stop: int) -> MarkdownPart | None:
         lead = found[0] if (found := _LEAD.match(text)) else ""
         anchor = _ANCHOR.search(text) or (_HEADING_ANCHOR.search(text) if kind.startswith("h") else None)
         end = len(text[: anchor.start() if anchor else None].rstrip(" "))
@@ -149,13 +149,15 @@ class Document:
         margin = _NOT_INDENT.sub(" ", self.text[self._offsets[first_line] : starts[0]])
         if len(starts) > 1:
             margin = self.text[self._offsets[first_line + 1] : starts[1]]
-        return Part(kind, prose, start, stop - (len(text) - end), margin)
+        return MarkdownPart(kind, prose, start, stop - (len(text) - end), margin)
 
 
 def _is_one_part(text: str, kind: str) -> bool:
     # In a heading or a cell, a leading "1." or "-" starts nothing.
     opening = "" if kind == "p" else "# "
-    return [(part.start, part.stop) for part in Document(opening + text).parts] == [(len(opening), len(opening + text))]
+    return [(part.start, part.stop) for part in MarkdownDocument(opening + text).parts] == [
+        (len(opening), len(opening + text))
+    ]
 
 
 @cache

@@ -133,7 +133,7 @@ class FrontMatterFormat(Format):
             draft.vault_tags = await self._vault.tags()
         return draft
 
-    async def _is_for_later(self, note: frontmatter.Note) -> bool:
+    async def _is_for_later(self, note: frontmatter.ParsedNote) -> bool:
         """A template, by its variables, or a note that is still only its template."""
         has_variables = any(_TEMPLATE_VARIABLE.search(str(value)) for value in leaves(note.fields))
         return has_variables or await self._vault.is_untouched_template(note)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from harness.formats.markdown import Document
+from harness.formats.markdown import MarkdownDocument
 from harness.formats.text import decode, decode_exactly, encode_exactly
 from harness.policy.items import WorkItem
 from harness.work.formats.base import Draft, Format, Source, required
@@ -17,7 +17,7 @@ class Markdown(KeyedDraft):
 
     def __init__(self, source: Source, progress: Progress, made_before: Mapping[tuple[str, str], str]) -> None:
         super().__init__(source, progress)
-        self._document = Document(decode_exactly(source.data))
+        self._document = MarkdownDocument(decode_exactly(source.data))
         parts = list(enumerate(self._document.parts, 1))
         self.shown = {number: part.prose.text for number, part in parts if part.has_words}
         keys = {number: (part.kind, part.source) for number, part in parts if part.has_words}
@@ -43,7 +43,7 @@ class MarkdownFormat(Format):
 
 def _paired(source: bytes, output: bytes, in_place: bool) -> dict[tuple[str, str], str]:
     """The new text of each part, by its kind and its old text. In place, a part that the lane wrote is done too."""
-    before, after = Document(decode(source)).parts, Document(decode(output)).parts
+    before, after = MarkdownDocument(decode(source)).parts, MarkdownDocument(decode(output)).parts
     if len(before) != len(after):
         return {}
     pairs = [*zip(before, after, strict=True), *((part, part) for part in after if in_place)]

@@ -26,7 +26,7 @@ def unwrapped(reply: str, source: str) -> str:
     return reply
 
 
-class Text(Draft):
+class TextDraft(Draft):
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         reply = await self.ask_about_the_whole(ask, complaint, "Reply with the resulting text and nothing else.")
         text = unwrapped(reply, self.text)
@@ -40,4 +40,4 @@ class Text(Draft):
 
 class TextFormat(Format):
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
-        return Text(required(source), self.lane.schema or {})
+        return TextDraft(required(source), self.lane.schema or {})

@@ -10,7 +10,7 @@ from posixpath import join, normpath
 from harness.checks.subject import MARKDOWN_SUFFIXES
 from harness.errors import Unreadable
 from harness.formats import frontmatter, tags
-from harness.formats.frontmatter import Note
+from harness.formats.frontmatter import ParsedNote
 from harness.formats.schema import parse_json
 from harness.formats.text import as_utf8, decode, lossy, unix_lines
 from harness.gates.area import WorkArea
@@ -43,7 +43,7 @@ class NoteVault:
             path.startswith(f"{one}/") or path in (one, f"{one}.md") for one in named
         )
 
-    async def is_untouched_template(self, note: Note) -> bool:
+    async def is_untouched_template(self, note: ParsedNote) -> bool:
         """Made from a template, with nothing written in it yet."""
         if self._template_bodies is None:
             paths = [path for path in await self._note_paths() if await self.is_template(path)]
