@@ -80,7 +80,7 @@ class Workspace:
         return open_state(self.root, self.name, declarations)
 
     def places(self) -> dict[Path, RepoUse]:
-        """Each repo and folder that a lane names."""
+        """Return each repo and folder that a lane names."""
         found: dict[Path, RepoUse] = {}
         for lane, paths in self.lane_files.items():
             document = self.lane_document(paths[0])
@@ -159,12 +159,12 @@ class Workspace:
         return {f"scripts/{name}": file for name, file in _read_folder(self.root / "scripts").items()}
 
     def scripts_for(self, lane: Lane) -> dict[str, File]:
-        """The copy of `scripts/` that the lane's commands get in the sandbox, if any names a file there."""
+        """Return the copy of `scripts/` that the lane's commands get in the sandbox, if any names a file there."""
         names_one = any(commands.in_scripts(word) for command in lane.commands for word in commands.programs(command))
         return self.frozen_scripts() if names_one else {}
 
     def declared_files(self) -> set[Path]:
-        """The prompts, schemas and programs that the lanes and harness.yaml name."""
+        """Return the prompts, schemas and programs that the lanes and harness.yaml name."""
         names = self._programs(self.document.get_valid(key, {}).get("command") for key in ("guard", "notify"))
         for declarations in self.lane_files.values():
             lane = self.lane_document(declarations[0])
@@ -172,7 +172,7 @@ class Workspace:
         return {self._locate(name) for name in names if name}
 
     def walled_paths(self) -> set[Path]:
-        """All that no run may change, both as named and where links lead."""
+        """Return all that no run may change, both as named and where links lead."""
         paths = {self.root / name for name in (CONFIG, *FOLDERS)}
         paths.update(path for folder in FOLDERS for path in (self.root / folder).rglob("*") if path.is_symlink())
         paths.update(self.declared_files())
@@ -198,12 +198,12 @@ class Workspace:
         return commands.locate(name, self.root, self.home)
 
     def _programs(self, declared: Iterable[commands.Command | None]) -> list[str]:
-        """The words of the commands that name a program of the person's, not of the system."""
+        """Return the words of the commands that name a program of the person's, not of the system."""
         words = (word for command in declared if command for word in commands.programs(command))
         return [word for word in words if programs.is_own(self._locate(word), self.root)]
 
     def _approved_programs(self, lane: Document) -> Iterator[str]:
-        """An approval casts a wider net: programs on the PATH or behind a variable, and the helpers that they name."""
+        """Yield what an approval covers: also programs on the PATH or behind a variable, and helpers that they name."""
         named = self._programs(_commands(lane))
         found = [
             name

@@ -26,7 +26,7 @@ class _Passage(NamedTuple):
 
 
 def _passages(data: bytes) -> list[_Passage]:
-    """In subtitles, cue numbers, timings and tags would hide a number that was lost."""
+    """Split the text into passages. Of subtitles, keep only the words: timings would hide a lost number."""
     if not subtitles.are_subtitles(data):
         return [_Passage(decode(data))]
     cues = enumerate(subtitles.read(data), 1)
@@ -48,7 +48,7 @@ def _links(text: str) -> list[str]:
 
 
 def _address(text: str) -> str:
-    """Less the punctuation of the sentence or the brackets that it stands in."""
+    """Return the address without the punctuation of the sentence or the brackets that it stands in."""
     depth = 0
     for at, mark in enumerate(text):
         if (depth := depth + (mark == "(") - (mark == ")")) < 0:

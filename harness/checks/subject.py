@@ -17,7 +17,7 @@ class Problem(NamedTuple):
 
     text: str
     places: tuple[int, ...] = ()
-    """The cues or parts that it concerns, counted from 1. With none, it concerns the whole."""
+    """It concerns these cues or parts, counted from 1. With none, it concerns the whole."""
 
 
 class Subject(Struct, frozen=True):
@@ -29,14 +29,14 @@ class Subject(Struct, frozen=True):
     input_name: str = "input.txt"
     patch: bytes = b""
     encoding: str | None = None
-    """The lane's, for a side that is not Unicode."""
+    """An input or output that is not Unicode is read in this encoding."""
     context: Mapping[str, bytes] = {}
     """The lane's context files, by path."""
     known_tags: Collection[str] = ()
     """Tags that other notes of the vault use."""
 
     def value(self, layout: str | None) -> Any:
-        """The output as data: JSON, YAML, or the fields of its front matter."""
+        """Return the output as data: JSON, YAML, or the fields of its front matter."""
         text = decode(self.output)
         layout = layout or self._layout(text)
         if layout == "json":

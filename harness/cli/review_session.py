@@ -60,7 +60,7 @@ class _Shown(NamedTuple):
 
 
 def _with_ledger(step: Action[T]) -> T:
-    """The ledger is open only for a step, and not while a person thinks."""
+    """Run a step with the ledger open. It is not held open while a person thinks."""
 
     async def run() -> T:
         async with opened(reconciled=True) as (workspace, ledger):
@@ -103,7 +103,7 @@ class ReviewSession:
         return _Shown(proposal, await contents.of_proposal(workspace, ledger, proposal), len(waiting))
 
     def _review(self, shown: _Shown) -> bool:
-        """False to quit."""
+        """Show a proposal and act on the person's keys. Return False if they quit."""
         _show_the_top(shown)
         while (key := _ask({"o": "overrule", **_KEYS} if self._overrule else _KEYS)) != "q":
             try:
@@ -119,7 +119,7 @@ class ReviewSession:
         return False
 
     def _act(self, key: str, shown: _Shown) -> bool:
-        """Whether there is something else to show."""
+        """Act on a key, and return whether there is now something else to show."""
         match key:
             case "a" | "r" | "v":
                 return self._decide(key, shown, [])
@@ -234,7 +234,7 @@ async def _story(ledger: Ledger, shown: _Shown) -> Iterable[str]:
 
 
 def _pick(names: Sequence[str], question: str) -> list[str]:
-    """The answer holds numbers and ranges, as in `1 4-6`."""
+    """Ask the person to pick among the names, with numbers and ranges as in `1 4-6`."""
     for number, name in enumerate(names, 1):
         say((f"{number:>4} ", "cyan"), one_line(name))
     picked: list[str] = []

@@ -29,10 +29,10 @@ _HOPELESS = -8
 
 class LineEdit(NamedTuple):
     score: float
-    """A log probability, more or less."""
+    """This is roughly a log probability."""
     line: int
     text: str
-    """Without its indentation."""
+    """This is the line without its indentation."""
 
 
 class _Sort(Enum):
@@ -91,13 +91,13 @@ def _words(text: str) -> list[str]:
 
 
 def _shared(old: Sequence[str], new: Sequence[str]) -> int:
-    """How many words both start with."""
+    """Return how many words both start with."""
     differences = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
     return next(differences, min(len(old), len(new)))
 
 
 def _being_copied(lines: Sequence[_SplitLine], written: str, last: int) -> _SplitLine | None:
-    """The line that starts most like it. Of equals, the next after `last`."""
+    """Return the line that starts most like `written`. A tie goes to the next after `last`."""
     words = _words(written)
     best = max(lines, key=lambda line: (_shared(line.words, words), line.number > last), default=None)
     return best if best and _shared(best.words, words) else None
@@ -120,7 +120,7 @@ def _doubts_about(old: _SplitLine, written: Sequence[Token], names: Collection[s
 
 
 def _meant(start: str, old_word: str, names: Collection[str], syntax: Syntax) -> list[str]:
-    """The words that the model may have been starting, if that was not the old one."""
+    """Return the words that the model may have been starting, if that was not the old one."""
     match _sort(start, syntax):
         case _Sort.OTHER:
             return []

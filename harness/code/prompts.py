@@ -28,19 +28,19 @@ class Approach(Enum):
 _FOR_SHORT_CODE = (Approach.MEND, Approach.REWRITE, Approach.FROM_DOCS, Approach.ONE_LINE)
 _FOR_OTHER_CODE = (Approach.ONE_LINE, Approach.MEND)
 _SHORT_CODE = 700
-"""Characters. Longer code, like a method, does more than its docs say, so a rewrite would lose some of it."""
+"""Code of more characters than this does more than its docs say, so a rewrite would lose some of it."""
 
 
 class Prompt(NamedTuple):
     material: str
-    """From the repo, and so only data."""
+    """It comes from the repo, and so is only data."""
     request: str
     answer_size: int
     """The characters that a right answer is likely to take."""
 
 
 def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt:
-    """`detail` multiplies how much of the docs, the tests and the surrounding code is shown."""
+    """Build the prompt to repair a suspect. `detail` scales how much of the docs, tests and code is shown."""
     file, target = suspect.file, suspect.target
     failures = _failures(_rotated(suspect.evidence, earlier_tries)[:detail], detail)
     if isinstance(target, Missing):
@@ -70,7 +70,7 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt
 
 
 def for_definitions(file: SourceFile, definitions: Sequence[Definition], line: int | None = None) -> Prompt:
-    """For a task that the lane or a finding states."""
+    """Build the prompt for a task that the lane or a finding states."""
     code = "\n\n".join(views.whole(file, one) for one in definitions)
     lines = file.text().split("\n")
     pointer = f"\nLine {line} is: {lines[line - 1].strip()}" if line and line <= len(lines) else ""
@@ -117,11 +117,11 @@ def _failures(evidence: Sequence[ShownFailure], detail: int) -> str:
 
 
 def _rotated(evidence: Sequence[ShownFailure], earlier_tries: int) -> Sequence[ShownFailure]:
-    """Once each approach has had its turn, another failure comes first."""
+    """Reorder the failures, so that another comes first once each approach has had its turn."""
     turn = earlier_tries // len(_FOR_SHORT_CODE) % max(len(evidence), 1)
     return [*evidence[turn:], *evidence[:turn]]
 
 
 def _start_of(text: str, limit: int) -> str:
-    """Whole lines, where there are any that fit."""
+    """Cut the text to `limit`, at the end of a line if a whole one fits."""
     return text if len(text) <= limit else (text[:limit].rpartition("\n")[0].rstrip() or text[:limit] + "...")

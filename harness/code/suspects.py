@@ -42,7 +42,7 @@ class Suspect:
     target: Target
     weight: float
     evidence: Sequence[ShownFailure]
-    """The most telling first."""
+    """The most telling failure comes first."""
 
 
 def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]) -> list[Suspect]:
@@ -107,7 +107,7 @@ def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tu
 
 
 def _named_by(graph: CallGraph, test: SourceFile, case: Case) -> Weights:
-    """What a test names, and the fixtures that run for it."""
+    """Weigh what a test names, and the fixtures that run for it."""
     names, style = case.names, test.language.cases
     weights = graph.used_by(names, test, case.scope)
     text = test.text(case.node.start_byte, case.node.end_byte)
@@ -149,7 +149,7 @@ def _letters(name: str) -> str:
 
 
 def _scores(failing: Sequence[Weights], passing: Sequence[Weights]) -> Weights:
-    """Ochiai's formula, with the call graph in the place of coverage."""
+    """Score the suspects by Ochiai's formula, with the call graph in the place of coverage."""
     nearness: Counter[CallSite] = Counter()
     failed: Counter[CallSite] = Counter()
     passed: Counter[CallSite] = Counter()
@@ -179,7 +179,7 @@ def _is_mendable(codebase: Codebase, site: CallSite) -> bool:
 def _missing(
     codebase: Codebase, graph: CallGraph, test: SourceFile, files: Sequence[SourceFile], absent: Absent
 ) -> tuple[SourceFile, Missing] | None:
-    """Where to add a name that the test uses and no source has."""
+    """Return where to add a name that the test uses and no source has."""
     names = names_in(test.root, test.syntax)
     sources = [one for one in test.imports if absent.name in (one.name, one.original)]
     if absent.name not in names.all or not files:

@@ -66,7 +66,7 @@ class Config(Struct, frozen=True):
 
 
 def typed_amounts(entries: Mapping[str, Any]) -> dict[str, Any]:
-    """Durations as seconds, and counts as integers: JSON Schema lets `3.0` pass for one."""
+    """Convert durations to seconds, and counts to integers: JSON Schema lets `3.0` pass for one."""
     return {key: seconds(value) if isinstance(value, str) else int(value) for key, value in entries.items()}
 
 

@@ -42,7 +42,7 @@ class Document(Struct, frozen=True, dict=True):
         return [self.fault] if self.fault else validate.problems(self.parsed, self.schema_name)
 
     def get_valid(self, key: str, default: Any = None) -> Any:
-        """The value of a key, if it has the shape that the schema asks for."""
+        """Return the value of a key, if it has the shape that the schema asks for."""
         return default if any(problem.key == key for problem in self.problems) else self.entries.get(key, default)
 
 
@@ -97,7 +97,7 @@ def read_document(file: str, source: File, schema_name: str) -> Document:
 
 
 def _is_word(where: Where) -> bool:
-    """In `[sleep, 5]` and `{DEBUG: true}`, a number or a boolean is the word that was written."""
+    """Return whether a number or boolean here is the word as written, as in `[sleep, 5]` and `{DEBUG: true}`."""
     return len(where) > 1 and where[-2] in ("command", "prepare", "retract", "args", "env") and "<<" not in where
 
 

@@ -11,7 +11,7 @@ class OpenBox(NamedTuple):
     title: str
     """The paragraph that follows the box."""
     text: str
-    """That, and the notes that are indented under it, up to the next box."""
+    """This is the title with the notes that are indented under it, up to the next box."""
 
 
 def open_tasks(text: str) -> list[OpenBox]:

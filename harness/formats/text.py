@@ -17,7 +17,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u206
 
 
 def decode_exactly(data: bytes, encoding: str = "utf-8") -> str:
-    """The text of a file, with its line ends as they are. A byte-order mark overrules `encoding`."""
+    """Return the text of a file, with its line ends as they are. A byte-order mark overrules `encoding`."""
     try:
         text: str = webencodings.decode(data, encoding, "strict")[0]
     except UnicodeDecodeError as error:
@@ -33,7 +33,7 @@ def decode(data: bytes) -> str:
 
 
 def lossy(data: bytes) -> str:
-    """Any bytes as text, for showing."""
+    """Decode any bytes, for showing."""
     text: str = webencodings.decode(data, "utf-8")[0]
     return text
 
@@ -56,7 +56,7 @@ def is_encoding(label: str) -> bool:
 
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
-    """An input as `decode` takes it. `encoding` is the lane's, and applies to the files that are not Unicode."""
+    """Convert an input to what `decode` takes. `encoding` applies only to a file that is not Unicode."""
     with suppress(Unreadable):
         decode_exactly(data)
         return data
@@ -88,7 +88,7 @@ def unix_lines(text: str) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """Each line with its own end. Unlike `str.splitlines`, a form feed or U+2028 ends nothing."""
+    """Return each line with its own end. Unlike `str.splitlines`, a form feed or U+2028 ends nothing."""
     return _LINE.findall(text)
 
 
@@ -108,7 +108,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """At most about `limit` bytes: both ends, and a note of what was cut."""
+    """Cut the text to about `limit` bytes. Both ends are kept, with a note of what was cut."""
     data = text.encode(errors="replace")
     if len(data) <= limit:
         return text

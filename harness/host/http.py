@@ -67,13 +67,13 @@ class Session:
         self._token = token
 
     async def read_error(self, response: Response) -> bytes:
-        """A server may echo the key. It is masked here, before the message is cut to length."""
+        """Read an error's body. A server may echo the key, so that is masked before the body is cut to length."""
         body = await read_start(response)
         return body.replace(self._token.strip().encode(), MASK.encode()) if self._token else body
 
     @asynccontextmanager
     async def request(self, url: str, body: bytes | None = None) -> AsyncIterator[Response]:
-        """A GET, or a POST of JSON, whose response is streamed. Leaving the block closes it."""
+        """Send a GET, or a POST of JSON, and stream the response. Leaving the block closes it."""
         try:
             async with self._client.stream(
                 "GET" if body is None else "POST",
@@ -98,7 +98,7 @@ async def read_start(response: Response, limit: int = 1_000_000) -> bytes:
 
 
 async def events(response: Response) -> AsyncGenerator[str, None]:
-    """The data of each server-sent event."""
+    """Yield the data of each server-sent event."""
 
     async def bounded() -> AsyncIterator[bytes]:
         size = 0
@@ -117,7 +117,7 @@ async def events(response: Response) -> AsyncGenerator[str, None]:
 
 
 def retry_after(response: Response) -> float | None:
-    """The seconds for which the server asks to be left alone, if it says."""
+    """Return the seconds for which the server asks to be left alone, if it says."""
     for header, unit in (("Retry-After-Ms", 0.001), ("Retry-After", 1)):
         if _NUMBER.fullmatch(amount := response.headers.get(header, "")):
             return float(amount) * unit

@@ -58,7 +58,7 @@ class State(Struct, frozen=True):
         return self.root / "work" / owner
 
     def names_in(self, folder: str) -> list[str]:
-        """Only names that we could have made: the folder may be shared with the person's own files."""
+        """List the names in a folder that we could have made, since the person's own files may be there too."""
         return sorted(path.name for path in (self.root / folder).glob("*") if _OWN_NAME.fullmatch(path.name))
 
     def is_alive(self, owner: str) -> bool:
@@ -66,7 +66,7 @@ class State(Struct, frozen=True):
 
     @asynccontextmanager
     async def scratch(self, owner: str | None = None) -> AsyncIterator[Path]:
-        """A throwaway folder. Its name is alive while the block runs, and recovery clears it if we die."""
+        """Lend a throwaway folder. Its name is alive while the block runs, and recovery clears it if we die."""
         owner = owner or new_id("t")
         with locks.claim(self.lock("alive", owner)):
             try:
@@ -109,7 +109,7 @@ def _is_a_workspace(folder: Path) -> bool:
 
 
 def _marks(declarations: Sequence[Path]) -> set[str]:
-    """A move keeps each file's name, size and time, so any one of these tells a workspace under a new name."""
+    """Fingerprint each file by name, size and time. A move keeps those, so they identify a moved workspace."""
     marks = set()
     for path in declarations:
         with suppress(OSError):
@@ -123,7 +123,7 @@ def _saved_marks(state: Path) -> set[str]:
 
 
 def _default_folder(workspace: Path, name: str, marks: set[str]) -> Path:
-    """Each folder names its workspace, so a renamed or moved one keeps its state and a namesake gets its own."""
+    """Choose the state folder. Each names its workspace, so a moved one keeps it and a namesake gets its own."""
     parent = user_state_path("harness").resolve()
     owners = {note.parent: owner for note in sorted(parent.glob("*/workspace")) if (owner := _owner(note.parent))}
     if folder := next((folder for folder, owner in owners.items() if owner.resolve() == workspace), None):

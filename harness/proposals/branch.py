@@ -26,7 +26,7 @@ class BranchEdit(NamedTuple):
 def commit_message(
     subject: str, lane: str, run_id: str, content: Content, gates: Iterable[str] = (), overruled: Iterable[str] = ()
 ) -> str:
-    """`gates` have passed this very tree. No word of the model's goes in, to forge a trailer or close an issue."""
+    """Write the message for a tree that `gates` passed. It has no word of the model's, which could close an issue."""
     model = content.model and content.model + (" (fallback)" if content.by_fallback else "")
     trailers = [("Lane", lane), ("Run", run_id), ("Model", model), ("Gates", ", ".join(dict.fromkeys(gates)))]
     trailers += [("Overruled", gate) for gate in overruled]
@@ -35,12 +35,12 @@ def commit_message(
 
 
 def is_edited(change: Proposal[Change], branch_tip: str | None) -> bool:
-    """Whether the person has moved the branch."""
+    """Return whether the person has moved the branch."""
     return branch_tip is not None and branch_tip not in change.commits
 
 
 async def require_the_latest_revision(private: PrivateRepo, change: Proposal[Change], tip: str | None) -> None:
-    """A branch that was checked out could not be moved to a new revision, and the person may have built on the old."""
+    """Refuse a branch that the person built on an old revision, as when it was checked out and could not move."""
     if len(change.revisions) == 1 or tip is None or not is_edited(change, tip):
         return
     under_it = [commit for commit in change.commits if await private.git.is_ancestor(commit, tip)]
@@ -54,7 +54,7 @@ async def require_the_latest_revision(private: PrivateRepo, change: Proposal[Cha
 async def on_branch(
     private: PrivateRepo, change: Proposal[Change], base_tip: str, branch_tip: str | None
 ) -> BranchEdit:
-    """What the branch changes, with the person's own commits."""
+    """Return what the branch changes, with the person's own commits."""
     if branch_tip is None or not is_edited(change, branch_tip):
         return BranchEdit(change.content.base, [change.files[path] for path in change.on_branch])
     base = change.content.base
@@ -67,7 +67,7 @@ async def on_branch(
 
 
 async def keep_in_step(ledger: Ledger, repo: Repo, change: Proposal[Change], tip: str | None) -> None:
-    """A branch that the person has committed on or checked out is left alone. The caller holds the queue."""
+    """Make the branch hold what is pending, unless it was edited or is checked out. The caller holds the queue."""
     waiting, commit = change.parts(ProposalState.PENDING), change.commits[-1]
     if not waiting or tip is None or is_edited(change, tip):
         return

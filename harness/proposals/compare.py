@@ -56,7 +56,7 @@ class Comparison(Struct, frozen=True):
                     yield group
 
     def _at_a_glance(self, group: Group) -> State | None:
-        """The group's state, where the base's blobs are enough to tell it."""
+        """Return the group's state, where the base's blobs are enough to tell it."""
         change, fate = self.change, self.change.fates[group[0]]
         is_edited = branch.is_edited(change, self.branch_tip)
         if self.is_branch_merged and (is_edited or not self._has_arrived(group)):
@@ -75,7 +75,7 @@ class Comparison(Struct, frozen=True):
         return all(self.change.files[path].has_arrived(self.blobs[path]) for path in group)
 
     def _was_overtaken(self, group: Group) -> bool:
-        """A decision stands when the same content came in with another proposal."""
+        """Return whether the same content came in with another proposal, in which case the decision stands."""
         change = self.change
         others = proposals.in_steps(self.ledger, State.ACCEPTED, State.PENDING, since=change.landed_at)
         return any(
@@ -86,7 +86,7 @@ class Comparison(Struct, frozen=True):
         )
 
     def _decision(self, state: State, paths: Sequence[str], reason: str = "") -> Decision:
-        """Only news is recorded, and only an accept or a branch that is back undoes a verdict."""
+        """Build a decision for the paths whose state is news. Only an accept or a restored branch undoes a verdict."""
         base, fates = self.change.content.base_branch, self.change.fates
         reasons = {
             State.ACCEPTED: f"its content reached {base}",
@@ -99,7 +99,7 @@ class Comparison(Struct, frozen=True):
         return Decision(dict.fromkeys(moved, state), Decider.GIT, reason or reasons[state])
 
     async def _search(self, groups: Sequence[Group]) -> list[Decision]:
-        """Finding no news takes several merges, so that answer is kept until something moves."""
+        """Search the base for the change. That takes several merges, so "no news" is kept until something moves."""
         note = self.ledger.state.proposal(self.change.id) / "compared"
         question = json.dumps([self.base_tip, self.branch_tip, self.change.seq]).encode()
         if files.read(note, len(question)).data == question:
@@ -114,7 +114,7 @@ class Comparison(Struct, frozen=True):
         return decisions
 
     async def _after_a_merge(self, private: PrivateRepo, groups: Sequence[Group]) -> list[Decision]:
-        """An item is accepted if the merge touched it, however a conflict was resolved. `-s ours` touches none."""
+        """Accept each item that the merge touched, however a conflict was resolved. `-s ours` touches none."""
         change, git = self.change, private.git
         commit = change.commits[-1]
         if self.is_branch_merged and self.branch_tip and await git.is_ancestor(commit, self.branch_tip):
@@ -140,7 +140,7 @@ class Comparison(Struct, frozen=True):
         return [accept, self._decision(State.REJECTED, sorted(left), "its branch was merged without it")]
 
     async def _by_content(self, private: PrivateRepo, groups: Sequence[Group]) -> list[Decision]:
-        """A squash or a cherry-pick is no ancestor of the base, so look for a commit to which an item adds nothing."""
+        """Look for a commit to which an item adds nothing, since a squash or a cherry-pick is no ancestor."""
         change, paths = self.change, {path for group in groups for path in group}
         as_landed = BranchEdit(change.content.base, list(change.files.values()))
         as_it_is = await branch.on_branch(private, change, self.base_tip, self.branch_tip)
@@ -162,7 +162,7 @@ class Comparison(Struct, frozen=True):
 
 
 async def _held_by(private: PrivateRepo, commit: str, edit: BranchEdit, groups: Sequence[Group]) -> set[str]:
-    """The paths of the groups to which the edit would add nothing."""
+    """Return the paths of the groups to which the edit would add nothing."""
     wanted = {path for group in groups for path in group}
     if not (its_files := [file for file in edit.files if file.path in wanted]):
         return set()

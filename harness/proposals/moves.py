@@ -26,7 +26,7 @@ async def follow(ledger: Ledger, named: Mapping[Path, RepoUse]) -> None:
         return
 
     def was_exchanged(old: str, names: Collection[str], path: Path) -> bool:
-        """A repo that a lane still names is only away, unless another lane has left it for `path`."""
+        """Return whether `path` replaces `old`. A repo that is still named is only away, unless a lane left it."""
         if Path(old) not in named:
             return True
         leavers = named[path].lanes - named[Path(old)].lanes

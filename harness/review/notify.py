@@ -54,7 +54,7 @@ def _next(notice: Notice) -> str:
 
 
 async def send(workspace: Workspace, ledger: Ledger, text: str) -> None:
-    """A failure is recorded for `status`, which is the only place left to say so."""
+    """Send the notice. A failure is recorded for `status`, which is the only place left to say so."""
     if "notify" not in workspace.document.entries and not workspace.document.fault:
         raise Refused(f"{CONFIG} has no notify. Add one, as in notify: {{command: [mail, -s, harness, me]}}.")
     failure = "it was cut short"
@@ -69,7 +69,7 @@ async def send(workspace: Workspace, ledger: Ledger, text: str) -> None:
 
 
 def _declared(workspace: Workspace) -> Notify:
-    """A fault elsewhere in harness.yaml is just what the person should hear of."""
+    """Read `notify` alone, since a fault elsewhere in harness.yaml is just what the person should hear of."""
     if not (entries := workspace.document.get_valid("notify")):
         raise Refused(f"{CONFIG} does not load. Run `harness check`.")
     return build_notify(entries)

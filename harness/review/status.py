@@ -46,7 +46,7 @@ class Notice(NamedTuple):
     """The command to run about it."""
     urgent: bool = False
     names_an_item: bool = False
-    """Whether that command does. An id may hold a model's words."""
+    """That command names an item, whose id may hold a model's words."""
 
 
 @dataclass
@@ -59,7 +59,7 @@ class LaneStatus:
     missed: list[str] = field(default_factory=list)
     accepted: int = 0
     rejected: int = 0
-    """Of the items in its latest proposals: how often the person said no to what the gates had passed."""
+    """The person rejected this many items of its latest proposals, although the gates had passed them."""
 
 
 @dataclass
@@ -151,7 +151,7 @@ def _delivery_notices(ledger: Ledger, recent: Sequence[AnyProposal]) -> Iterator
 
 
 def _permission_notices(workspace: Workspace, ledger: Ledger, cleared: Cleared, has_timer: bool) -> Iterator[Notice]:
-    """What the launch gate cannot know, since it has no record to look at."""
+    """Yield the refusals that the launch gate cannot know of, since it has no record to look at."""
     name = cleared.lane.name
     if cleared.lane.reversibility == APPROVED and (cause := approval.lapse(workspace, ledger, cleared.source)):
         yield Notice(name, "unapproved", cause, f"harness approve {name}", has_timer)
@@ -189,7 +189,7 @@ def _run_notices(ledger: Ledger, lane: str, past: list[Run], now: float) -> Iter
 
 
 def _proposal_notices(recent: Sequence[AnyProposal], now: float) -> Iterator[Notice]:
-    """Nothing vanishes: what was superseded is named until its item is decided again, or for a week."""
+    """Yield notices of revisions, and of superseded items until they are decided again or a week has passed."""
     for number, proposal in enumerate(recent):
         lane, lost = proposal.lane, proposal.parts(ProposalState.SUPERSEDED)
         if proposal.request:
@@ -220,7 +220,7 @@ def _queue_notices(ledger: Ledger, cleared: Cleared, pending: list[AnyProposal])
 
 
 def _make_up_notices(ledger: Ledger, cleared: Cleared, now: float) -> Iterator[Notice]:
-    """A lane that runs daily needs none: its next slot is as soon as another try would be."""
+    """Yield a notice of a skipped slot. A daily lane needs none, since its next slot comes as soon."""
     lane, zone = cleared.lane, cleared.config.zone
     if lane.schedule and not is_daily(lane.schedule) and (slot := skipped_slot(ledger, cleared, now)):
         text = f"its slot of {local(slot, zone)} was skipped, and is still to be made up"

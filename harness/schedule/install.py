@@ -77,7 +77,7 @@ async def install(workspace: Workspace, ledger: Ledger, scheduler: str | None, o
 
 
 async def uninstall(workspace: Workspace, ledger: Ledger) -> list[str]:
-    """Returns the lanes that had a timer. The ledger, the queue and the branches stay."""
+    """Remove the timers, and return the lanes that had one. The ledger, the queue and the branches stay."""
     before = installs.current(ledger)
     await _apply(workspace, ledger, {}, "", every_scheduler=before.scheduler != "systemd")
     installs.record(ledger, None, "", {}, time())
@@ -87,7 +87,7 @@ async def uninstall(workspace: Workspace, ledger: Ledger) -> list[str]:
 async def _apply(
     workspace: Workspace, ledger: Ledger, units: dict[str, str], block: str, every_scheduler: bool = False
 ) -> None:
-    """The scheduler that is not wanted is cleared too, so that no lane fires from both."""
+    """Write the units or the crontab, and clear the other scheduler so that no lane fires from both."""
     if block:
         await crontab.apply(workspace, block)
     await systemd.apply(workspace, units)

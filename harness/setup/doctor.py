@@ -135,7 +135,7 @@ async def _secret(vault: Vault, name: str) -> str:
 
 
 def _program(command: Command) -> str:
-    """The first word that is run, if it can be told without running anything."""
+    """Return the first word that is run, if it can be told without running anything."""
     words = commands.programs(command)
     is_plain = not isinstance(command, str) or (
         words and re.match(rf"\s*{re.escape(words[0])}(\s|$)", command) and "$" not in words[0]
@@ -174,7 +174,7 @@ async def _workplace(cleared: Cleared, lane: GatedLane, path: Path | None, ledge
 
 
 def _require_something_to_write(lane: GatedLane, paths: Collection[str]) -> None:
-    """A glob for files that are still to be made counts, if their folder is there."""
+    """Refuse `writes` that match nothing. A glob for files still to be made counts, if their folder is there."""
     if not lane.writes or ITEMS_FILES in lane.writes:
         return
     folders = {folder for path in paths for folder in parents(path)}

@@ -54,7 +54,7 @@ def require_free_port(plan: ServerPlan) -> None:
 async def serving(
     plan: ServerPlan, tell: Tell, on_output: Callable[[bytes], object] | None = None
 ) -> AsyncIterator[None]:
-    """The block runs once the model answers, and is cancelled if the server dies. The server ends with it."""
+    """Run the server for the block, which begins once the model answers and is cancelled if the server dies."""
     require_free_port(plan)
     weights, log = None, Log()
     if plan.backend == "embedded":
@@ -105,7 +105,7 @@ async def _import_into_ollama(plan: ServerPlan, weights: Path, env: dict[str, st
 
 
 def cancel_on_sigterm() -> None:
-    """So that the server is ended, as it is on Ctrl-C."""
+    """Make SIGTERM end the server, as Ctrl-C does."""
     if task := asyncio.current_task():
         for number in (signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
@@ -121,7 +121,7 @@ async def until_stopped(plan: ServerPlan, tell: Tell) -> None:
 
 
 async def _serve_or_step_down(plan: ServerPlan, tell: Tell) -> ServerPlan:
-    """Returns only with a smaller plan to try."""
+    """Serve the model. Return only if there is a smaller plan to try."""
     _notify_systemd(f"EXTEND_TIMEOUT_USEC={_LONGEST_STEP_UNDER_SYSTEMD * 1_000_000}")
     try:
         async with serving(plan, tell, lambda chunk: os.write(sys.stderr.fileno(), chunk)):

@@ -35,7 +35,7 @@ class _Card(NamedTuple):
 
 
 async def examine_server(workspace: Workspace) -> AsyncIterator[Diagnosis]:
-    """Nothing, where the model is plainly served by other means."""
+    """Check what serving the model needs, unless it is plainly served by other means."""
     config = workspace.config
     model = config.models.get("default")
     if not config.serve and not (model and server_plan.can_serve(model)):
@@ -133,7 +133,7 @@ def _download_folder(plan: ServerPlan) -> Path:
 
 
 def _size(path: Path) -> int:
-    """A download's files are linked to from several places, and count once."""
+    """Return a download's size. A file that is linked to from several places counts once."""
     found = {file.resolve() for file in (path, *path.rglob("*")) if file.is_file() and ".git" not in file.parts}
     return sum(file.stat().st_size for file in found)
 
@@ -179,7 +179,7 @@ async def _version(program: Path, python: str) -> Diagnosis:
 
 
 def _compiler(plan: ServerPlan) -> Diagnosis:
-    """As Triton looks for it."""
+    """Look for a C compiler as Triton does."""
     names = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
     for name in names:
         if found := shutil.which(name, path=plan.env.get("PATH")):

@@ -68,7 +68,7 @@ class ServerPlan(Struct, frozen=True):
     model: Model
     weights: str
     args: tuple[str, ...]
-    """The person's own."""
+    """The person gave these arguments."""
     folder: Path | None
     """Where relative paths start."""
     ladder: tuple[MemoryStep, ...]
@@ -87,7 +87,7 @@ class ServerPlan(Struct, frozen=True):
 
     @property
     def subject(self) -> str:
-        """All that decides which step fits."""
+        """Return all that decides which step fits."""
         return repr((self.backend, self.weights, self.args, self.ladder, os.environ.get("CUDA_VISIBLE_DEVICES")))
 
     @property
@@ -113,7 +113,7 @@ class ServerPlan(Struct, frozen=True):
 
     @property
     def env(self) -> dict[str, str]:
-        """What is set on top of our own environment."""
+        """Return what is set on top of our own environment."""
         if self.backend == "embedded":
             return self._ollama_variables()
         if self.backend != "vllm":
@@ -152,7 +152,7 @@ class ServerPlan(Struct, frozen=True):
 
 
 def plan(config: Config, backend: str | None, weights: str | None, workspace: Path | None = None) -> ServerPlan:
-    """`backend` and `weights` are from the command line. It starts at the step that last worked."""
+    """Plan the server, from the step that last worked. `backend` and `weights` come from the command line."""
     model = config.models.get("default", _DEFAULT_MODEL)
     if not can_serve(model):
         raise Refused(f"the model default is at {model.url}, and serve-model serves only plain HTTP on loopback.")
@@ -171,7 +171,7 @@ def can_serve(model: Model) -> bool:
 
 
 def _located(weights: str, start: Path) -> str:
-    """A path in full, or a name on Hugging Face as it is."""
+    """Return a path in full, or a name on Hugging Face as it is."""
     path = start / os.path.expanduser(weights)
     return str(path) if path.exists() or weights.startswith(("~", ".")) or weights.endswith(".gguf") else weights
 

@@ -57,7 +57,7 @@ class ToolContext(Struct):
     """New files that the fence would turn down."""
 
     async def locate(self, name: str) -> tuple[Path, str]:
-        """A path in the worktree, with links resolved, and its name from the root."""
+        """Return a path in the worktree, with links resolved, and its name from the root."""
         root = (await self.worktree()).path
         if "\0" in name:
             raise ToolError("A path cannot hold a NUL character.")
@@ -71,7 +71,7 @@ class ToolContext(Struct):
         return path, str(path.relative_to(root))
 
     async def done(self, what: str, name: str) -> str:
-        """The fence judges only the final diff, but the model is told now what it will say."""
+        """Report a write to the model, with what the fence will say of it when it judges the final diff."""
         if self.fence and (fault := self.fence.path_fault(name)):
             remedy = (
                 "remove it, by writing it again with empty content" if name in self.strays else "put it back as it was"
@@ -94,7 +94,7 @@ def parameters(required: dict[str, str], **optional: str) -> Schema:
 
 
 def _likely_meant(given: Path, root: Path) -> str:
-    """A weak model makes up a folder for the repo to be in. It would copy any example, so only a real file is named."""
+    """Suggest the real file for a path in a made-up folder. A weak model would copy any mere example."""
     for start in range(1, len(given.parts))[-_DEEPEST_HINT:]:
         path = root.joinpath(*given.parts[start:])
         if os.path.realpath(path) == str(path) and os.path.isfile(path):

@@ -8,7 +8,7 @@ DESCRIPTION = "Read a text file. offset is the first line (from 1) and limit the
 PARAMETERS = parameters({"path": "string"}, offset="integer", limit="integer")
 
 _MOST_COUNTED = 100_000
-"""Rows after the page."""
+"""At most this many rows after the page are counted."""
 
 
 def _count(rows: Iterator[str], most: int) -> int:
@@ -16,7 +16,7 @@ def _count(rows: Iterator[str], most: int) -> int:
 
 
 def _page(rows: Iterator[str], limit: int) -> tuple[list[str], int]:
-    """The rows that fit, and how many follow them."""
+    """Return the rows that fit, and how many follow them."""
     page: list[str] = []
     size = 0
     for row in rows:

@@ -38,7 +38,7 @@ def _seen() -> str | None:
 
 
 def _only(proposal: AnyProposal) -> list[str]:
-    """What is ticked, or nothing where that is all that was offered."""
+    """Return what is ticked, or nothing where that is all that was offered."""
     ticked = request.form.getlist("only")
     if "picking" in request.form and not ticked:
         raise HarnessError("Nothing is ticked, so nothing was done.")
@@ -116,7 +116,7 @@ async def decide(workspace: Workspace, ledger: Ledger, prefix: str, action: str)
 
 
 def _following(ledger: Ledger, proposal: AnyProposal, order: list[str]) -> str | None:
-    """The same one while some of it is left to decide, and then the next."""
+    """Return the proposal to show next: the same one while some of it is left to decide."""
     waiting = {one.id for one in proposals.pending(ledger) if _awaits_the_person(one)}
     rest = order[order.index(proposal.id) :] if proposal.id in order else []
     return next((one for one in rest if one in waiting), None)

@@ -28,7 +28,7 @@ class FileDiff(NamedTuple):
 
     @property
     def is_one_sided(self) -> bool:
-        """A file that is all new, or all gone, needs no second column."""
+        """Return whether the file is all new or all gone, and so needs no second column."""
         return any(all(row[side].style == "gap" for row in self.rows) for side in (0, 1))
 
 

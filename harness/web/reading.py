@@ -39,7 +39,7 @@ class PassageRow(NamedTuple):
 class Rendering(Struct, frozen=True):
     fields: Sequence[Field] = ()
     opening: str = ""
-    """Of a note whose fields alone have changed: they are judged by it."""
+    """A note whose fields alone have changed opens with this text, by which the person judges them."""
     report: Markup | None = None
     pairs: Sequence[PassageRow] = ()
     diffs: Sequence[FileDiff] = ()
@@ -49,7 +49,7 @@ class Rendering(Struct, frozen=True):
 
 
 def first_of(parts: Sequence[Part]) -> dict[str, Rendering]:
-    """As many as make a quick page. The browser asks for the others as they come into view."""
+    """Return as many parts as make a quick page. The browser asks for the others as they come into view."""
     sizes = (len(part.patch) + len(part.source) + len(part.output) for part in parts)
     before_each = zip(parts, accumulate(sizes, initial=0), strict=False)
     return {part.name: of(part) for part, before in before_each if before < _CHARACTERS_AT_ONCE}
@@ -106,7 +106,7 @@ def _cues(text: str) -> list[subtitles.Cue]:
 
 
 def _pairs(part: Part) -> list[PassageRow]:
-    """Cue by cue or paragraph by paragraph where they match, and otherwise whole."""
+    """Pair the two texts by cue or by paragraph where those match, and otherwise whole."""
     old, new = _cues(part.source), _cues(part.output)
     if old and [(cue.start_ms, cue.end_ms) for cue in old] == [(cue.start_ms, cue.end_ms) for cue in new]:
         return [PassageRow(one.text, other.text, _clock(one.start_ms)) for one, other in zip(old, new, strict=True)]

@@ -39,6 +39,6 @@ def _judge(pairs: Pairs, faults_of_form: list[Problem], subject: Subject, gate: 
 
 
 def _named_language(subject: Subject) -> str | None:
-    """The fr of talk.fr.srt, unless the input's name has it too."""
+    """Return the language in the output's name, such as the fr of talk.fr.srt, unless the input's has it too."""
     before, after = (PurePosixPath(name).name.split(".")[1:-1] for name in (subject.input_name, subject.output_name))
     return next((tag for tag in after if tag not in before and _LANGUAGE_TAG.fullmatch(tag)), None)

@@ -52,7 +52,7 @@ class Block(Struct, frozen=True):
     """Where the front matter is, as offsets into the file's text."""
 
     dialect: Dialect | None
-    """None for a language that is not read here, such as JavaScript."""
+    """It is None for a language that is not read here, such as JavaScript."""
     start: int
     stop: int
     body_start: int
@@ -76,7 +76,7 @@ def locate(text: str) -> Block | None:
 
 
 def split(text: str) -> tuple[str, str]:
-    """The front matter, unparsed, and the body. A rule that nothing closes, or a stray brace, is part of the body."""
+    """Split off the front matter, unparsed. A rule that nothing closes, or a stray brace, is part of the body."""
     with suppress(Unreadable):
         if block := locate(text):
             return text[: block.body_start], text[block.body_start :]
@@ -108,7 +108,7 @@ def _fields(text: str, block: Block) -> dict[str, Any]:
 
 
 def is_blank(value: Any) -> bool:
-    """Whether a field holds nothing that a person typed, as with `tags:` over one empty item."""
+    """Return whether a field holds nothing that a person typed, as with `tags:` over one empty item."""
     if isinstance(value, list):
         return all(map(is_blank, value))
     return value is None or value == {} or (isinstance(value, str) and not value.strip())

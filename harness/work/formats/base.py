@@ -24,7 +24,7 @@ _VALIDATION_SECONDS = 1
 class Source(NamedTuple):
     name: str
     data: bytes
-    """As Unicode, whatever the lane's `encoding`."""
+    """It is UTF-8, whatever the lane's `encoding`."""
     in_place: bool
 
 
@@ -55,7 +55,7 @@ class Ask(Protocol):
     async def reply_to(self, question: Question) -> Reply: ...
 
     async def room(self) -> int | None:
-        """The tokens of the window that are left for a question and its reply, if the server says."""
+        """Return the tokens of the window that are left for a question and its reply, if the server says."""
 
 
 class BadReply(Exception):
@@ -70,7 +70,7 @@ class Draft(ABC):
     """One try at one item, over all of its attempts."""
 
     known_tags: Sequence[str] = ()
-    """Those of its output that the gates may take as the person's own."""
+    """The gates may take these tags of its output as the person's own."""
 
     def __init__(self, source: Source, schema: Schema) -> None:
         self.source = source
@@ -82,10 +82,10 @@ class Draft(ABC):
 
     @abstractmethod
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
-        """The finished file. `complaint` is why the last attempt was turned down."""
+        """Return the finished file. `complaint` is why the last attempt was turned down."""
 
     def guesses(self, has_passed: bool) -> Iterator[tuple[Source, bytes]]:
-        """Other files that need no model. If the attempt has passed, only those that would be better."""
+        """Yield other files that need no model. If the attempt has passed, yield only those that would be better."""
         return iter(())
 
     async def ask_about_the_whole(self, ask: Ask, complaint: TurnedDown | None, instruction: str = "") -> str:
@@ -107,11 +107,11 @@ class Format(ABC):
 
     @abstractmethod
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
-        """`source` is the item's own file, if it has one. Raises `Unreadable` or `NeedsNothing` for the first try."""
+        """Start a try on the item's own file, if it has one. The first may raise `Unreadable` or `NeedsNothing`."""
 
     @property
     def memo(self) -> Path | None:
-        """A folder that lasts from run to run, until the lane's prompt or model changes."""
+        """Return a folder that lasts from run to run, until the lane's prompt or model changes."""
         return None if self.is_afresh else self.site.ledger.state.memo(self.lane.name, self.site.history.recipe)
 
 

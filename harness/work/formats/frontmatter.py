@@ -84,7 +84,7 @@ class FrontMatter(Draft):
             raise BadReply("Those values cannot be written as front matter. Give simpler ones.") from None
 
     async def _reply(self, ask: Ask, complaint: TurnedDown | None) -> str:
-        """A note that is too long for the window is shown by its two ends."""
+        """Ask for the fields. A note that is too long for the window is shown by its two ends."""
         instruction = f"Reply with JSON of this shape: {outline(self.schema)}"
         if offered := self._tags_to_offer():
             instruction += f"\nOther notes have these tags. Prefer one where it fits this note: {', '.join(offered)}"
@@ -97,7 +97,7 @@ class FrontMatter(Draft):
                 self.text = clip(self.text, min(size, max(2 * (await ask.room() or size), _SHORTEST_EXCERPT)))
 
     def _tags_to_offer(self) -> list[str]:
-        """The commonest, and rarer ones that have a word of this note."""
+        """Return the commonest tags, and rarer ones that have a word of this note."""
         by_use = [tag for tag, _ in self.vault_tags.most_common()]
         words = set(re.findall(r"\w+", self.text.casefold()))
         fitting = [tag for tag in by_use[_COMMONEST_TAGS:] if words.intersection(re.split("[-/_]", tag.casefold()))]
@@ -108,7 +108,7 @@ class FrontMatter(Draft):
         return list(dict.fromkeys(spellings.get(tag.casefold(), tag) for tag in tags.listed(list(given))))
 
     def _require_valid(self, values: Mapping[str, Any]) -> None:
-        """By the schema, whose faults with what a person typed are not the model's; then by what was asked for."""
+        """Check the values against the schema, and then the question. What a person typed is not the model's fault."""
         kept = {name: value for name, value in self.note.fields.items() if name not in self.wanted}
         with alarm.limit(1, "checking the reply against the schema"):
             errors = user_schemas.errors({**kept, **values}, self.schema)
@@ -134,6 +134,6 @@ class FrontMatterFormat(Format):
         return draft
 
     async def _is_for_later(self, note: frontmatter.ParsedNote) -> bool:
-        """A template, by its variables, or a note that is still only its template."""
+        """Return whether the note has a template's variables, or is still only its template."""
         has_variables = any(_TEMPLATE_VARIABLE.search(str(value)) for value in leaves(note.fields))
         return has_variables or await self._vault.is_untouched_template(note)

@@ -12,14 +12,14 @@ _WRAPPERS = (
 
 
 def _is_one_block(found: re.Match[str]) -> bool:
-    """A text that only begins and ends with a code block closes the first before it opens another."""
+    """Return whether the text is one code block, and does not merely begin with one and end with another."""
     fence = found.groupdict().get("fence")
     inner = re.findall(rf"^{fence}(.*)", found["text"], re.MULTILINE) if fence else []
     return len(inner) % 2 == 0 and all(label.strip() for label in inner[::2])
 
 
 def unwrapped(reply: str, source: str) -> str:
-    """Less the code fence or the data frame that a model puts round a whole file, unless the source has one too."""
+    """Strip the code fence or data frame that a model puts round a whole file, unless the source has one too."""
     for wrapper in (*_WRAPPERS, _WRAPPERS[0]):
         if (found := wrapper.fullmatch(reply)) and _is_one_block(found) and not wrapper.fullmatch(source):
             reply = found["text"]

@@ -36,7 +36,7 @@ class NoteVault:
         self._tags: Counter[str] | None = None
 
     async def is_template(self, path: str) -> bool:
-        """A repo may hold several vaults, so each folder above the note is asked."""
+        """Return whether the note is a template. A repo may hold several vaults, so each folder above is asked."""
         named = [one for folder in (*parents(path), "") for one in await self._named_templates(folder)]
         path = _folded(path)
         return bool(_USUAL_FOLDER.search(path)) or any(
@@ -44,7 +44,7 @@ class NoteVault:
         )
 
     async def is_untouched_template(self, note: ParsedNote) -> bool:
-        """Made from a template, with nothing written in it yet."""
+        """Return whether the note was made from a template, and has nothing written in it yet."""
         if self._template_bodies is None:
             paths = [path for path in await self._note_paths() if await self.is_template(path)]
             bodies = {frontmatter.split(unix_lines(lossy(data)))[1].strip() async for data in self._read(paths)}
@@ -52,7 +52,7 @@ class NoteVault:
         return note.body.strip() in self._template_bodies
 
     async def tags(self) -> Counter[str]:
-        """How many notes and templates have each."""
+        """Count the notes and templates that have each tag."""
         if self._tags is None:
             found = Counter[str]()
             async for data in self._read(await self._note_paths()):
@@ -69,7 +69,7 @@ class NoteVault:
         return self._templates_under[folder]
 
     async def _setting(self, path: str, key: str) -> str:
-        """An editor's settings are seldom committed, so the disk is asked first. They only keep notes out of a run."""
+        """Read an editor's setting, from the disk first: it is seldom committed, and only keeps notes out of a run."""
         repo = self._area.repo
         data = files.read(repo.path / path, MAX_INPUT_BYTES).data if repo else b""
         if not data and path in await self._area.files():
@@ -82,7 +82,7 @@ class NoteVault:
         return value if isinstance(value, str) else ""
 
     async def _note_paths(self) -> list[str]:
-        """A hidden folder holds an editor's own files, such as its trash."""
+        """List the notes, but for those in hidden folders, which hold an editor's own files such as its trash."""
         tree = await self._area.files()
         return [path for path in tree if path.lower().endswith(MARKDOWN_SUFFIXES) and "/." not in f"/{path}"]
 

@@ -40,7 +40,7 @@ class Failed(Struct, frozen=True):
     reason: str
     loss: Loss
     is_its_own_fault: bool = True
-    """Otherwise it is the server's or the run's, and says nothing of the item."""
+    """If False, the fault is the server's or the run's, and says nothing of the item."""
     ends_the_run: bool = False
     """A budget that all the items share is spent."""
     outcome: Outcome = Outcome.FAILED
