@@ -15,7 +15,6 @@ from harness.gates.candidate import Candidate
 from harness.gates.verdict import Passed
 from harness.host import files, locks
 from harness.host.private_repo import as_puts
-from harness.host.process import meanwhile
 from harness.host.repo import BRANCH_PREFIX
 from harness.host.secrets import Vault
 from harness.host.state import new_id
@@ -198,11 +197,10 @@ class Proposer(Struct, frozen=True):
         gates = (verdict.gate for verdict in change.verdicts)
         message = branch.commit_message(f"{name}: change {one_line(what, 60)}", name, self.run_id, change, gates)
         commit = await private.commit(diff.tree, filter(None, (candidate.head, absorbs)), message)
-        async with meanwhile(private.pack_blobs(diff.files)) as blobs:
-            packs = {
-                f"{saved.prefix(revision)}objects.pack": await private.pack(commit, [candidate.head]),
-                f"{saved.prefix(revision)}blobs.pack": await blobs,
-            }
+        packs = {
+            f"{saved.prefix(revision)}objects.pack": await private.pack(commit, [candidate.head]),
+            f"{saved.prefix(revision)}blobs.pack": await private.pack_blobs(diff.files),
+        }
         return replace(change, commit=commit), packs
 
     def _fresh_id(self) -> str:

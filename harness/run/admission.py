@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from datetime import datetime
 from time import time
 
@@ -12,7 +12,6 @@ from harness.errors import Refused, Skipped
 from harness.formats import cron
 from harness.formats.duration import spell
 from harness.host import locks
-from harness.host.process import meanwhile
 from harness.host.sandbox import working_bwrap
 from harness.ledger import effects, runs
 from harness.ledger.calibrations import not_live
@@ -29,7 +28,7 @@ _RUNS_LOOKED_AT = 30
 
 @asynccontextmanager
 async def admitted(run: RunContext) -> AsyncIterator[RunContext]:
-    """Take the lane's lock, slot and turn, and begin to try the sandbox if the lane needs one."""
+    """Take the lane's lock, slot and turn, and try the sandbox if the lane needs one."""
     lane, config, ledger = run.cleared.lane, run.cleared.config, run.journal.ledger
     if not lane.enabled:
         raise Skipped("it is disabled. Set enabled: true to run it.")
@@ -49,8 +48,7 @@ async def admitted(run: RunContext) -> AsyncIterator[RunContext]:
                 )
             _require_not_paused(ledger)
             _preflight(run)
-            async with meanwhile(working_bwrap()) if lane.needs_sandbox else nullcontext() as bwrap:
-                yield replace(run, bwrap=bwrap)
+            yield replace(run, bwrap=await working_bwrap() if lane.needs_sandbox else None)
 
 
 def _require_not_paused(ledger: Ledger) -> None:

@@ -1,6 +1,6 @@
 """What a run is started with, and how a part of it ends."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,8 +67,5 @@ class RunContext(Struct, frozen=True):
     folder: Path
     walled: set[Path]
     scripts: Mapping[str, File]
-    bwrap: Awaitable[str] | None = None
-    """The trial of the sandbox, if the lane needs one. It goes on while the repo is read."""
-
-    async def working_bwrap(self) -> str | None:
-        return await self.bwrap if self.bwrap else None
+    bwrap: str | None = None
+    """This is the path of a bubblewrap that works, if the lane needs one."""

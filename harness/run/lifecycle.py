@@ -13,7 +13,6 @@ from harness.errors import Cause, HarnessError, Outcome, Refused
 from harness.formats.text import clip
 from harness.host import files, locks
 from harness.host.repo import open_repo
-from harness.host.sandbox import NoSandbox
 from harness.host.state import new_id
 from harness.ledger import effects, places, runs
 from harness.ledger.events import RunEnded, RunStarted
@@ -137,10 +136,9 @@ class _Lifecycle:
         for number, (path, recorded) in enumerate(targets):
             try:
                 if path and "/" in (lane.base or "") and not recorded:
-                    await run.working_bwrap()  # A run that will be refused fetches nothing.
                     await remote.refresh(run.journal.ledger, lane, await open_repo(path))
                 ending = await on_repo.run_on(run, lane, number, path, recorded)
-            except (LedgerError, NoSandbox):
+            except LedgerError:
                 raise
             except (HarnessError, OSError) as error:
                 if isinstance(error, on_repo.NoSuchItem) and (endings or number + 1 < len(targets)):

@@ -18,7 +18,6 @@ from harness.gates.judge import Judge
 from harness.gates.verdict import GateError, TurnedDown, Verdict
 from harness.host import files
 from harness.host.folder import open_place
-from harness.host.process import meanwhile
 from harness.ledger import item_history
 from harness.ledger.events import GateRan, RepoOpened
 from harness.ledger.store import LedgerError
@@ -56,11 +55,10 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, path: Path | Non
         await repo.require_room_for(lane.name)
     if base and recorded:
         base = base._replace(commit=recorded.commit)
-    bwrap = await run.working_bwrap()
     async with AsyncExitStack() as stack:
         if len(lane.repos) > 1:  # One repo's checkouts at a time are on the disk.
             stack.push_async_callback(files.remove_tree, folder)
-        area = await WorkArea.open(folder, journal.ledger.state, journal.vault, lane, repo, base, bwrap)
+        area = await WorkArea.open(folder, journal.ledger.state, journal.vault, lane, repo, base, run.bwrap)
         judge = Judge(lane.gates, area, journal.vault, partial(_report, run))
         zone = run.cleared.config.zone
         site = await Site.open(lane, zone, area, judge, journal.ledger, history, run.scripts, journal.tell)
@@ -139,8 +137,7 @@ class _RepoRun:
         if site.prepared is not None:
             run.journal.keep(f"prepared-{self._number}", site.prepared)
         run.journal.record(RepoOpened(self._number, site.area.repo_name, site.area.base.branch, site.area.base.commit))
-        async with meanwhile(self._uncommitted()) as being_found:
-            listing, uncommitted = await sources.list_items(site), await being_found
+        listing = await sources.list_items(site)
         is_afresh = options.redo or not options.lands or bool(sent_back)
         context = WorkerContext(
             site, run.models, run.journal, run.cleared.config, options.progress, is_afresh, self._notes
@@ -149,10 +146,8 @@ class _RepoRun:
         fence_for = partial(planning.fence_for, site.lane, self._walled)
         for proposal in sent_back:
             self._revisions.append(await revising.revise(loop, self._lander, proposal, listing.items, fence_for))
-        if sent_back:  # That took a while.
-            uncommitted = await self._uncommitted()
         revised = {item.id for one in sent_back for item in one.items_with(one.parts(ProposalState.PENDING))}
-        if not (has_new_work and (items := await self._choose(loop, listing, revised, uncommitted))):
+        if not (has_new_work and (items := await self._choose(loop, listing, revised))):
             return
         await site.judge.prepare()
         shared = Allowance(site.lane.budget.tokens) if site.lane.lands_together else None
@@ -165,11 +160,10 @@ class _RepoRun:
         self._account.tasks = tasks
         await (loop if site.lane.lands_together else replace(loop, place=place)).run(tasks)
 
-    async def _choose(
-        self, loop: Loop, listing: Listing, revised: Collection[str], uncommitted: Collection[str]
-    ) -> Sequence[WorkItem]:
+    async def _choose(self, loop: Loop, listing: Listing, revised: Collection[str]) -> Sequence[WorkItem]:
         """Return the first `budget.items` items that are due and need a model."""
         site, account, options = loop.site, self._account, self._run.options
+        uncommitted = await self._uncommitted()
         account.gone = planning.newly_gone(site, listing)
         account.remarks += [listing.remark, _left_out_uncommitted(site.lane, uncommitted)]
         named = self._recorded.items if self._recorded else options.items

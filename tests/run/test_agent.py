@@ -197,7 +197,7 @@ def test_a_note_reaches_memory_only_through_accept(world, model, code):
     note = world.propose()
     assert note["kind"] == "memory" and not (world.root / "memory").exists()
     world.cli("accept", note["id"])
-    model.script("done")
+    model.script(call("propose_memory", text="Tests  are slow."), "done")
     world.run("no_change")
     assert "- Tests are slow." in model.requests[0]["messages"][1]["content"]
     world.cli("undo", note["id"])

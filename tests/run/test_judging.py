@@ -55,6 +55,15 @@ def test_on_the_whole_tree_the_items_are_judged_side_by_side(world, six, tmp_pat
     assert len(world.propose()["files"]) == 6
 
 
+@pytest.mark.parametrize(("megabytes", "slots"), [(100, len(os.sched_getaffinity(0))), (100_000_000, 1)])
+def test_no_more_gates_run_at_once_than_the_cores_and_the_memory_allow(world, six, tmp_path, megabytes, slots):
+    """Each gate holds one of `slots` locks, and fails if none is free."""
+    write(locks := tmp_path / "locks", dict.fromkeys(map(str, range(slots)), ""))
+    world.gate("ok", f'for lock in {locks}/*; do flock -n "$lock" sleep 0.1 && exit; done; exit 1', scope="item")
+    world.transform(six, mounts=[str(locks)], budget={"command_memory": megabytes, "attempts": 1})
+    assert len(world.propose()["files"]) == 6
+
+
 def test_a_key_in_a_new_file_of_the_persons_is_found_at_accept(world, notes):
     world.gate("ok", check="no_secrets")
     world.transform(notes)
