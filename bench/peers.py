@@ -113,12 +113,7 @@ def _rows(results: Results) -> Iterator[Row]:
     ours, size = results["harness"]
     if "Hermes" in results:
         speed, memory = results["Hermes"][0].seconds / ours.seconds, ours.megabytes / results["Hermes"][0].megabytes
-        yield Row(
-            "Speed against Hermes, with a worktree and a gate",
-            f"{speed:.1f}x",
-            "at least 5x; the aim is 10x",
-            speed >= 5,
-        )
+        yield Row("Speed against Hermes, with a worktree and a gate", f"{speed:.1f}x", "at least 5x", speed >= 5)
         yield Row("Peak memory against Hermes", f"{memory:.2f}x", "at most 0.5x", memory <= 0.5)
     yield Row("The first request", f"{size:,} bytes", "at most 2,500", size <= 2500)
 
