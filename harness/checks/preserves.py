@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.checks.subject import MARKDOWN_SUFFIXES, Problem, Subject
 from harness.declaration.lane import Gate
 from harness.formats import numbers, subtitles
-from harness.formats.markdown import Document
+from harness.formats.markdown import MarkdownDocument
 from harness.formats.text import decode, one_line
 
 _CODE = re.compile(r"^[ \t]*(```|~~~)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)|`([^`\n]+)`", re.DOTALL | re.MULTILINE)
@@ -26,7 +26,7 @@ class _Passage(NamedTuple):
 
 
 def _passages(data: bytes) -> list[_Passage]:
-    """In subtitles, cue numbers, timings and tags would hide a number that was lost."""
+    """Split the text into passages. Of subtitles, keep only the words: timings would hide a lost number."""
     if not subtitles.are_subtitles(data):
         return [_Passage(decode(data))]
     cues = enumerate(subtitles.read(data), 1)
@@ -34,7 +34,7 @@ def _passages(data: bytes) -> list[_Passage]:
 
 
 def _parts(text: str) -> list[_Passage]:
-    document = Document(text)
+    document = MarkdownDocument(text)
     parts = [_Passage(text[part.start : part.stop], "part", n) for n, part in enumerate(document.parts, 1)]
     return [*parts, *map(_Passage, document.frame())]
 
@@ -48,7 +48,7 @@ def _links(text: str) -> list[str]:
 
 
 def _address(text: str) -> str:
-    """Less the punctuation of the sentence or the brackets that it stands in."""
+    """Return the address without the punctuation of the sentence or the brackets that it stands in."""
     depth = 0
     for at, mark in enumerate(text):
         if (depth := depth + (mark == "(") - (mark == ")")) < 0:

@@ -30,7 +30,7 @@ from harness.review.undo import undo
 from harness.workspace import Workspace
 
 T = TypeVar("T")
-Step = Callable[[Workspace, Ledger], Awaitable[T]]
+Action = Callable[[Workspace, Ledger], Awaitable[T]]
 _DECISIONS = {"a": "accept", "r": "reject", "v": "revise"}
 _KEYS = {
     **_DECISIONS,
@@ -59,8 +59,8 @@ class _Shown(NamedTuple):
         return list(proposal_lines(self.proposal, self.contents, only=ProposalState.PENDING))
 
 
-def _with_ledger(step: Step[T]) -> T:
-    """The ledger is open only for a step, and not while a person thinks."""
+def _with_ledger(step: Action[T]) -> T:
+    """Run a step with the ledger open. It is not held open while a person thinks."""
 
     async def run() -> T:
         async with opened(reconciled=True) as (workspace, ledger):
@@ -69,7 +69,7 @@ def _with_ledger(step: Step[T]) -> T:
     return asyncio.run(run())
 
 
-class Session:
+class ReviewSession:
     def __init__(self, has_terminal: bool) -> None:
         self._has_terminal = has_terminal
         self._skipped: set[str] = set()
@@ -103,7 +103,7 @@ class Session:
         return _Shown(proposal, await contents.of_proposal(workspace, ledger, proposal), len(waiting))
 
     def _review(self, shown: _Shown) -> bool:
-        """False to quit."""
+        """Show a proposal and act on the person's keys. Return False if they quit."""
         _show_the_top(shown)
         while (key := _ask({"o": "overrule", **_KEYS} if self._overrule else _KEYS)) != "q":
             try:
@@ -119,7 +119,7 @@ class Session:
         return False
 
     def _act(self, key: str, shown: _Shown) -> bool:
-        """Whether there is something else to show."""
+        """Act on a key, and return whether there is now something else to show."""
         match key:
             case "a" | "r" | "v":
                 return self._decide(key, shown, [])
@@ -180,7 +180,7 @@ class Session:
             raise
         say((f"{shown.proposal.id} edited: {said}.", "green"))
 
-    def _record(self, its_id: str, done: str, step: Step[str]) -> None:
+    def _record(self, its_id: str, done: str, step: Action[str]) -> None:
         async def marked(workspace: Workspace, ledger: Ledger) -> str:
             say((f"{its_id} {done}: {await step(workspace, ledger)}.", "green"))
             return lookup.mark(proposals.get(ledger, its_id))
@@ -234,7 +234,7 @@ async def _story(ledger: Ledger, shown: _Shown) -> Iterable[str]:
 
 
 def _pick(names: Sequence[str], question: str) -> list[str]:
-    """The answer holds numbers and ranges, as in `1 4-6`."""
+    """Ask the person to pick among the names, with numbers and ranges as in `1 4-6`."""
     for number, name in enumerate(names, 1):
         say((f"{number:>4} ", "cyan"), one_line(name))
     picked: list[str] = []

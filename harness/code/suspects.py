@@ -27,7 +27,7 @@ _MOST_SUSPECTS = 12
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ShownFailure:
     """One failure, as a model is shown it."""
 
     test_lines: str
@@ -41,8 +41,8 @@ class Suspect:
     file: SourceFile
     target: Target
     weight: float
-    evidence: Sequence[Evidence]
-    """The most telling first."""
+    evidence: Sequence[ShownFailure]
+    """The most telling failure comes first."""
 
 
 def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]) -> list[Suspect]:
@@ -62,12 +62,12 @@ def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]
     files = codebase.reached(test, seeds) or codebase.reached(None, sorted(codebase.sources)[:MOST_FILES])
     graph = CallGraph(codebase, [*files, *filter(None, [test, *fixtures])])
 
-    def evidence(failure: Failure, site: CallSite | None = None) -> Evidence:
+    def evidence(failure: Failure, site: CallSite | None = None) -> ShownFailure:
         case = failed[failure]
         lines = [*failure.arguments, excerpt(failure, test, case)] if test and case else []
         line = next((line for one, line in _frames(codebase, test_path, failure) if one == site), 0)
         raised_at = site.file.text().split("\n")[line - 1].strip() if site and line else ""
-        return Evidence("\n".join(lines), failure.complaint, raised_at)
+        return ShownFailure("\n".join(lines), failure.complaint, raised_at)
 
     reached = {failure: _blamed(codebase, graph, test, test_path, failure, case) for failure, case in failed.items()}
     cleared = [_run_by(graph, test, case) for case in passing if test and any(failed.values())]
@@ -84,7 +84,7 @@ def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]
             found = test and _missing(codebase, graph, test, files, absent)
             if test and found and all((one.file, one.target) != found for one in suspects):
                 users = [case for case in cases if absent.name in case.names.all][:3]
-                shown = [Evidence(excerpt(Failure("", "", language), test, case), ()) for case in users]
+                shown = [ShownFailure(excerpt(Failure("", "", language), test, case), ()) for case in users]
                 suspects.append(Suspect(*found, 4 * top, shown or [evidence(failure)]))
     return sorted(suspects, key=lambda one: -one.weight)
 
@@ -107,7 +107,7 @@ def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tu
 
 
 def _named_by(graph: CallGraph, test: SourceFile, case: Case) -> Weights:
-    """What a test names, and the fixtures that run for it."""
+    """Weigh what a test names, and the fixtures that run for it."""
     names, style = case.names, test.language.cases
     weights = graph.used_by(names, test, case.scope)
     text = test.text(case.node.start_byte, case.node.end_byte)
@@ -149,7 +149,7 @@ def _letters(name: str) -> str:
 
 
 def _scores(failing: Sequence[Weights], passing: Sequence[Weights]) -> Weights:
-    """Ochiai's formula, with the call graph in the place of coverage."""
+    """Score the suspects by Ochiai's formula, with the call graph in the place of coverage."""
     nearness: Counter[CallSite] = Counter()
     failed: Counter[CallSite] = Counter()
     passed: Counter[CallSite] = Counter()
@@ -179,7 +179,7 @@ def _is_mendable(codebase: Codebase, site: CallSite) -> bool:
 def _missing(
     codebase: Codebase, graph: CallGraph, test: SourceFile, files: Sequence[SourceFile], absent: Absent
 ) -> tuple[SourceFile, Missing] | None:
-    """Where to add a name that the test uses and no source has."""
+    """Return where to add a name that the test uses and no source has."""
     names = names_in(test.root, test.syntax)
     sources = [one for one in test.imports if absent.name in (one.name, one.original)]
     if absent.name not in names.all or not files:

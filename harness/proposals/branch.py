@@ -16,7 +16,7 @@ from harness.policy.states import Decider, ProposalState
 from harness.proposals import saved
 
 
-class Edit(NamedTuple):
+class BranchEdit(NamedTuple):
     """Changes of files, and the commit that they were made on."""
 
     made_on: str
@@ -26,7 +26,7 @@ class Edit(NamedTuple):
 def commit_message(
     subject: str, lane: str, run_id: str, content: Content, gates: Iterable[str] = (), overruled: Iterable[str] = ()
 ) -> str:
-    """`gates` have passed this very tree. No word of the model's goes in, to forge a trailer or close an issue."""
+    """Write the message for a tree that `gates` passed. It has no word of the model's, which could close an issue."""
     model = content.model and content.model + (" (fallback)" if content.by_fallback else "")
     trailers = [("Lane", lane), ("Run", run_id), ("Model", model), ("Gates", ", ".join(dict.fromkeys(gates)))]
     trailers += [("Overruled", gate) for gate in overruled]
@@ -35,12 +35,12 @@ def commit_message(
 
 
 def is_edited(change: Proposal[Change], branch_tip: str | None) -> bool:
-    """Whether the person has moved the branch."""
+    """Return whether the person has moved the branch."""
     return branch_tip is not None and branch_tip not in change.commits
 
 
 async def require_the_latest_revision(private: PrivateRepo, change: Proposal[Change], tip: str | None) -> None:
-    """A branch that was checked out could not be moved to a new revision, and the person may have built on the old."""
+    """Refuse a branch that the person built on an old revision, as when it was checked out and could not move."""
     if len(change.revisions) == 1 or tip is None or not is_edited(change, tip):
         return
     under_it = [commit for commit in change.commits if await private.git.is_ancestor(commit, tip)]
@@ -51,21 +51,23 @@ async def require_the_latest_revision(private: PrivateRepo, change: Proposal[Cha
         )
 
 
-async def on_branch(private: PrivateRepo, change: Proposal[Change], base_tip: str, branch_tip: str | None) -> Edit:
-    """What the branch changes, with the person's own commits."""
+async def on_branch(
+    private: PrivateRepo, change: Proposal[Change], base_tip: str, branch_tip: str | None
+) -> BranchEdit:
+    """Return what the branch changes, with the person's own commits."""
     if branch_tip is None or not is_edited(change, branch_tip):
-        return Edit(change.content.base, [change.files[path] for path in change.on_branch])
+        return BranchEdit(change.content.base, [change.files[path] for path in change.on_branch])
     base = change.content.base
     # They may have rebased it, or merged the base into it.
     shared = (await private.git.attempt("merge-base", base_tip, branch_tip)).stdout.decode().strip() or base
     # Commits that the base has since dropped are no part of the change.
     was_rewound = await private.git.is_ancestor(base, branch_tip) and await private.git.is_ancestor(shared, base)
     fork = base if was_rewound else shared
-    return Edit(fork, await private.git.changed_files(fork, branch_tip))
+    return BranchEdit(fork, await private.git.changed_files(fork, branch_tip))
 
 
 async def keep_in_step(ledger: Ledger, repo: Repo, change: Proposal[Change], tip: str | None) -> None:
-    """A branch that the person has committed on or checked out is left alone. The caller holds the queue."""
+    """Make the branch hold what is pending, unless it was edited or is checked out. The caller holds the queue."""
     waiting, commit = change.parts(ProposalState.PENDING), change.commits[-1]
     if not waiting or tip is None or is_edited(change, tip):
         return

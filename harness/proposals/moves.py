@@ -12,21 +12,21 @@ from harness.ledger.events import Moved
 from harness.ledger.proposal import is_change
 from harness.ledger.store import Ledger
 from harness.proposals import saved
-from harness.workspace import Place
+from harness.workspace import RepoUse
 
 
 def is_any_missing(ledger: Ledger) -> bool:
     return not all(Path(path).exists() for path in places.known(ledger))
 
 
-async def follow(ledger: Ledger, named: Mapping[Path, Place]) -> None:
+async def follow(ledger: Ledger, named: Mapping[Path, RepoUse]) -> None:
     """Match each place that lanes name and the ledger has never seen with one that is no longer where it was."""
     known = places.known(ledger)
     if not (new := [path for path in named if str(path) not in known and path.is_dir()]) or not known:
         return
 
     def was_exchanged(old: str, names: Collection[str], path: Path) -> bool:
-        """A repo that a lane still names is only away, unless another lane has left it for `path`."""
+        """Return whether `path` replaces `old`. A repo that is still named is only away, unless a lane left it."""
         if Path(old) not in named:
             return True
         leavers = named[path].lanes - named[Path(old)].lanes

@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from harness.tools.context import PAGE_BYTES, Arguments, Reading, Shown, ToolContext, ToolError, parameters
+from harness.tools.context import PAGE_BYTES, Arguments, RowsShown, Shown, ToolContext, ToolError, parameters
 from harness.tools.text_file import MAX_BYTES, TextFile
 
 DESCRIPTION = "Read a text file. offset is the first line (from 1) and limit the number of lines."
 PARAMETERS = parameters({"path": "string"}, offset="integer", limit="integer")
 
 _MOST_COUNTED = 100_000
-"""Rows after the page."""
+"""At most this many rows after the page are counted."""
 
 
 def _count(rows: Iterator[str], most: int) -> int:
@@ -16,7 +16,7 @@ def _count(rows: Iterator[str], most: int) -> int:
 
 
 def _page(rows: Iterator[str], limit: int) -> tuple[list[str], int]:
-    """The rows that fit, and how many follow them."""
+    """Return the rows that fit, and how many follow them."""
     page: list[str] = []
     size = 0
     for row in rows:
@@ -35,7 +35,7 @@ async def call(context: ToolContext, arguments: Arguments) -> Shown | str:
     if before and not page:
         raise ToolError(f"{file.name} has only {before} lines. Give a smaller offset.")
     last = before + len(page)
-    reading = context.readings.setdefault(file.name, Reading(last + after))
+    reading = context.readings.setdefault(file.name, RowsShown(last + after))
     reading.seen.update(range(before, last))
     if not page:
         return f"{file.name} is empty."

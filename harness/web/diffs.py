@@ -28,7 +28,7 @@ class FileDiff(NamedTuple):
 
     @property
     def is_one_sided(self) -> bool:
-        """A file that is all new, or all gone, needs no second column."""
+        """Return whether the file is all new or all gone, and so needs no second column."""
         return any(all(row[side].style == "gap" for row in self.rows) for side in (0, 1))
 
 
@@ -44,7 +44,7 @@ def side_by_side(patch: str, all_prose: bool = False) -> list[FileDiff]:
     ]
 
 
-def _rows(file: hunks.File, prose: bool) -> Iterator[tuple[Side, Side]]:
+def _rows(file: hunks.PatchedFile, prose: bool) -> Iterator[tuple[Side, Side]]:
     for hunk in filter(None, file.hunks):
         if max(hunk[0].old_start, hunk[0].new_start) > 1:
             yield Side("⋯", (), "hunk"), Side("⋯", (), "hunk")
