@@ -134,6 +134,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     max_pending: int
     landing: Landing
     writes: tuple[str, ...]
+    context: tuple[str, ...] = ()
 
     @property
     def makes_changes(self) -> bool:
@@ -147,6 +148,11 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     def lands_together(self) -> bool:
         """Whether a run's items share one proposal and one budget. Otherwise each has its own."""
         return False
+
+    @property
+    def may_leave_failures(self) -> bool:
+        """Whether each item is a small part of the work, so that the base's other failures may stay."""
+        return self.backlog not in (Backlog.REPO, Backlog.FILES, Backlog.PREPARE)
 
     @property
     def commands(self) -> list[Command]:
@@ -170,7 +176,6 @@ class Script(GatedLane, frozen=True, kw_only=True):
 class ModelLane(GatedLane, frozen=True, kw_only=True):
     prompt: str
     memory: str
-    context: tuple[str, ...]
     sampling: Mapping[str, float]
     thinking: bool | None
     prepare: Command | None
@@ -211,6 +216,10 @@ class Transform(ModelLane, frozen=True, kw_only=True):
 class Agent(ModelLane, frozen=True, kw_only=True):
     kind = "agent"
     tools: tuple[str, ...]
+
+    @property
+    def may_leave_failures(self) -> bool:
+        return super().may_leave_failures or (self.backlog is Backlog.FILES and not self.only_when_gates_fail)
 
     @property
     def needs_sandbox(self) -> bool:

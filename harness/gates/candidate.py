@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.checks.subject import Subject
-from harness.declaration.lane import GatedLane, ModelLane, Transform
+from harness.declaration.lane import GatedLane, Transform
 from harness.errors import Refused
 from harness.gates.area import WorkArea
 from harness.ledger.events import ProposedItem
@@ -41,14 +41,15 @@ class Candidate(Struct, frozen=True):
 
 
 def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, context: Mapping[str, bytes]) -> Work:
-    is_transform = isinstance(lane, Transform)
+    """Return an item as the gates are shown it."""
+    transform = lane if isinstance(lane, Transform) else None
     output_name = item.output if item.output not in ("", PREPARED) else "output.txt"
     subject = Subject(
         output=output,
-        output_name="output.json" if isinstance(lane, Transform) and lane.format == "json" else output_name,
+        output_name="output.json" if transform and transform.format == "json" else output_name,
         input=source,
-        input_name=item.input if is_transform and item.input else "input.txt",
-        encoding=lane.encoding if isinstance(lane, Transform) else None,
+        input_name=item.input or "input.txt",
+        encoding=transform.encoding if transform else None,
         context=context,
         known_tags=item.known_tags,
     )
@@ -56,9 +57,8 @@ def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, con
 
 
 async def read_context(lane: GatedLane, area: WorkArea) -> Mapping[str, bytes]:
-    names = lane.context if isinstance(lane, ModelLane) else ()
-    context = await area.read(names)
-    if missing := [name for name in names if name not in context]:
+    context = await area.read(lane.context)
+    if missing := [name for name in lane.context if name not in context]:
         raise Refused(
             f"context names {missing[0]}, which is not a file on {area.base.branch}. Commit it, or correct that."
         )

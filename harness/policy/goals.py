@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from harness.declaration.lane import GatedLane
 from harness.formats.text import count
 
 
@@ -44,3 +45,8 @@ class Clear(_Goal, frozen=True, tag="clear"):
 
 
 Goal = KeepGreen | AllPass | Mend | Clear
+
+
+def usual_goal(lane: GatedLane | None) -> Goal:
+    """Return the goal of an item of this lane that names no test and no finding."""
+    return KeepGreen() if lane and lane.may_leave_failures else AllPass()

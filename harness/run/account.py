@@ -12,6 +12,7 @@ from harness.policy.states import ItemStatus, worst
 from harness.run.context import Ending, RunContext
 from harness.run.landing import Lander
 from harness.run.loop import Done, Task
+from harness.work import kept
 from harness.work.plan import Plan
 from harness.work.site import Site
 from harness.work.workers.protocol import Failed, Unchanged
@@ -63,6 +64,8 @@ class Account:
     def finish(self, task: Task) -> None:
         item, (status, reason) = task.assignment.item, status_of(task)
         journal, repo = self._run.journal, self._site.area.repo_name
+        if isinstance(task.result, Done) and task.result.passed.candidate.is_guess:
+            kept.keep(journal, repo, task.result.passed.candidate)
         reason = journal.vault.mask(reason)
         journal.record(
             ItemFinished(repo, item.id, item.version, item.output, status, reason, task.made, task.tries, task.losses)

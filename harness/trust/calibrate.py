@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness.declaration.build import build_gate
-from harness.declaration.lane import Gate, GatedLane, ModelLane
+from harness.declaration.lane import Gate, GatedLane
 from harness.errors import HarnessError, Refused, UsageError
 from harness.formats.text import count, did_you_mean, one_line
 from harness.gates.area import WorkArea
@@ -22,6 +22,7 @@ from harness.policy.coherence import gate_faults
 from harness.policy.digest import gate_digest
 from harness.policy.states import GateStatus
 from harness.trust import samples
+from harness.trust.commits import Commits
 from harness.trust.samples import Sample
 from harness.workspace import Workspace
 
@@ -82,9 +83,12 @@ async def calibrate(workspace: Workspace, ledger: Ledger, name: str, samples_onl
     try:
         gate = load_gate(workspace, name)
         async with ledger.state.scratch() as folder:
-            area, judge, found = await gather(workspace, ledger, gate, folder, samples_only)
+            commits, found = await gather(workspace, ledger, gate, folder, samples_only)
+            wanting = 0 if samples_only else MIN_GOOD - sum(sample.is_good for sample in found)
+            if wanting > 0 and await commits.suit_the_gate(found):
+                found += await commits.recent(wanting)
             for sample in found:
-                await _try(result, judge, gate, area, sample)
+                await _try(result, commits.judge, gate, commits.area, sample)
     except UsageError:
         raise
     except HarnessError as error:
@@ -96,26 +100,23 @@ async def calibrate(workspace: Workspace, ledger: Ledger, name: str, samples_onl
 
 async def gather(
     workspace: Workspace, ledger: Ledger, gate: Gate, folder: Path, samples_only: bool
-) -> tuple[WorkArea, Judge, list[Sample]]:
+) -> tuple[Commits, list[Sample]]:
+    """Return a place to try the gate, with the samples of its folders and of what the person has accepted."""
     lanes = [
         lane
         for cleared in workspace.cleared_lanes()
         if isinstance(lane := cleared.lane, GatedLane) and any(used.name == gate.name for used in lane.gates)
     ]
     area = await _area(workspace, ledger, gate, lanes, folder)
-    judge = Judge([gate], area, workspace.vault())
-    context = await area.read([name for lane in lanes if isinstance(lane, ModelLane) for name in lane.context])
-    found = list(samples.from_folders(gate, context))
+    context = await area.read([name for lane in lanes for name in lane.context])
+    found = await samples.from_folders(gate, area, context)
     if not samples_only:
         found += await samples.from_accepted(ledger, gate, lanes, area)
-        wanting = MIN_GOOD - sum(sample.is_good for sample in found)
-        if area.repo and wanting > 0 and await samples.looks_only_at_the_tree(gate, area, judge):
-            found += await samples.from_commits(gate, area, judge, wanting)
-    return area, judge, found
+    return Commits(gate, area, Judge([gate], area, workspace.vault())), found
 
 
 async def _area(workspace: Workspace, ledger: Ledger, gate: Gate, lanes: list[GatedLane], folder: Path) -> WorkArea:
-    """In the first repo that a lane of this gate has, with that lane's mounts and env."""
+    """Open a work area in the first repo that a lane of this gate has, with that lane's mounts and env."""
     vault, bwrap = workspace.vault(), await working_bwrap() if gate.runs_in_sandbox else None
     for lane, path in ((one, path) for one in lanes for path in one.repos):
         repo = base = None

@@ -1,30 +1,34 @@
 """Add samples to a gate's folder: a run's own output, or a good sample that has been damaged."""
 
+import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
+
+import msgspec
 
 from harness.checks.subject import Subject
 from harness.declaration.lane import Gate
 from harness.declaration.sources import File
 from harness.errors import HarnessError
 from harness.formats.text import lossy
-from harness.gates.area import WorkArea
 from harness.host import files
-from harness.host.private_repo import Put
+from harness.host.folder import open_place
+from harness.host.git import GitError
+from harness.host.private_repo import PrivateRepo, as_puts
 from harness.ledger import runs
+from harness.ledger.events import ItemFinished
+from harness.ledger.places import Moves
 from harness.ledger.store import Ledger
 from harness.policy.items import WHOLE_REPO
 from harness.policy.states import ItemStatus
-from harness.trust import samples
+from harness.trust import sample_file
 from harness.trust.calibrate import gather, load_gate
-from harness.trust.samples import Sample
+from harness.trust.commits import RUBBISH
+from harness.trust.samples import BEFORE, CHANGE, Sample
 from harness.work import kept
+from harness.work.kept import Facts
 from harness.workspace import Workspace
-
-_RUBBISH = '{"cut off: ((( <<<\n'
-_CODE = (".py", ".go", ".js", ".ts", ".rs", ".c", ".cpp", ".java", ".rb", ".sh")
-_MOST_DAMAGED_FILES = 20
 
 # The fault that each check exists to catch. Any other gate gets output that is cut off.
 _DAMAGE: dict[str | None, Callable[[Subject], str]] = {
@@ -37,18 +41,29 @@ _DAMAGE: dict[str | None, Callable[[Subject], str]] = {
 }
 
 
-def _write(workspace: Workspace, gate: str, case: str, contents: Mapping[str, File]) -> Path:
-    return files.lay_out(workspace.root / "gates" / gate / case, contents)
+async def add(
+    root: Path, ledger: Ledger, gate: str, run_id: str | None, kind: str, only: str | None, derived: bool
+) -> list[Path]:
+    """Save a run's samples, then derive one. Each step reads the workspace afresh, to see what the last one wrote."""
+    added = await save_run(Workspace(root), ledger, gate, run_id, kind, only) if run_id else []
+    return [*added, await derive(Workspace(root), ledger, gate)] if derived else added
 
 
-def _suffix(name: str) -> str:
-    return PurePosixPath(name).suffix or ".txt"
-
-
-def save_run(workspace: Workspace, ledger: Ledger, gate: str, run_id: str, kind: str, only: str | None) -> list[Path]:
+async def save_run(
+    workspace: Workspace, ledger: Ledger, gate: str, run_id: str, kind: str, only: str | None
+) -> list[Path]:
     load_gate(workspace, gate)
+    items = list({(item.repo, item.id): item for item in runs.items_of(ledger, run_id)}.values())
+    # Unless one is named, a run's good samples are those that passed and its bad ones those that did not, if any.
+    fitting = [item for item in items if (item.status is ItemStatus.GATE_FAILED) == (kind == "bad")] or items
+    cases = {}
+    for item in [item for item in items if item.id == only] if only else fitting:
+        label = f"-{re.sub(r'[^A-Za-z0-9]+', '-', item.id).strip('-')[-40:]}-{kept.stem(item.repo, item.id)[:4]}"
+        cases[run_id if item.id == WHOLE_REPO else run_id + label] = item
     saved = [
-        _write(workspace, gate, f"{kind}/{name}", case) for name, case in _cases(ledger, run_id, kind, only) if case
+        await _write(workspace, gate, f"{kind}/{name}", case)
+        for name, item in cases.items()
+        if (case := await _case_of(workspace, ledger, run_id, item))
     ]
     if not saved:
         raise HarnessError(
@@ -57,62 +72,76 @@ def save_run(workspace: Workspace, ledger: Ledger, gate: str, run_id: str, kind:
     return saved
 
 
-def _cases(ledger: Ledger, run_id: str, kind: str, only: str | None) -> Iterator[tuple[str, dict[str, File]]]:
-    items = list({(item.repo, item.id): item for item in runs.items_of(ledger, run_id)}.values())
-    # Unless one is named, a run's good samples are those that passed and its bad ones those that did not, if any.
-    fitting = [item for item in items if (item.status is ItemStatus.GATE_FAILED) == (kind == "bad")] or items
-    for item in [item for item in items if item.id == only] if only else fitting:
-        sides = {
-            "input": f"input{_suffix(item.id)}",
-            "output": f"output{_suffix(item.output)}",
-            "patch": "change.patch",
-        }
-        folder = ledger.state.run(run_id)
-        read = {name: files.read(folder / kept.name(item.repo, item.id, side), 1 << 30) for side, name in sides.items()}
-        label = f"-{re.sub(r'[^A-Za-z0-9]+', '-', item.id).strip('-')[-40:]}-{kept.stem(item.repo, item.id)[:4]}"
-        yield (
-            run_id + (label if item.id != WHOLE_REPO else ""),
-            {name: file for name, file in read.items() if file.data},
-        )
-
-
-async def add(
-    root: Path, ledger: Ledger, gate: str, run_id: str | None, kind: str, only: str | None, derived: bool
-) -> list[Path]:
-    """Each step reads the workspace afresh, to see what the last one wrote."""
-    added = save_run(Workspace(root), ledger, gate, run_id, kind, only) if run_id else []
-    return [*added, await derive(Workspace(root), ledger, gate)] if derived else added
+async def _case_of(workspace: Workspace, ledger: Ledger, run_id: str, item: ItemFinished) -> dict[str, File]:
+    """Return the files of a sample of what the run last made of the item, or none if that is not kept."""
+    source, output, patch, stated = (
+        files.read(ledger.state.run(run_id) / kept.name(item.repo, item.id, side), 1 << 30).data
+        for side in ("input", "output", "patch", "facts")
+    )
+    if not (output or patch):
+        return {}
+    on_record = Facts(item.id, input_name=item.id, output_name=item.output)
+    facts = msgspec.convert(json.loads(stated), Facts) if stated else on_record
+    # An empty patch says that a report changed nothing.
+    case = _sides(facts, source, output) | ({CHANGE: File(patch)} if stated or patch else {})
+    if not (patch and facts.base and item.repo):
+        return case
+    path = Moves(ledger).repo(runs.rows_of(ledger, run_id)[0].seq, item.repo) or item.repo
+    repo = await open_place(ledger.state, path, is_folder=ledger.state.folder_history(path).exists())
+    async with ledger.state.scratch() as folder:
+        private = PrivateRepo(folder / "git", repo)
+        try:
+            # The patch of a file that git takes for binary only names its blob.
+            await private.git("hash-object", "-w", "--stdin", stdin=output)
+            return case | await _patches(workspace, private, facts.base, await private.apply(facts.base, patch))
+        except GitError as error:
+            raise HarnessError(f"the change for {item.id} cannot be rebuilt ({error}). Save another run.") from None
 
 
 async def derive(workspace: Workspace, ledger: Ledger, name: str) -> Path:
     gate = load_gate(workspace, name)
     async with ledger.state.scratch() as folder:
-        area, judge, found = await gather(workspace, ledger, gate, folder, samples_only=False)
-        if area.repo and await samples.looks_only_at_the_tree(gate, area, judge):
-            return _write(workspace, name, "bad/derived", {"change.patch": File(await _broken_code(area))})
+        commits, found = await gather(workspace, ledger, gate, folder, samples_only=False)
+        if await commits.suit_the_gate(found):
+            damaged = await (await commits.damaged()).candidate(commits.area)
+            case = await _patches(workspace, commits.area.private, damaged.head, damaged.tree)
+            return await _write(workspace, name, "bad/derived", case | _sides(Facts(base=damaged.head), b"", b""))
     if not (good := next((sample for sample in found if sample.is_good and sample.work.subject.output), None)):
-        raise HarnessError(f"the gate {name} has no known-good output to damage. Add one to gates/{name}/good/.")
-    return _write(workspace, name, "bad/derived", _damaged(gate, good))
+        raise HarnessError(
+            f"the gate {name} has no known-good output to damage. Add one to gates/{name}/good/. "
+            "If it judges the tree, as a test suite does, give it `scope: tree`."
+        )
+    return await _write(workspace, name, "bad/derived", _damaged(gate, good))
 
 
 def _damaged(gate: Gate, good: Sample) -> dict[str, File]:
-    subject = good.work.subject
-    output = _DAMAGE.get(gate.check, lambda _: _RUBBISH)(subject)
-    return {
-        f"input{_suffix(subject.input_name)}": File(subject.input),
-        f"output{_suffix(subject.output_name)}": File(output.encode()),
-    }
+    item, subject = good.work
+    facts = Facts(item.id, item.goal, "", subject.input_name, subject.output_name, tuple(subject.known_tags))
+    damaged = _DAMAGE.get(gate.check, lambda _: RUBBISH)(subject)
+    return _sides(facts, subject.input, damaged.encode() or b"\n")
 
 
-async def _broken_code(area: WorkArea) -> bytes:
-    private, base = area.private, area.base.commit
-    plain = {path: entry for path, entry in (await private.files(base)).items() if entry.is_plain_file}
-    code = [path for path in plain if path.endswith(_CODE)] or list(plain)
-    paths = sorted(code, key=lambda path: ("test" in path, path.count("/")))[:_MOST_DAMAGED_FILES]
-    contents = await private.git.read([plain[path].blob for path in paths])
-    puts = [
-        Put(path, plain[path].mode, _RUBBISH.encode() + data)
-        for path, data in zip(paths, contents, strict=True)
-        if b"\0" not in data
-    ]
-    return (await private.diff(base, await private.tree_with(base, puts))).patch
+def _sides(facts: Facts, source: bytes, output: bytes) -> dict[str, File]:
+    """Return a sample's files for its facts, and for its input and output where it has them."""
+    sides = {f"input{_suffix(facts.input_name)}": source, f"output{_suffix(facts.output_name)}": output}
+    return {name: File(data) for name, data in sides.items() if data} | {sample_file.NAME: sample_file.written(facts)}
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix or ".txt"
+
+
+async def _patches(workspace: Workspace, private: PrivateRepo, head: str, tree: str) -> dict[str, File]:
+    """Return the change, and a patch that creates the files it touches as `head` has them. Neither needs the repo."""
+    nothing = await private.empty_commit()
+    touched = await private.git.changed_files(head, tree)
+    before = await private.tree_with(nothing, as_puts(file.reversed() for file in touched))
+    options = ("diff-tree", "-r", "--patch", "--binary", "--no-renames")
+    patches = {CHANGE: await private.git(*options, head, tree), BEFORE: await private.git(*options, nothing, before)}
+    return {name: File(workspace.vault().masked(data)) for name, data in patches.items()}
+
+
+async def _write(workspace: Workspace, gate: str, case: str, contents: Mapping[str, File]) -> Path:
+    """Write a sample in place of any of that name, whose other files would not go with it."""
+    await files.remove_tree(folder := workspace.root / "gates" / gate / case)
+    return files.lay_out(folder, contents)

@@ -58,9 +58,9 @@ def _results(ledger: Ledger, run_id: str) -> dict[Case, str | None]:
     }
 
 
-def _recorded(ledger: Ledger, run: Run, lane: GatedLane) -> list[Recorded]:
+def _recorded(ledger: Ledger, run: Run, lane: ModelLane) -> list[Recorded]:
     results, recorded = _results(ledger, run.id), []
-    is_input = globs.matcher(lane.inputs if isinstance(lane, ModelLane) and lane.backlog is Backlog.FILES else ["*"])
+    is_input = globs.matcher(lane.inputs if lane.backlog is Backlog.FILES else ["*"])
     for given in runs.events_of(ledger, run.id, RepoOpened):
         repo = Moves(ledger).repo(runs.rows_of(ledger, run.id)[0].seq, given.repo)
         prepared = files.read(ledger.state.run(run.id) / f"prepared-{given.number}", 1 << 30)

@@ -44,7 +44,8 @@ def rows(root, schema, prefix=""):
 
 def lines():
     yield "# Reference\n\n`make docs` writes this page from the schemas and the commands."
-    for title, name in (("Lanes", "lane"), ("Gates", "gate"), ("harness.yaml", "harness")):
+    schemas = {"Lanes": "lane", "Gates": "gate", "Samples": "sample", "harness.yaml": "harness"}
+    for title, name in schemas.items():
         yield f"\n## {title}\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|"
         yield from rows(validate.schema(name), validate.schema(name))
     yield "\n## Commands\n\nEach also takes `-C DIR`, the workspace."

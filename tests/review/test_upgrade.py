@@ -160,7 +160,7 @@ def test_repairs_in_a_workspace_that_the_release_made_are_accepted_on_a_moved_ba
     assert (world.root / "gates/tests/run-tests").exists()
     keys = yaml.safe_load((world.root / f"lanes/{lane}.yaml").read_text())
     world.lane(lane, {**keys, "mounts": None, "env": {"PATH": "/usr/bin:/bin"}, "budget": ONE_TRY})
-    assert released("calibrate", "--samples-only")["live"]
+    assert all(released("calibrate", gate, "--samples-only")["live"] for gate in keys["gates"])
     model.script(mend)
     assert released("run", lane)["outcome"] == "proposed"
     by_file = {one["files"][0]: one["id"] for one in released("queue")}

@@ -6,7 +6,7 @@ from harness.declaration.lane import ModelLane, Transform
 from harness.host.folder import Folder
 from harness.host.private_repo import Entry
 from harness.policy import globs, items
-from harness.policy.goals import AllPass, KeepGreen
+from harness.policy.goals import AllPass, usual_goal
 from harness.policy.items import WorkItem
 from harness.work.outputs import output_obstacles
 from harness.work.site import Site
@@ -21,7 +21,7 @@ async def list_items(site: Site) -> Listing:
     if isinstance(lane, Transform):
         found = _with_outputs(site, lane, inputs)
     else:
-        goal = AllPass() if lane.only_when_gates_fail else KeepGreen()
+        goal = usual_goal(lane)
         found = [WorkItem(path, entry.blob, goal, files=(path,), title=path) for path, entry in inputs.items()]
     obstacles = await output_obstacles(site, found)
     obstacles |= {item.id: "it is a symlink or a submodule." for item in found if not tree[item.id].is_plain_file}

@@ -127,7 +127,9 @@ class _Try(Try):
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         try:
             output = await self._draft.attempt(self._asker, complaint)
-            return Produced(await self._candidate(self._draft.source, output))
+            candidate = await self._candidate(self._draft.source, output)
+            kept.keep(self._context.journal, self._context.site.area.repo_name, candidate)
+            return Produced(candidate)
         except (BadReply, Unreadable) as error:
             return TurnedDown(FORMAT, str(error), loss=Loss.FORMAT)
         except NeedsNothing:
@@ -148,7 +150,6 @@ class _Try(Try):
             before = (await site.area.read([name]))[name]
             output = as_saved(output, before, lane.encoding)
         area, base = site.area, site.area.base.commit
-        kept.keep_sides(self._context.journal, area.repo_name, item.id, before, output)
         path = item.output or (output_path(lane.output, name, site.date) if lane.makes_changes else "")
         diff, tree = Diff(base), await area.files()
         if lane.makes_changes:

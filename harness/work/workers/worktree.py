@@ -35,13 +35,15 @@ async def candidate_of(
     context: WorkerContext, item: WorkItem, checkout: Checkout, seen: Sequence[str], output: bytes
 ) -> Candidate | TurnedDown:
     site, source = context.site, "\n".join(seen).replace("\0", "\n").encode(errors="replace")
-    kept.keep_sides(context.journal, site.area.repo_name, item.id, source, output)
     try:
         diff = await diff_of(context, item, checkout)
     except Unfit as error:
+        kept.keep_sides(context.journal, site.area.repo_name, item.id, source, output)
         return TurnedDown(FENCE, str(error), loss=Loss.FENCE)
     its = proposed(item, result=digest(patch.essence(diff.patch) or output.strip()))
-    return Candidate(site.area.base.commit, diff, [shown(site.lane, its, source, output, site.context)])
+    candidate = Candidate(site.area.base.commit, diff, [shown(site.lane, its, source, output, site.context)])
+    kept.keep(context.journal, site.area.repo_name, candidate)
+    return candidate
 
 
 async def keep_unfinished(context: WorkerContext, item: WorkItem, checkout: Checkout) -> None:
