@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.checks.subject import Subject
-from harness.declaration.lane import GatedLane, Transform
+from harness.declaration.lane import GatedLane
 from harness.errors import Refused
 from harness.gates.area import WorkArea
 from harness.ledger.events import ProposedItem
@@ -27,7 +27,7 @@ class Candidate(Struct, frozen=True):
     """The commit that the change is made on."""
     diff: Diff
     works: Sequence[Work]
-    """Never empty."""
+    """There is always at least one."""
     is_guess: bool = False
     """It is one of many long shots, so a test that it slows down is not waited for."""
 
@@ -41,15 +41,13 @@ class Candidate(Struct, frozen=True):
 
 
 def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, context: Mapping[str, bytes]) -> Work:
-    """Return an item as the gates are shown it."""
-    transform = lane if isinstance(lane, Transform) else None
     output_name = item.output if item.output not in ("", PREPARED) else "output.txt"
     subject = Subject(
         output=output,
-        output_name="output.json" if transform and transform.format == "json" else output_name,
+        output_name="output.json" if lane.format == "json" else output_name,
         input=source,
-        input_name=item.input or "input.txt",
-        encoding=transform.encoding if transform else None,
+        input_name=item.input if lane.input_is_a_file and item.input else "input.txt",
+        encoding=lane.encoding,
         context=context,
         known_tags=item.known_tags,
     )

@@ -1,0 +1,37 @@
+"""Python."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+
+from harness.languages.protocol import EmbeddedTest, Language, Probed
+from harness.languages.python import docstrings, planted
+from harness.languages.python.cases import PythonCases
+from harness.languages.python.imports import PythonImports
+from harness.languages.python.probes import PythonProber
+from harness.languages.python.syntax import PythonSyntax
+from harness.languages.python.toolchain import PythonToolchain
+
+
+class Python(Language):
+    name = "Python"
+    suffixes = (".py",)
+    # A `test` folder inside a package is often a library for others' tests, as `django/test` is.
+    test_globs = ("test_*.py", "*_test.py", "tests.py", "/test.py", "conftest.py", "**/tests/**", "/test/**")
+    syntax = PythonSyntax()
+    imports = PythonImports()
+    cases = PythonCases()
+    toolchain = PythonToolchain()
+
+    def dialect(self, suffix: str) -> Language:
+        return self
+
+    def planted_failures(self, source: bytes) -> bytes:
+        return planted.failing_tests(source.decode(errors="replace")).encode()
+
+    def meaning(self, code: bytes) -> Hashable:
+        return docstrings.meaning(code)
+
+    def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
+        return docstrings.doctests(code)
+
+    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+        return PythonProber().insert(self.syntax, code, changed_lines, log, label)
