@@ -1,6 +1,6 @@
 """What has become of a lane's items, and what the person has asked of it."""
 
-from harness.declaration.lane import GatedLane, Transform
+from harness.declaration.lane import GatedLane
 from harness.ledger import effects, proposals
 from harness.ledger.events import Change, ItemsRecorded, Report, TaskAsked
 from harness.ledger.places import Moves
@@ -11,7 +11,7 @@ from harness.policy.states import ProposalState
 
 
 def read(ledger: Ledger, lane: GatedLane, repo: str | None) -> History:
-    history = History(recipe_digest(lane), lane.output if isinstance(lane, Transform) else "")
+    history = History(recipe_digest(lane), lane.output)
     kind, moves = Change if lane.makes_changes else Report, Moves(ledger)
     for proposal in reversed(proposals.landed(ledger, lane.name)):
         content = proposal.content
