@@ -213,6 +213,11 @@ class GatedLane(Lane, frozen=True, kw_only=True):
         return False
 
     @property
+    def may_leave_failures(self) -> bool:
+        """Whether each item is a small part of the work, so that the base's other failures may stay."""
+        return self.backlog not in (Backlog.REPO, Backlog.FILES, Backlog.PREPARE)
+
+    @property
     def needs_sandbox(self) -> bool:
         return bool(self.commands) or any(gate.runs_in_sandbox for gate in self.gates)
 
@@ -265,6 +270,10 @@ class Transform(ModelLane, frozen=True, kw_only=True):
 
 class Agent(ModelLane, frozen=True, kw_only=True):
     kind = "agent"
+
+    @property
+    def may_leave_failures(self) -> bool:
+        return super().may_leave_failures or (self.backlog is Backlog.FILES and not self.only_when_gates_fail)
 
     @property
     def needs_sandbox(self) -> bool:
