@@ -13,6 +13,7 @@ from harness.declaration.lane import Gate, Scope
 from harness.gates.area import WorkArea
 from harness.gates.judge import Judge
 from harness.gates.verdict import GateError, Passed
+from harness.host.git import GitError
 from harness.host.private_repo import Put
 from harness.policy.goals import usual_goal
 from harness.policy.states import GateStatus
@@ -45,12 +46,17 @@ class Commits(Struct, frozen=True):
         [commit] = recent
         if await self._status(commit) is GateStatus.ERROR:
             return True  # The samples will show the error.
-        for bad in (sample for sample in others if not sample.is_good and sample.work.subject.output):
-            if await self._status(replace(commit, work=bad.work)) is not GateStatus.PASS:
-                return False
+        known_bad = [sample for sample in others if not sample.is_good]
+        with_a_bad_item = [replace(commit, work=bad.work) for bad in known_bad if bad.work.subject.output]
+        if any([await self._status(sample) is not GateStatus.PASS for sample in with_a_bad_item]):
+            return False
         without_an_item = replace(gate, options={**gate.options, "scope": Scope.TREE})
-        verdict = await self.judge.verdict(without_an_item, await commit.candidate(self.area))
-        return verdict.status is GateStatus.PASS and await self._status(await self.damaged()) is GateStatus.FAIL
+        if (await self.judge.verdict(without_an_item, await commit.candidate(self.area))).status is not GateStatus.PASS:
+            return False
+        for bad in known_bad:
+            if bad.patch and await self._status(replace(bad, work=commit.work)) is GateStatus.FAIL:
+                return True
+        return await self._status(await self.damaged()) is GateStatus.FAIL
 
     async def recent(self, how_many: int) -> list[Sample]:
         """Return the latest commits that the gate passes. One that it fails may be broken, so it proves nothing."""
@@ -91,7 +97,7 @@ class Commits(Struct, frozen=True):
     async def _status(self, sample: Sample) -> GateStatus:
         try:
             judgement = await self.judge(await sample.candidate(self.area))
-        except GateError:
+        except (GateError, GitError):
             return GateStatus.ERROR
         return GateStatus.PASS if isinstance(judgement, Passed) else GateStatus.FAIL
 
