@@ -102,7 +102,6 @@ def _gated_keys(source: LaneSource) -> dict[str, Any]:
         "fetch": entries.get("fetch", False),
         "on_accept": _effect(entries.get("on_accept")),
         "mounts": tuple(expand_home(mount, source.home) for mount in entries.get("mounts", ())),
-        "optional_submodules": tuple(entries.get("optional_submodules", ())),
         "max_pending": int(entries.get("max_pending", 3)),
         "landing": Landing(entries.get("landing", Landing.PROPOSAL)),
         "gates": tuple(build_gate(name, source.gates[name]) for name in dict.fromkeys(entries["gates"])),

@@ -171,7 +171,6 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     base: str | None
     fetch: bool
     mounts: tuple[str, ...]
-    optional_submodules: tuple[str, ...]
     max_pending: int
     landing: Landing
     writes: tuple[str, ...]

@@ -1,7 +1,9 @@
 """Name the submodules that the person has not checked out, before any model call."""
 
-from posixpath import normpath
+import re
+from posixpath import basename
 
+from harness.declaration import commands
 from harness.declaration.lane import Scope
 from harness.errors import Refused
 from harness.formats.text import some
@@ -13,19 +15,17 @@ from harness.work.workers.protocol import untouched_base
 
 
 async def absence(site: Site) -> str:
-    """Return a remark on the absent submodules, or refuse the run if a gate may need one.
-
-    Nothing shows why a gate fails on the base, so an absent submodule is blamed unless the lane calls it optional.
-    """
-    absent, optional = site.area.absent_submodules, set(map(normpath, site.lane.optional_submodules))
-    if needed := [path for path in absent if path not in optional]:
-        base = untouched_base(site, WorkItem(WHOLE_REPO, "", AllPass()))
-        for gate in site.lane.gates:
-            may_read_the_tree = gate.runs_in_sandbox and gate.scope is not Scope.ITEM
-            if may_read_the_tree and (await site.judge.verdict(gate, base)).status is not GateStatus.PASS:
-                raise Refused(
-                    f'the gate "{gate.name}" fails on the base, where the submodule {some(needed)} is not checked out. '
-                    "Run `git submodule update --init --recursive` in the repo. "
-                    "If no gate needs it, add its path to the lane's optional_submodules."
-                )
-    return f"the submodule {some(absent)} is not checked out, so it is empty in the sandbox" if absent else ""
+    """Return a remark on the absent submodules. Refuse the run if a gate fails on the base, and names one."""
+    if not (absent := site.area.absent_submodules):
+        return ""
+    base = untouched_base(site, WorkItem(WHOLE_REPO, "", AllPass()))
+    for gate in (gate for gate in site.lane.gates if gate.runs_in_sandbox and gate.scope is not Scope.ITEM):
+        verdict = await site.judge.verdict(gate, base)
+        said = f"{commands.spell(gate.command or ())} {verdict.output}"
+        needed = [path for path in absent if re.search(rf"\b{re.escape(basename(path))}\b", said)]
+        if needed and verdict.status is not GateStatus.PASS:
+            raise Refused(
+                f'the gate "{gate.name}" fails on the base, where the submodule {some(needed)} is not checked out. '
+                "Run `git submodule update --init --recursive` in the repo."
+            )
+    return f"the submodule {some(absent)} is not checked out, so it is empty in the sandbox"

@@ -170,28 +170,23 @@ def test_a_gate_finds_a_checked_out_submodule_as_the_base_pins_it(world, with_su
     world.run("proposed")
 
 
-@pytest.mark.parametrize("gate", ["grep -q kept lib/rule", 'test -e "$(echo bil | rev)"/rule'])
+@pytest.mark.parametrize("gate", ["grep -q kept lib/rule", 'cat "$(echo bil | rev)"/rule'])
 def test_a_submodule_that_is_not_checked_out_is_named_before_any_call(world, model, with_submodule, gate):
     world.gate("ok", gate)
     world.run("no_change", "--dry-run")
     model.requests.clear()
     with_submodule.git("submodule", "deinit", "-f", "lib")
     reason = world.run("refused")["reason"]
-    assert "submodule lib" in reason and "optional_submodules" in reason and model.requests == []
+    assert "submodule lib" in reason and model.requests == []
 
 
 @pytest.mark.parametrize(
-    ("gate", "lane"),
-    [
-        ({"command": "true"}, {}),
-        ({"command": 'test -s "$HARNESS_OUTPUT"', "scope": "item"}, {}),
-        ({"command": "grep -q done a.md"}, {"optional_submodules": ["lib/"]}),
-    ],
+    "gate", [{"command": "true"}, {"command": 'test -s "$HARNESS_OUTPUT"'}, {"command": "grep -q done a.md"}]
 )
-def test_a_submodule_that_no_gate_needs_is_only_remarked_on(world, with_submodule, gate, lane):
+def test_a_submodule_that_no_gate_needs_is_only_remarked_on(world, with_submodule, gate):
     with_submodule.git("submodule", "deinit", "-f", "lib")
     world.gate("ok", **gate)
-    world.transform(with_submodule, **lane)
+    world.transform(with_submodule)
     assert "submodule lib" in world.run("proposed")["reason"]
 
 
