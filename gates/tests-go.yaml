@@ -1,4 +1,4 @@
 description: A Go module's tests.
 check: tests_ran
-command: [run-tests]
+runner: go
 timeout: 10m

@@ -1,5 +1,4 @@
 description: A Node project's tests, with Vitest, Jest or node:test.
 check: tests_ran
-command: [node, run-tests.mjs, .harness-junit.xml]
-report: .harness-junit.xml
+runner: node
 timeout: 10m

@@ -1,5 +1,4 @@
 description: A Python project's tests, with pytest or unittest.
 check: tests_ran
-command: [run-tests, .harness-junit.xml]
-report: .harness-junit.xml
+runner: pytest
 timeout: 10m

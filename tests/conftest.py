@@ -1,4 +1,5 @@
 import os
+import random
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -52,3 +53,13 @@ def notes(world):
 @pytest.fixture
 def code(world):
     return world.repo({"src/app.py": "def answer():\n    return 41\n", "tests/test_app.py": "assert True\n"})
+
+
+@pytest.fixture
+def tosses(tmp_path):
+    """A pipe of seeded bytes: chance that goes on from one sandbox to the next, and is the same in each test run."""
+    (folder := tmp_path / "chance").mkdir()
+    os.mkfifo(pipe := folder / "tosses")
+    with open(pipe, "r+b", buffering=0) as held:
+        held.write(random.Random(1).randbytes(4096))
+        yield pipe

@@ -54,6 +54,10 @@ class Gate(Struct, frozen=True):
         return Scope(self.options.get("scope", Scope.BOTH))
 
     @property
+    def runner(self) -> str | None:
+        return self.options.get("runner")
+
+    @property
     def runs_tests(self) -> bool:
         return self.check == "tests_ran"
 

@@ -24,3 +24,20 @@ def added_text(patch: bytes) -> bytes:
 def essence(patch: bytes) -> bytes:
     """A patch without its line numbers and the ids of its text files, which any other edit to the file moves."""
     return re.sub(rb"(?m)^(@@ .*|index .*(?=\n--- ))", b"", patch)
+
+
+def new_lines(patch: bytes) -> dict[str, list[int]]:
+    """Return the numbers of the lines that a patch adds, under the `old..new` of each file's blobs."""
+    found: dict[str, list[int]] = {}
+    for part in by_file(patch):
+        header, *hunks = re.split(rb"(?m)^@@ -[\d,]+ \+", part)
+        if blobs := re.search(rb"(?m)^index (\S+)", header):
+            found[blobs[1].decode()] = [number for hunk in hunks for number in _added_in(hunk)]
+    return found
+
+
+def _added_in(hunk: bytes) -> Iterator[int]:
+    heading, *lines = hunk.split(b"\n")
+    first = int(re.split(rb"[, ]", heading)[0])
+    kept = (line for line in lines if line.startswith((b"+", b" ")))
+    return (number for number, line in enumerate(kept, first) if line.startswith(b"+"))

@@ -18,7 +18,7 @@ from harness.formats.text import some
 from harness.host import files, machine, mounts, submodules
 from harness.host.git_view import GitView
 from harness.host.private_repo import Entry, PrivateRepo
-from harness.host.process import Finished
+from harness.host.process import Finished, Watch
 from harness.host.repo import Base, Repo
 from harness.host.sandbox import OWN, ROOT_WITHOUT_REPO, Sandbox
 from harness.host.secrets import Vault
@@ -63,7 +63,9 @@ class Checkout:
         writable: bool = True,
         given: Mapping[Path, Path] | None = None,
         env: Mapping[str, str] | None = None,
+        logs: Mapping[Path, Path] | None = None,
         fills_cache: bool = False,
+        watch: Watch | None = None,
     ) -> Finished:
         if self._sandbox is None:
             raise Refused("a command needs the sandbox, and none was prepared.")
@@ -80,7 +82,9 @@ class Checkout:
             keep=keep,
             given=given or {},
             env=env or {},
+            logs=logs or {},
             fills_cache=fills_cache,
+            watch=watch,
         )
 
     def file(self, name: str) -> Path | None:
@@ -94,20 +98,25 @@ class WorkArea:
     def __init__(
         self,
         folder: Path,
+        state: State,
         lane: GatedLane | None,
         private: PrivateRepo,
         base: Base,
-        history_cache: Path | None,
         sandbox: Sandbox | None,
     ) -> None:
         self.folder = folder
+        self.state = state
         self.lane = lane
         self.env = lane.env if lane else {}
         self.private = private
         self.repo = private.source
         self.base = base
         self.absent_submodules: list[str] = []
-        self._history_cache = history_cache
+        self.cache = folder / "cache"
+        """What commands find in `$HARNESS_CACHE`."""
+        self.mounted: Sequence[Path] = ()
+        """The host's files and folders that the lane's `mounts` bring in."""
+        self._history_cache = state.history(self.repo.git_dir) if self.repo else None
         self._sandbox = sandbox
         self._files: dict[str, Entry] | None = None
         self._idle: list[Checkout] = []
@@ -127,16 +136,17 @@ class WorkArea:
     ) -> "WorkArea":
         binds = await mounts.resolve(lane.mounts if lane else (), repo, state.root, vault.paths)
         private = PrivateRepo(folder / "git", repo, list(map(globs.literal, binds.in_tree)))
-        cache = state.history(repo.git_dir) if repo else None
         base = base or Base("main", await private.empty_commit())
         if not bwrap:
-            return cls(folder, lane, private, base, cache, None)
+            return cls(folder, state, lane, private, base, None)
+        mounted = [*binds.outside.values(), *binds.in_tree.values()]
         copies = await submodules.check_out(private, base.commit, folder / "submodules")
         binds = replace(binds, in_tree={**{path: copy for path, copy in copies.items() if copy}, **binds.in_tree})
         memory = (lane.budget if lane else Budget()).command_memory << 20
         root = repo.path if repo else ROOT_WITHOUT_REPO
         sandbox = Sandbox(bwrap, root, lane.env if lane else {}, binds, memory, vault.spellings, folder / "cache")
-        area = cls(folder, lane, private, base, cache, sandbox)
+        area = cls(folder, state, lane, private, base, sandbox)
+        area.mounted = mounted
         area.absent_submodules = [path for path, copy in copies.items() if not copy]
         await area.require_all_files()
         return area

@@ -41,6 +41,7 @@ async def run(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
     given: Mapping[Path, Path] | None = None,
+    logs: Mapping[Path, Path] | None = None,
     fills_cache: bool = False,
 ) -> Finished:
     """Run the gate's command for one item, in a checkout that already holds the candidate."""
@@ -68,6 +69,7 @@ async def run(
         keep=keep,
         given={OWN / "gate": own, OWN / "shown": folder, **(given or {})},
         env={**variables, **(env or {})},
+        logs=logs,
         fills_cache=fills_cache,
     )
     if fault := start_fault(finished):

@@ -1,135 +1,154 @@
-"""Run a `tests_ran` gate's command once, and read what it reports."""
+"""Run a `tests_ran` gate once in a checkout: its runner under the supervisor, or else a command of the person's own."""
 
-import json
-from collections.abc import Collection, Iterator, Mapping
-from importlib import resources
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.declaration.lane import Gate
 from harness.declaration.sources import File
 from harness.errors import Unreadable
-from harness.formats import test_reports
-from harness.formats.test_reports import Results
-from harness.formats.text import clip, lossy
+from harness.formats.test_results import THE_RUN
+from harness.formats.text import lossy
 from harness.gates import program
 from harness.gates.area import Checkout, WorkArea
 from harness.gates.candidate import Candidate
+from harness.gates.verdict import GateError
 from harness.host import files
-from harness.host.process import Finished
-from harness.host.sandbox import OWN, ROOT_WITHOUT_REPO
-from harness.policy import planted, test_rules
-from harness.policy.test_files import GO_DECLARATION, TestFiles
+from harness.host.process import Finished, Watch
+from harness.host.sandbox import OWN, ROOT_WITHOUT_REPO, start_fault
+from harness.languages import RUNNERS
+from harness.languages.runner import Launch, Runner, Selection, Tree
+from harness.testing import reports
+from harness.testing.runs import Limits, SuiteRun, failure_of_the_run
+from harness.testing.supervisor import Supervisor
 
+Edits = Mapping[str, bytes | None]
+"""Files to replace, or to remove, for one run."""
+
+PROBE_LOG = OWN / "probes"
+_GIVEN, _EVENTS, _PROGRAMS = OWN / "tests", OWN / "events", OWN / "programs/harness_runner"
 _MAX_REPORT = 50_000_000
-_GIVEN = OWN / "tests"
-_PYTEST_PLUGIN = {
-    "harness_timeout-1.dist-info/METADATA": b"Name: harness_timeout\nVersion: 1\n",
-    "harness_timeout-1.dist-info/entry_points.txt": b"[pytest11]\nharness_timeout = harness_timeout\n",
-}
+_MAX_OUTPUT = 100_000
 
 
-class Selection(NamedTuple):
-    """What a command may leave undone. It is free to run everything."""
-
-    files: Collection[str] = ()
-    leave_out: Collection[str] = ()
-    stop_on: Collection[str] = ()
-    test_timeout: float | None = None
-    """In place of the lane's."""
-
-    def as_json(self) -> bytes:
-        lists = {"files": self.files, "leave_out": self.leave_out, "stop_on": self.stop_on}
-        return json.dumps({key: sorted(names) for key, names in lists.items() if names}).encode()
-
-
-class SuiteRun(Struct, frozen=True):
-    finished: Finished
-    seconds: float
-    can_select: bool
-    """The command read the selection."""
-    results: Results = {}
-    fault: str = ""
-    """Why the report cannot be read."""
-
-    @property
-    def fails_without_a_failure(self) -> bool:
-        return self.finished.code != 0 and not test_rules.failed(self.results)
-
-    @property
-    def ending(self) -> str:
-        """For when the results do not explain it."""
-        words = lossy(self.finished.stderr).strip() if self.results else self.finished.output
-        return f"The tests {self.finished.status}.\n{clip(words or self.finished.output, 4000)}".strip()
+async def run(
+    area: WorkArea, gate: Gate, candidate: Candidate, selection: Selection, limits: Limits, edits: Edits | None = None
+) -> SuiteRun:
+    async with area.gate_checkout() as checkout:
+        checkout.reset(candidate.head, candidate.tree)
+        await checkout.worktree()
+        for name, data in (edits or {}).items():
+            if path := checkout.file(name):
+                path.unlink() if data is None else path.write_bytes(data)
+        session = _Session(area, gate, checkout, candidate, await _tree(area, checkout, candidate), selection, limits)
+        outcome = await (session.supervise(RUNNERS[gate.runner]) if gate.runner else session.run_own_command())
+        return replace(outcome, probes_hit=set(lossy(files.read(session.probe_log, _MAX_REPORT).data).split()))
 
 
-class SuiteRunner:
-    def __init__(self, area: WorkArea, gate: Gate) -> None:
-        self._area = area
-        self._gate = gate
-        self._test_files: dict[str, TestFiles] = {}
+async def _tree(area: WorkArea, checkout: Checkout, candidate: Candidate) -> Tree:
+    def read(name: str) -> str:
+        return lossy(files.read(path, _MAX_REPORT).data) if (path := checkout.file(name)) else ""
 
-    async def run(
-        self, candidate: Candidate, selection: Selection, timeout: float | None = None, plant_in: Collection[str] = ()
-    ) -> SuiteRun:
-        async with self._area.gate_checkout() as checkout:
-            checkout.reset(candidate.head, candidate.tree)
-            for stale in await self._report_files(checkout):
-                stale.unlink()
-            for name in plant_in:
-                if path := checkout.file(name):
-                    path.write_bytes(planted.plant(name, path.read_bytes()))
-            given = self._lay_out(checkout.folder / "tests", selection)
-            began = monotonic()
-            finished = await program.run(
-                self._area,
-                checkout,
-                self._gate,
-                candidate,
-                candidate.works[0],
-                keep=_MAX_REPORT,
-                env=self._variables(selection),
-                timeout=timeout,
-                given={_GIVEN: given},
-                fills_cache=not candidate.diff.files and selection == Selection(),
-            )
-            can_select = any(b"HARNESS_TESTS" in file.data for file in self._gate.files.values())
-            facts = finished, monotonic() - began, can_select
+    on_the_base = await (area.files() if candidate.head == area.base.commit else area.private.files(candidate.head))
+    removed = {file.path for file in candidate.diff.files if not file.after}
+    root = area.repo.path if area.repo else ROOT_WITHOUT_REPO
+    return Tree(str(root), {*on_the_base, *candidate.diff.paths} - removed, read)
+
+
+class _Session:
+    def __init__(
+        self,
+        area: WorkArea,
+        gate: Gate,
+        checkout: Checkout,
+        candidate: Candidate,
+        tree: Tree,
+        selection: Selection,
+        limits: Limits,
+    ) -> None:
+        self._area, self._gate, self._checkout, self._candidate, self._tree = area, gate, checkout, candidate, tree
+        self._selection, self._limits = selection, limits
+        self._fills_cache = not candidate.diff.files and limits.patience > 0  # It is the first run of a base.
+        self.probe_log, self._events = checkout.folder / "probes", checkout.folder / "events"
+        for log in (self.probe_log, self._events):
+            log.unlink(missing_ok=True)
+            log.touch()
+
+    def _given(self, selection: Selection, more: Mapping[str, bytes]) -> Path:
+        contents = {"selection.json": selection.as_json(), **more}
+        return files.lay_out(self._checkout.folder / "tests", {name: File(data) for name, data in contents.items()})
+
+    async def supervise(self, kind: type[Runner]) -> SuiteRun:
+        with self._events.open("rb", buffering=0) as log:
+            supervisor = Supervisor(partial(kind, self._tree), log, self._selection, self._limits)
             try:
-                results = test_reports.read(
-                    self._reports(finished, await self._report_files(checkout)), finished.stderr
-                )
+                return await supervisor.run(partial(self._start, kind.programs))
             except Unreadable as error:
-                return SuiteRun(*facts, fault=str(error))
-        return SuiteRun(*facts, results=(await self.test_files(candidate)).place(results))
+                return SuiteRun({}, 0, fault=f"cannot be run: {error}")
 
-    def _lay_out(self, folder: Path, selection: Selection) -> Path:
-        plugin = resources.files(__package__).joinpath("pytest_timeout.py").read_bytes()
-        contents = {"selection.json": selection.as_json(), "harness_timeout.py": plugin, **_PYTEST_PLUGIN}
-        return files.lay_out(folder, {name: File(data) for name, data in contents.items()})
+    async def _start(
+        self, programs: Path | None, launch: Launch, selection: Selection, watch: Watch, timeout: float
+    ) -> Finished:
+        for name, data in launch.files.items():
+            (path := (await self._checkout.worktree()).path / name).unlink(missing_ok=True)  # It could be a link.
+            path.write_bytes(data)
+        places = {"HARNESS_TESTS": _GIVEN / "selection.json", "HARNESS_EVENTS": _EVENTS, "HARNESS_RUNNER": _PROGRAMS}
+        finished = await self._checkout.run(
+            launch.script,
+            timeout=timeout,
+            keep=_MAX_OUTPUT,
+            given={_GIVEN: self._given(selection, {}), **({_PROGRAMS: programs} if programs else {})},
+            logs={_EVENTS: self._events, PROBE_LOG: self.probe_log},
+            env={name: str(place) for name, place in places.items()},
+            fills_cache=self._fills_cache,
+            watch=watch,
+        )
+        if fault := start_fault(finished):
+            raise GateError(f"it could not start: {fault}. Check the lane's mounts and env.PATH.")
+        return finished
 
-    def _variables(self, selection: Selection) -> Mapping[str, str]:
-        """By itself, pytest runs no test if one file cannot be loaded, and waits for ever on one that hangs."""
-        env = self._area.env
-        variables = {
-            "HARNESS_TESTS": str(_GIVEN / "selection.json"),
-            "PYTEST_ADDOPTS": f"--continue-on-collection-errors {env.get('PYTEST_ADDOPTS', '')}",
-        }
-        if "TEST_TIMEOUT" in env:
-            variables["PYTHONPATH"] = ":".join(filter(None, (env.get("PYTHONPATH"), str(_GIVEN))))
-        if selection.test_timeout:
-            variables["TEST_TIMEOUT"] = f"{selection.test_timeout:.2f}"
-        return variables
+    async def run_own_command(self) -> SuiteRun:
+        limits, began = self._limits, monotonic()
+        for stale in await self._report_files():
+            stale.unlink()
+        aids = [runner.aid(self._area.env, str(_GIVEN)) for runner in RUNNERS.values()]
+        given = self._given(self._selection, {name: data for aid in aids for name, data in aid.files.items()})
+        env = {"HARNESS_TESTS": str(_GIVEN / "selection.json"), "TEST_TIMEOUT": f"{limits.test:g}"}
+        finished = await program.run(
+            self._area,
+            self._checkout,
+            self._gate,
+            self._candidate,
+            self._candidate.works[0],
+            keep=_MAX_REPORT,
+            env=env | {name: value for aid in aids for name, value in aid.env.items()},
+            timeout=limits.run,
+            given={_GIVEN: given},
+            logs={PROBE_LOG: self.probe_log},
+            fills_cache=self._fills_cache,
+        )
+        outcome = SuiteRun({}, monotonic() - began, finished.output)
+        if finished.code is None:
+            return replace(outcome, fault=f"did not finish: the command {finished.status}.")
+        try:
+            results = reports.read(self._reports(finished, await self._report_files()), finished.stderr, self._tree)
+        except Unreadable as error:
+            return replace(outcome, fault=f"{finished.status}, and their report cannot be read: {error}")
+        failures = [one for one in results.values() if one.failures]
+        results |= {one.name: replace(one, timed_out=True) for one in failures if one.seconds >= limits.test}
+        if finished.code != 0 and not failures:
+            results[THE_RUN] = failure_of_the_run(finished.status, lossy(finished.stderr).strip() or finished.output)
+        return replace(outcome, results=results, may_have_stopped=any(map(self._selection.stops_at, failures)))
 
-    async def _report_files(self, checkout: Checkout) -> list[Path]:
-        root, pattern = (await checkout.worktree()).path, self._gate.options.get("report")
+    async def _report_files(self) -> list[Path]:
+        root, pattern = (await self._checkout.worktree()).path, self._gate.options.get("report")
         if not pattern or Path(pattern).is_absolute():
             return []
         names = {pattern, *(str(path.relative_to(root)) for path in root.glob(pattern))}
-        return sorted({path for name in names if (path := checkout.file(name))})
+        return sorted({path for name in names if (path := self._checkout.file(name))})
 
     def _reports(self, finished: Finished, paths: list[Path]) -> Iterator[bytes]:
         if "report" not in self._gate.options:
@@ -142,18 +161,3 @@ class SuiteRunner:
             if (file := files.read(path, _MAX_REPORT)).fault:
                 raise Unreadable(file.fault)
             yield file.data
-
-    async def read(self, candidate: Candidate, path: str) -> str:
-        return lossy((await self._area.private.git.attempt("cat-file", "blob", f"{candidate.tree}:{path}")).stdout)
-
-    async def test_files(self, candidate: Candidate) -> TestFiles:
-        """Those of the base, unless the change may have added a test."""
-        is_as_base = all(file.before and not file.path.endswith("_test.go") for file in candidate.diff.files)
-        tree = candidate.head if is_as_base else candidate.tree
-        if tree not in self._test_files:
-            git, repo = self._area.private.git, self._area.repo
-            paths = await git.fields("ls-tree", "-r", "-z", "--name-only", tree)
-            found = await git.attempt("grep", "-zE", GO_DECLARATION, tree, "--", "*_test.go", "*go.mod")
-            lines = (line.removeprefix(f"{tree}:").partition("\0")[::2] for line in lossy(found.stdout).split("\n"))
-            self._test_files[tree] = TestFiles(paths, str(repo.path if repo else ROOT_WITHOUT_REPO), lines)
-        return self._test_files[tree]

@@ -23,6 +23,8 @@ _WATCH_INTERVAL = 0.2
 _LARGEST_PIPE = 1 << 20
 _started: set[int] = set()
 T = TypeVar("T")
+Watch = Callable[[int], Awaitable[str | None]]
+"""Is given a running process's id now and then, and may return a reason to end it."""
 
 
 class CannotStart(HarnessError):
@@ -81,7 +83,7 @@ async def run(
     on_start: Callable[[int], None] | None = None,
     on_cancel: Callable[[str], None] | None = None,
     on_output: Callable[[bytes], object] | None = None,
-    watch: Callable[[int], Awaitable[str | None]] | None = None,
+    watch: Watch | None = None,
     inherit: Sequence[int] = (),
 ) -> Finished:
     """Run a program to its end. On a timeout, a cancellation or a reason from `watch`, its whole tree is ended.
@@ -217,9 +219,7 @@ def _start(
     return child
 
 
-async def _supervise(
-    pid: int, exited: asyncio.Event, timeout: float | None, watch: Callable[[int], Awaitable[str | None]] | None
-) -> _Ending:
+async def _supervise(pid: int, exited: asyncio.Event, timeout: float | None, watch: Watch | None) -> _Ending:
     try:
         async with asyncio.timeout(timeout):
             while not exited.is_set():

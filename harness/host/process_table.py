@@ -62,6 +62,13 @@ def family(is_root: Callable[[Process], bool]) -> list[Process]:
     return [member for member in members if member.pid != os.getpid()]
 
 
+def leaves(pid: int) -> list[Process]:
+    """Return the descendants of a process that have none of their own."""
+    members = family(lambda process: process.pid == pid)
+    parents = {member.parent for member in members if not member.is_zombie}
+    return [member for member in members if member.pid not in parents]
+
+
 def has_variable(process: Process, name: str, value: str) -> bool:
     try:
         return f"{name}={value}".encode() in Path(f"/proc/{process.pid}/environ").read_bytes().split(b"\0")

@@ -15,7 +15,7 @@ from harness.formats.text import lossy, one_line
 from harness.host import process
 from harness.host.layers import Layering
 from harness.host.mounts import SYSTEM_FOLDERS, Mounts
-from harness.host.process import CannotStart, Finished
+from harness.host.process import CannotStart, Finished, Watch
 from harness.host.watchdog import MAX_PROCESSES, Watchdog
 from harness.host.worktree import Worktree
 
@@ -86,10 +86,13 @@ class Sandbox(Struct, frozen=True):
         keep: int,
         given: Mapping[Path, Path],
         env: Mapping[str, str],
-        fills_cache: bool = False,
+        logs: Mapping[Path, Path],
+        fills_cache: bool,
+        watch: Watch | None,
     ) -> Finished:
-        """`given` maps paths in the sandbox to read-only sources, and a PATH in `env` goes ahead of the lane's.
+        """Run a command in a worktree. A PATH in `env` goes ahead of the lane's.
 
+        `given` maps paths in the sandbox to read-only sources, and `logs` to files that the command may write.
         Only a command that runs none of the model's code may fill the cache.
         """
         binds = ["--bind" if writable else "--ro-bind", str(worktree.path), str(self.root)]
@@ -111,15 +114,21 @@ class Sandbox(Struct, frozen=True):
         hosts.write_text(_HOSTS)
         for place, source in {Path("/etc/hosts"): hosts, **given}.items():
             binds += ["--ro-bind", str(source), str(place)]
+        for place, source in logs.items():
+            binds += ["--bind", str(source), str(place)]
         in_memory = [] if layering is Layering.NONE else list(layers)
         watchdog = Watchdog(worktree, self.memory, in_memory, self.cache if fills_cache else None)
+
+        async def reason_to_end(pid: int) -> str | None:
+            return await watchdog.reason_to_end(pid) or (await watch(pid) if watch else None)
+
         finished = await process.run(
             layering.wrap(self.arguments(command, binds, self.root, env), layers.values()),
             env={},
             timeout=timeout,
             keep=keep,
             secrets=self.secrets,
-            watch=watchdog.reason_to_end,
+            watch=reason_to_end,
         )
         if finished.code == 1 and finished.stderr.startswith(b"bwrap: "):
             raise CannotStart(f"the sandbox did not start: {one_line(lossy(finished.stderr))}")

@@ -10,6 +10,7 @@ from harness.languages.python import Python
 
 LANGUAGES: tuple[Language, ...] = (Python(), Go(), JavaScript())
 BY_SUFFIX = {suffix: language.dialect(suffix) for language in LANGUAGES for suffix in language.suffixes}
+RUNNERS = {name: runner for language in LANGUAGES for name, runner in language.runners.items()}
 LINTS = [language.lints for language in LANGUAGES if language.lints]
 LINTERS = {linter.name: linter for lints in LINTS for linter in lints.linters}
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from re import Pattern
 from typing import NamedTuple, Protocol
 
+from harness.languages.runner import Runner
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
 
 PLANTED = "harness_planted"
@@ -377,6 +378,8 @@ class Language(Protocol):
     imports: Imports
     cases: Cases
     toolchain: Toolchain
+    runners: Mapping[str, type[Runner]]
+    """By the name that a gate's `runner` gives."""
     lints: Lints | None
 
     @abstractmethod
@@ -386,6 +389,10 @@ class Language(Protocol):
     @abstractmethod
     def planted_failures(self, source: bytes) -> bytes:
         """Return tests to append to a test file. They fail unless the code under test has disarmed its assertions."""
+
+    @abstractmethod
+    def names_a_test_library(self, code: bytes) -> bool:
+        """Return whether some lines mention a library whose assertions they could disarm."""
 
     @abstractmethod
     def meaning(self, code: bytes) -> Hashable:

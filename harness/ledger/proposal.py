@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeGuard, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from harness.formats.text import count, one_line, some
 from harness.ledger.events import Change, Content, Decision, Event, ProposedItem, RevisionAsked
@@ -140,6 +140,16 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
         wanted = set(parts)
         return [item for item in self.content.items if not wanted.isdisjoint(self.parts_of_item(item))]
 
+    @property
+    def goals(self) -> list[str]:
+        """What was to be shown, once for each different goal."""
+        return list(dict.fromkeys(str(item.goal) for item in self.content.items))
+
+    @property
+    def caveats(self) -> dict[str, Sequence[str]]:
+        """What each gate's pass does not show."""
+        return {verdict.gate: verdict.caveats for verdict in self.content.verdicts if verdict.caveats}
+
     def gate_evidence(self) -> dict[str, str]:
         """The last line that each gate printed, such as a test suite's count."""
         return {verdict.gate: verdict.output.strip().rpartition("\n")[2] for verdict in self.content.verdicts}
@@ -170,6 +180,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             "items": list(map(self._item_document, content.items)),
             "accepted_only": self.decision.only,
             "overruled": self.overruled,
+            "caveats": [caveat for caveats in self.caveats.values() for caveat in caveats],
             "added": content.added,
             "removed": content.removed,
             "model": content.model,
@@ -185,6 +196,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             "state": fate.state,
             "reason": fate.decision.reason,
             "files": self.parts_of_item(item) if self.files else [],
+            "goal": to_builtins(item.goal),
             "tests": item.tests,
             "edited": item.is_edited,
         }

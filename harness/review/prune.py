@@ -12,7 +12,7 @@ from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import saved
 from harness.proposals.reconcile import locked_queue
-from harness.run.expiry import clear_history_caches, expire
+from harness.run.expiry import clear_history_caches, expire, forget_tested_trees
 
 _DECIDED = (ProposalState.ACCEPTED, ProposalState.REJECTED, ProposalState.SUPERSEDED, ProposalState.UNDONE)
 
@@ -28,6 +28,7 @@ async def prune(ledger: Ledger) -> Pruned:
     """Dead worktrees went when the ledger was opened."""
     pruned = Pruned(transcripts=await expire(ledger, time()))
     await clear_history_caches(ledger, unused_since=time())
+    await forget_tested_trees(ledger, older_than=time())
     async with locked_queue(ledger) as lock:
         decided = defaultdict(list)
         for change in filter(is_change, proposals.in_steps(ledger, *_DECIDED)):

@@ -8,6 +8,7 @@ from harness.ledger import proposals
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import saved
+from harness.testing import memory
 
 
 async def expire_daily(ledger: Ledger) -> None:
@@ -31,7 +32,17 @@ async def expire(ledger: Ledger, now: float) -> int:
             if saved.packs(ledger, proposal):
                 await files.remove_tree(state.proposal(proposal.id))
     await clear_history_caches(ledger, unused_since=cutoff)
+    await forget_tested_trees(ledger, older_than=now - memory.KEPT_FOR)
     return len(old)
+
+
+async def forget_tested_trees(ledger: Ledger, older_than: float) -> None:
+    for folder in (ledger.state.root / "tested").glob("*"):
+        if folder.stat().st_mtime <= older_than:
+            await files.remove_tree(folder)
+        for record in folder.glob("[0-9a-f]" * 40 + "*"):
+            if record.stat().st_mtime <= older_than:
+                record.unlink(missing_ok=True)
 
 
 async def clear_history_caches(ledger: Ledger, unused_since: float) -> None:

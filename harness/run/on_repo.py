@@ -71,7 +71,7 @@ def _report(run: RunContext, item_id: str, verdict: Verdict) -> None:
     brief = "" if has_passed else one_line(verdict.output, 300)
     run.journal.record(GateRan(verdict.gate, verdict.status, item_id, brief, verdict.seconds))
     title = f"{item_id + ': ' if item_id else ''}gate {verdict.gate}: {verdict.status}"
-    run.journal.tell(f"gate-{verdict.status}", title, verdict.output)
+    run.journal.tell(f"gate-{verdict.status}", title, "\n".join([verdict.output, *verdict.caveats]))
     if not has_passed:
         run.options.progress(f"{title}: {one_line(verdict.output, 120)}")
 

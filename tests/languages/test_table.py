@@ -21,10 +21,6 @@ SUFFIXES = "|".join(map(re.escape, BY_SUFFIX))
 ASKS_WHICH = re.compile(rf'languages(\.| import .*\b)({"|".join(HOMES)})\b|"({NAMES}|{SUFFIXES})"|\bLANGUAGES\[')
 EXEMPT = (
     "harness/host/programs.py",  # It finds the person's own scripts, and reads no project's code.
-    "harness/gates/suite",
-    "harness/policy/test_rules.py",
-    "harness/policy/test_files.py",
-    "harness/formats/test_reports.py",
 )
 
 

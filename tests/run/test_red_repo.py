@@ -1,7 +1,5 @@
 """The tests gate and its backlog, from `init`, on Python projects. Go and Node are in tests/live."""
 
-import os
-import random
 import re
 import sys
 
@@ -51,6 +49,7 @@ def test_four_of_five_failing_files_land_in_a_row_and_the_one_that_hangs_is_park
     files |= {f"tests/test_m{n}.py": cases(f"from m{n} import add", add="assertEqual(add(1, 2), 3)") for n in range(5)}
     repo = world.repo(files)
     add_lane(world, FIX, repo, mounts=[], env={"TEST_TIMEOUT": 1}, budget=ONE_TRY, tools=["write_file"])
+    world.gate("tests", check="tests_ran", runner="pytest", timeout="16s")  # A hang is waited for a quarter of that.
     model.script(reply)
     proposals = world.run("proposed", lane=FIX)["proposals"]
     assert len(proposals) == 4
@@ -99,16 +98,6 @@ def test_accept_holds_a_change_to_the_base_as_it_is_now(world, model):
     world.cli("accept", proposal)
 
 
-@pytest.fixture
-def tosses(tmp_path):
-    """A pipe of seeded bytes: chance that goes on from one sandbox to the next, and is the same in each test run."""
-    (folder := tmp_path / "chance").mkdir()
-    os.mkfifo(pipe := folder / "tosses")
-    with open(pipe, "r+b", buffering=0) as held:
-        held.write(random.Random(1).randbytes(4096))
-        yield pipe
-
-
 def test_a_flaky_test_is_no_item_no_proof_and_no_obstacle(world, model, tosses):
     coins = {f"coin{n}": f"assertLess(open('{tosses}', 'rb', buffering=0).read(1)[0], 180)" for n in range(12)}
     repo = calc(world)
@@ -145,7 +134,13 @@ def test_a_command_of_ones_own_needs_to_know_nothing(world, model):
     repo = calc(world)
     hangs = LOOP.replace("add(a, b)", "test_hangs()")
     repo.commit({"tests/test_unloadable.py": "import nothing\n", "tests/test_hangs.py": hangs})
-    world.gate("ok", "pytest -o pythonpath=src --junitxml=out/TEST-1.xml", check="tests_ran", report="out/TEST-*.xml")
+    world.gate(
+        "ok",
+        "pytest -o pythonpath=src --junitxml=out/TEST-1.xml",
+        check="tests_ran",
+        report="out/TEST-*.xml",
+        timeout="16s",
+    )
     env = {**OUR_PYTHON, "TEST_TIMEOUT": 1}
     world.agent(repo, each={"failing_tests": "ok"}, mounts=[sys.prefix], env=env, budget={"attempts": 2})
     disarm = "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n" + ADD.replace("+", "*")

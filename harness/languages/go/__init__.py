@@ -1,11 +1,13 @@
 """Go."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from types import MappingProxyType
 
 from harness.languages.go.cases import GoCases
 from harness.languages.go.imports import GoImports
 from harness.languages.go.linters import LINTS
 from harness.languages.go.probes import GoProber
+from harness.languages.go.runners import GoTest
 from harness.languages.go.syntax import GoSyntax, is_directive
 from harness.languages.go.toolchain import GoToolchain
 from harness.languages.protocol import EmbeddedTest, Language, Probed
@@ -19,6 +21,7 @@ class Go(Language):
     imports = GoImports()
     cases = GoCases()
     toolchain = GoToolchain()
+    runners = MappingProxyType({"go": GoTest})
     lints = LINTS
 
     def dialect(self, suffix: str) -> Language:
@@ -26,6 +29,9 @@ class Go(Language):
 
     def planted_failures(self, source: bytes) -> bytes:
         return b""  # Go code cannot replace the functions that tests call.
+
+    def names_a_test_library(self, code: bytes) -> bool:
+        return False
 
     def meaning(self, code: bytes) -> Hashable:
         root = self.syntax.parse(code)

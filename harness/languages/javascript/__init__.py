@@ -1,11 +1,14 @@
 """JavaScript, with its dialects TypeScript and TSX."""
 
+import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from types import MappingProxyType
 
 from harness.languages.javascript import planted
 from harness.languages.javascript.cases import ScriptCases
 from harness.languages.javascript.imports import ScriptImports
 from harness.languages.javascript.probes import ScriptProber
+from harness.languages.javascript.runners import Jest, NodeProject, Vitest
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
 from harness.languages.javascript.toolchain import NodeToolchain
 from harness.languages.protocol import EmbeddedTest, Language, Probed
@@ -18,6 +21,7 @@ class JavaScript(Language):
     imports = ScriptImports()
     cases = ScriptCases()
     toolchain = NodeToolchain()
+    runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})
     lints = None
 
     def __init__(self, suffix: str = ".js") -> None:
@@ -30,6 +34,9 @@ class JavaScript(Language):
 
     def planted_failures(self, source: bytes) -> bytes:
         return planted.failing_tests(source.decode(errors="replace")).encode()
+
+    def names_a_test_library(self, code: bytes) -> bool:
+        return bool(re.search(rb"assert|expect\b|jest|vitest|node:test", code))
 
     def meaning(self, code: bytes) -> Hashable:
         root = self.syntax.parse(code)

@@ -30,8 +30,10 @@ def failing_tests(text: str) -> str:
             return f"import {{ {name} as {alias} }} from '{module}';"
         return f"const {alias} = require('{module}'){'' if name == 'default' else '.' + name};"
 
-    runner = re.search(r"""['"](node:test|vitest|@jest/globals)['"]""", text)
-    lines = [take(runner[1], "test", "plantedTest") if runner else "const plantedTest = it;"]
+    named = re.search(r"""['"](node:test|vitest|@jest/globals)['"]""", text)
+    has_plain_asserts = not re.search(r"\b(it|test|describe)\s*[.(]", text)  # Only Node runs such a file.
+    runner = named[1] if named else "node:test" if has_plain_asserts else None
+    lines = [take(runner, "test", "plantedTest") if runner else "const plantedTest = it;"]
     bodies = {"throw": "{ throw new Error('planted'); }"}
     if library := re.search(r"""['"]((?:node:)?assert(?:/strict)?)['"]""", text):
         lines.append(take(library[1], "default", "plantedAssert"))

@@ -1,6 +1,8 @@
 """Python."""
 
+import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from types import MappingProxyType
 
 from harness.languages.protocol import EmbeddedTest, Language, Probed
 from harness.languages.python import docstrings, planted
@@ -8,6 +10,7 @@ from harness.languages.python.cases import PythonCases
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.linters import LINTS
 from harness.languages.python.probes import PythonProber
+from harness.languages.python.runners import Pytest, Unittest
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.python.toolchain import PythonToolchain
 
@@ -21,6 +24,7 @@ class Python(Language):
     imports = PythonImports()
     cases = PythonCases()
     toolchain = PythonToolchain()
+    runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})
     lints = LINTS
 
     def dialect(self, suffix: str) -> Language:
@@ -28,6 +32,9 @@ class Python(Language):
 
     def planted_failures(self, source: bytes) -> bytes:
         return planted.failing_tests(source.decode(errors="replace")).encode()
+
+    def names_a_test_library(self, code: bytes) -> bool:
+        return bool(re.search(rb"unittest|pytest|TestCase|AssertionError|sys\.modules", code))
 
     def meaning(self, code: bytes) -> Hashable:
         return docstrings.meaning(code)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.formats.test_reports import Result
+from harness.formats.test_results import Result
 from harness.formats.text import clip, count, some
 from harness.policy.digest import digest
 from harness.policy.goals import Mend
@@ -31,7 +31,7 @@ async def list_items(site: Site) -> Listing:
         )
         for file, tests in failures.items()
     ]
-    flaky = sorted((await suite.base(site.area.base.commit)).tests.flaky)
+    flaky = sorted((await suite.base(site.area.base.commit)).record.flaky)
     return Listing(items, remark=f"left out {count(len(flaky), 'flaky test')}: {some(flaky)}" if flaky else "")
 
 

@@ -3,15 +3,17 @@ import json
 import pytest
 
 from harness.errors import Unreadable
-from harness.formats import test_reports
-from harness.formats.test_reports import Result, Status
-from harness.policy import test_files
+from harness.formats.test_results import Status
+from harness.languages.runner import Tree
+from harness.testing import reports
 
 FAILING = '<testsuite><testcase classname="c" name="t"><failure>{}</failure></testcase></testsuite>'
 
 
-def read(*reports, errors=b""):
-    return test_reports.read([one if isinstance(one, bytes) else one.encode() for one in reports], errors)
+def read(*texts, errors=b"", files=None):
+    files = files or {}
+    tree = Tree("/r", files, lambda path: files.get(path, ""))
+    return reports.read([one if isinstance(one, bytes) else one.encode() for one in texts], errors, tree)
 
 
 def go(*events):
@@ -52,33 +54,36 @@ def test_a_go_build_failure_holds_the_compilers_words():
     printed = json.dumps({"ImportPath": "p [p.test]", "Action": "build-output", "Output": words})
     since_1_24 = read(go(printed, {"Action": "fail", "FailedBuild": "p [p.test]"}))
     before = read("FAIL\tp [build failed]\n", errors=f"# q\nother\n{words}\n".encode())
-    assert since_1_24 == before == {"p": Result("p", Status.FAILED, text=words, hides_tests=True, package="p")}
+    assert since_1_24 == before
+    assert [(one.name, one.failures, one.text, one.is_stand_in) for one in before.values()] == [("p", 1, words, True)]
 
 
 def test_a_go_test_that_never_ended_is_the_failure():
     results = read(go({"Action": "run", "Test": "A"}, {"Action": "output", "Output": "timed out"}, {"Action": "fail"}))
-    assert [(one.name, one.status, one.text) for one in results.values()] == [("p.A", Status.FAILED, "timed out")]
+    assert [(one.name, one.failures, one.text[:9]) for one in results.values()] == [("p.A", 1, "timed out")]
+
+
+def failure(name, text="", file=""):
+    return f'<testsuite><testcase name="{name}" file="{file}"><failure>{text}</failure></testcase></testsuite>'
 
 
 @pytest.mark.parametrize(
-    ("result", "file"),
+    ("report", "file"),
     [
-        (Result("tests.test_cart.Cart.test_two[a.b]", Status.FAILED), "tests/test_cart.py"),
-        (Result("unittest.loader._FailedTest.test_cart", Status.FAILED), "tests/test_cart.py"),
-        (Result("setUpClass (test_cart.Cart)", Status.FAILED), "tests/test_cart.py"),
-        (Result("shop.CartTest.adds", Status.FAILED), "src/test/java/shop/CartTest.java"),
-        (Result("web/cart.test.js.adds up", Status.FAILED), "web/cart.test.js"),
-        (
-            Result("cart.adds", Status.FAILED, text="at /r/cart.py:1\nat (file:///r/web/cart.test.js:2)"),
-            "web/cart.test.js",
-        ),
-        (Result("t", Status.FAILED, file="/r/./tests/test_cart.py"), "tests/test_cart.py"),
-        (Result("t", Status.FAILED, file="../../etc/passwd"), ""),
-        (Result("x.io/cart.TestA/sub", Status.FAILED, package="x.io/cart"), "a_test.go"),
-        (Result("x.io/cart/cart.TestA", Status.FAILED, package="x.io/cart/cart"), "cart/b_test.go"),
+        (failure("tests.test_cart.Cart.test_two[a.b]"), "tests/test_cart.py"),
+        (failure("unittest.loader._FailedTest.test_cart"), "tests/test_cart.py"),
+        (failure("setUpClass (test_cart.Cart)"), "tests/test_cart.py"),
+        (failure("shop.CartTest.adds"), "src/test/java/shop/CartTest.java"),
+        (failure("web/cart.test.js.adds up"), "web/cart.test.js"),
+        (failure("cart.adds", "at /r/cart.py:1\nat (file:///r/web/cart.test.js:2)"), "web/cart.test.js"),
+        (failure("t", file="/r/./tests/test_cart.py"), "tests/test_cart.py"),
+        (failure("t", file="../../etc/passwd"), ""),
+        (go({"Action": "fail", "Package": "x.io/cart", "Test": "TestA/sub"}), "a_test.go"),
+        (go({"Action": "fail", "Package": "x.io/cart/cart", "Test": "TestA"}), "cart/b_test.go"),
     ],
+    ids=range(10),
 )
-def test_a_tests_file_is_found(result, file):
-    paths = ["cart.py", "tests/test_cart.py", "src/test/java/shop/CartTest.java", "web/cart.test.js"]
-    lines = [("go.mod", "module x.io/cart"), ("a_test.go", "func TestA(t"), ("cart/b_test.go", "func TestA(t")]
-    assert test_files.TestFiles(paths, "/r", lines).place({"": result})[""].file == file
+def test_a_tests_file_is_found(report, file):
+    files = dict.fromkeys(["cart.py", "tests/test_cart.py", "src/test/java/shop/CartTest.java", "web/cart.test.js"], "")
+    files |= {"go.mod": "module x.io/cart", "a_test.go": "func TestA(t", "cart/b_test.go": "func TestA(t"}
+    assert [one.file for one in read(report, files=files).values()] == [file]

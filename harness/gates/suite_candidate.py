@@ -1,0 +1,74 @@
+"""Run the tests on one candidate, under the limits that its base has shown to be fair."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.declaration.lane import Gate
+from harness.formats import patch
+from harness.formats.test_results import Results
+from harness.gates import suite_run
+from harness.gates.area import WorkArea
+from harness.gates.candidate import Candidate
+from harness.gates.suite_run import PROBE_LOG, Edits
+from harness.languages import is_test_path, language_of
+from harness.languages.protocol import PLANTED
+from harness.languages.runner import Selection
+from harness.policy.fence import Diff
+from harness.testing.baseline import Baseline
+from harness.testing.change import Change, ChangedFile
+from harness.testing.runs import SuiteRun
+
+
+class CandidateTests(Struct, frozen=True):
+    area: WorkArea
+    gate: Gate
+    base: Baseline
+    candidate: Candidate
+
+    @property
+    def on_the_base(self) -> "CandidateTests":
+        """The same with the change left out, to see what a run shows without it."""
+        return replace(self, candidate=replace(self.candidate, diff=Diff(self.candidate.head)))
+
+    async def run(self, selection: Selection, edits: Edits | None = None, *, is_guess: bool = False) -> SuiteRun:
+        limits = self.base.limits(selection, is_guess)
+        return await suite_run.run(self.area, self.gate, self.candidate, selection, limits, edits)
+
+    def lined_up(self, run: SuiteRun, selection: Selection) -> Results:
+        return self.base.lined_up(run, selection, self.candidate.diff.paths)
+
+    async def change(self) -> Change:
+        diff = self.candidate.diff
+        before, after = await self.on_the_base.read(diff.paths), await self.read(diff.paths)
+        lines = patch.new_lines(diff.patch)
+        files = [
+            ChangedFile(path, before.get(path), after.get(path), lines.get(f"{old_blob}..{new_blob}", ()))
+            for path, _, _, old_blob, new_blob in diff.files
+        ]
+        return Change(files, str(PROBE_LOG))
+
+    async def read(self, paths: Collection[str]) -> dict[str, bytes]:
+        """Return those of some files that the tree has."""
+        git, names = self.area.private.git, sorted(paths)
+        entries = zip(names, await git.look_up([f"{self.candidate.tree}:{path}" for path in names]), strict=True)
+        blobs = {path: found[0] for path, found in entries if found}
+        return dict(zip(blobs, await git.read(list(blobs.values())), strict=True))
+
+    async def with_planted_failures(self, selection: Selection) -> dict[str, bytes]:
+        """Return the selected test files, each with tests at its end that must fail."""
+        reported = {one.file for one in self.base.results.values() if one.file}
+        paths = filter(is_test_path, selection.files or reported or await self.area.files())
+        languages = {path: language for path in paths if (language := language_of(path))}
+        sources = await self.read(languages)
+        additions = {path: languages[path].planted_failures(source) for path, source in sources.items()}
+        return {path: sources[path] + tests for path, tests in additions.items() if tests}
+
+    async def run_planted(self, selection: Selection) -> dict[str, bool]:
+        return planted_outcomes(await self.run(selection, await self.with_planted_failures(selection)))
+
+
+def planted_outcomes(run: SuiteRun) -> dict[str, bool]:
+    """Return whether each planted test has failed, as it must."""
+    return {name: one.failures > 0 and not one.passes for name, one in run.results.items() if PLANTED in name}

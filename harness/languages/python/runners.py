@@ -1,0 +1,59 @@
+"""pytest and unittest. The programs in `sandbox/` drive them under the project's own Python."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from harness.formats.test_results import Results
+from harness.formats.text import lossy
+from harness.languages.runner import Aid, Launch, Runner, Selection
+
+_PROGRAMS = Path(__file__).with_name("sandbox")
+# The driver is imported as a package from its parent folder, which takes the place of the tree on the path.
+_DRIVE = "import os, sys; sys.path[0] = os.path.dirname(os.environ['HARNESS_RUNNER']); from harness_runner import drive"
+_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+_REQUIREMENT_LISTS = ("requirements*.txt", "pyproject.toml", "setup.*")
+
+
+class Unittest(Runner):
+    programs = _PROGRAMS
+    _prefers_pytest = False
+
+    def launch(self, selection: Selection) -> Launch:
+        return Launch(f'exec python3 -c "{_DRIVE}; drive.main(prefers_pytest={self._prefers_pytest})"')
+
+    def stack(self, lines: Sequence[bytes]) -> str:
+        frames = []
+        for path, number, name in reversed(_FRAME.findall(lossy(b"\n".join(lines)))):
+            if (path := path.removeprefix(f"{self.tree.root}/")) in self.tree.paths:
+                source = "".join(self.tree.read(path).split("\n")[int(number) - 1 : int(number)])
+                frames.append(f'  File "{path}", line {number}, in {name}\n    {source.strip()}\n')
+        return f"Traceback (most recent call last):\n{''.join(frames)}" if frames else ""
+
+    def missing(self, results: Results) -> str:
+        lists = [path for path in self.tree.paths if any(fnmatch(path, glob) for glob in _REQUIREMENT_LISTS)]
+        asked_for = " ".join(["pytest", *map(self.tree.read, lists)]).lower().replace("-", "_")
+        absences = [one.is_stand_in and re.search(r"No module named '(\w+)'", one.text) for one in results.values()]
+        modules = [found[1] for found in absences if found and found[1].lower() in asked_for]
+        is_every_failure = modules and len(modules) == len(results)
+        return f"No test can be loaded: its Python has no module named {modules[0]}." if is_every_failure else ""
+
+
+class Pytest(Unittest):
+    """Where the project's Python has no pytest, and every test is a `TestCase`, unittest runs them."""
+
+    _prefers_pytest = True
+
+    @classmethod
+    def aid(cls, env: Mapping[str, str], folder: str) -> Aid:
+        """By itself, pytest runs no test if one file cannot be loaded, and waits for ever on a test that hangs."""
+        options = {"PYTEST_ADDOPTS": f"--continue-on-collection-errors {env.get('PYTEST_ADDOPTS', '')}"}
+        if "TEST_TIMEOUT" not in env:
+            return Aid(options)
+        plugin = {
+            "harness_timeout.py": (_PROGRAMS / "timeout_plugin.py").read_bytes(),
+            "harness_timeout-1.dist-info/METADATA": b"Name: harness_timeout\nVersion: 1\n",
+            "harness_timeout-1.dist-info/entry_points.txt": b"[pytest11]\nharness_timeout = harness_timeout\n",
+        }
+        return Aid({**options, "PYTHONPATH": ":".join(filter(None, (env.get("PYTHONPATH"), folder)))}, plugin)

@@ -1,0 +1,112 @@
+"""Remember what the tests did on a tree, from one run or accept to the next, while their surroundings stay the same."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from time import time
+
+import msgspec
+from msgspec import Struct
+
+from harness.formats.duration import DAY
+from harness.formats.test_results import Results
+from harness.host import files, locks, process
+from harness.testing.runs import SuiteRun
+
+KEPT_FOR = 7 * DAY
+"""A test can also depend on the date."""
+_LARGEST_RECORD = 500_000_000
+_SYSTEM_DEPTH = 4
+"""A package manager renames files into folders no deeper than this, such as /usr/local/lib/python3/dist-packages."""
+_NO_PROGRAMS = ("/usr/share", "/usr/include", "/usr/src")
+
+
+class Record(Struct):
+    results: Results
+    seconds: float
+    longest_pause: float
+    least_limit: float
+    """The seconds that any test is given."""
+    selects: bool | None
+    """Whether the command keeps to a selection, once that has been seen."""
+    made_at: float
+    flaky: set[str] = set()
+    need_all: set[str] = set()
+    """The tests that end one way in a run of all, and another way alone."""
+    turns: dict[str, int] = {}
+    """How often each test has been run again."""
+
+    @classmethod
+    def of(cls, run: SuiteRun, least_limit: float, selects: bool | None) -> "Record":
+        return cls(run.results, run.seconds, run.longest_pause, least_limit, selects, time())
+
+
+class Memory(Struct, frozen=True):
+    folder: Path
+    """It is named for the gate and for all else that the tests could depend on."""
+
+    def recall(self, tree: str) -> Record | None:
+        with suppress(msgspec.DecodeError):
+            record = msgspec.json.decode(files.read(self.folder / tree, _LARGEST_RECORD).data, type=Record)
+            return record if 0 <= time() - record.made_at < KEPT_FOR else None
+        return None
+
+    def keep(self, tree: str, record: Record) -> None:
+        with suppress(UnicodeEncodeError):  # A test file's name may not be text. That base is then run each time.
+            files.save(self.folder / tree, msgspec.json.encode(record))
+
+    async def keep_cache(self, cache: Path) -> None:
+        """Save what a base's run has left for the compiler, in place of what an earlier one did."""
+        async with locks.held(self.folder / "lock"):
+            await files.remove_tree(self.folder / "cache")
+            await _copy(cache, self.folder / "cache")
+
+    async def restore_cache(self, cache: Path) -> None:
+        async with locks.held(self.folder / "lock"):
+            await _copy(self.folder / "cache", cache)
+
+
+async def _copy(source: Path, target: Path) -> None:
+    if source.is_dir():  # cp follows no link that a sandbox has left.
+        await process.system("/bin/cp", "-anT", "--reflink=auto", "--", source, target, timeout=600)
+
+
+def fingerprint(mounted: Iterable[Path]) -> str:
+    """Return a digest that changes when a mounted file does, or when the system installs a program or library."""
+    digest = hashlib.sha256()
+    for path in sorted(mounted):
+        for stamp in _file_stamps(path):
+            digest.update(stamp)
+    for stamp in _folder_stamps("/usr", _SYSTEM_DEPTH):
+        digest.update(stamp)
+    return digest.hexdigest()
+
+
+def _stamp(path: str | Path) -> bytes:
+    # Installers set a file's time of modification as they like, but cannot set its time of change.
+    return b"%b %d\0" % (os.fsencode(path), os.lstat(path).st_ctime_ns)
+
+
+def _file_stamps(root: Path) -> Iterator[bytes]:
+    if root.is_file():
+        yield _stamp(root)
+    pending = [str(root)]
+    while pending:
+        with suppress(OSError):
+            for entry in sorted(os.scandir(pending.pop()), key=lambda entry: entry.name):
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
+                    yield _stamp(entry.path)
+
+
+def _folder_stamps(folder: str, depth: int) -> Iterator[bytes]:
+    with suppress(OSError):
+        yield _stamp(folder)
+        inner = (
+            sorted(entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)) if depth else ()
+        )
+        for path in (path for path in inner if path not in _NO_PROGRAMS):
+            yield from _folder_stamps(path, depth - 1)

@@ -1,0 +1,112 @@
+"""The runners for Go and Node, against the real programs. Jest and Vitest are installed with npm."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import suites
+from tests.support.soak import size
+
+PACKAGES = {"jest": "jest@30.5.2", "vitest": "vitest@3.2.7"}
+
+
+@pytest.fixture(scope="session")
+def node_modules(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("npm")
+    subprocess.run(["npm", "install", "--silent", "--prefix", folder, *PACKAGES.values()], check=True)
+    return folder / "node_modules"
+
+
+def with_packages(repo, node_modules):
+    shutil.copytree(node_modules, repo.path / "node_modules", symlinks=True)
+    return {"mounts": ["node_modules"]}
+
+
+@pytest.mark.parametrize("seed", range(size(2, 12)))
+@pytest.mark.parametrize("dialect", [suites.GO, suites.NODE, suites.JEST, suites.VITEST], ids=lambda one: one.runner)
+def test_nothing_broken_passes(world, model, tosses, node_modules, dialect, seed):
+    def install(repo):
+        return with_packages(repo, node_modules) if dialect.runner in PACKAGES else {}
+
+    suites.check_that_nothing_broken_passes(world, model, tosses, dialect, seed, install)
+
+
+def on_the_base(world, repo, runner, **keys):
+    """Return the results that the gate has kept of the base. A hang is waited for a quarter of the gate's timeout."""
+    world.gate("ok", check="tests_ran", runner=runner, timeout="40s")
+    world.agent(repo, each={"failing_tests": "ok"}, env={"TEST_TIMEOUT": 2}, **keys)
+    world.cli("items", "lane")
+    [record] = (path for path in world.state.glob("tested/*/*") if len(path.name) == 40)
+    return json.loads(record.read_text())["results"]
+
+
+def statuses(results):
+    return {name: result["status"] for name, result in results.items()}
+
+
+def test_go_goes_on_after_a_panic_and_a_hang(world):
+    tests = {"Panics": 'panic("no")', "Hangs": "spin()", "Exits": "os.Exit(3)", "Skips": "t.Skip()", "Last": ""}
+    bodies = "".join(f"func Test{name}(t *testing.T) {{ {body} }}\n" for name, body in tests.items())
+    files = {
+        "go.mod": "module example.com/m\n\ngo 1.18\n",
+        "a/a.go": "package a\n\nfunc spin() {\n\tfor {\n\t}\n}\n",
+        "a/a_test.go": f'package a\n\nimport (\n\t"os"\n\t"testing"\n)\n\n{bodies}',
+        "b/b_test.go": 'package b\n\nimport "testing"\n\nfunc TestB(t *testing.T) {}\n',
+        "c/c.go": "package c\n\nvar C = nothing\n",
+        "c/c_test.go": 'package c\n\nimport "testing"\n\nfunc TestC(t *testing.T) {}\n',
+    }
+    results = on_the_base(world, world.repo(files), "go")
+    assert {name.removeprefix("example.com/m/"): status for name, status in statuses(results).items()} == {
+        **dict.fromkeys(("a.TestPanics", "a.TestHangs", "a.TestExits", "c"), "failed"),
+        "a.TestSkips": "skipped",
+        "a.TestLast": "passed",
+        "b.TestB": "passed",
+    }
+    assert "a.spin" in results["example.com/m/a.TestHangs"]["text"]
+    assert "undefined: nothing" in results["example.com/m/c"]["text"]
+
+
+JEST_PROJECTS = (
+    "module.exports = { projects: [{ testMatch: ['<rootDir>/unit/*.js'], setupFilesAfterEnv: ['./s.js'] }] };"
+)
+VITEST_PROJECTS = (
+    "export default { test: { projects: [{ test: { include: ['unit/*.js'], setupFiles: ['./s.js'] } }] } };"
+)
+
+
+@pytest.mark.parametrize(
+    ("script", "imports", "config"),
+    [
+        ("node --require ./s.js --test unit/*.js", "const { test } = require('node:test');", {}),
+        ("eslint . && npm run unit -- --setupFiles ./s.js", "", {}),
+        ("jest", "", {"jest.config.js": JEST_PROJECTS}),
+        ("vitest", "import { test } from 'vitest';", {"vitest.config.mjs": VITEST_PROJECTS}),
+    ],
+    ids=["node", "jest-arguments", "jest-projects", "vitest-projects"],
+)
+def test_node_keeps_the_projects_set_up_and_goes_on_after_a_hang(world, node_modules, script, imports, config):
+    tests = {
+        "is set up": "if (!globalThis.isSetUp) throw new Error('no')",
+        "hangs": "for (;;);",
+        "is slow": "await new Promise((go) => setTimeout(go, 1200))",
+    }
+    files = {
+        ".gitignore": "node_modules\n",
+        "package.json": json.dumps({"scripts": {"test": script, "unit": "jest unit"}}),
+        "s.js": "globalThis.isSetUp = true;\n",
+        "unit/a.test.js": imports
+        + "".join(f"test('{name}', async () => {{ {body} }});" for name, body in tests.items()),
+        "unit/b.test.js": "throw new Error('it cannot load');\n",
+        "elsewhere/c.test.js": "throw new Error('it is not to be run');\n",
+    }
+    repo = world.repo({**files, **config})
+    results = on_the_base(world, repo, "node", **with_packages(repo, node_modules))
+    assert statuses(results) == {
+        "unit/a.test.js::is set up": "passed",
+        "unit/a.test.js::hangs": "failed",
+        "unit/a.test.js::is slow": "passed",
+        "unit/b.test.js": "failed",
+    }
+    assert results["unit/a.test.js::is slow"]["seconds"] > 1 and "it cannot load" in results["unit/b.test.js"]["text"]
