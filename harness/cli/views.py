@@ -77,10 +77,15 @@ def _heading(proposal: AnyProposal) -> Iterator[str]:
 
 
 def _evidence(proposal: AnyProposal) -> Iterator[str]:
+    for goal in proposal.goals:
+        yield render(("Goal: ", "bold"), one_line(goal, 300))
     if tests := proposal.fixed_tests:
         yield render(("✓ red to green: ", "green"), one_line(some(tests, 10), 1000))
     for gate, evidence in proposal.gate_evidence().items():
-        yield render(("✓ ", "green"), f"{gate} passed", (f"  {one_line(evidence, 300)}".rstrip(), "dim"))
+        caveats = proposal.caveats.get(gate, ())
+        mark = ("! ", "yellow") if caveats else ("✓ ", "green")
+        yield render(mark, f"{gate} passed", (f"  {one_line(evidence, 1000)}".rstrip(), "dim"))
+        yield from (render((f"  {one_line(caveat, 1000)}", "yellow")) for caveat in caveats)
     for gate in proposal.overruled:
         yield render(("✗ ", "red"), f"{gate} did not pass, and you overruled it")
 

@@ -30,10 +30,12 @@ def as_markdown(change: Proposal[Change], parts: Sequence[str], accept: Decision
     )
     sections = {
         "What it answers": [item.title for item in items if item.title],
+        "What was to be shown": list(dict.fromkeys(str(item.goal) for item in items)),
         "Files": [file.path for file in accept.files],
         "Gates that passed": list(passed),
+        "What they do not show": [caveat for caveats in change.caveats.values() for caveat in caveats],
         "Gates that failed, and were overruled": accept.overruled,
-        "Tests that now pass": [test for item in items for test in item.tests],
+        "Tests that now pass": [] if accept.overruled else [test for item in items for test in item.tests],
     }
     lines = [
         f"The lane `{change.lane}` made this{with_model}, and a person accepted it as {change.id} of run {change.run}."
@@ -46,6 +48,6 @@ def as_markdown(change: Proposal[Change], parts: Sequence[str], accept: Decision
 def _verbatim(rows: Sequence[str]) -> Iterator[str]:
     """Indented, since no text can end such a block as it could a fence."""
     for row in rows[:_MOST_LINES]:
-        yield "    " + _REFERENCE.sub(rf"\1{_WORD_JOINER}", inert(one_line(row)))
+        yield "    " + _REFERENCE.sub(rf"\1{_WORD_JOINER}", inert(one_line(row, 1000)))
     if len(rows) > _MOST_LINES:
         yield f"    and {len(rows) - _MOST_LINES} more"

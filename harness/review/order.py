@@ -18,4 +18,4 @@ def _effort(proposal: AnyProposal) -> tuple[int, ...]:
     content = proposal.content
     lines = content.added + content.removed
     is_sent_back, is_large, is_unproved = bool(proposal.request), lines > _ONE_SCREEN, not proposal.fixed_tests
-    return is_sent_back, _KINDS.index(type(content)), is_large, is_unproved, lines
+    return is_sent_back, _KINDS.index(type(content)), is_large, is_unproved, bool(proposal.caveats), lines
