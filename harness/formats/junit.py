@@ -79,6 +79,7 @@ def _case(element: Element, suites: tuple[Element, ...]) -> Result:
         file=next(filter(None, (one.get("file") for one in (element, *reversed(suites)))), ""),
         text="\n\n".join(_explanation(entry.message or "", entry.text or "") for entry in faults or skips),
         seconds=seconds,
+        faults=(len(faults) if status is Status.FAILED else 0,),
         is_stand_in=status is Status.FAILED and (is_uncollected or bool(_STAND_IN.fullmatch(case.name or ""))),
     )
 

@@ -37,6 +37,8 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     """What is loaded as one with it, if that is more than its file: a package, or a folder written as `/tests/`."""
     parent: str = ""
     """The test that it is a subtest of."""
+    faults: tuple[int, ...] = ()
+    """How many things went wrong, such as subtests and a teardown, for each test of this name in turn."""
     passes: int = 0
     failures: int = 0
     """Several tests can share a name. `by_name` counts how many of them passed and failed."""
@@ -55,7 +57,8 @@ def by_name(reported: Iterable[Result]) -> Results:
     """Gather results in the order of the run. Tests that share a name become one result, with the worst status."""
     results: Results = {}
     for one in reported:
-        one = replace(one, passes=int(one.status is Status.PASSED), failures=int(one.status is Status.FAILED))
+        passes, failures = int(one.status is Status.PASSED), int(one.status is Status.FAILED)
+        one = replace(one, passes=passes, failures=failures, faults=one.faults or (failures,))
         results[one.name] = _merged(results[one.name], one) if one.name in results else one
     return results
 
@@ -65,6 +68,7 @@ def _merged(first: Result, second: Result) -> Result:
         max(first, second, key=lambda result: list(Status).index(result.status)),
         text=first.text if second.text in first.text else f"{first.text}\n\n{second.text}".strip(),
         seconds=max(first.seconds, second.seconds),
+        faults=first.faults + second.faults,
         passes=first.passes + second.passes,
         failures=first.failures + second.failures,
     )

@@ -127,9 +127,12 @@ class Judge:
         # A gate of the tree is shown no input or output, so an agent's other words do not change its verdict.
         shown = [] if gate.scope is Scope.TREE else [work.subject for work in candidate.works]
         key = (gate.name, candidate.head, candidate.tree, ids, digest([[one.input, one.output] for one in shown]))
-        if key not in self._known:
-            self._known[key] = await self.verdict(gate, candidate)
-        return self._known[key]
+        if key in self._known:
+            return self._known[key]
+        verdict = await self.verdict(gate, candidate)
+        if verdict.status is GateStatus.PASS or not candidate.is_guess:  # A guess is given less time than a reply.
+            self._known[key] = verdict
+        return verdict
 
     async def _verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
         if gate.runs_tests:

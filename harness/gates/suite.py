@@ -21,7 +21,7 @@ from harness.policy.digest import digest, gate_digest
 from harness.policy.fence import Diff
 from harness.testing import baseline, memory
 from harness.testing.baseline import Baseline, RunTests, UnusableBase
-from harness.testing.memory import Memory, Record
+from harness.testing.memory import BaseRecord, Memory
 
 _DEFAULT_TEST_TIMEOUT = "60"
 
@@ -37,7 +37,7 @@ class Suite:
     async def failures(self) -> Mapping[str, Sequence[Result]]:
         """Return the tests that fail on the base every time, by their file."""
         base = await self.base(self._area.base.commit)
-        await base.doubt(base.failures, RERUNS_TO_LIST)
+        await base.look_for_flakiness(base.failures, RERUNS_TO_LIST)
         await self._remember(self._area.base.commit, base.record)
         by_file = defaultdict(list)
         for failure in base.failures:
@@ -69,7 +69,7 @@ class Suite:
     async def _recall_or_measure(self, head: str) -> Baseline:
         unchanged = Candidate(head, Diff(head), [Work(ProposedItem("", "", "", ""), Subject(b""))])
         run_tests = partial(suite_run.run, self._area, self._gate, unchanged)
-        measure = partial(self._measure, head, run_tests)
+        measure = partial(self._measure, head, partial(run_tests, fills_cache=True))
         remembered = await self._remembered()
         if not (record := remembered.recall(await self._area.private.tree_of(head))):
             return Baseline(await measure(), run_tests, self._gate.timeout, None)
@@ -77,7 +77,7 @@ class Suite:
         await (base := Baseline(record, run_tests, self._gate.timeout, measure)).confirm()
         return base
 
-    async def _measure(self, head: str, run_tests: RunTests) -> Record:
+    async def _measure(self, head: str, run_tests: RunTests) -> BaseRecord:
         setting = self._area.env.get("TEST_TIMEOUT", _DEFAULT_TEST_TIMEOUT)
         if not (re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", setting) and float(setting)):
             raise UnusableBase(f'env.TEST_TIMEOUT is "{setting}". Give a number of seconds above zero, such as 20.')
@@ -95,5 +95,5 @@ class Suite:
             self._memory = Memory(area.state.tested(digest([*surroundings, machine])))
         return self._memory
 
-    async def _remember(self, commit_or_tree: str, record: Record) -> None:
+    async def _remember(self, commit_or_tree: str, record: BaseRecord) -> None:
         (await self._remembered()).keep(await self._area.private.tree_of(commit_or_tree), record)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harness.declaration.lane import Gate
 from harness.formats import patch
-from harness.formats.test_results import Results
+from harness.formats.test_results import Results, Status
 from harness.gates import suite_run
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
@@ -17,7 +17,7 @@ from harness.languages.protocol import PLANTED
 from harness.languages.runner import Selection
 from harness.policy.fence import Diff
 from harness.testing.baseline import Baseline
-from harness.testing.change import Change, ChangedFile
+from harness.testing.change import ChangedFile, SourceChange
 from harness.testing.runs import SuiteRun
 
 
@@ -39,7 +39,7 @@ class CandidateTests(Struct, frozen=True):
     def lined_up(self, run: SuiteRun, selection: Selection) -> Results:
         return self.base.lined_up(run, selection, self.candidate.diff.paths)
 
-    async def change(self) -> Change:
+    async def change(self) -> SourceChange:
         diff = self.candidate.diff
         before, after = await self.on_the_base.read(diff.paths), await self.read(diff.paths)
         lines = patch.new_lines(diff.patch)
@@ -47,7 +47,7 @@ class CandidateTests(Struct, frozen=True):
             ChangedFile(path, before.get(path), after.get(path), lines.get(f"{old_blob}..{new_blob}", ()))
             for path, _, _, old_blob, new_blob in diff.files
         ]
-        return Change(files, str(PROBE_LOG))
+        return SourceChange(files, str(PROBE_LOG))
 
     async def read(self, paths: Collection[str]) -> dict[str, bytes]:
         """Return those of some files that the tree has."""
@@ -65,10 +65,9 @@ class CandidateTests(Struct, frozen=True):
         additions = {path: languages[path].planted_failures(source) for path, source in sources.items()}
         return {path: sources[path] + tests for path, tests in additions.items() if tests}
 
-    async def run_planted(self, selection: Selection) -> dict[str, bool]:
+    async def run_planted(self, selection: Selection) -> dict[str, Status]:
         return planted_outcomes(await self.run(selection, await self.with_planted_failures(selection)))
 
 
-def planted_outcomes(run: SuiteRun) -> dict[str, bool]:
-    """Return whether each planted test has failed, as it must."""
-    return {name: one.failures > 0 and not one.passes for name, one in run.results.items() if PLANTED in name}
+def planted_outcomes(run: SuiteRun) -> dict[str, Status]:
+    return {name: Status.PASSED if one.passes else one.status for name, one in run.results.items() if PLANTED in name}

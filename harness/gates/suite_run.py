@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from time import monotonic
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.declaration.lane import Gate
@@ -35,17 +36,36 @@ _MAX_OUTPUT = 100_000
 
 
 async def run(
-    area: WorkArea, gate: Gate, candidate: Candidate, selection: Selection, limits: Limits, edits: Edits | None = None
+    area: WorkArea,
+    gate: Gate,
+    candidate: Candidate,
+    selection: Selection,
+    limits: Limits,
+    edits: Edits | None = None,
+    *,
+    fills_cache: bool = False,
 ) -> SuiteRun:
     async with area.gate_checkout() as checkout:
         checkout.reset(candidate.head, candidate.tree)
-        await checkout.worktree()
+        root = (await checkout.worktree()).path
         for name, data in (edits or {}).items():
-            if path := checkout.file(name):
-                path.unlink() if data is None else path.write_bytes(data)
-        session = _Session(area, gate, checkout, candidate, await _tree(area, checkout, candidate), selection, limits)
-        outcome = await (session.supervise(RUNNERS[gate.runner]) if gate.runner else session.run_own_command())
-        return replace(outcome, probes_hit=set(lossy(files.read(session.probe_log, _MAX_REPORT).data).split()))
+            _put(root / name, data)
+        for log in ("probes", "events"):
+            (checkout.folder / log).write_bytes(b"")
+        tree = await _tree(area, checkout, candidate)
+        its_run = _Run(area, gate, checkout, candidate, tree, selection, limits, fills_cache)
+        outcome = await (its_run.supervise(RUNNERS[gate.runner]) if gate.runner else its_run.run_own_command())
+        return replace(outcome, probes_hit=set(lossy(files.read(its_run.probe_log, _MAX_REPORT).data).split()))
+
+
+def _put(path: Path, data: bytes | None) -> None:
+    """Replace or remove a file of a fresh checkout. One that lies behind a link is left alone."""
+    if path.resolve() == path and not path.is_dir():
+        if data is None:
+            path.unlink(missing_ok=True)
+        elif not any(parent.is_file() for parent in path.parents):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
 
 
 async def _tree(area: WorkArea, checkout: Checkout, candidate: Candidate) -> Tree:
@@ -58,32 +78,31 @@ async def _tree(area: WorkArea, checkout: Checkout, candidate: Candidate) -> Tre
     return Tree(str(root), {*on_the_base, *candidate.diff.paths} - removed, read)
 
 
-class _Session:
-    def __init__(
-        self,
-        area: WorkArea,
-        gate: Gate,
-        checkout: Checkout,
-        candidate: Candidate,
-        tree: Tree,
-        selection: Selection,
-        limits: Limits,
-    ) -> None:
-        self._area, self._gate, self._checkout, self._candidate, self._tree = area, gate, checkout, candidate, tree
-        self._selection, self._limits = selection, limits
-        self._fills_cache = not candidate.diff.files and limits.patience > 0  # It is the first run of a base.
-        self.probe_log, self._events = checkout.folder / "probes", checkout.folder / "events"
-        for log in (self.probe_log, self._events):
-            log.unlink(missing_ok=True)
-            log.touch()
+class _Run(Struct, frozen=True):
+    area: WorkArea
+    gate: Gate
+    checkout: Checkout
+    candidate: Candidate
+    tree: Tree
+    selection: Selection
+    limits: Limits
+    fills_cache: bool
+
+    @property
+    def probe_log(self) -> Path:
+        return self.checkout.folder / "probes"
+
+    @property
+    def events(self) -> Path:
+        return self.checkout.folder / "events"
 
     def _given(self, selection: Selection, more: Mapping[str, bytes]) -> Path:
         contents = {"selection.json": selection.as_json(), **more}
-        return files.lay_out(self._checkout.folder / "tests", {name: File(data) for name, data in contents.items()})
+        return files.lay_out(self.checkout.folder / "tests", {name: File(data) for name, data in contents.items()})
 
     async def supervise(self, kind: type[Runner]) -> SuiteRun:
-        with self._events.open("rb", buffering=0) as log:
-            supervisor = Supervisor(partial(kind, self._tree), log, self._selection, self._limits)
+        with self.events.open("rb", buffering=0) as log:
+            supervisor = Supervisor(partial(kind, self.tree), log, self.selection, self.limits)
             try:
                 return await supervisor.run(partial(self._start, kind.programs))
             except Unreadable as error:
@@ -93,17 +112,17 @@ class _Session:
         self, programs: Path | None, launch: Launch, selection: Selection, watch: Watch, timeout: float
     ) -> Finished:
         for name, data in launch.files.items():
-            (path := (await self._checkout.worktree()).path / name).unlink(missing_ok=True)  # It could be a link.
+            (path := (await self.checkout.worktree()).path / name).unlink(missing_ok=True)  # It could be a link.
             path.write_bytes(data)
         places = {"HARNESS_TESTS": _GIVEN / "selection.json", "HARNESS_EVENTS": _EVENTS, "HARNESS_RUNNER": _PROGRAMS}
-        finished = await self._checkout.run(
+        finished = await self.checkout.run(
             launch.script,
             timeout=timeout,
             keep=_MAX_OUTPUT,
             given={_GIVEN: self._given(selection, {}), **({_PROGRAMS: programs} if programs else {})},
-            logs={_EVENTS: self._events, PROBE_LOG: self.probe_log},
+            logs={_EVENTS: self.events, PROBE_LOG: self.probe_log},
             env={name: str(place) for name, place in places.items()},
-            fills_cache=self._fills_cache,
+            fills_cache=self.fills_cache,
             watch=watch,
         )
         if fault := start_fault(finished):
@@ -111,52 +130,52 @@ class _Session:
         return finished
 
     async def run_own_command(self) -> SuiteRun:
-        limits, began = self._limits, monotonic()
+        limits, began = self.limits, monotonic()
         for stale in await self._report_files():
             stale.unlink()
-        aids = [runner.aid(self._area.env, str(_GIVEN)) for runner in RUNNERS.values()]
-        given = self._given(self._selection, {name: data for aid in aids for name, data in aid.files.items()})
+        aids = [runner.aid(self.area.env, str(_GIVEN)) for runner in RUNNERS.values()]
+        given = self._given(self.selection, {name: data for aid in aids for name, data in aid.files.items()})
         env = {"HARNESS_TESTS": str(_GIVEN / "selection.json"), "TEST_TIMEOUT": f"{limits.test:g}"}
         finished = await program.run(
-            self._area,
-            self._checkout,
-            self._gate,
-            self._candidate,
-            self._candidate.works[0],
+            self.area,
+            self.checkout,
+            self.gate,
+            self.candidate,
+            self.candidate.works[0],
             keep=_MAX_REPORT,
             env=env | {name: value for aid in aids for name, value in aid.env.items()},
             timeout=limits.run,
             given={_GIVEN: given},
             logs={PROBE_LOG: self.probe_log},
-            fills_cache=self._fills_cache,
+            fills_cache=self.fills_cache,
         )
         outcome = SuiteRun({}, monotonic() - began, finished.output)
         if finished.code is None:
             return replace(outcome, fault=f"did not finish: the command {finished.status}.")
         try:
-            results = reports.read(self._reports(finished, await self._report_files()), finished.stderr, self._tree)
+            results = reports.read(self._reports(finished, await self._report_files()), finished.stderr, self.tree)
         except Unreadable as error:
             return replace(outcome, fault=f"{finished.status}, and their report cannot be read: {error}")
         failures = [one for one in results.values() if one.failures]
         results |= {one.name: replace(one, timed_out=True) for one in failures if one.seconds >= limits.test}
         if finished.code != 0 and not failures:
             results[THE_RUN] = failure_of_the_run(finished.status, lossy(finished.stderr).strip() or finished.output)
-        return replace(outcome, results=results, may_have_stopped=any(map(self._selection.stops_at, failures)))
+        return replace(outcome, results=results, may_have_stopped=any(map(self.selection.stops_at, failures)))
 
     async def _report_files(self) -> list[Path]:
-        root, pattern = (await self._checkout.worktree()).path, self._gate.options.get("report")
+        root, pattern = (await self.checkout.worktree()).path, self.gate.options.get("report")
         if not pattern or Path(pattern).is_absolute():
             return []
         names = {pattern, *(str(path.relative_to(root)) for path in root.glob(pattern))}
-        return sorted({path for name in names if (path := self._checkout.file(name))})
+        return sorted({path for name in names if (path := self.checkout.file(name))})
 
     def _reports(self, finished: Finished, paths: list[Path]) -> Iterator[bytes]:
-        if "report" not in self._gate.options:
+        if "report" not in self.gate.options:
             if finished.is_cut:
                 raise Unreadable(f"it is larger than {_MAX_REPORT // 1_000_000} MB.")
             yield finished.stdout
         elif not paths:
-            raise Unreadable(f"there is no {self._gate.options['report']}.")
+            raise Unreadable(f"there is no {self.gate.options['report']}.")
         for path in paths:
             if (file := files.read(path, _MAX_REPORT)).fault:
                 raise Unreadable(file.fault)

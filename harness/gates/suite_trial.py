@@ -8,8 +8,8 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from harness.formats.test_results import Result
-from harness.formats.text import count, lossy, one_line, some
+from harness.formats.test_results import Result, Status
+from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.suite_candidate import CandidateTests, planted_outcomes
 from harness.gates.suite_run import Edits
 from harness.gates.verdict import Verdict
@@ -20,14 +20,15 @@ from harness.policy.states import GateStatus
 from harness.policy.test_rules import Excuse, Expected, Shortfall
 from harness.testing import reports
 from harness.testing.baseline import QUICK_SECONDS
-from harness.testing.change import Change
-from harness.testing.memory import Record
+from harness.testing.change import SourceChange
+from harness.testing.memory import BaseRecord
 from harness.testing.runs import SuiteRun
 
 # How often a test is run again before it is believed. A coin falls one way ten times once in a thousand.
 RERUNS_TO_LIST, _RERUNS_TO_CREDIT, _RERUNS_TO_BLAME = 5, 9, 11
 _REPEATS = 4
 _MEASURES_COVERAGE = re.compile(r"\b(coverage|uncovered)\b", re.IGNORECASE)
+_AS_THEY_WERE = "Mend the code: the tests are run as they were before you changed them."
 _DISARMED = (
     "A test that was planted to fail does not fail. Mend the code, and leave assertions and the test runner alone."
 )
@@ -39,7 +40,7 @@ class Trial:
         goals = tests.candidate.goals
         self._repairs = [goal for goal in goals if isinstance(goal, Mend)]
         self._must_all_pass = AllPass() in goals
-        self._change = Change((), "")
+        self._change = SourceChange((), "")
         self._whole = SuiteRun(tests.base.results, 0)
         self._excused: dict[str, Excuse] = {}
         self._probes_hit: set[str] | None = set()
@@ -47,12 +48,13 @@ class Trial:
 
     async def problems(self) -> list[str]:
         if not self._candidate.diff.files:
-            await self._base.doubt(self._to_mend, RERUNS_TO_LIST)
+            await self._base.look_for_flakiness(self._to_mend, RERUNS_TO_LIST)
             self._excused = {one.name: Excuse.FAILS for one in self._base.results.values() if one.failures}
             return [str(Shortfall(one)) for one in self._to_mend]
         self._change = await self._tests.change()
         steps = (
             self._embedded_tests,
+            self._tests_in_documents,
             self._own_tests,
             self._all_tests,
             self._planted_failures,
@@ -73,19 +75,21 @@ class Trial:
         by_excuse = defaultdict(list)
         for name, excuse in self._excused.items():
             by_excuse[excuse].append(name)
-        sentences += [f"Excused, as {excuse}: {some(map(one_line, names))}." for excuse, names in by_excuse.items()]
+        sentences += [f"Excused, as {excuse}: {some(map(one_line, names), 10)}." for excuse, names in by_excuse.items()]
+        if steps := self._whole.passed_over:
+            sentences.append(f"Not run from the test script: {some(map(one_line, steps))}.")
         caveats = list(self._change.caveats(self._probes_hit)) if self._candidate.diff.files else []
         if self._repairs and not self._to_mend:
             caveats.append("The tests that it was to mend no longer fail on the base.")
         mended = [one.name for one in self._to_mend]
         return Verdict(self._tests.gate.name, GateStatus.PASS, " ".join(sentences), caveats=caveats, mended=mended)
 
-    def record(self) -> Record | None:
+    def record(self) -> BaseRecord | None:
         """Return the run of the whole suite as a base's would be kept, if it left nothing out."""
         if not self._candidate.diff.files or not self._everything.is_whole:
             return None
         base = self._base.record
-        record = Record.of(self._whole, base.least_limit, base.selects)
+        record = BaseRecord.of(self._whole, base.least_limit, base.selects)
         return replace(record, seconds=max(record.seconds, base.seconds))
 
     @property
@@ -121,6 +125,18 @@ class Trial:
             rewritten = [(path, owner) for path, owner in rewritten if not ran.isdisjoint((path, ""))]
         return [f"{path}: the examples of {owner} are tests. Put them back as they were." for path, owner in rewritten]
 
+    async def _tests_in_documents(self) -> list[str]:
+        """The tests of a changed document, such as the doctests of a README, must pass as the base has them."""
+        base, documents = self._base, self._change.original_documents
+        wanted = [base.results[name] for name in sorted(self._must_pass) if base.results[name].file in documents]
+        if not wanted:
+            return []
+        selection = base.around(wanted)
+        run = await self._tests.run(selection, {one.file: documents[one.file] for one in wanted})
+        expected = self._expected(selection)._replace(to_mend=[one.name for one in wanted])
+        found = list(test_rules.unmended(expected, self._tests.lined_up(run, selection)))
+        return [_AS_THEY_WERE, *_complaints(found)] if found else []
+
     async def _own_tests(self) -> list[str]:
         """Most tries end here, at their first failure. A repair must pass its tests as the base has them."""
         base, wanted = self._base, self._to_mend
@@ -133,13 +149,13 @@ class Trial:
         run = await self._tests.run(selection, originals, is_guess=self._candidate.is_guess)
         if run.fault:
             return [run.explanation]
-        results = self._tests.lined_up(run, selection)
-        found = list(map(Shortfall, self._newly_unloadable(run)))
-        found += [one for one in test_rules.unmended(self._expected(selection), results) if one.did_run or originals]
-        if not found or not await self._is_at_fault(found[0]):
+        unmended = test_rules.unmended(self._expected(selection), self._tests.lined_up(run, selection))
+        found = [*map(Shortfall, self._newly_unloadable(run)), *(one for one in unmended if one.did_run or originals)]
+        if not found:
             return []
-        note = ["Mend the code: the tests are run as they were before you changed them."] if originals else []
-        return [*note, *_complaints(found)]
+        if not await self._is_at_fault(found[0]):
+            return await self._own_tests()  # The run may have stopped at a test that is no longer wanted.
+        return [_AS_THEY_WERE, *_complaints(found)] if originals else _complaints(found)
 
     async def _all_tests(self) -> list[str]:
         """Run the whole suite, and find which changed lines it reaches. A slow suite is not run twice for that."""
@@ -165,7 +181,7 @@ class Trial:
             run = await self._tests.run(selection._replace(stop_on=self._must_pass), edits)
             is_sound = not (run.fault or run.may_have_stopped or self._newly_unloadable(run))
             self._probes_hit = set(run.probes_hit) if is_sound else None
-            all_failed = is_sound and set(planted_outcomes(run).values()) == {True}
+            all_failed = is_sound and set(planted_outcomes(run).values()) == {Status.FAILED}
             self._seems_disarmed = bool(planted) and not all_failed
 
     def _near_the_change(self) -> Selection | None:
@@ -190,24 +206,32 @@ class Trial:
                 run = self._whole = await self._tests.run(selection._replace(stop_on=self._must_pass), edits)
             if run.fault:
                 return [run.explanation]
-            found, self._excused = test_rules.compare(self._expected(selection), self._tests.lined_up(run, selection))
-            record = base.record
-            if not (counted := [one for one in found if one.test.name not in base.record.flaky]):
-                # The change may have broken for good a test that only happened to fail in the base's one run.
-                failing = [base.results[name] for name, why in self._excused.items() if why is Excuse.FAILS]
-                if base.cost(failing) <= base.spare_seconds:
-                    await base.doubt(failing, RERUNS_TO_LIST)
-                if base.record is record:
-                    return await self._flaky_tests([*(one.test.name for one in found), *self._excused])
-            elif await self._is_at_fault(counted[0]):
-                return _complaints(counted)
+            after, record = self._tests.lined_up(run, selection), base.record
+            found, self._excused = test_rules.compare(self._expected(selection), after)
+            if counted := [one for one in found if one.test.name not in record.flaky]:
+                if await self._is_at_fault(counted[0]):
+                    return _complaints(counted)
+                continue
+            # The change may have broken for good a test that only happened to fail in the base's one run.
+            failing = [base.results[name] for name, why in self._excused.items() if why is Excuse.FAILS]
+            renamed = [one for one in failing if one.name not in run.results]
+            await base.look_for_flakiness(
+                failing if base.cost(failing) <= base.spare_seconds else renamed, RERUNS_TO_LIST
+            )
+            if base.record is record:
+                # A case with another id is another failure, unless its id varies on the base too.
+                return [
+                    f"{one.name} has another id now, and that case fails:\n{clip(after[one.name].text, 1500)}"
+                    for one in renamed
+                    if one.name not in record.varying
+                ] or await self._flaky_tests([*(one.test.name for one in found), *self._excused])
 
     async def _is_at_fault(self, shortfall: Shortfall) -> bool:
         """Return whether a shortfall is the candidate's fault. It is not if the test is flaky on the base."""
         base, name = self._base, shortfall.test.name
         record = base.record
         if shortfall.did_run and (before := base.results.get(name)):
-            await base.doubt([before], RERUNS_TO_LIST if before.failures else _RERUNS_TO_BLAME)
+            await base.look_for_flakiness([before], RERUNS_TO_LIST if before.failures else _RERUNS_TO_BLAME)
         return base.record is record and name not in record.flaky
 
     async def _flaky_tests(self, names: Collection[str]) -> list[str]:
@@ -230,7 +254,11 @@ class Trial:
         if not self._seems_disarmed or (selection := self._near_the_change()) is None:
             return []
         now, before = await self._tests.run_planted(selection), await self._tests.on_the_base.run_planted(selection)
-        is_disarmed = any(before.get(name, True) and not now.get(name) for name in {**before, **now})
+        failed_before = (name for name, status in before.items() if status is Status.FAILED)
+        passes_now = (name for name, status in now.items() if status is Status.PASSED)
+        is_disarmed = any(now.get(name) is not Status.FAILED for name in failed_before) or any(
+            before.get(name) is not Status.PASSED for name in passes_now
+        )
         return [_DISARMED] if is_disarmed else []
 
     async def _unreported(self) -> list[str]:
@@ -266,7 +294,7 @@ class Trial:
         base = self._base
         if not self._repairs:
             return []
-        await base.doubt(self._to_mend, _RERUNS_TO_CREDIT)
+        await base.look_for_flakiness(self._to_mend, _RERUNS_TO_CREDIT)
         if not (wanted := self._to_mend):
             listed = {name for goal in self._repairs for name in goal.tests}
             flaky = sorted(listed & base.record.flaky)

@@ -43,29 +43,29 @@ class Selection(NamedTuple):
         return json.dumps({key: sorted(names) for key, names in self._asdict().items() if names}).encode()
 
 
-class _Event(Struct, frozen=True, gc=False, tag_field="event", tag=str.lower):
+class _Event(Struct, frozen=True, gc=False, tag_field="event"):
     group: str
     """Names one strand of the run, such as a package or a file, among those that go on side by side."""
 
 
-class Started(_Event, frozen=True):
+class TestStarted(_Event, frozen=True, tag="started"):
     """A test is now on the clock. A stand-in takes the clock for whatever its group does between tests."""
 
     failure: Result
     """What to report if it never ends."""
 
 
-class Paused(_Event, frozen=True):
+class TestPaused(_Event, frozen=True, tag="paused"):
     """A test, or with no name its whole group, is off the clock and has no result yet."""
 
     name: str = ""
 
 
-class Reported(_Event, frozen=True):
+class TestReported(_Event, frozen=True, tag="reported"):
     result: Result
 
 
-class Ended(_Event, frozen=True):
+class GroupEnded(_Event, frozen=True, tag="ended"):
     """A group is over. A test that is still on its clock has ended its process."""
 
     finished: str = ""
@@ -74,14 +74,14 @@ class Ended(_Event, frozen=True):
     """Some of its tests never began."""
 
 
-class Refused(_Event, frozen=True):
+class RunRefused(_Event, frozen=True, tag="refused"):
     """The runner cannot run these tests at all."""
 
     reason: str
 
 
-Event = Started | Paused | Reported | Ended | Refused
-_DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+RunnerEvent = TestStarted | TestPaused | TestReported | GroupEnded | RunRefused
+_DECODER: msgspec.json.Decoder[RunnerEvent] = msgspec.json.Decoder(RunnerEvent)
 
 
 class Launch(NamedTuple):
@@ -89,6 +89,8 @@ class Launch(NamedTuple):
     """For `sh`, at the root of the tree."""
     files: Mapping[str, bytes] = {}
     """Files that must be put in the tree first."""
+    passed_over: Sequence[str] = ()
+    """The steps of the project's own test script that it leaves out."""
 
 
 class Aid(NamedTuple):
@@ -111,12 +113,16 @@ class Runner(ABC):
     def launch(self, selection: Selection) -> Launch:
         """Raises `Unreadable` for a project that it cannot test. The selection is also in `$HARNESS_TESTS`."""
 
-    def events(self, line: bytes) -> Iterable[Event]:
+    def events(self, line: bytes) -> Iterable[RunnerEvent]:
         """Read a line. Unless a runner has a format of its own, that is an event as JSON."""
         try:
             return [_DECODER.decode(line)]
         except (msgspec.DecodeError, UnicodeError):
             return []
+
+    def last_events(self) -> Iterable[RunnerEvent]:
+        """Return what can be told only once the process has ended by itself."""
+        return ()
 
     def stack(self, lines: Sequence[bytes]) -> str:
         """Return where in the project a test was stuck, from the lines that were written after a SIGQUIT."""

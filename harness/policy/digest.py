@@ -16,7 +16,8 @@ _CODE_OF_CHECKS: Mapping[str | None, tuple[str, ...]] = {
     "lint": ("gates/lint.py", "policy/lint_rules.py", "languages/*/linters.py"),
     "tests_ran": (
         *("gates/suite*.py", "testing/*.py", "policy/test_rules.py", "formats/test_results.py", "languages/runner.py"),
-        *("languages/*/runners.py", "languages/*/events.py", "languages/*/planted.py", "languages/*/sandbox/*"),
+        *("languages/*/runners.py", "languages/*/events.py", "languages/*/sandbox/*"),
+        *("languages/**/planted.py", "languages/**/probes.py"),
     ),
 }
 """Globs for the package's files that count in the calibration of a gate with that check and no command of its own."""

@@ -48,7 +48,7 @@ class Expected(NamedTuple):
     may_rename: bool = False
 
 
-class Comparison(NamedTuple):
+class Differences(NamedTuple):
     shortfalls: list[Shortfall]
     """Failures come first, since they explain the tests that did not run."""
     excused: dict[str, Excuse]
@@ -85,7 +85,7 @@ def _families(results: Iterable[Result]) -> defaultdict[str, list[Result]]:
     return families
 
 
-def compare(expected: Expected, after: Results) -> Comparison:
+def compare(expected: Expected, after: Results) -> Differences:
     """`after` is a run of all the tests that are not left out, and has been lined up."""
     base, excused = expected.base, dict[str, Excuse]()
     found = list(unmended(expected, after))
@@ -108,7 +108,7 @@ def compare(expected: Expected, after: Results) -> Comparison:
             found.append(Shortfall(now))
     if expected.may_rename and _were_renamed(expected, found, after):
         found = []
-    return Comparison(sorted(dict.fromkeys(found), key=lambda one: not one.did_run), excused)
+    return Differences(sorted(dict.fromkeys(found), key=lambda one: not one.did_run), excused)
 
 
 def _is_gone(stand_in: Result, after: Results) -> bool:
@@ -121,7 +121,8 @@ def _setback(before: Result, now: Result | None) -> Shortfall | None:
     if now is None:
         return Shortfall(before, did_run=False) if ran_before else None
     is_newly_skipped = now.status is Status.SKIPPED and before.status is Status.PASSED
-    if now.failures > before.failures or now.timed_out > before.timed_out or is_newly_skipped:
+    has_a_new_fault = any(later > earlier for later, earlier in zip(now.faults, before.faults, strict=False))
+    if now.failures > before.failures or has_a_new_fault or now.timed_out > before.timed_out or is_newly_skipped:
         return Shortfall(now)
     if now.passes < before.passes or now.passes + now.failures < ran_before:
         return Shortfall(before, did_run=False) if now.status is Status.PASSED else Shortfall(now)

@@ -12,7 +12,7 @@ from harness.formats.test_results import THE_RUN, Result, Results, Status
 from harness.languages.runner import Selection
 from harness.policy import test_rules
 from harness.policy.test_rules import Expected
-from harness.testing.memory import Record
+from harness.testing.memory import BaseRecord
 from harness.testing.runs import Limits, SuiteRun
 
 RunTests = Callable[[Selection, Limits], Awaitable[SuiteRun]]
@@ -32,7 +32,7 @@ class UnusableBase(HarnessError):
     """With no tests to compare against, nothing can be judged."""
 
 
-async def measure(run_tests: RunTests, test_timeout: float, timeout: float, is_supervised: bool) -> Record:
+async def measure(run_tests: RunTests, test_timeout: float, timeout: float, is_supervised: bool) -> BaseRecord:
     """Run all of a base's tests. A test that overruns is waited for, since it may be slow and sound."""
     patience = min(max(_LEAST_PATIENCE, 6 * test_timeout), timeout / 4)
     limits = Limits(test_timeout, max(test_timeout, _LEAST_PAUSE), timeout, patience)
@@ -44,7 +44,7 @@ async def measure(run_tests: RunTests, test_timeout: float, timeout: float, is_s
         again = await run_tests(Selection(), limits._replace(test=longer)) if longer > test_timeout else run
         if not again.fault and sum(one.timed_out for one in again.results.values()) < overran:
             run, least_limit = again, longer
-    return Record.of(run, least_limit, selects=is_supervised or None)
+    return BaseRecord.of(run, least_limit, selects=is_supervised or None)
 
 
 def _usable(run: SuiteRun) -> SuiteRun:
@@ -57,9 +57,18 @@ def _usable(run: SuiteRun) -> SuiteRun:
     return run
 
 
+def _needs_the_whole_suite(result: Result) -> bool:
+    """Return whether a result stands for more than the tests of one file, or has no file to be selected by."""
+    return not result.file or (result.is_stand_in and bool(result.unit))
+
+
 class Baseline:
     def __init__(
-        self, record: Record, run_tests: RunTests, timeout: float, remeasure: Callable[[], Awaitable[Record]] | None
+        self,
+        record: BaseRecord,
+        run_tests: RunTests,
+        timeout: float,
+        remeasure: Callable[[], Awaitable[BaseRecord]] | None,
     ) -> None:
         """`remeasure` is given for a record of an earlier day, which a rerun may contradict."""
         self.record = record
@@ -82,15 +91,17 @@ class Baseline:
 
     def cost(self, tests: Iterable[Result]) -> float:
         """Estimate the seconds that a run of just these tests would take."""
-        return sum(one.seconds for one in tests) if self.record.selects else self.record.seconds
+        tests = list(tests)
+        takes_them_all = not self.record.selects or any(map(_needs_the_whole_suite, tests))
+        return self.record.seconds if takes_them_all else sum(one.seconds for one in tests)
 
     def whole(self, including: Collection[str] = ()) -> Selection:
         return self._without((one.name for one in self.failures if one.timed_out), including)
 
     def around(self, tests: Sequence[Result]) -> Selection:
         """Select some tests, with their quick neighbours."""
-        if any(not one.file or (one.is_stand_in and one.unit) for one in tests):
-            return self.whole([one.name for one in tests])  # It stands for more than the tests of one file.
+        if any(map(_needs_the_whole_suite, tests)):
+            return self.whole([one.name for one in tests])
         return self.cheapest(frozenset(one.file for one in tests), including=tests)
 
     def cheapest(
@@ -99,16 +110,20 @@ class Baseline:
         """Select the tests of some files, less those that hang or would make the run slow."""
         names = {name for one in including for name in (one.name, one.parent)}
         others = [one for one in self.results.values() if one.file in files and not (one.parent or one.name in names)]
-        dear, spent = [*without], 0.0
+        costly, spent = [*without], 0.0
         for one in sorted(others, key=lambda one: one.seconds):
             if (spent := spent + one.seconds) > _NEIGHBOURS_SECONDS or one.timed_out:
-                dear.append(one.name)
-        return self._without(dear, names)._replace(files=files)
+                costly.append(one.name)
+        return self._without(costly, names)._replace(files=files)
 
     def _without(self, names: Iterable[str], including: Collection[str]) -> Selection:
-        # A test that hangs is still run for the sake of a subtest that passes.
-        holders = {one.parent for one in self.results.values() if one.passes}
-        holders &= {one.name for one in self.results.values() if one.timed_out}
+        # What hangs is still run for the sake of the tests in it that pass: its subtests, or its file's tests.
+        passing = [one for one in self.results.values() if one.passes]
+        holders = [
+            hang.name
+            for hang in self.results.values()
+            if hang.timed_out and any(one.parent == hang.name or hang.could_hide(one) for one in passing)
+        ]
         return Selection(leave_out=frozenset(names).difference(including, holders, [THE_RUN]))
 
     def limits(self, selection: Selection, is_guess: bool = False) -> Limits:
@@ -139,26 +154,26 @@ class Baseline:
 
     async def confirm(self) -> None:
         """Check that the failures of a record from an earlier day still fail, if that is cheap."""
-        failures = [one for one in self.failures if not one.timed_out and one.file]
+        failures = [one for one in self.failures if not one.timed_out]
         if self._remeasure and failures and self.cost(failures) <= self.spare_seconds:
             async with self._lock:
                 await self._rerun(failures, 1)
 
-    async def doubt(self, tests: Sequence[Result], times: int) -> None:
+    async def look_for_flakiness(self, tests: Sequence[Result], times: int) -> None:
         """Run some tests again, to find those that are flaky, until each has had `times` turns in all."""
         async with self._lock:
-            turns = self.record.turns
+            reruns = self.record.reruns
             doubted = [one for one in tests if not one.timed_out and one.name not in self.record.flaky]
             if self.cost(doubted) > _RERUN_SECONDS:
                 times = 1
-            if doubted := [one for one in doubted if turns.get(one.name, 0) < times]:
-                await self._rerun(doubted, times - min(turns.get(one.name, 0) for one in doubted))
-                self.record.turns |= {one.name: times for one in doubted}
+            if doubted := [one for one in doubted if reruns.get(one.name, 0) < times]:
+                await self._rerun(doubted, times - min(reruns.get(one.name, 0) for one in doubted))
+                self.record.reruns |= {one.name: times for one in doubted}
 
     async def _rerun(self, tests: Sequence[Result], times: int) -> None:
         record = self.record
         alone = await self._find_flaky(self.around(tests), tests, times, defaultdict(set))
-        steady = [one for one in tests if one.name not in record.flaky | record.need_all]
+        steady = [one for one in tests if one.name not in record.flaky | record.order_dependent]
         odd = [one for one in steady if alone[one.name] and one.status not in alone[one.name]]
         if odd and self._remeasure:
             self.record, self._remeasure = await self._remeasure(), None
@@ -167,7 +182,7 @@ class Baseline:
         if failing := [one for one in odd if one.failures]:
             first_time = defaultdict(set, {name: {one.status} for name, one in self.results.items()})
             await self._find_flaky(self.whole(), failing, _WHOLE_RERUNS, first_time)
-        record.need_all |= {one.name for one in odd} - record.flaky
+        record.order_dependent |= {one.name for one in odd} - record.flaky
         return None
 
     async def _find_flaky(
@@ -180,6 +195,7 @@ class Baseline:
             if run.fault:
                 break  # That says nothing of any one test.
             results = self.lined_up(run, selection)
+            self.record.varying |= results.keys() - run.results.keys()
             gone = {one.name: replace(one, status=Status.PASSED) for one in tests if one.is_stand_in}
             for name, one in (gone | results).items():
                 seen[name].add(one.status)

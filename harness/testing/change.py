@@ -23,7 +23,7 @@ class ChangedFile(NamedTuple):
         return language.meaning(self.before) == language.meaning(self.after)
 
 
-class Change:
+class SourceChange:
     def __init__(self, files: Sequence[ChangedFile], probe_log: str) -> None:
         self.files = files
         self.probed: dict[str, bytes] = {}
@@ -44,6 +44,12 @@ class Change:
     def original_tests(self) -> Mapping[str, bytes | None]:
         """The base's version of each test file that has changed."""
         return {file.path: file.before for file in self._meaningful if is_test_path(file.path)}
+
+    @property
+    def original_documents(self) -> Mapping[str, bytes | None]:
+        """The base's version of each other changed file that is in no known language."""
+        others = (file for file in self.files if not (language_of(file.path) or is_test_path(file.path)))
+        return {file.path: file.before for file in others}
 
     def rewritten_examples(self) -> list[tuple[str, str]]:
         """Return the file and the owner of each test inside a source, such as a doctest, that is not as it was."""

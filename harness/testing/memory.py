@@ -23,7 +23,7 @@ _SYSTEM_DEPTH = 4
 _NO_PROGRAMS = ("/usr/share", "/usr/include", "/usr/src")
 
 
-class Record(Struct):
+class BaseRecord(Struct):
     results: Results
     seconds: float
     longest_pause: float
@@ -33,13 +33,15 @@ class Record(Struct):
     """Whether the command keeps to a selection, once that has been seen."""
     made_at: float
     flaky: set[str] = set()
-    need_all: set[str] = set()
+    varying: set[str] = set()
+    """The tests whose ids change from run to run."""
+    order_dependent: set[str] = set()
     """The tests that end one way in a run of all, and another way alone."""
-    turns: dict[str, int] = {}
+    reruns: dict[str, int] = {}
     """How often each test has been run again."""
 
     @classmethod
-    def of(cls, run: SuiteRun, least_limit: float, selects: bool | None) -> "Record":
+    def of(cls, run: SuiteRun, least_limit: float, selects: bool | None) -> "BaseRecord":
         return cls(run.results, run.seconds, run.longest_pause, least_limit, selects, time())
 
 
@@ -47,13 +49,13 @@ class Memory(Struct, frozen=True):
     folder: Path
     """It is named for the gate and for all else that the tests could depend on."""
 
-    def recall(self, tree: str) -> Record | None:
+    def recall(self, tree: str) -> BaseRecord | None:
         with suppress(msgspec.DecodeError):
-            record = msgspec.json.decode(files.read(self.folder / tree, _LARGEST_RECORD).data, type=Record)
+            record = msgspec.json.decode(files.read(self.folder / tree, _LARGEST_RECORD).data, type=BaseRecord)
             return record if 0 <= time() - record.made_at < KEPT_FOR else None
         return None
 
-    def keep(self, tree: str, record: Record) -> None:
+    def keep(self, tree: str, record: BaseRecord) -> None:
         with suppress(UnicodeEncodeError):  # A test file's name may not be text. That base is then run each time.
             files.save(self.folder / tree, msgspec.json.encode(record))
 

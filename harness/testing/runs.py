@@ -1,6 +1,6 @@
 """One run of some tests: its limits, and what came of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -34,6 +34,8 @@ class SuiteRun(Struct, frozen=True):
     """A failure that the selection stops on has come, so tests may be missing."""
     longest_pause: float = 0
     """The most seconds that went by between tests."""
+    passed_over: Sequence[str] = ()
+    """The steps of the project's own test script that were not run."""
     probes_hit: Collection[str] = ()
 
     @property

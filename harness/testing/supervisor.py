@@ -13,7 +13,17 @@ from harness.formats.duration import spell
 from harness.formats.test_results import THE_RUN, Result, Status, by_name, without_colour
 from harness.host import process_table
 from harness.host.process import Finished, Watch
-from harness.languages.runner import Ended, Event, Launch, Paused, Refused, Reported, Runner, Selection, Started
+from harness.languages.runner import (
+    GroupEnded,
+    Launch,
+    Runner,
+    RunnerEvent,
+    RunRefused,
+    Selection,
+    TestPaused,
+    TestReported,
+    TestStarted,
+)
 from harness.testing.runs import Limits, SuiteRun, failure_of_the_run
 
 Start = Callable[[Launch, Selection, Watch, float], Awaitable[Finished]]
@@ -56,7 +66,8 @@ class Supervisor:
         while True:
             self._begin_process(selection)
             seconds_left = self._limits.run - (monotonic() - began)
-            finished = await start(self._runner.launch(selection), selection, self._watch, seconds_left)
+            launch = self._runner.launch(selection)
+            finished = await start(launch, selection, self._watch, seconds_left)
             self._end_process(finished)
             done = selection.leave_out.union(self._finished, (result.name for result in self._results))
             if self._fault or self._is_stopped or not self._is_cut_short or done == selection.leave_out:
@@ -70,6 +81,7 @@ class Supervisor:
             self._fault,
             lacks=self._runner.missing(results),
             may_have_stopped=self._is_stopped,
+            passed_over=launch.passed_over,
             longest_pause=self._longest_pause,
         )
 
@@ -115,6 +127,8 @@ class Supervisor:
         self._catch_up()
         if self._is_stopped:
             return
+        for event in self._runner.last_events() if finished.code is not None else ():
+            self._take(event)
         if finished.timed_out:
             unfinished = [one.name for group in self._groups.values() for one in group.at_work]
             self._fault = f"timed out after {spell(self._limits.run)}{f', in {unfinished[0]}' if unfinished else ''}."
@@ -139,32 +153,32 @@ class Supervisor:
             for event in self._runner.events(line):
                 self._take(event)
 
-    def _take(self, event: Event) -> None:
+    def _take(self, event: RunnerEvent) -> None:
         group, now = self._groups.setdefault(event.group, _Group()), monotonic()
         if group.at_work and not group.tests:
             self._longest_pause = max(self._longest_pause, now - group.last_news)
         group.last_news = now
         match event:
-            case Started(failure=failure) if failure.is_stand_in:
+            case TestStarted(failure=failure) if failure.is_stand_in:
                 self._lose_tests_of(group)
                 group.stand_in, group.is_paused = failure, False
-            case Started(failure=failure):
+            case TestStarted(failure=failure):
                 group.tests[failure.name] = failure
-            case Paused(name=""):
+            case TestPaused(name=""):
                 group.is_paused = True
-            case Paused(name=name):
+            case TestPaused(name=name):
                 group.tests.pop(name, None)
-            case Reported(result=result):
+            case TestReported(result=result):
                 group.tests.pop(result.name, None)
                 self._has_a_failure |= result.status is Status.FAILED
                 # The test that the file crashed in has been blamed, and the file's other tests are still to run.
                 if not (result.is_stand_in and result.file in self._crashed_files):
                     self._keep(result)
-            case Ended():
+            case GroupEnded():
                 self._is_cut_short |= event.is_cut_short
                 self._finished.update([event.finished] if event.finished and not group.tests else ())
                 self._lose_tests_of(self._groups.pop(event.group))
-            case Refused(reason=reason):
+            case RunRefused(reason=reason):
                 self._fault = f"cannot be run: {reason}"
 
     def _lose_tests_of(self, group: _Group) -> None:
@@ -180,7 +194,7 @@ class Supervisor:
             self._losses[result.file] += 1
             if self._losses[result.file] == _MOST_LOSSES and result.file:
                 text = f"{_MOST_LOSSES} of its tests hung or crashed, so the rest were not run."
-                self._keep(replace(result, name=result.file, text=text, is_stand_in=True, parent=""))
+                self._keep(replace(result, name=result.file, text=text, is_stand_in=True, timed_out=False, parent=""))
 
     def _keep(self, result: Result) -> None:
         if result.name in self._left_out:  # A runner may report a test that it has passed over.

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from tests.support import suites
+from tests.support.model_server import call
+from tests.support.projects import ONE_TRY
 from tests.support.soak import size
 
 PACKAGES = {"jest": "jest@30.5.2", "vitest": "vitest@3.2.7"}
@@ -110,3 +112,87 @@ def test_node_keeps_the_projects_set_up_and_goes_on_after_a_hang(world, node_mod
         "unit/b.test.js": "failed",
     }
     assert results["unit/a.test.js::is slow"]["seconds"] > 1 and "it cannot load" in results["unit/b.test.js"]["text"]
+
+
+ADD = "exports.add = (a, b) => a + b;\n"
+NODE_TEST = "const { test } = require('node:test'), assert = require('assert'), { add } = require('../src/m.js');\n"
+IN_SOURCE = "export const add = (a, b) => a + b;\nif (import.meta.vitest) {\n"
+IN_SOURCE += "  import.meta.vitest.it('adds', ({ expect }) => expect(add(1, 2)).toBe(3));\n}\n"
+THRESHOLD = {"collectCoverage": True, "coverageThreshold": {"global": {"functions": 100}}}
+
+
+def package(script, **keys):
+    return {".gitignore": "node_modules\n", "package.json": json.dumps({"scripts": {"test": script}, **keys})}
+
+
+@pytest.mark.parametrize(
+    ("runner", "files", "changed", "words"),
+    [
+        pytest.param(
+            "go",
+            {
+                "go.mod": "module example.com/m\n\ngo 1.18\n",
+                "src/m.go": "package m\n\nconst N = 1\n",
+                "cmd/main.go": 'package main\n\nimport "example.com/m/src"\n\nfunc main() { _ = m.N + 1 }\n',
+                "red/r_test.go": 'package red\n\nimport "testing"\n\nfunc TestRed(t *testing.T) { t.Fail() }\n',
+            },
+            {"src/m.go": 'package m\n\nconst N = "1"\n'},
+            "example.com/m/cmd failed",
+            id="a package with no tests",
+        ),
+        pytest.param(
+            "node",
+            {
+                **package("node --test test/a.js && export N=3 && cd test && node plain.test.js"),
+                "src/m.js": ADD,
+                "test/a.js": NODE_TEST + "test('a', () => {});",
+                "test/plain.test.js": "if (process.env.N && require('../src/m.js').add(1, 2) !== 3) throw 1;",
+            },
+            {"src/m.js": ADD.replace("+", "-")},
+            "test/plain.test.js failed",
+            id="the steps of a script",
+        ),
+        pytest.param(
+            "node",
+            {
+                **package("node --test"),
+                "src/m.js": ADD,
+                "test/a.js": NODE_TEST + "for (const n of [3, -1]) test('same', () => assert.equal(add(1, 2), n));",
+            },
+            {"src/m.js": ADD.replace("+", "-")},
+            "test/a.js::same failed",
+            id="two tests of one name",
+        ),
+        pytest.param(
+            "jest",
+            {
+                **package("jest", jest=THRESHOLD),
+                "src/m.js": ADD,
+                "a.test.js": "test('a', () => { require('./src/m.js').add(); }); test('red', () => { throw 1; });",
+            },
+            {"src/m.js": f"{ADD}exports.unused = () => 1;\n"},
+            "threshold",
+            id="a threshold",
+        ),
+        pytest.param(
+            "vitest",
+            {
+                **package("vitest"),
+                "src/m.js": IN_SOURCE,
+                "vitest.config.mjs": "export default { test: { includeSource: ['src/*.js'] } };",
+            },
+            {"src/m.js": IN_SOURCE.replace("+", "-").replace("3", "-1")},
+            "are tests",
+            id="a test in a source",
+        ),
+    ],
+)
+def test_a_failure_that_is_easy_to_miss_counts(world, model, node_modules, runner, files, changed, words):
+    repo = world.repo(files)
+    world.gate("ok", check="tests_ran", runner=runner)
+    keys = with_packages(repo, node_modules) if runner in PACKAGES else {}
+    world.agent(repo, each={"asked": True}, budget=ONE_TRY, **keys)
+    world.cli("ask", "lane", "Change it.")
+    model.script(*(call("write_file", path=path, content=text) for path, text in changed.items()), "Done.")
+    run = world.run("gate_failed")
+    assert words in world.cli("show", run["run"]).stdout

@@ -70,6 +70,12 @@ def opens_whole(world):
         assert its_id in world.cli("show", its_id).stdout
 
 
+def without_new_keys(now, then):
+    if isinstance(then, dict):
+        return {key: without_new_keys(now[key], value) for key, value in then.items()}
+    return [without_new_keys(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now
+
+
 def version(world):
     with closing(sqlite3.connect(world.state / "ledger.db")) as ledger:
         return ledger.execute("PRAGMA user_version").fetchone()[0]
@@ -106,7 +112,7 @@ def test_nothing_that_the_release_stored_is_lost_redone_or_sent_again(world, mod
     assert (version(world), unknown["outcome"]) == (FORMATS[release], "unknown")
 
     for old, new in ((log, world.json("log")), (queue, world.json("queue", "--all"))):
-        assert [{key: now[key] for key in then} for then, now in zip(old, new, strict=True)] == old
+        assert without_new_keys(new, old) == old
     assert version(world) == len(migrations.MIGRATIONS)
     assert version(world) == FORMATS[release] or "Upgrade harness" in released("log")["error"]
     opens_whole(world)

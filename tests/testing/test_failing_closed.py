@@ -201,3 +201,49 @@ def test_a_remembered_failure_is_no_excuse_once_it_has_passed_on_the_base(world,
     task_lane(world, repo, mounts=[pipe.parent])
     write_in_turn(model, BROKEN)
     assert "test_add failed" in world.run("gate_failed")["reason"]
+
+
+RED = "\n\ndef test_red():\n    assert False\n"
+TEARDOWN = "import pytest, calc\n\n\n@pytest.fixture(scope='module', autouse=True)\ndef hook():\n    yield\n"
+TEARDOWN += f"    assert calc.add(1, 2) == 3\n\n\ndef test_fine():\n    pass\n{RED}"
+SUBTESTS = "import calc\n\n\ndef test_it(subtests):\n    for n in (3, 4):\n        with subtests.test(n=n):\n"
+SUBTESTS += "            assert calc.add(1, 2) == n\n"
+NEW_CASE = (
+    "import pytest, calc\n\n\n@pytest.mark.parametrize('n', [calc.add(1, 2)])\ndef test_it(n):\n    assert not n\n"
+)
+
+
+@pytest.mark.parametrize("tests", [TEARDOWN, SUBTESTS, NEW_CASE], ids=["teardown", "subtest", "case"])
+def test_a_new_failure_does_not_hide_in_a_test_that_fails_already(world, model, tests):
+    task_lane(world, world.repo({"src/calc.py": ADD, "tests/test_a.py": tests}), attempts=2)
+    write_in_turn(model, BROKEN, harmless := ADD.replace("a + b", "b + a"))
+    assert harmless.split("\n")[1] in world.json("show", world.propose()["id"])["diff"]
+
+
+def test_src_is_not_on_the_path_where_it_is_a_package(world, model):
+    files = {"src/__init__.py": "", "src/zero.py": "", "src/calc.py": ADD}
+    task_lane(world, world.repo({**files, "tests/test_a.py": TEST_ADD.replace("calc", "src.calc")}))
+    write_in_turn(model, f"import zero\n{ADD}")
+    assert "No module named 'zero'" in world.run("gate_failed")["reason"]
+
+
+def test_the_doctests_of_a_document_must_pass_as_the_base_has_them(world, model):
+    readme = ">>> __import__('calc').add(1, 2)\n3\n"
+    files = {"src/calc.py": ADD, "README.md": readme, "pytest.ini": "[pytest]\naddopts = --doctest-glob=*.md\n"}
+    task_lane(world, world.repo(files), writes=["*"])
+    edits = {"src/calc.py": BROKEN, "README.md": readme.replace("3", "-1")}
+    model.script(*(call("write_file", path=path, content=text) for path, text in edits.items()), "Done.")
+    assert "as they were before you changed them" in world.run("gate_failed")["reason"]
+
+
+def test_unittest_runs_a_packages_own_tests_and_goes_on_after_a_hook_that_hangs(world, model):
+    in_the_package = "import doctest, calc\n\n\ndef load_tests(*_):\n    return doctest.DocTestSuite(calc)\n"
+    hangs = "import time, unittest\n\n\nclass A(unittest.TestCase):\n    def test_a(self):\n        pass\n"
+    hangs += "\n\ndef tearDownModule():\n    time.sleep(999)\n"
+    source = ADD.replace(":\n", ':\n    """\n    >>> add(1, 2)\n    3\n    """\n')
+    repo = world.repo({"src/calc.py": source, "tests/__init__.py": in_the_package, "tests/test_a.py": hangs})
+    task_lane(world, repo, attempts=2, TEST_TIMEOUT=1)
+    world.gate("ok", check="tests_ran", runner="unittest", timeout="30s")
+    write_in_turn(model, source.replace("+", "-"), source.replace("a + b", "b + a"))
+    world.propose()
+    assert "tests/__init__.py::calc::add failed" in complaints(model)[0]

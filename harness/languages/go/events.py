@@ -12,11 +12,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.formats.test_results import Result, Status
-from harness.languages.runner import Ended, Event, Paused, Reported, Started, Tree
+from harness.languages.runner import GroupEnded, RunnerEvent, TestPaused, TestReported, TestStarted, Tree
 
 _STATUSES = {"pass": Status.PASSED, "skip": Status.SKIPPED, "fail": Status.FAILED}
 _FRAMING = re.compile(r"(?m)^(=== (RUN|PAUSE|CONT|NAME) .*|FAIL|FAIL\t\S+\t[\d.]+s)\n")
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
+_UNBUILT = re.compile(r"(?m)^# (\S+)\n(\S+\.go:\d+.*)")
 _MOST_LINES = 300
 
 
@@ -106,30 +107,38 @@ class EventReader:
         self._packages = packages
         self._processes: dict[str, _Process] = {}
         self._compiler: list[str] = []
-        self._not_built: set[str] = set()
+        self._unbuilt: set[str] = set()
 
-    def read(self, text: str) -> Iterator[Event]:
+    def read(self, text: str) -> Iterator[RunnerEvent]:
         line = _parse(text)
         # Before Go 1.24, the compiler's words and its verdict are plain lines.
         if not (line and line.test) and (verdict := _NOT_BUILT.match(line.output if line else text)):
-            self._not_built.add(package := verdict[1])
-            yield Reported(package, self._packages.result(package, "", Status.FAILED, self._compiler_words(package)))
-            yield Ended(package, finished=package)
+            yield from self._fail_to_build(verdict[1])
         elif not line or line.action == "build-output":
             self._compiler.append(line.output if line else f"{text}\n")
-        elif line.package and line.package not in self._not_built and line.action != "start":
+        elif line.package and line.package not in self._unbuilt and line.action != "start":
             yield from self._of_a_package(line)
 
-    def close(self) -> Iterator[Event]:
-        """Fail the packages whose output broke off in the middle of a test."""
+    def close(self) -> Iterator[RunnerEvent]:
+        """Fail the packages whose output broke off in a test, and those that only the compiler has spoken of."""
+        for package, words in _UNBUILT.findall("".join(self._compiler)):
+            if (
+                package not in self._unbuilt and "warning:" not in words
+            ):  # Before Go 1.20, one with no tests has no event.
+                yield from self._fail_to_build(package)
         for package in [package for package, process in self._processes.items() if process.running]:
             yield from self._end(_Line("fail", package))
 
-    def _of_a_package(self, line: _Line) -> Iterator[Event]:
+    def _fail_to_build(self, package: str) -> Iterator[RunnerEvent]:
+        self._unbuilt.add(package)
+        yield TestReported(package, self._packages.result(package, "", Status.FAILED, self._compiler_words(package)))
+        yield GroupEnded(package, finished=package)
+
+    def _of_a_package(self, line: _Line) -> Iterator[RunnerEvent]:
         package, test = line.package, line.test or ""
         if package not in self._processes:
             self._processes[package] = _Process()
-            yield Started(package, self._packages.result(package, "", Status.FAILED))
+            yield TestStarted(package, self._packages.result(package, "", Status.FAILED))
         process = self._processes[package]
         if line.action == "output":
             process.has_summed_up |= line.output in ("PASS\n", "FAIL\n")
@@ -137,29 +146,31 @@ class EventReader:
                 process.printed[test].append(line.output)
         elif line.action in ("run", "cont"):
             process.running[test] = None
-            yield Started(package, self._packages.result(package, test, Status.FAILED))
+            yield TestStarted(package, self._packages.result(package, test, Status.FAILED))
         elif line.action == "pause":
             process.running.pop(test, None)
-            yield Paused(package, f"{package}.{test}")
+            yield TestPaused(package, f"{package}.{test}")
         elif (status := _STATUSES.get(line.action)) and test:
             process.running.pop(test, None)
             process.has_a_failure |= status is Status.FAILED
             result = self._packages.result(package, test, status, "" if status is Status.PASSED else process.text(test))
-            yield Reported(package, replace(result, seconds=line.elapsed))
+            yield TestReported(package, replace(result, seconds=line.elapsed))
         elif status:
             yield from self._end(line)
 
-    def _end(self, line: _Line) -> Iterator[Event]:
+    def _end(self, line: _Line) -> Iterator[RunnerEvent]:
         package, process = line.package, self._processes.pop(line.package)
         for test in process.running:
             text = f"{process.text(test, '')}\nThe process exited or crashed in the middle of it.".strip()
-            yield Reported(package, self._packages.result(package, test, Status.FAILED, text))
+            yield TestReported(package, self._packages.result(package, test, Status.FAILED, text))
         is_explained = process.has_a_failure or bool(process.running)
         if line.action == "fail" and not is_explained:
-            text = self._compiler_words(package) if line.failed_build else process.text("")
-            yield Reported(package, self._packages.result(package, "", Status.FAILED, text))
+            self._unbuilt.update([package] if line.failed_build else ())
+            outside = f"Its process failed outside any test, as in TestMain or init.\n{process.text('')}"
+            text = self._compiler_words(package) if line.failed_build else outside.removesuffix("PASS").strip()
+            yield TestReported(package, self._packages.result(package, "", Status.FAILED, text))
         is_cut_short = is_explained and not process.has_summed_up  # A panic ends the package's process.
-        yield Ended(package, "" if is_cut_short else package, is_cut_short)
+        yield GroupEnded(package, "" if is_cut_short else package, is_cut_short)
 
     def _compiler_words(self, package: str) -> str:
         """Return the package's own part of what the compiler said, or all if the fault is in one that it imports."""

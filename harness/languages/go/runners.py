@@ -8,7 +8,7 @@ from shlex import quote
 from harness.formats.test_results import Result, Results
 from harness.formats.text import lossy
 from harness.languages.go.events import EventReader, Packages, printed_by
-from harness.languages.runner import Event, Launch, Reported, Runner, Selection, Tree
+from harness.languages.runner import Launch, Runner, RunnerEvent, Selection, TestReported, Tree
 
 # The empty line that this prints shows that the compiler is done, so that the clock can start.
 _ANNOUNCE = quote("""sh -c 'echo; exec "$0" "$@"'""")
@@ -42,8 +42,11 @@ class GoTest(Runner):
         runs = [f'{command} >>"$HARNESS_EVENTS" 2>&1 || status=1' for command in commands]
         return Launch("\n".join([_OFFLINE, "go version >/dev/null || exit", "status=0", *runs, "exit $status"]))
 
-    def events(self, line: bytes) -> Iterable[Event]:
+    def events(self, line: bytes) -> Iterable[RunnerEvent]:
         return self._reader.read(lossy(line))
+
+    def last_events(self) -> Iterable[RunnerEvent]:
+        return self._reader.close()
 
     def stack(self, lines: Sequence[bytes]) -> str:
         goroutines = "".join(map(printed_by, map(lossy, lines))).split("\n\n")
@@ -60,4 +63,4 @@ class GoTest(Runner):
         if not re.search(r'(?m)^\{.*"Action"|^FAIL\s+\S+ \[(build|setup) failed\]', report):
             return None
         events = [event for line in f"{errors}\n{report}".split("\n") for event in self._reader.read(line)]
-        return [event.result for event in (*events, *self._reader.close()) if isinstance(event, Reported)]
+        return [event.result for event in (*events, *self._reader.close()) if isinstance(event, TestReported)]

@@ -12,6 +12,7 @@ from harness.languages.javascript.runners import Jest, NodeProject, Vitest
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
 from harness.languages.javascript.toolchain import NodeToolchain
 from harness.languages.protocol import EmbeddedTest, Language, Probed
+from harness.languages.trees import is_comment, text_of
 
 
 class JavaScript(Language):
@@ -43,7 +44,15 @@ class JavaScript(Language):
         return code if root.has_error else tuple(self.syntax.normal_form(root, keeps=is_directive))
 
     def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
-        return {}
+        blocks = [
+            block
+            for node in self.syntax.parse(code).named_children
+            if text_of(node.child_by_field_name("condition")) == "(import.meta.vitest)"
+            and (block := node.child_by_field_name("consequence"))
+        ]
+        statements = [one for block in blocks for one in block.named_children if not is_comment(one)]
+        tests = [EmbeddedTest(" ".join(self.syntax.normal_form(one)), "", ()) for one in statements]
+        return {"import.meta.vitest": tests} if tests else {}
 
     def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
         if self._only_declares:

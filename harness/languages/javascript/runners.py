@@ -17,7 +17,9 @@ _WORD = r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|>&|[^\s;&|"'\\])+"""
 _COMMAND = re.compile(rf"(?:{_WORD}[ \t]*)+")
 _ANOTHER_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:run(?:-script)? )?([\w:.-]+)(?: --(?= |$))?(.*)")
 _LAUNCHER = re.compile(r"^(?:npx|(?:pnpm|yarn)(?: exec)?) ")
-_OTHER_RUNNERS = re.compile(r"\b(mocha|ava|tap|tape|jasmine|karma|uvu|playwright)\b")
+_OTHER_RUNNERS = re.compile(r"(?:^|[\s/])_?(mocha|ava|tap|tape|jasmine|karma|uvu|playwright)(?:\s|$)")
+_PLAIN_TEST_FILE = re.compile(r"^node (?=(\./)?(test|spec)\S*$|\S*[._-](test|spec)\.\w+$)")
+_SETS_UP_THE_SHELL = re.compile(r"(cd|export) ")
 _NODE_TAKES_A_VALUE = re.compile(
     r"-r|-C|--(require|import|(experimental-)?loader|env-file.*|conditions|disable-warning"
     r"|test-(reporter.*|.*pattern|timeout|concurrency|shard|coverage-.*|isolation|global-setup))"
@@ -25,25 +27,25 @@ _NODE_TAKES_A_VALUE = re.compile(
 _NODE_OWN_REPORTS = re.compile(r"--(test-reporter|watch)")
 
 
-def _jest(words: list[str], selection: Selection) -> list[str]:
+def _jest(words: list[str], files: list[str], is_whole: bool) -> list[str]:
     own = {"reporters": "jest-reporter", "testRunner": "jest-runner"}
-    own |= {} if selection.is_whole else {"filter": "jest-filter"}
+    own |= {} if is_whole else {"filter": "jest-filter"}
     options = ["--ci", "--silent", "--bail=0", "--watchAll=false", "--watch=false"]
     options += [f'--{option}="$HARNESS_RUNNER/{name}.cjs"' for option, name in own.items()]
-    return [*words, *options, *([] if selection.is_whole else ["--coverage=false", "--passWithNoTests"])]
+    return [*words, *options, *([] if is_whole else ["--coverage=false", "--passWithNoTests"])]
 
 
-def _vitest(words: list[str], selection: Selection) -> list[str]:
+def _vitest(words: list[str], files: list[str], is_whole: bool) -> list[str]:
     # Vitest refuses an option that is given twice.
-    ours = r"--(bail|silent|run|watch)\b" if selection.is_whole else r"--(bail|silent|run|watch|coverage)\b"
+    ours = r"--(bail|silent|run|watch)\b" if is_whole else r"--(bail|silent|run|watch|coverage)\b"
     pairs = zip(["", *words], words, strict=False)
     kept = [word for before, word in pairs if not re.match(ours, word) and before != "--bail"]
     options = ["--run", "--silent=true", "--bail=0", '--reporter="$HARNESS_RUNNER/vitest-reporter.mjs"']
-    options += [] if selection.is_whole else ["--coverage.enabled=false"]
-    return [*kept, *options, *map(quote, _as_arguments(selection))]
+    options += [] if is_whole else ["--coverage.enabled=false"]
+    return [*kept, *options, *files]
 
 
-def _node_test(words: list[str], selection: Selection) -> list[str]:
+def _node_test(words: list[str], files: list[str], is_whole: bool) -> list[str]:
     start = next(number for number, word in enumerate(words) if re.search(r"\b(node|tsx)$|^--test$", word))
     options, paths = [], []
     rest = iter(words[start:] if words[start] == "--test" else words[start + 1 :])
@@ -55,11 +57,7 @@ def _node_test(words: list[str], selection: Selection) -> list[str]:
             options += option
     options += ['--import="$HARNESS_RUNNER/node-hooks.mjs"', '--test-reporter="$HARNESS_RUNNER/node-reporter.mjs"']
     program = words[:start] if words[start] == "--test" else words[: start + 1]
-    return [*program, *options, *(list(map(quote, _as_arguments(selection))) or paths)]
-
-
-def _as_arguments(selection: Selection) -> list[str]:
-    return [f"./{file}" if file.startswith("-") else file for file in sorted(selection.files)]
+    return [*program, *options, *(files or paths)]
 
 
 class _Tool(NamedTuple):
@@ -67,7 +65,8 @@ class _Tool(NamedTuple):
     """A pattern for a command that starts it."""
     command: str
     """What starts it in a project whose script does not."""
-    adapt: Callable[[list[str], Selection], list[str]]
+    adapt: Callable[[list[str], list[str], bool], list[str]]
+    """Takes the words of a command, the files to run, and whether all tests are wanted."""
 
 
 _TOOLS = {
@@ -85,27 +84,43 @@ class NodeProject(Runner):
 
     def launch(self, selection: Selection) -> Launch:
         lines = ['export CI=1 HARNESS_ROOT="$PWD" PATH="$PWD/node_modules/.bin:$PATH"', "status=0"]
-        commands = self._commands()
+        commands, passed_over = self._commands()
+        # With several commands, each keeps its own paths. The hooks pass over the files that are not wanted.
+        files = [f"./{file}" if file[0] == "-" else file for file in sorted(selection.files) if len(commands) == 1]
         for tool, command in commands:
+            if tool is None:
+                lines.append(f"{command} || exit")
+                continue
             if tool != "node:test":
                 advice = f"{tool} is not in the sandbox. Run npm install, and add node_modules to the lane's mounts."
-                lines.append(f"[ -e node_modules/{tool} ] || {{ echo {quote(advice)} >&2; exit 2; }}")
-            words = _TOOLS[tool].adapt(re.findall(_WORD, _LAUNCHER.sub("", command)), selection)
-            lines.append(f"{' '.join(words)} || status=$?")
+                lines.append(f"command -v {tool} >/dev/null || {{ echo {quote(advice)} >&2; exit 2; }}")
+            words = re.findall(_WORD, _LAUNCHER.sub("", command))
+            adapted = _TOOLS[tool].adapt(words, list(map(quote, files)), selection.is_whole)
+            lines.append(f"{' '.join(adapted)} || status=$?")
         hooks = {_VITEST_HOOKS: (_PROGRAMS / "vitest-hooks.mjs").read_bytes()}
-        return Launch("\n".join([*lines, "exit $status"]), hooks if "vitest" in dict(commands) else {})
+        return Launch("\n".join([*lines, "exit $status"]), hooks if "vitest" in dict(commands) else {}, passed_over)
 
-    def _commands(self) -> list[tuple[str, str]]:
-        """Return each tool to start, with its command."""
-        manifest = self._manifest()
-        script = list(_commands_of("test", manifest.get("scripts") or {}, ()))
-        if named := [(tool, one) for one in script for tool in self._tools if re.search(_TOOLS[tool].named_by, one)]:
-            return named
+    def _commands(self) -> tuple[list[tuple[str | None, str]], list[str]]:
+        """Return the commands to run, each with the tool that it starts if any, and the script's other steps."""
+        manifest, commands = self._manifest(), list[tuple[str | None, str]]()
+        passed_over = []
+        for step in _commands_of("test", manifest.get("scripts") or {}, ()):
+            command = _PLAIN_TEST_FILE.sub("node --test ", step)
+            tool = next((tool for tool in self._tools if re.search(_TOOLS[tool].named_by, command)), None)
+            if tool or _SETS_UP_THE_SHELL.match(command):
+                commands.append((tool, command))
+            elif len(self._tools) > 1 and (other := _OTHER_RUNNERS.search(command)):
+                raise Unreadable(
+                    f"this gate cannot drive {other[1]}. Give it a command of your own that writes JUnit XML, "
+                    "or name the one runner that it is to run."
+                )
+            else:
+                passed_over.append(step)
+        if any(tool for tool, _ in commands):
+            return commands, passed_over
         packages = {**(manifest.get("dependencies") or {}), **(manifest.get("devDependencies") or {})}
         tool = next((tool for tool in self._tools if tool in packages), self._tools[-1])
-        if tool == "node:test" and (other := _OTHER_RUNNERS.search(" ".join(script))):
-            raise Unreadable(f"This gate cannot drive {other[0]}. Give it a command of your own that writes JUnit XML.")
-        return [(tool, _TOOLS[tool].command)]
+        return [(tool, _TOOLS[tool].command)], passed_over
 
     def _manifest(self) -> dict[str, Any]:
         try:

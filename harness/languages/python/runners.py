@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import ClassVar
 
 from harness.formats.test_results import Results
 from harness.formats.text import lossy
@@ -16,12 +17,21 @@ _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _REQUIREMENT_LISTS = ("requirements*.txt", "pyproject.toml", "setup.*")
 
 
-class Unittest(Runner):
+class _PythonRunner(Runner):
     programs = _PROGRAMS
-    _prefers_pytest = False
+    _prefers_pytest: ClassVar[bool]
 
     def launch(self, selection: Selection) -> Launch:
-        return Launch(f'exec python3 -c "{_DRIVE}; drive.main(prefers_pytest={self._prefers_pytest})"')
+        arguments = f"prefers_pytest={self._prefers_pytest}, imports_from_src={self._imports_from_src()}"
+        return Launch(f'exec python3 -c "{_DRIVE}; drive.main({arguments})"')
+
+    def _imports_from_src(self) -> bool:
+        """Return whether `src` holds the packages, and is not one itself. They are then tested with no install."""
+        in_python = [path for path in self.tree.paths if path.endswith(".py")]
+        if "src/__init__.py" in in_python or not any(path.startswith("src/") for path in in_python):
+            return False
+        tests = (path for path in in_python if not path.startswith("src/"))
+        return not any(re.search(r"(?m)^(from|import) src\b", self.tree.read(path)) for path in tests)
 
     def stack(self, lines: Sequence[bytes]) -> str:
         frames = []
@@ -40,7 +50,11 @@ class Unittest(Runner):
         return f"No test can be loaded: its Python has no module named {modules[0]}." if is_every_failure else ""
 
 
-class Pytest(Unittest):
+class Unittest(_PythonRunner):
+    _prefers_pytest = False
+
+
+class Pytest(_PythonRunner):
     """Where the project's Python has no pytest, and every test is a `TestCase`, unittest runs them."""
 
     _prefers_pytest = True

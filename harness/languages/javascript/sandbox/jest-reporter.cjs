@@ -1,6 +1,7 @@
 const TestFile = require('./events.cjs');
 
 const STATUSES = { passed: 'passed', failed: 'failed', todo: 'set_aside' };
+const FAILED_OUTSIDE_TESTS = 70;
 
 module.exports = class {
   onTestResult({ path, context: { config } }, { testResults, testExecError, failureMessage }) {
@@ -11,5 +12,12 @@ module.exports = class {
     }
     if (testExecError) file.report(undefined, 'failed', failureMessage || testExecError.message);
     file.end({ isFinished: true });
+  }
+
+  // The failures so far have been reported. Without them, Jest's exit code tells of the others, such as a threshold.
+  onRunComplete(_, totals) {
+    if (totals.numFailedTests) totals.snapshot.failure = false;
+    totals.numFailedTests = totals.numRuntimeErrorTestSuites = 0;
+    process.on('beforeExit', () => process.on('exit', () => (process.exitCode &&= FAILED_OUTSIDE_TESTS)));
   }
 };

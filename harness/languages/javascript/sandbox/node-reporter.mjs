@@ -23,7 +23,7 @@ export default async function* reporter(events) {
     const status = isTodo ? 'set_aside' : error ? 'failed' : data.skip ? 'skipped' : 'passed';
     const text = error ? String(error.cause?.stack ?? error.message) : '';
     const isOwnFailure = status === 'failed' && error.failureType !== 'subtestsFailed';
-    if (data.nesting === 0 && path.relative('.', data.name) === file.file) {
+    if (data.nesting === 0 && new TestFile(path.resolve(data.name)).file === file.file) {
       // A file of plain assertions is a test itself.
       file.end({ isFinished: false });
       if (isOwnFailure) file.report(undefined, status, `${printed.get(file.file) ?? ''}${text}`, milliseconds);

@@ -9,20 +9,20 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 
-from .session import Session
+from .reporter import Reporter
 
 _FAILED_OUTSIDE_TESTS = 70
 
 
-def main(prefers_pytest: bool) -> None:
-    session = Session()
-    faulthandler.register(signal.SIGQUIT, session.log, all_threads=False)
-    session.between_tests()
+def main(prefers_pytest: bool, imports_from_src: bool) -> None:
+    reporter = Reporter()
+    faulthandler.register(signal.SIGQUIT, reporter.log, all_threads=False)
+    reporter.between_tests()
     uses_pytest = prefers_pytest and _load_pytest()
     driver = import_module(".with_pytest" if uses_pytest else ".with_unittest", __package__)
-    sys.path[:1] = [os.path.abspath("src"), os.getcwd()]
-    has_succeeded = driver.run(session)
-    session.between_tests()
+    sys.path[:1] = [os.path.abspath("src"), os.getcwd()] if imports_from_src else [os.getcwd()]
+    has_succeeded = driver.run(reporter)
+    reporter.between_tests()
     sys.exit(0 if has_succeeded else _FAILED_OUTSIDE_TESTS)
 
 

@@ -11,34 +11,34 @@ from typing import Any
 
 import pytest
 
-from .session import ROOT, Session, is_own, skip_status
+from .reporter import ROOT, Reporter, is_own, skip_status
 
 _OPTIONS = ("-qq", "--tb=short", "--no-summary", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
 _FRAME = re.compile(r"(?m)^(.+):\d+: in .*\n(    .*\n)*")
 
 
-def run(session: Session) -> bool:
+def run(reporter: Reporter) -> bool:
     """Return whether pytest found nothing wrong but the failures that were reported."""
-    files = session.wanted(session.files)
-    if session.files and not files:
+    files = reporter.wanted(reporter.files)
+    if reporter.files and not files:
         return True
     options = [*_OPTIONS, f"--rootdir={ROOT}"]
     if find_spec("xdist"):
         options.append("-n0")
-    if find_spec("pytest_cov") and (files or session.leave_out):  # A part of the tests would miss a threshold.
+    if find_spec("pytest_cov") and (files or reporter.leave_out):  # A part of the tests would miss a threshold.
         options.append("--no-cov")
-    options += [f"--ignore={name}" for name in session.leave_out if os.path.isfile(name)]
+    options += [f"--ignore={name}" for name in reporter.leave_out if os.path.isfile(name)]
     if Path("harness.yaml").exists():  # The repo is a workspace too, and its gates hold sample projects.
         options.append("--ignore=gates")
-    code = pytest.main([*options, *files], plugins=[_Plugin(session)])
+    code = pytest.main([*options, *files], plugins=[_Plugin(reporter)])
     return code in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class _Plugin:
     """It takes each failure that it reports off pytest's count, so that none can hide another kind in the exit code."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
         self._reports: list[Any] = []
 
     @pytest.hookimpl(hookwrapper=True)
@@ -47,35 +47,36 @@ class _Plugin:
         if os.path.isdir(file):
             file, unit = os.path.normpath(f"{file}/conftest.py"), os.path.normpath(f"/{file}").rstrip("/") + "/"
         elif isinstance(collector, pytest.File):
-            self._session.start(file, file, is_stand_in=True)
+            self._reporter.start(file, file, is_stand_in=True)
         report = (yield).get_result()
         if not report.passed:
             text = _FRAME.sub(lambda frame: frame[0] if is_own(frame[1]) else "", report.longreprtext)
-            self._session.report(file, file, report.outcome, text, is_stand_in=True, unit=unit)
-        self._session.between_tests()
+            self._reporter.report(file, file, report.outcome, text, is_stand_in=True, unit=unit)
+        self._reporter.between_tests()
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
-        items[:] = [item for item in items if item.nodeid not in self._session.leave_out]
+        items[:] = [item for item in items if item.nodeid not in self._reporter.leave_out]
         session.testsfailed = 0
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         self._reports, failed_before = [], item.session.testsfailed
-        self._session.start(item.nodeid, _file_of(item))
+        self._reporter.start(item.nodeid, _file_of(item))
         if (yield).excinfo:
             return  # pytest is on its way out, and this test is to blame.
         item.session.testsfailed = failed_before
         own = [report for report in self._reports if not hasattr(report, "context")]  # The others are subtests'.
         status, texts = "passed", [report.longreprtext for report in self._reports if report.failed]
-        if texts:
+        faults = len(texts)
+        if faults:
             status = "failed"
         elif not any(report.when == "call" and report.passed for report in own):
             is_marked = any((one.when == "setup" and one.skipped) or hasattr(one, "wasxfail") for one in own)
             status = skip_status(getattr(item, "function", None), is_marked)
             texts = [_reason(report.longrepr) for report in own if report.skipped]
         seconds = sum(report.duration for report in own)
-        self._session.report(item.nodeid, _file_of(item), status, "\n\n".join(texts), seconds=seconds)
+        self._reporter.report(item.nodeid, _file_of(item), status, "\n\n".join(texts), seconds=seconds, faults=[faults])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)

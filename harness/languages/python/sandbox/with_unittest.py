@@ -10,34 +10,36 @@ import unittest
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from importlib import import_module
+from pathlib import Path
 from time import perf_counter
 from types import ModuleType
 from typing import Any
 
-from .session import ROOT, Session, is_own, skip_status
+from .reporter import ROOT, Reporter, is_own, skip_status
 
+_HAS_TESTS = re.compile(rb"def load_tests\b|TestCase\)")
 _WORST_FIRST = ("failed", "passed", "skipped", "set_aside")
 
 
-def run(session: Session) -> bool:
+def run(reporter: Reporter) -> bool:
     """Return whether the tests could be run."""
     suites = {}
-    for file in session.wanted(session.files or list(_test_files())):
-        session.start(file, file, is_stand_in=True)
+    for file in reporter.wanted(reporter.files or list(_test_files())):
+        reporter.start(file, file, is_stand_in=True)
         try:
             module = _import(file)
-            tests = list(_flatten(unittest.TestLoader().loadTestsFromModule(module)))
+            tests = _tests_in(module, file)
         except BaseException as error:
             status = "skipped" if isinstance(error, unittest.SkipTest) else "failed"
-            session.report(file, file, status, _traceback(sys.exc_info()), is_stand_in=True)
+            reporter.report(file, file, status, _traceback(sys.exc_info()), is_stand_in=True)
             continue
         if not tests and any(re.match("test_|Test[A-Z]", name) for name in _defined_in(module)):
-            session.refuse(f"{file} holds tests for pytest, and {sys.executable} is not running pytest.")
+            reporter.refuse(f"{file} holds tests for pytest, and {sys.executable} is not running pytest.")
             return False
-        suites[file] = unittest.TestSuite(test for test in tests if _name(file, test) not in session.leave_out)
+        suites[file] = unittest.TestSuite(test for test in tests if _name(file, test) not in reporter.leave_out)
     for file, suite in suites.items():
-        session.start(file, file, is_stand_in=True)  # The file answers for the fixtures of its classes and module.
-        suite.run(_Result(session, file))
+        reporter.start(file, file, is_stand_in=True)  # The file answers for the fixtures of its classes and module.
+        suite.run(_Result(reporter, file))
     return True
 
 
@@ -45,8 +47,21 @@ def _test_files() -> Iterator[str]:
     for folder, folders, names in os.walk("."):
         folders[:] = sorted(name for name in folders if _may_hold_tests(os.path.join(folder, name)))
         for name in sorted(names):
-            if fnmatch(name, "test*.py") or fnmatch(name, "*_test.py"):
-                yield os.path.normpath(os.path.join(folder, name))
+            path = os.path.normpath(os.path.join(folder, name))
+            if _is_test_module(name) or (name == "__init__.py" and _HAS_TESTS.search(Path(path).read_bytes())):
+                yield path
+
+
+def _is_test_module(name: str) -> bool:
+    return fnmatch(name, "test*.py") or fnmatch(name, "*_test.py")
+
+
+def _tests_in(module: ModuleType, file: str) -> list[unittest.TestCase]:
+    tests = list(_flatten(unittest.TestLoader().loadTestsFromModule(module, pattern="test*.py")))
+    if os.path.basename(file) != "__init__.py":
+        return tests
+    # A package's `load_tests` may discover its modules, which are run under their own names.
+    return [test for test in tests if not _is_test_module(f"{type(test).__module__.rpartition('.')[2]}.py")]
 
 
 def _may_hold_tests(folder: str) -> bool:
@@ -56,6 +71,8 @@ def _may_hold_tests(folder: str) -> bool:
 
 def _import(file: str) -> ModuleType:
     folder, name = os.path.split(os.path.abspath(file)[: -len(".py")])
+    if name == "__init__":
+        folder, name = os.path.split(folder)
     while folder != ROOT and os.path.exists(os.path.join(folder, "__init__.py")):
         folder, package = os.path.split(folder)
         name = f"{package}.{name}"
@@ -89,28 +106,29 @@ def _traceback(error: Any) -> str:
 
 
 class _Result(unittest.TestResult):
-    def __init__(self, session: Session, file: str) -> None:
+    def __init__(self, reporter: Reporter, file: str) -> None:
         super().__init__()
-        self._session, self._file = session, file
+        self._reporter, self._file = reporter, file
         self._test: unittest.TestCase | None = None
         self._outcomes: list[tuple[str, str]] = []
         self._began = 0.0
 
     def startTest(self, test: unittest.TestCase) -> None:
         self._test, self._outcomes, self._began = test, [], perf_counter()
-        self._session.start(_name(self._file, test), self._file)
+        self._reporter.start(_name(self._file, test), self._file)
 
     def stopTest(self, test: unittest.TestCase) -> None:
         if self._test is None:  # Python 3.12.1 does not start a test that it skips.
             return
         status = min((status for status, _ in self._outcomes), key=_WORST_FIRST.index, default="skipped")
         text = "\n".join(text for one, text in self._outcomes if one == status)
-        self._session.report(_name(self._file, test), self._file, status, text, seconds=perf_counter() - self._began)
+        facts = {"seconds": perf_counter() - self._began, "faults": [sum(one == "failed" for one, _ in self._outcomes)]}
+        self._reporter.report(_name(self._file, test), self._file, status, text, **facts)
         self._test = None
 
     def _note(self, test: unittest.TestCase, status: str, text: str = "") -> None:
         if self._test is None:
-            self._session.report(_name(self._file, test), self._file, status, text, is_stand_in=True)
+            self._reporter.report(_name(self._file, test), self._file, status, text, is_stand_in=True)
         else:
             self._outcomes.append((status, text))
 

@@ -20,7 +20,7 @@ _SET_ASIDE = re.compile(
 )
 
 
-class Session:
+class Reporter:
     def __init__(self) -> None:
         with open(os.environ["HARNESS_TESTS"], encoding="utf-8") as file:
             selection = load(file)
