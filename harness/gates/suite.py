@@ -47,10 +47,9 @@ class Suite:
     async def verdict(self, candidate: Candidate) -> Verdict:
         base = await self.base(candidate.head)
         trial = Trial(CandidateTests(self._area, self._gate, base, candidate))
-        problems = await trial.problems()
-        await self._remember(candidate.head, base.record)
-        if problems:
+        if problems := await trial.problems():
             return Verdict.from_problems(self._gate.name, list(map(Problem, problems)))
+        await self._remember(candidate.head, base.record)
         if record := trial.record():  # Once it is accepted, this tree is the next base.
             await self._remember(candidate.tree, record)
         return trial.verdict()

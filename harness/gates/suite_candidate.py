@@ -15,7 +15,7 @@ from harness.gates.suite_run import PROBE_LOG, Edits
 from harness.languages import is_test_path, language_of
 from harness.languages.protocol import PLANTED
 from harness.languages.runner import Selection
-from harness.policy.fence import Diff
+from harness.policy.fence import ABSENT, SUBMODULE, Diff
 from harness.testing.baseline import Baseline
 from harness.testing.change import ChangedFile, SourceChange
 from harness.testing.runs import SuiteRun
@@ -41,11 +41,14 @@ class CandidateTests(Struct, frozen=True):
 
     async def change(self) -> SourceChange:
         diff = self.candidate.diff
-        before, after = await self.on_the_base.read(diff.paths), await self.read(diff.paths)
+        # A submodule's id is no blob of this repo's.
+        sides = [((old_mode, old), (new_mode, new)) for _, old_mode, new_mode, old, new in diff.files]
+        blobs = [blob for pair in sides for mode, blob in pair if mode not in (ABSENT, SUBMODULE)]
+        contents = dict(zip(blobs, await self.area.private.git.read(blobs), strict=True))
         lines = patch.new_lines(diff.patch)
         files = [
-            ChangedFile(path, before.get(path), after.get(path), lines.get(f"{old_blob}..{new_blob}", ()))
-            for path, _, _, old_blob, new_blob in diff.files
+            ChangedFile(path, contents.get(old), contents.get(new), lines.get(f"{old}..{new}", ()))
+            for path, _, _, old, new in diff.files
         ]
         return SourceChange(files, str(PROBE_LOG))
 

@@ -1,11 +1,13 @@
 """What a change means for its tests: which of them it touches, and which of its lines they could run."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from harness.formats.text import some
 from harness.languages import is_test_path, language_of
+from harness.languages.protocol import Probed
 
 
 class ChangedFile(NamedTuple):
@@ -25,36 +27,46 @@ class ChangedFile(NamedTuple):
 
 class SourceChange:
     def __init__(self, files: Sequence[ChangedFile], probe_log: str) -> None:
-        self.files = files
-        self.probed: dict[str, bytes] = {}
+        self._files, self._probe_log = files, probe_log
+
+    @cached_property
+    def _meaningful(self) -> list[ChangedFile]:
+        return [file for file in self._files if not file.is_cosmetic]
+
+    @cached_property
+    def _probed(self) -> dict[str, Probed]:
+        sources = [file for file in self._meaningful if not is_test_path(file.path)]
+        probed = {
+            file.path: language.with_probes(file.after, file.lines, self._probe_log, f"f{number}")
+            for number, file in enumerate(sources)
+            if file.after and (language := language_of(file.path))
+        }
+        return {path: one for path, one in probed.items() if one.lines}
+
+    @property
+    def probed(self) -> dict[str, bytes]:
         """Each changed source, with probes that write to the log when a changed line runs."""
-        self._lines: dict[str, tuple[str, Sequence[int]]] = {}
-        self._meaningful = [file for file in files if not file.is_cosmetic]
-        for number, file in enumerate(self._meaningful):
-            if (language := language_of(file.path)) and file.after and not is_test_path(file.path):
-                probed = language.with_probes(file.after, file.lines, probe_log, f"f{number}")
-                self.probed |= {file.path: probed.code} if probed.lines else {}
-                self._lines |= {token: (file.path, lines) for token, lines in probed.lines.items()}
+        return {path: one.code for path, one in self._probed.items()}
 
     @property
     def probes(self) -> set[str]:
-        return set(self._lines)
+        return {token for one in self._probed.values() for token in one.lines}
 
     @property
     def original_tests(self) -> Mapping[str, bytes | None]:
         """The base's version of each test file that has changed."""
-        return {file.path: file.before for file in self._meaningful if is_test_path(file.path)}
+        return {file.path: file.before for file in self._files if is_test_path(file.path) and not file.is_cosmetic}
 
     @property
     def original_documents(self) -> Mapping[str, bytes | None]:
         """The base's version of each other changed file that is in no known language."""
-        others = (file for file in self.files if not (language_of(file.path) or is_test_path(file.path)))
+        others = (file for file in self._files if not (language_of(file.path) or is_test_path(file.path)))
         return {file.path: file.before for file in others}
 
     def rewritten_examples(self) -> list[tuple[str, str]]:
         """Return the file and the owner of each test inside a source, such as a doctest, that is not as it was."""
         rewritten = []
-        for file in self._meaningful:
+        for file in self._files:
             if (language := language_of(file.path)) and file.before and not is_test_path(file.path):
                 now = language.embedded_tests(file.after or b"")
                 for owner, examples in language.embedded_tests(file.before).items():
@@ -80,11 +92,16 @@ class SourceChange:
         if altered := sorted({*altered, *(path for path, _ in self.rewritten_examples())}):
             yield f"It changes tests that judge it: {some(altered)}."
         if hit is not None and (missed := self.probes.difference(hit)):
-            unrun = sorted((path, line) for path, lines in map(self._lines.__getitem__, missed) for line in lines)
+            unrun = sorted(
+                (path, line)
+                for path, one in self._probed.items()
+                for token in missed
+                for line in one.lines.get(token, ())
+            )
             which = "the changed lines" if missed == self.probes else "some of the changed lines"
             yield f"No test runs {which}: {some(_stretches(unrun), 8)}."
         sources = [file.path for file in self._meaningful if not is_test_path(file.path)]
-        if unprobed := [path for path in sources if hit is None or path not in self.probed]:
+        if unprobed := [path for path in sources if hit is None or path not in self._probed]:
             yield f"It was not measured whether a test reaches the change to {some(unprobed)}."
 
 
