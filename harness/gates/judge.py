@@ -103,7 +103,7 @@ class Judge:
         from harness.gates.suite import Suite
 
         if gate.name not in self._suites:
-            self._suites[gate.name] = Suite(self._area, gate)
+            self._suites[gate.name] = Suite(self._area, gate, self._vault)
         return self._suites[gate.name]
 
     async def verdict(self, gate: Gate, candidate: Candidate) -> Verdict:

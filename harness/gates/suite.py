@@ -15,6 +15,7 @@ from harness.gates.candidate import Candidate, Work
 from harness.gates.suite_candidate import CandidateTests
 from harness.gates.suite_trial import RERUNS_TO_LIST, Trial
 from harness.gates.verdict import GateError, Verdict
+from harness.host.secrets import Vault
 from harness.ledger.events import ProposedItem
 from harness.policy import test_rules
 from harness.policy.digest import digest, gate_digest
@@ -27,7 +28,8 @@ _DEFAULT_TEST_TIMEOUT = "60"
 
 
 class Suite:
-    def __init__(self, area: WorkArea, gate: Gate) -> None:
+    def __init__(self, area: WorkArea, gate: Gate, vault: Vault) -> None:
+        self._vault = vault
         self._area = area
         self._gate = gate
         self._bases: dict[str, Baseline | UnusableBase] = {}
@@ -91,7 +93,7 @@ class Suite:
             machine = await asyncio.to_thread(memory.fingerprint, area.mounted)
             memory_limit = area.lane and area.lane.budget.command_memory
             surroundings = [gate_digest(self._gate), area.repo_name, area.env, memory_limit, area.absent_submodules]
-            self._memory = Memory(area.state.tested(digest([*surroundings, machine])))
+            self._memory = Memory(area.state.tested(digest([*surroundings, machine])), self._vault)
         return self._memory
 
     async def _remember(self, commit_or_tree: str, record: BaseRecord) -> None:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from harness.formats.duration import DAY
 from harness.formats.test_results import Results
 from harness.host import files, locks, process
+from harness.host.secrets import Vault
 from harness.testing.runs import SuiteRun
 
 KEPT_FOR = 7 * DAY
@@ -48,6 +49,7 @@ class BaseRecord(Struct):
 class Memory(Struct, frozen=True):
     folder: Path
     """It is named for the gate and for all else that the tests could depend on."""
+    vault: Vault
 
     def recall(self, tree: str) -> BaseRecord | None:
         with suppress(msgspec.DecodeError):
@@ -56,8 +58,10 @@ class Memory(Struct, frozen=True):
         return None
 
     def keep(self, tree: str, record: BaseRecord) -> None:
-        with suppress(UnicodeEncodeError):  # A test file's name may not be text. That base is then run each time.
-            files.save(self.folder / tree, msgspec.json.encode(record))
+        """Save a record, unless it holds a secret or a file's name that is not text. That base is run each time."""
+        with suppress(UnicodeEncodeError):
+            if not self.vault.finds(data := msgspec.json.encode(record)):
+                files.save(self.folder / tree, data)
 
     async def keep_cache(self, cache: Path) -> None:
         """Save what a base's run has left for the compiler, in place of what an earlier one did."""

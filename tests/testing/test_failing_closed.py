@@ -247,3 +247,11 @@ def test_unittest_runs_a_packages_own_tests_and_goes_on_after_a_hook_that_hangs(
     write_in_turn(model, source.replace("+", "-"), source.replace("a + b", "b + a"))
     world.propose()
     assert "tests/__init__.py::calc::add failed" in complaints(model)[0]
+
+
+def test_a_secret_that_a_test_prints_is_not_remembered(world):
+    world.write({"token": (secret := "a-long-secret-value-1234")})
+    world.configure(secrets={"token": {"file": "token"}})
+    repair_lane(world, world.repo({"tests/test_a.py": f"def test_a():\n    assert not '{secret}'\n"}))
+    assert states(world, "lane") == {"tests/test_a.py": "due"}
+    assert not any(secret.encode() in path.read_bytes() for path in world.state.glob("tested/*/*") if path.is_file())
