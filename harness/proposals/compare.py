@@ -8,6 +8,7 @@ from itertools import chain
 from msgspec import Struct
 
 from harness.host import files
+from harness.host.git import Git
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Repo
 from harness.ledger import proposals
@@ -119,14 +120,7 @@ class Comparison(Struct, frozen=True):
         commit = change.commits[-1]
         if self.is_branch_merged and self.branch_tip and await git.is_ancestor(commit, self.branch_tip):
             commit = self.branch_tip
-        since = f"{commit}..{self.base_tip}"
-        descendants = set((await git.text("rev-list", "--ancestry-path", since)).split())
-        mainline = (await git.text("rev-list", "--first-parent", "--parents", "--reverse", since)).splitlines()
-        after, before = next(
-            (line.split()[:2] for line in mainline if line.split()[0] in descendants), (commit, commit)
-        )
-        if before == commit:  # A fast-forward.
-            before, after = change.content.base, commit
+        before, after, through = await self._arrival(git, commit, self.base_tip)
         merged = await git.changed_files(before, after)
         touched = {file.path for file in merged}
         was_renamed = {path for path, file in change.files.items() if file.before and not self.blobs[path] and touched}
@@ -135,9 +129,23 @@ class Comparison(Struct, frozen=True):
         accept = self._decision(State.ACCEPTED, taken)
         # So that `undo` takes the person's additions back too, but nothing that they merged in from elsewhere.
         if accept.fates and not await git("rev-list", "--merges", f"{change.content.base}..{commit}"):
+            while through:  # It came with another branch, whose own work is none of the proposal's.
+                before, after, through = await self._arrival(git, commit, through)
+            merged = await git.changed_files(before, after)
             saved.keep_pack(self.ledger, change, after, await private.pack_blobs(merged))
             accept = Decision(accept.fates, accept.by, accept.reason, before, after, merged)
         return [accept, self._decision(State.REJECTED, sorted(left), "its branch was merged without it")]
+
+    async def _arrival(self, git: Git, commit: str, tip: str) -> tuple[str, str, str | None]:
+        """Return a branch's commits before and after `commit` reached it, and the tip that brought it, if any."""
+        since = f"{commit}..{tip}"
+        descendants = set((await git.text("rev-list", "--ancestry-path", since)).split())
+        mainline = (await git.text("rev-list", "--first-parent", "--parents", "--reverse", since)).splitlines()
+        arrivals = (line.split() for line in mainline if line.split()[0] in descendants)
+        after, before, *merged_in = next(arrivals, (commit, commit))
+        if before == commit:  # It was a fast-forward.
+            return self.change.content.base, commit, None
+        return before, after, next((other for other in merged_in if other in descendants), None)
 
     async def _by_content(self, private: PrivateRepo, groups: Sequence[Group]) -> list[Decision]:
         """Look for a commit to which an item adds nothing, since a squash or a cherry-pick is no ancestor."""

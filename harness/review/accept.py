@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError, PartlyDone, UsageError
 from harness.formats.text import count, some
 from harness.host.repo import Base
@@ -16,7 +17,7 @@ from harness.ledger.store import Ledger
 from harness.policy.permission import Act
 from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
-from harness.proposals import choice, memory, merge, saved
+from harness.proposals import choice, memory, merge, remote, saved
 from harness.proposals.reconcile import bring_up_to_date, finish_step, locked_queue
 from harness.review import chain, lookup
 from harness.review.base_branch import move_base, tidy_branch
@@ -129,6 +130,11 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
     """Merge all of these changes into the base that they share, or none. Returns what to tell the person of each."""
     workspace, ledger = delivery.workspace, delivery.ledger
     repo = await saved.repo_of(ledger, changes[0])
+    if changes[0].content.base_is_remote and Act.DELIVER in delivery.permits:
+        # On a stale tip, the delivery would push again whatever the team has since removed from the history.
+        lane = workspace.cleared(changes[0].lane).lane
+        if isinstance(lane, GatedLane):
+            await remote.fetch(ledger, lane, repo)
     for _ in range(_TRIES):
         # Gates can take minutes, so the merges are built and judged before the queue is held.
         tips = [await merge.tips(repo, change) for change in changes]

@@ -171,3 +171,13 @@ def test_a_run_without_a_sandbox_is_refused_before_it_fetches(world, model, note
     run = world.run("refused", env={"PATH": f"{world.home}/bin:/usr/bin:/bin"})
     assert "the sandbox does not work" in run["reason"]
     assert (clone.git("rev-parse", "origin/main"), model.requests) == (before, [])
+
+
+def test_an_accept_does_not_bring_back_a_commit_that_the_remote_has_purged(world, notes, clone):
+    leak = notes.commit({"leaked.txt": "a key\n"})
+    proposal = world.propose()["id"]
+    notes.git("reset", "-q", "--hard", "HEAD~")
+    world.cli("accept", proposal)
+    delivered = sent(world).split()[1]
+    assert leak not in clone.git("rev-list", delivered)
+    assert clone.git("diff", "--name-only", notes.git("rev-parse", "main"), delivered).split() == ["a.md", "b.md"]

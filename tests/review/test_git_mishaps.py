@@ -119,3 +119,19 @@ def test_a_deleted_branch_that_is_brought_back_is_pending_again(world, notes, pr
     assert world.json("queue") == []
     notes.git("branch", proposal["branch"], proposal["commit"])
     assert world.proposal(proposal["id"])["state"] == "pending"
+
+
+@pytest.mark.parametrize("merge_comes_first", [False, True])
+def test_undo_spares_the_feature_branch_that_a_proposal_came_in_with(world, model, notes, merge_comes_first):
+    model.script("new\n")
+    world.transform(notes)
+    proposal = world.propose()
+    notes.git("checkout", "-q", "-b", "feature")
+    steps = [lambda: notes.commit({"feature.txt": "mine\n"}), lambda: notes.git("merge", "-q", proposal["branch"])]
+    for step in reversed(steps) if merge_comes_first else steps:
+        step()
+    notes.git("checkout", "-q", "main")
+    notes.git("merge", "-q", "--no-ff", "feature")
+    notes.commit({"later.txt": "later\n"})
+    world.cli("undo", proposal["id"])
+    assert (notes.read("a.md"), notes.read("feature.txt")) == ("alpha\n", "mine\n")
