@@ -122,16 +122,23 @@ def test_a_deleted_branch_that_is_brought_back_is_pending_again(world, notes, pr
 
 
 @pytest.mark.parametrize("merge_comes_first", [False, True])
-def test_undo_spares_the_feature_branch_that_a_proposal_came_in_with(world, model, notes, merge_comes_first):
-    model.script("new\n")
-    world.transform(notes)
+def test_undo_spares_the_feature_branch_that_a_proposal_came_in_with(world, model, merge_comes_first):
+    lines = "".join(f"{number}\n" for number in range(9))
+    repo = world.repo({"a.md": f"old\n{lines}"})
+    model.script(f"new\n{lines}")
+    world.transform(repo)
     proposal = world.propose()
-    notes.git("checkout", "-q", "-b", "feature")
-    steps = [lambda: notes.commit({"feature.txt": "mine\n"}), lambda: notes.git("merge", "-q", proposal["branch"])]
-    for step in reversed(steps) if merge_comes_first else steps:
+
+    def work():
+        repo.commit({"feature.txt": "mine\n", "a.md": repo.read("a.md") + "mine\n"})
+
+    def merge():
+        repo.git("merge", "-q", proposal["branch"])
+
+    repo.git("checkout", "-q", "-b", "feature")
+    for step in (merge, work) if merge_comes_first else (work, merge):
         step()
-    notes.git("checkout", "-q", "main")
-    notes.git("merge", "-q", "--no-ff", "feature")
-    notes.commit({"later.txt": "later\n"})
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "feature")
     world.cli("undo", proposal["id"])
-    assert (notes.read("a.md"), notes.read("feature.txt")) == ("alpha\n", "mine\n")
+    assert (repo.read("a.md"), repo.read("feature.txt")) == (f"old\n{lines}mine\n", "mine\n")
