@@ -91,7 +91,7 @@ class Repo(Struct, frozen=True):
                 f"the fetch of {base} took over {spell(timeout)}. Check the remote, or raise budget.command_time."
             ) from None
         except GitError as error:
-            raise HarnessError(f"{base} could not be fetched, so no work was begun. {error}") from None
+            raise HarnessError(f"{base} could not be fetched, so nothing was done. {error}") from None
 
     async def new_name_of(self, branch: str, commit: str) -> str | None:
         """What became of a branch that is gone, and held `commit`, if it was renamed."""

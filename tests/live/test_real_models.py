@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import shutil
 import time
 from collections import Counter
 
@@ -77,7 +76,7 @@ def test_a_server_tells_what_the_model_nearly_wrote(request, server):
     model = Model("default", settings["url"], settings["model"])
 
     async def ask():
-        question = Request([Message("user", "What is 1 + 1?")], sampling={"temperature": 0}, wants_tokens=True)
+        question = Request([Message("user", "Say hello.")], sampling={"temperature": 0}, wants_tokens=True)
         deadline = time.monotonic() + 300
         async with http.session(model.url, None) as session:
             return await Client(session, model, await discover(session, model, deadline)).complete(
@@ -166,8 +165,7 @@ def test_vllm_accepts_every_kind_of_request_that_the_client_sends(world, model, 
     world.configure({"tool_calls": "json"})
     collect({"tool": "execute_code", "arguments": {"command": "true"}}, {"answer": "done"})
     broken = world.repo({"src/a.py": "def one():\n    return 0\n", "test_a.py": FAILING_TEST}, "broken")
-    world.gate("ok", ["run-tests", "report.xml"], check="tests_ran", report="report.xml")
-    shutil.copytree(PROJECT / "gates/tests", world.root / "gates/ok")
+    world.gate("ok", check="tests_ran", runner="pytest")
     world.transform(broken, each={"failing_tests": "ok"}, inputs=["src/**"], format="code")
     collect("I see no fault.")
     assert len(sent) > 25 and sent[-1]["logprobs"]

@@ -103,7 +103,7 @@ def test_a_change_is_fetched_accepted_as_a_pull_request_and_undone(world, model,
         assert proposal["files"] == ["a.md", "b.md", "c.md"]
         assert "wrong or has expired" in refused()
     write(world.home, {"token": gitea.token})
-    assert "cannot reach the forge" in refused()
+    assert "origin/main could not be fetched" in refused()
     with gitea.up():
         rule = gitea.api("POST", f"{repo}/branch_protections", rule_name="**", enable_push=False)
         assert "protected" in refused()

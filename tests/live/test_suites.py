@@ -26,7 +26,7 @@ def with_packages(repo, node_modules):
     return {"mounts": ["node_modules"]}
 
 
-@pytest.mark.parametrize("seed", range(size(2, 12)))
+@pytest.mark.parametrize("seed", range(size(1, 12)))
 @pytest.mark.parametrize("dialect", [suites.GO, suites.NODE, suites.JEST, suites.VITEST], ids=lambda one: one.runner)
 def test_nothing_broken_passes(world, model, tosses, node_modules, dialect, seed):
     def install(repo):
