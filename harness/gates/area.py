@@ -29,6 +29,10 @@ from harness.policy import globs
 _WORKSPACE = OWN / "workspace"
 
 
+def _root_of(repo: Repo | None) -> Path:
+    return repo.path if repo else ROOT_WITHOUT_REPO
+
+
 class Checkout:
     """A copy of a tree, and the sandbox's view of it. To git, a changed tree is an unstaged edit of its head."""
 
@@ -143,13 +147,19 @@ class WorkArea:
         copies = await submodules.check_out(private, base.commit, folder / "submodules")
         binds = replace(binds, in_tree={**{path: copy for path, copy in copies.items() if copy}, **binds.in_tree})
         memory = (lane.budget if lane else Budget()).command_memory << 20
-        root = repo.path if repo else ROOT_WITHOUT_REPO
-        sandbox = Sandbox(bwrap, root, lane.env if lane else {}, binds, memory, vault.spellings, folder / "cache")
+        sandbox = Sandbox(
+            bwrap, _root_of(repo), lane.env if lane else {}, binds, memory, vault.spellings, folder / "cache"
+        )
         area = cls(folder, state, lane, private, base, sandbox)
         area.mounted = mounted
         area.absent_submodules = [path for path, copy in copies.items() if not copy]
         await area.require_all_files()
         return area
+
+    @property
+    def root(self) -> Path:
+        """Where the sandbox has the tree."""
+        return _root_of(self.repo)
 
     @property
     def repo_name(self) -> str | None:

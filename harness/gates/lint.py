@@ -15,7 +15,7 @@ from harness.gates.area import Checkout, WorkArea
 from harness.gates.candidate import Candidate
 from harness.gates.verdict import CutShort, GateError, Verdict
 from harness.host import files
-from harness.host.sandbox import ROOT_WITHOUT_REPO, start_fault
+from harness.host.sandbox import start_fault
 from harness.languages.protocol import Linter, Output, Reported
 from harness.policy import lint_rules
 from harness.policy.goals import Clear
@@ -106,7 +106,7 @@ class Lint:
         def lines_of(name: str) -> list[str]:
             return _as_text(files.read(path, _MAX_BYTES).data).split("\n") if (path := checkout.file(name)) else []
 
-        root = self._area.repo.path if self._area.repo else ROOT_WITHOUT_REPO
+        root = self._area.root
         found = set()
         for one in reported:
             name, line = posixpath.relpath(root / one.path, root), max(one.line, 1)

@@ -19,7 +19,7 @@ from harness.gates.candidate import Candidate
 from harness.gates.verdict import GateError
 from harness.host import files
 from harness.host.process import Finished, Watch
-from harness.host.sandbox import OWN, ROOT_WITHOUT_REPO, start_fault
+from harness.host.sandbox import OWN, start_fault
 from harness.languages import RUNNERS
 from harness.languages.runner import Launch, Runner, Selection, Tree
 from harness.testing import reports
@@ -74,8 +74,7 @@ async def _tree(area: WorkArea, checkout: Checkout, candidate: Candidate) -> Tre
 
     on_the_base = await (area.files() if candidate.head == area.base.commit else area.private.files(candidate.head))
     removed = {file.path for file in candidate.diff.files if not file.after}
-    root = area.repo.path if area.repo else ROOT_WITHOUT_REPO
-    return Tree(str(root), {*on_the_base, *candidate.diff.paths} - removed, read)
+    return Tree(str(area.root), {*on_the_base, *candidate.diff.paths} - removed, read)
 
 
 class _Run(Struct, frozen=True):

@@ -128,7 +128,8 @@ class Trial:
     async def _tests_in_documents(self) -> list[str]:
         """The tests of a changed document, such as the doctests of a README, must pass as the base has them."""
         base, documents = self._base, self._change.original_documents
-        wanted = [base.results[name] for name in sorted(self._must_pass) if base.results[name].file in documents]
+        must_pass = sorted(self._must_pass) if documents else []
+        wanted = [base.results[name] for name in must_pass if base.results[name].file in documents]
         if not wanted:
             return []
         selection = base.around(wanted)

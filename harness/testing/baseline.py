@@ -173,7 +173,8 @@ class Baseline:
     async def _rerun(self, tests: Sequence[Result], times: int) -> None:
         record = self.record
         alone = await self._find_flaky(self.around(tests), tests, times, defaultdict(set))
-        steady = [one for one in tests if one.name not in record.flaky | record.order_dependent]
+        explained = record.flaky | record.order_dependent
+        steady = [one for one in tests if one.name not in explained]
         odd = [one for one in steady if alone[one.name] and one.status not in alone[one.name]]
         if odd and self._remeasure:
             self.record, self._remeasure = await self._remeasure(), None

@@ -19,7 +19,7 @@ class Limits(NamedTuple):
     """For loading a file, and for hooks."""
     run: float
     patience: float = 0
-    """What a test may take beyond `test` to show that it is only slow, for as long as the run can afford that."""
+    """What a test may take in place of `test`, to show that it is only slow, while the run can afford that."""
 
 
 class SuiteRun(Struct, frozen=True):

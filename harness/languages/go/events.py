@@ -17,7 +17,7 @@ from harness.languages.runner import GroupEnded, RunnerEvent, TestPaused, TestRe
 _STATUSES = {"pass": Status.PASSED, "skip": Status.SKIPPED, "fail": Status.FAILED}
 _FRAMING = re.compile(r"(?m)^(=== (RUN|PAUSE|CONT|NAME) .*|FAIL|FAIL\t\S+\t[\d.]+s)\n")
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
-_UNBUILT = re.compile(r"(?m)^# (\S+)\n(\S+\.go:\d+.*)")
+_COMPILER_ERROR = re.compile(r"(?m)^# (\S+)\n(\S+\.go:\d+.*)")
 _MOST_LINES = 300
 
 
@@ -121,10 +121,9 @@ class EventReader:
 
     def close(self) -> Iterator[RunnerEvent]:
         """Fail the packages whose output broke off in a test, and those that only the compiler has spoken of."""
-        for package, words in _UNBUILT.findall("".join(self._compiler)):
-            if (
-                package not in self._unbuilt and "warning:" not in words
-            ):  # Before Go 1.20, one with no tests has no event.
+        # Before Go 1.20, a package with no tests has no event if it does not build.
+        for package, words in _COMPILER_ERROR.findall("".join(self._compiler)):
+            if package not in self._unbuilt and "warning:" not in words:
                 yield from self._fail_to_build(package)
         for package in [package for package, process in self._processes.items() if process.running]:
             yield from self._end(_Line("fail", package))

@@ -10,7 +10,6 @@ from harness.formats.text import clip, lossy
 from harness.gates.area import Checkout
 from harness.gates.verdict import TurnedDown
 from harness.host.process import Finished
-from harness.host.sandbox import ROOT_WITHOUT_REPO
 from harness.ledger import proposals
 from harness.ledger.events import Note
 from harness.model.messages import as_data
@@ -127,7 +126,7 @@ class _Try(Try):
         return f'The check "{complaint.by}" fails:\n{as_data(output, complaint.by)}'
 
     def _tool_context(self, tools: Sequence[Tool]) -> ToolContext:
-        lane, repo, budget = self._lane, self._context.site.area.repo, self._lane.budget
+        lane, budget = self._lane, self._lane.budget
 
         async def execute(command: str) -> Finished:
             writable = lane.reversibility != "R0"
@@ -142,7 +141,7 @@ class _Try(Try):
             return as_data(clip(await child.ask(task), budget.command_output), "the helper")
 
         fence = self._assignment.fence if lane.makes_changes else None
-        root = repo.path if repo else ROOT_WITHOUT_REPO
+        root = self._context.site.area.root
         return ToolContext(
             self._checkout.worktree, execute, delegate, self._remember, root, fence, budget.command_output
         )
