@@ -16,7 +16,7 @@ from harness.gates.candidate import Candidate
 from harness.gates.verdict import CutShort, GateError, Verdict
 from harness.host import files
 from harness.host.sandbox import start_fault
-from harness.languages.protocol import Linter, Output, Reported
+from harness.languages.linting import Linter, Output, Reported
 from harness.policy import lint_rules
 from harness.policy.goals import Clear
 from harness.policy.lint_rules import LintFinding

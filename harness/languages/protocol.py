@@ -1,17 +1,18 @@
 """What the harness must know of a language.
 
-A home subclasses each protocol here but `Sources` and `Project`, which it is handed. No member has a default that
-suits only some languages, and mypy names each one that a home leaves out.
+A home subclasses each protocol here but `Sources`, which it is handed. No member has a default that suits only some
+languages, and mypy names each one that a home leaves out.
 """
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
-from pathlib import Path
 from re import Pattern
 from typing import NamedTuple, Protocol
 
+from harness.languages.linting import Lints
 from harness.languages.runner import Runner
+from harness.languages.toolchain import Toolchain
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
 
 PLANTED = "harness_planted"
@@ -255,106 +256,6 @@ class Cases(Protocol):
     @abstractmethod
     def complaint(self, output: str) -> list[str]:
         """Return what went wrong, without the stack or the runner's own lines."""
-
-
-class Project(Protocol):
-    """A repo on this machine, and what a lane is found to need for it."""
-
-    root: Path
-    files: list[str]
-    mounts: list[str]
-    path: list[str]
-    """The folders that go ahead of the system's on PATH."""
-    env: dict[str, str]
-    linters: list[str]
-    advice: list[str]
-
-    def read(self, name: str) -> str:
-        """Return a file of the checkout, or nothing if there is none."""
-
-    def glob(self, pattern: str) -> list[str]:
-        """Return the checkout's paths that match, ignored ones included."""
-
-    def is_folder(self, path: str) -> bool: ...
-
-    def which(self, program: str, folders: Sequence[str] | None = None) -> Path | None:
-        """Find a program in some folders of the checkout, or else on the person's PATH."""
-
-    async def ask(self, *argv: str, **env: str) -> list[str]:
-        """Run a toolchain in the repo and return its lines, or none if it is missing or fails."""
-
-    def use(self, program: Path, home: Path | None = None) -> None:
-        """Bring a program into the sandbox, with the folder that it is installed in if it needs one."""
-
-    def use_script_interpreter(self) -> None:
-        """Bring in what the shipped scripts run under."""
-
-
-class Toolchain(Protocol):
-    """How a project is recognised, and what its tests need in the sandbox."""
-
-    name: str
-    gate: str
-    """The name of the tests gate that ships for it."""
-    manifests: Sequence[str]
-    protected: Sequence[str]
-    """Globs for files that are not tests, but may serve them or decide how they run. `init` lets no lane write them."""
-    sources_lie_anywhere: bool
-    """Whether every folder holds sources, rather than a few at the top."""
-    variables: Collection[str]
-    """The variables that `fit` sets. A shipped lane that has one is fitted to its repo."""
-
-    @abstractmethod
-    async def fit(self, project: Project, lints: bool) -> None: ...
-
-
-class Output(NamedTuple):
-    code: int
-    stdout: str
-    stderr: str
-
-    @property
-    def text(self) -> str:
-        return self.stdout + self.stderr
-
-
-Shell = Callable[[str], Awaitable[Output]]
-"""Runs a command with `sh` in the sandbox, at the root of the tree."""
-
-
-class Reported(NamedTuple):
-    """A finding, as its linter gives it."""
-
-    path: str
-    line: int
-    rule: str
-    message: str
-
-
-class Linter(Protocol):
-    name: str
-    """What `env.LINTERS` calls it."""
-    program: str
-    blind_spots: Pattern[str] | None
-    """Matches code into which it does not look. A change may move such code, and may not add to it."""
-
-    @abstractmethod
-    async def check(self, shell: Shell) -> list[Reported]:
-        """Return every finding, or raise `Unreadable` with the output if that does not show the tree to be checked."""
-
-
-class Lints(NamedTuple):
-    """A language's linters, and the ways to hide a finding from them."""
-
-    linters: Sequence[Linter]
-    suffixes: tuple[str, ...]
-    stub_suffixes: tuple[str, ...]
-    """Those of files that a linter reads in place of their namesakes."""
-    settings: Collection[str]
-    """The names of files that decide what the linters look at."""
-    silencer: Pattern[str]
-    definition: Pattern[str]
-    """Matches the head of a function or a class, with its name as the group."""
 
 
 class EmbeddedTest(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harness.errors import Unreadable
 from harness.formats.findings import Finding
 from harness.languages import LINTERS, LINTS
-from harness.languages.protocol import Linter, Lints
+from harness.languages.linting import Linter, Lints
 
 
 class LintFinding(NamedTuple):

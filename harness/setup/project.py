@@ -13,15 +13,16 @@ from harness.formats.text import lossy
 from harness.host import process, sandbox
 from harness.host.mounts import is_ignored, is_system
 from harness.host.repo import open_repo
-from harness.languages import LANGUAGES, is_test_path, protocol
+from harness.languages import LANGUAGES, is_test_path
 from harness.languages.protocol import Language
+from harness.languages.toolchain import Project
 from harness.policy import globs
 
 _NOT_SOURCES = re.compile(r"\..*|docs?|examples?|bench(marks?)?|build|dist|vendor|node_modules|gates|lanes")
 
 
 @dataclass
-class Survey(protocol.Project):
+class Survey(Project):
     """What a lane needs for a repo. The language's toolchain fills it in."""
 
     language: Language

@@ -3,7 +3,7 @@
 import re
 
 from harness.errors import Unreadable
-from harness.languages.protocol import Linter, Lints, Reported, Shell
+from harness.languages.linting import Linter, Lints, Reported, Shell
 
 _ERROR = re.compile(r"(?m)^(vet: )?(\S+\.go):(\d+)(?::\d+)?: (.*)")
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.languages.go.linters import Vet
-from harness.languages.protocol import Project, Toolchain
+from harness.languages.toolchain import Project, Toolchain
 
 
 class GoToolchain(Toolchain):

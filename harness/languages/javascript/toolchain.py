@@ -4,7 +4,7 @@ import posixpath
 import re
 from pathlib import Path
 
-from harness.languages.protocol import Project, Toolchain
+from harness.languages.toolchain import Project, Toolchain
 
 _DEPENDS = r'[dD]ependencies"\s*:\s*\{\s*"'
 

@@ -5,7 +5,7 @@ import re
 from msgspec import DecodeError, Struct, json
 
 from harness.errors import Unreadable
-from harness.languages.protocol import Linter, Lints, Reported, Shell
+from harness.languages.linting import Linter, Lints, Reported, Shell
 
 # The flags undo those of a project's settings that would change the output's form.
 _MYPY = 'mypy --cache-dir="$HARNESS_CACHE/mypy" --no-pretty --show-error-codes --error-summary'

@@ -4,8 +4,8 @@ import posixpath
 import re
 from pathlib import Path
 
-from harness.languages.protocol import Project, Toolchain
 from harness.languages.python.linters import LINTS
+from harness.languages.toolchain import Project, Toolchain
 
 _LINTERS = [linter.name for linter in LINTS.linters]
 
