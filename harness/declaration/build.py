@@ -1,5 +1,6 @@
 """Build the typed lane from its files. Only declarations that passed the launch gate come here."""
 
+import posixpath
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from harness.declaration.lane import (
     HostScript,
     Landing,
     Script,
+    Setup,
     Transform,
 )
 from harness.declaration.sources import GateSource, LaneSource, schema_of, text_of
@@ -102,6 +104,7 @@ def _gated_keys(source: LaneSource) -> dict[str, Any]:
         "fetch": entries.get("fetch", False),
         "on_accept": _effect(entries.get("on_accept")),
         "mounts": tuple(expand_home(mount, source.home) for mount in entries.get("mounts", ())),
+        "setup": _setup(entries.get("setup")),
         "max_pending": int(entries.get("max_pending", 3)),
         "landing": Landing(entries.get("landing", Landing.PROPOSAL)),
         "gates": tuple(build_gate(name, source.gates[name]) for name in dict.fromkeys(entries["gates"])),
@@ -131,6 +134,13 @@ def _effect(entries: Mapping[str, Any] | None) -> Effect | None:
     if entries is None:
         return None
     return Effect(entries["command"], entries.get("retract"), entries.get("secrets", {}), entries.get("category"))
+
+
+def _setup(entries: Mapping[str, Any] | None) -> Setup | None:
+    if entries is None:
+        return None
+    outputs = dict.fromkeys(map(posixpath.normpath, entries["outputs"]))
+    return Setup(entries["command"], tuple(entries["inputs"]), tuple(outputs))
 
 
 def _each(entries: Mapping[str, Any]) -> Each:

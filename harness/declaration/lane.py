@@ -82,6 +82,16 @@ class Effect(Struct, frozen=True):
         return [command for command in (self.command, self.retract) if command]
 
 
+class Setup(Struct, frozen=True):
+    """How a base's environment is built. It is the one command in the sandbox that has the network."""
+
+    command: Command
+    inputs: tuple[str, ...]
+    """These globs name the files that decide what it builds."""
+    outputs: tuple[str, ...]
+    """These files and folders, from the repo's root, are kept and mounted."""
+
+
 class Landing(StrEnum):
     PROPOSAL = "proposal"
     INBOX = "inbox"
@@ -106,6 +116,11 @@ class Each(Struct, frozen=True):
     """The gate's name, the command or the file."""
     takes_requests: bool
     """What the person asks for is an item too, and comes first."""
+
+
+def is_branch_glob(base: str) -> bool:
+    """Return whether a `base` is a glob. Git allows none of these marks in a branch's name."""
+    return any(mark in base for mark in "*?[")
 
 
 class Lane(Struct, frozen=True, kw_only=True):
@@ -175,6 +190,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     base: str | None
     fetch: bool
     mounts: tuple[str, ...]
+    setup: Setup | None = None
     max_pending: int
     landing: Landing
     writes: tuple[str, ...]
@@ -190,6 +206,11 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     @property
     def makes_changes(self) -> bool:
         return self.landing is Landing.PROPOSAL
+
+    @property
+    def follows_branches(self) -> bool:
+        """Return whether `base` is a glob, so that the lane works on each branch that it matches."""
+        return is_branch_glob(self.base or "")
 
     @property
     def backlog(self) -> Backlog:
