@@ -4,8 +4,9 @@ import asyncio
 import os
 import posixpath
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from time import monotonic
+from typing import NamedTuple
 
 from harness.checks.subject import Problem
 from harness.declaration.lane import Gate
@@ -16,7 +17,7 @@ from harness.gates.candidate import Candidate
 from harness.gates.verdict import CutShort, GateError, Verdict
 from harness.host import files
 from harness.host.sandbox import start_fault
-from harness.languages.linting import Linter, Output, Reported
+from harness.languages.linting import Checker, Linter, Output, Reported
 from harness.policy import lint_rules
 from harness.policy.goals import Clear
 from harness.policy.lint_rules import LintFinding
@@ -86,7 +87,7 @@ class Lint:
             deadline = monotonic() + self._gate.timeout
             for linter in self._linters():
                 try:
-                    reported += await linter.check(partial(_run, checkout, linter, deadline, tree == head))
+                    reported += await linter.check(_Shell(checkout, linter, deadline, tree == head))
                 except Unreadable as error:
                     raise Unreadable(f"{linter.name} could not check the tree:\n{clip(str(error), 3000)}") from None
             return self._with_their_lines(checkout, reported)
@@ -115,15 +116,27 @@ class Lint:
         return sorted(found)
 
 
-async def _run(checkout: Checkout, linter: Linter, deadline: float, is_base: bool, command: str) -> Output:
-    finished = await checkout.run(command, timeout=max(deadline - monotonic(), 1), keep=_MAX_BYTES, fills_cache=is_base)
-    if start_fault(finished):
-        raise GateError(f"{linter.program} is not in the sandbox. Add its folder to the lane's mounts and env.PATH.")
-    if finished.code is None:
-        raise CutShort(f"{linter.name} {finished.status}")
-    if finished.is_cut:
-        raise Unreadable(f"it printed more than {_MAX_BYTES // 1_000_000} MB.")
-    return Output(finished.code, _as_text(finished.stdout), _as_text(finished.stderr))
+class _Shell(NamedTuple):
+    checkout: Checkout
+    checker: Checker
+    deadline: float
+    is_base: bool
+
+    async def __call__(self, command: str) -> Output:
+        timeout = max(self.deadline - monotonic(), 1)
+        finished = await self.checkout.run(command, timeout=timeout, keep=_MAX_BYTES, fills_cache=self.is_base)
+        if start_fault(finished):
+            raise GateError(
+                f"{self.checker.program} is not in the sandbox. Add its folder to the lane's mounts and env.PATH."
+            )
+        if finished.code is None:
+            raise CutShort(f"{self.checker.name} {finished.status}")
+        if finished.is_cut:
+            raise Unreadable(f"it printed more than {_MAX_BYTES // 1_000_000} MB.")
+        return Output(finished.code, _as_text(finished.stdout), _as_text(finished.stderr))
+
+    def read(self, path: str) -> bytes:
+        return files.read(file, _MAX_BYTES).data if (file := self.checkout.file(path)) else b""
 
 
 def _as_text(data: bytes) -> str:

@@ -13,6 +13,7 @@ BY_SUFFIX = {suffix: language.dialect(suffix) for language in LANGUAGES for suff
 RUNNERS = {name: runner for language in LANGUAGES for name, runner in language.runners.items()}
 LINTS = [language.lints for language in LANGUAGES if language.lints]
 LINTERS = {linter.name: linter for lints in LINTS for linter in lints.linters}
+FORMATTERS = {formatter.name: formatter for lints in LINTS for formatter in lints.formatters}
 
 # The common conventions, for a test's data and for tests in a language that has no home.
 _OTHER_TEST_GLOBS = (

@@ -1,9 +1,13 @@
-"""What the harness must know of a language's linters."""
+"""What the harness must know of a language's linters, type checkers and formatters."""
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from re import Pattern
 from typing import NamedTuple, Protocol
+
+from harness.errors import Unreadable
+from harness.languages.toolchain import Project
+from harness.languages.trees import Edit
 
 
 class Output(NamedTuple):
@@ -16,8 +20,14 @@ class Output(NamedTuple):
         return self.stdout + self.stderr
 
 
-Shell = Callable[[str], Awaitable[Output]]
-"""Runs a command with `sh` in the sandbox, at the root of the tree."""
+class Shell(Protocol):
+    """A throwaway copy of a tree in the sandbox."""
+
+    async def __call__(self, command: str) -> Output:
+        """Run a command with `sh`, at the root of the tree."""
+
+    def read(self, path: str) -> bytes:
+        """Return a file of the tree as it is now, or nothing if there is none."""
 
 
 class Reported(NamedTuple):
@@ -27,29 +37,68 @@ class Reported(NamedTuple):
     line: int
     rule: str
     message: str
+    fix: Sequence[Edit] = ()
+    """The linter's own fix, if it calls that safe. Only `Linter.check_file` need give it."""
 
 
-class Linter(Protocol):
+class Checker(Protocol):
+    """A linter, a type checker or a formatter."""
+
     name: str
     """What `env.LINTERS` calls it."""
     program: str
+
+    @abstractmethod
+    def is_set_up(self, project: Project) -> bool:
+        """Return whether the project holds its code to this checker. To have it installed is not enough."""
+
+    async def provide(self, project: Project) -> bool:
+        """Bring the program into the sandbox, if the toolchain has not. Return False if it is not installed."""
+        if project.which(self.program, project.path):
+            return True
+        if found := project.which(self.program):
+            project.use(found.resolve())
+        return bool(found)
+
+
+class Linter(Checker, Protocol):
     blind_spots: Pattern[str] | None
-    """Matches code into which it does not look. A change may move such code, and may not add to it."""
+    """Matches code into which it does not look. A change that clears a finding may move such code, and not add any."""
 
     @abstractmethod
     async def check(self, shell: Shell) -> list[Reported]:
         """Return every finding, or raise `Unreadable` with the output if that does not show the tree to be checked."""
 
+    async def check_file(self, shell: Shell, path: str) -> list[Reported]:
+        """Return the findings of one file, each with its safe fix. A linter that has no fixer need not look."""
+        return []
+
+
+class Formatter(Checker, Protocol):
+    suffixes: tuple[str, ...]
+
+    @abstractmethod
+    async def format(self, shell: Shell, path: str) -> None:
+        """Format one file in place, unless the project excludes it. Raise `Unreadable` with the output on failure."""
+
 
 class Lints(NamedTuple):
-    """A language's linters, and the ways to hide a finding from them."""
+    """A language's checkers, and the ways to hide a finding from them."""
 
     linters: Sequence[Linter]
+    formatters: Sequence[Formatter]
+    """If a project is set up for several, `init` takes the first."""
     suffixes: tuple[str, ...]
     stub_suffixes: tuple[str, ...]
     """Those of files that a linter reads in place of their namesakes."""
     settings: Collection[str]
-    """The names of files that decide what the linters look at."""
+    """Globs for the names of files that decide what the checkers look at."""
     silencer: Pattern[str]
     definition: Pattern[str]
     """Matches the head of a function or a class, with its name as the group."""
+
+
+def require_success(output: Output) -> Output:
+    if output.code != 0:
+        raise Unreadable(output.text)
+    return output

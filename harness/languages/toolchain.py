@@ -15,7 +15,6 @@ class Project(Protocol):
     path: list[str]
     """The folders that go ahead of the system's on PATH."""
     env: dict[str, str]
-    linters: list[str]
     advice: list[str]
 
     def read(self, name: str) -> str:
@@ -54,4 +53,4 @@ class Toolchain(Protocol):
     """The variables that `fit` sets. A shipped lane that has one is fitted to its repo."""
 
     @abstractmethod
-    async def fit(self, project: Project, lints: bool) -> None: ...
+    async def fit(self, project: Project) -> None: ...

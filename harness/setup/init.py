@@ -12,6 +12,7 @@ from harness.errors import HarnessError
 from harness.formats import strict_yaml
 from harness.host.sandbox import PATH as SANDBOX_PATH
 from harness.languages import LANGUAGES, LINTERS
+from harness.setup.checkers import find_checkers
 from harness.setup.project import Survey, examine
 from harness.workspace import CONFIG, FOLDERS, name_for
 
@@ -47,11 +48,12 @@ async def fit(lane: str, repos: Sequence[Path]) -> Fitted:
     names_a_toolchain = any(name in keys.get("env", {}) for toolchain in toolchains for name in toolchain.variables)
     if not repos or not ("tests" in gates or names_a_toolchain):
         return Fitted(text)
-    if not (project := await examine(repos, lints="lint" in gates)):
+    if not (project := await examine(repos)):
         *others, last = (toolchain.name for toolchain in toolchains)
         known = f"{', '.join(others)} or {last}"
         return Fitted(text, [f"No {known} project was found. Fit lanes/{lane}.yaml to it by hand."])
-    changes = _for_project(keys, project)
+    checkers = await find_checkers(project, needs_a_linter=True) if "lint" in gates else []
+    changes = _for_project(keys, project, checkers)
     for key, value in changes.items():
         text = _with_key(text, key, value)
     advice = list(project.advice)
@@ -59,18 +61,18 @@ async def fit(lane: str, repos: Sequence[Path]) -> Fitted:
         advice.append(
             "No tests were found, so " + ("only the linter judges." if "lint" in gates else "it cannot run yet.")
         )
-    if "lint" in gates and not project.linters:
+    if "lint" in gates and not checkers:
         advice.append(f"No linter was found. Install one of {', '.join(LINTERS)}, and name it in env.LINTERS.")
     return Fitted(text, advice)
 
 
-def _for_project(keys: Mapping[str, Any], project: Survey) -> dict[str, Any]:
+def _for_project(keys: Mapping[str, Any], project: Survey, checkers: Sequence[str]) -> dict[str, Any]:
     gate = project.language.toolchain.gate
     gates = [gate if name == "tests" else name for name in keys["gates"]]
     env = {**keys.get("env", {}), **project.env, "PATH": ":".join(dict.fromkeys([*project.path, SANDBOX_PATH]))}
     changes = {"gates": gates, "env": env, "mounts": list(dict.fromkeys(project.mounts))}
     if "lint" in gates:
-        env["LINTERS"] = " ".join(project.linters)
+        env["LINTERS"] = " ".join(checkers)
         changes["gates"] = [name for name in gates if name != gate or project.has_tests]
     if "inputs" in keys:
         changes["inputs"] = project.sources(code_only=True)

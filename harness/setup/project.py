@@ -31,7 +31,6 @@ class Survey(Project):
     mounts: list[str] = field(default_factory=list)
     path: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
-    linters: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
 
     @property
@@ -91,9 +90,9 @@ class Survey(Project):
             self.path.append(str(program.parent))
 
 
-async def examine(paths: Sequence[Path], lints: bool) -> Survey | None:
+async def examine(paths: Sequence[Path]) -> Survey | None:
     """Return what a lane needs for all of these repos, or None if none of them is a project that is known here."""
-    projects = {path: project for path in paths if (project := await _examine(path.expanduser(), lints))}
+    projects = {path: project for path in paths if (project := await _examine(path.expanduser()))}
     if not projects:
         return None
     first = next(iter(projects.values()))
@@ -113,7 +112,7 @@ def _in_tree(project: Survey) -> list[str]:
     return [mount for mount in project.mounts if not os.path.isabs(mount)]
 
 
-async def _examine(path: Path, lints: bool) -> Survey | None:
+async def _examine(path: Path) -> Survey | None:
     try:
         repo = await open_repo(path)
     except Refused:
@@ -128,7 +127,7 @@ async def _examine(path: Path, lints: bool) -> Survey | None:
     project = Survey(max(LANGUAGES, key=evidence), repo.path, files)
     if not any(evidence(project.language)):
         return None
-    await project.language.toolchain.fit(project, lints)
+    await project.language.toolchain.fit(project)
     for mount in _in_tree(project):
         if (repo.path / mount).exists() and not await is_ignored(repo, mount):
             project.advice.append(f"Add {mount} to {repo.path / '.gitignore'}: only an ignored folder can be mounted.")

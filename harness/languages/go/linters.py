@@ -4,6 +4,7 @@ import re
 
 from harness.errors import Unreadable
 from harness.languages.linting import Linter, Lints, Reported, Shell
+from harness.languages.toolchain import Project
 
 _ERROR = re.compile(r"(?m)^(vet: )?(\S+\.go):(\d+)(?::\d+)?: (.*)")
 
@@ -12,6 +13,9 @@ class Vet(Linter):
     name = "vet"
     program = "go"
     blind_spots = None
+
+    def is_set_up(self, project: Project) -> bool:
+        return True  # It comes with Go, and needs no settings.
 
     async def check(self, shell: Shell) -> list[Reported]:
         output = await shell('GOPROXY="${GOPROXY-off}" GOTOOLCHAIN="${GOTOOLCHAIN-local}" go vet ./...')
@@ -27,6 +31,7 @@ class Vet(Linter):
 
 LINTS = Lints(
     linters=(Vet(),),
+    formatters=(),
     suffixes=(".go",),
     stub_suffixes=(),
     settings=("go.mod", "go.work"),

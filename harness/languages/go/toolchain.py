@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from harness.languages.go.linters import Vet
 from harness.languages.toolchain import Project, Toolchain
 
 
@@ -14,9 +13,8 @@ class GoToolchain(Toolchain):
     sources_lie_anywhere = True
     variables = ("GOMODCACHE",)
 
-    async def fit(self, project: Project, lints: bool) -> None:
+    async def fit(self, project: Project) -> None:
         project.use_script_interpreter()
-        project.linters.append(Vet.name)
         if not (answer := await project.ask("go", "env", "GOROOT", "GOMODCACHE", GOPROXY="off")):
             project.path.append("/usr/local/go/bin")
             project.advice.append("go is not on your PATH. Add its folder to the lane's mounts and env.PATH.")

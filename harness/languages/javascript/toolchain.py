@@ -17,7 +17,7 @@ class NodeToolchain(Toolchain):
     sources_lie_anywhere = False
     variables = ()
 
-    async def fit(self, project: Project, lints: bool) -> None:
+    async def fit(self, project: Project) -> None:
         if answer := await project.ask("node", "-p", "process.execPath"):
             project.use(Path(answer[0]), Path(answer[0]).parent.parent)
         else:

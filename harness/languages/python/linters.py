@@ -1,11 +1,13 @@
 """Run ruff and mypy, and know what would keep them from looking."""
 
 import re
+from pathlib import Path
 
 from msgspec import DecodeError, Struct, json
 
 from harness.errors import Unreadable
-from harness.languages.linting import Linter, Lints, Reported, Shell
+from harness.languages.linting import Checker, Linter, Lints, Reported, Shell
+from harness.languages.toolchain import Project
 
 # The flags undo those of a project's settings that would change the output's form.
 _MYPY = 'mypy --cache-dir="$HARNESS_CACHE/mypy" --no-pretty --show-error-codes --error-summary'
@@ -24,7 +26,25 @@ class _Violation(Struct):
     message: str
 
 
-class Ruff(Linter):
+class _Installed(Checker):
+    """A checker that may be in the project's environment, or in one of its own as pipx and uv make them."""
+
+    def is_set_up(self, project: Project) -> bool:
+        settings = " ".join([*project.files, project.read("pyproject.toml"), project.read("setup.cfg")])
+        return bool(re.search(rf"\[(tool\.)?{self.name}\b|\b{self.name}\.(toml|ini)\b", settings))
+
+    async def provide(self, project: Project) -> bool:
+        if project.which(self.program, project.path):
+            return True
+        if not (found := project.which(self.program)):
+            return False
+        behind_shim = await project.ask("pyenv", "which", self.program) if "shims" in found.parts else []
+        program = Path(next(iter(behind_shim), found)).resolve()
+        project.use(program, None if self.program == "ruff" else program.parent.parent)
+        return True
+
+
+class Ruff(_Installed, Linter):
     name = program = "ruff"
     blind_spots = None
 
@@ -39,7 +59,7 @@ class Ruff(Linter):
         return [Reported(one.filename, one.location.row, one.code or "invalid-syntax", one.message) for one in found]
 
 
-class Mypy(Linter):
+class Mypy(_Installed, Linter):
     name = program = "mypy"
     blind_spots = re.compile(r"\bAny\b|\bcast\(|\bdef \w+\((?:[^():]|\([^()]*\))*\)\s*:")
 
@@ -57,6 +77,7 @@ class Mypy(Linter):
 
 LINTS = Lints(
     linters=(Ruff(), Mypy()),
+    formatters=(),
     suffixes=(".py", ".pyi"),
     stub_suffixes=(".pyi",),
     settings=(
