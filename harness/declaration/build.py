@@ -57,7 +57,12 @@ def build_lane(source: LaneSource, config: Config) -> HostScript | GatedLane:
         return Script(**common, command=entries["command"])
     common |= _model_keys(source, config)
     if entries["kind"] == "agent":
-        return Agent(**common, tools=tuple(dict.fromkeys(entries["tools"])), only_when_gates_fail="when" in entries)
+        return Agent(
+            **common,
+            tools=tuple(dict.fromkeys(entries["tools"])),
+            only_when_gates_fail="when" in entries,
+            reproduces_bugs=entries.get("goal") == "reproduce",
+        )
     return Transform(
         **common,
         output=entries.get("output", "{path}"),

@@ -98,7 +98,7 @@ class Landing(StrEnum):
 
 
 class Backlog(StrEnum):
-    """Where a lane's items come from. The last five are the keys of `each`."""
+    """Where a lane's items come from. Those after the first three are the keys of `each`."""
 
     REPO = "repo"
     FILES = "files"
@@ -107,13 +107,14 @@ class Backlog(StrEnum):
     FINDINGS = "findings"
     COMMAND = "command"
     CHECKLIST = "checklist"
+    ACCEPTED = "accepted"
     ASKED = "asked"
 
 
 class Each(Struct, frozen=True):
     backlog: Backlog
     argument: Any
-    """The gate's name, the command or the file."""
+    """The name of the gate or the lane, the command, or the file."""
     takes_requests: bool
     """What the person asks for is an item too, and comes first."""
 
@@ -198,6 +199,8 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     context: tuple[str, ...] = ()
     prepare: Command | None = None
     only_when_gates_fail: bool = False
+    reproduces_bugs: bool = False
+    """Each of its tasks is a bug report, which a new test must show."""
     output: str = ""
     """This template names each output. It is empty where the worker chooses what to write."""
     format: str = "text"

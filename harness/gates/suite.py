@@ -10,9 +10,10 @@ from harness.checks.subject import Problem, Subject
 from harness.declaration.lane import Gate
 from harness.formats.test_results import Result
 from harness.gates import suite_run
-from harness.gates.area import WorkArea
+from harness.gates.area import Checkout, WorkArea
 from harness.gates.candidate import Candidate, Work
 from harness.gates.suite_candidate import CandidateTests
+from harness.gates.suite_reproduce import Reproduction
 from harness.gates.suite_trial import RERUNS_TO_LIST, Trial
 from harness.gates.verdict import GateError, Verdict
 from harness.host.secrets import Vault
@@ -20,11 +21,16 @@ from harness.ledger.events import ProposedItem
 from harness.policy import test_rules
 from harness.policy.digest import digest, gate_digest
 from harness.policy.fence import Diff
+from harness.policy.goals import Reproduce
 from harness.testing import baseline, memory
 from harness.testing.baseline import Baseline, RunTests, UnusableBase
 from harness.testing.memory import BaseRecord, Memory
 
 _DEFAULT_TEST_TIMEOUT = "60"
+
+
+def _unchanged(head: str) -> Candidate:
+    return Candidate(head, Diff(head), [Work(ProposedItem("", "", "", ""), Subject(b""))])
 
 
 class Suite:
@@ -47,14 +53,21 @@ class Suite:
         return dict(sorted(by_file.items()))
 
     async def verdict(self, candidate: Candidate) -> Verdict:
-        base = await self.base(candidate.head)
-        trial = Trial(CandidateTests(self._area, self._gate, base, candidate))
+        tests = await self.tests_of(candidate)
+        base, trial = tests.base, Reproduction(tests) if Reproduce() in candidate.goals else Trial(tests)
         if problems := await trial.problems():
             return Verdict.from_problems(self._gate.name, list(map(Problem, problems)))
         await self._remember(candidate.head, base.record)
         if record := trial.record():  # Once it is accepted, this tree is the next base.
             await self._remember(candidate.tree, record)
         return trial.verdict()
+
+    async def tests_of(self, candidate: Candidate) -> CandidateTests:
+        return CandidateTests(self._area, self._gate, await self.base(candidate.head), candidate)
+
+    async def command(self, checkout: Checkout) -> str | None:
+        """Return a shell command with which an agent can run the tests in its checkout, if there is one."""
+        return await suite_run.command_by_hand(self._area, self._gate, checkout, _unchanged(self._area.base.commit))
 
     async def base(self, head: str) -> Baseline:
         async with self._lock:
@@ -68,8 +81,7 @@ class Suite:
         return base
 
     async def _recall_or_measure(self, head: str) -> Baseline:
-        unchanged = Candidate(head, Diff(head), [Work(ProposedItem("", "", "", ""), Subject(b""))])
-        run_tests = partial(suite_run.run, self._area, self._gate, unchanged)
+        run_tests = partial(suite_run.run, self._area, self._gate, _unchanged(head))
         measure = partial(self._measure, head, partial(run_tests, fills_cache=True))
         remembered = await self._remembered()
         if not (record := remembered.recall(await self._area.private.tree_of(head))):

@@ -1,5 +1,6 @@
 """Run a `tests_ran` gate once in a checkout: its runner under the supervisor, or else a command of the person's own."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -56,6 +57,15 @@ async def run(
         its_run = _Run(area, gate, checkout, candidate, tree, selection, limits, fills_cache)
         outcome = await (its_run.supervise(RUNNERS[gate.runner]) if gate.runner else its_run.run_own_command())
         return replace(outcome, probes_hit=set(lossy(files.read(its_run.probe_log, _MAX_REPORT).data).split()))
+
+
+async def command_by_hand(area: WorkArea, gate: Gate, checkout: Checkout, base: Candidate) -> str | None:
+    if gate.runner:
+        await checkout.worktree()
+        return RUNNERS[gate.runner](await _tree(area, checkout, base)).by_hand()
+    command = gate.command if isinstance(gate.command, str) else shlex.join(gate.command or ())
+    needs_the_gates_files = f"gates/{gate.name}/" in command or "HARNESS_" in command
+    return None if needs_the_gates_files else command
 
 
 def _put(path: Path, data: bytes | None) -> None:

@@ -35,7 +35,8 @@ _DISARMED = (
 
 
 class Trial:
-    def __init__(self, tests: CandidateTests) -> None:
+    def __init__(self, tests: CandidateTests, *, only_adds_tests: bool = False) -> None:
+        self._only_adds_tests = only_adds_tests
         self._tests, self._base, self._candidate = tests, tests.base, tests.candidate
         goals = tests.candidate.goals
         self._repairs = [goal for goal in goals if isinstance(goal, Mend)]
@@ -78,7 +79,9 @@ class Trial:
         sentences += [f"Excused, as {excuse}: {some(map(one_line, names), 10)}." for excuse, names in by_excuse.items()]
         if steps := self._whole.passed_over:
             sentences.append(f"Not run from the test script: {some(map(one_line, steps))}.")
-        caveats = list(self._change.caveats(self._probes_hit)) if self._candidate.diff.files else []
+        caveats = (
+            list(self._change.caveats(self._probes_hit, self._only_adds_tests)) if self._candidate.diff.files else []
+        )
         if self._repairs and not self._to_mend:
             caveats.append("The tests that it was to mend no longer fail on the base.")
         mended = [one.name for one in self._to_mend]

@@ -10,6 +10,7 @@ from enum import Enum, auto
 from re import Pattern
 from typing import NamedTuple, Protocol
 
+from harness.languages.bug_tests import BugTests
 from harness.languages.linting import Lints
 from harness.languages.runner import Runner
 from harness.languages.toolchain import Toolchain
@@ -278,6 +279,7 @@ class Language(Protocol):
     syntax: Syntax
     imports: Imports
     cases: Cases
+    bug_tests: BugTests
     toolchain: Toolchain
     runners: Mapping[str, type[Runner]]
     """By the name that a gate's `runner` gives."""

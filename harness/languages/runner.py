@@ -113,6 +113,10 @@ class Runner(ABC):
     def launch(self, selection: Selection) -> Launch:
         """Raises `Unreadable` for a project that it cannot test. The selection is also in `$HARNESS_TESTS`."""
 
+    @abstractmethod
+    def by_hand(self) -> str:
+        """Return the shell command with which a person would run the tests, with a comment on how to run fewer."""
+
     def events(self, line: bytes) -> Iterable[RunnerEvent]:
         """Read a line. Unless a runner has a format of its own, that is an event as JSON."""
         try:

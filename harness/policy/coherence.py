@@ -143,9 +143,19 @@ def _model_lane_faults(source: LaneSource) -> Faults:
         if glossary and glossary not in (*lane.get_valid("context", ()), *gate.files):
             yield ("gates",), f'the gate "{name}" needs {glossary}. Add it to context, or put it in gates/{name}/.'
     if len(each.keys() - {"asked"}) > 1:
-        yield ("each",), "give one of failing_tests, findings, command and checklist. Only asked goes with another."
+        yield (
+            ("each",),
+            "give one of failing_tests, findings, command, checklist and accepted. Only asked goes with another.",
+        )
     if each and "inputs" in lane.entries and lane.get_valid("kind") == "agent":
         yield ("inputs",), "an agent takes its items from each or from inputs. Remove one."
+    if "accepted" in each and (each["accepted"] == source.name or not NAME.fullmatch(each["accepted"])):
+        yield ("each", "accepted"), "accepted takes the name of another lane, whose reports you decide on."
+    if lane.get_valid("goal"):
+        has_tasks = bool(each.keys() - _LISTING_CHECKS.keys())
+        if not (has_tasks and _gates_with(source, "tests_ran") and lane.get_valid("landing") == "proposal"):
+            needs = "tasks, as from each: {asked: true}, a gate with check: tests_ran, and landing: proposal"
+            yield ("goal",), f"goal: reproduce needs {needs}."
     if lane.get_valid("kind") == "transform":
         yield from _transform_faults(source)
 

@@ -44,7 +44,19 @@ class Clear(_Goal, frozen=True, tag="clear"):
         return f"clear the finding {self.finding}, and add no other"
 
 
-Goal = KeepGreen | AllPass | Mend | Clear
+class Reproduce(_Goal, frozen=True, tag="reproduce"):
+    """A new test must fail on the base through the reported bug. It must then pass, or be marked to fail."""
+
+    def __str__(self) -> str:
+        return "show the bug with a new test that fails on the base, then fix it and break nothing"
+
+
+Goal = KeepGreen | AllPass | Mend | Clear | Reproduce
+
+
+def task_goal(lane: GatedLane) -> Goal:
+    """Return the goal of an item of this lane that says in words what is wanted."""
+    return Reproduce() if lane.reproduces_bugs else KeepGreen()
 
 
 def usual_goal(lane: GatedLane | None) -> Goal:

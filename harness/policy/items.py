@@ -44,6 +44,8 @@ class WorkItem(Struct, frozen=True, gc=False):
     failures: Mapping[str, str] = {}
     """What each of its failing tests printed, by name."""
     recurs: Recurs = Recurs.WHEN_CHANGED
+    is_request: bool = False
+    """The person typed its text, so that is an instruction. Any other text is data."""
 
     @property
     def is_task(self) -> bool:

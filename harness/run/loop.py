@@ -130,6 +130,19 @@ class Loop(Struct, frozen=True):
             case _:
                 may_go_on = False
         task.is_finished = not may_go_on or task.tries == lane.budget.tries or assignment.allowance.is_spent
+        is_given_up = isinstance(result, TurnedDown) or (isinstance(result, Failed) and result.is_its_own_fault)
+        if task.is_finished and is_given_up and assignment.fallbacks:
+            async with self.place():
+                await self._settle_for_less(task)
+
+    async def _settle_for_less(self, task: Task) -> None:
+        for fallback in reversed(task.assignment.fallbacks):
+            with suppress(CutShort):
+                async for candidate in fallback:
+                    if isinstance(passed := await self.site.judge(candidate, task.assignment.fence), Passed):
+                        task.made = candidate.works[0].item.result
+                        task.result = await self.take(task, Done(passed, ""))
+                        return
 
     def _as_failure(self, error: HarnessError) -> Failed:
         """Turn an error that costs only this try into a failure. Raise any other, which ends the run."""

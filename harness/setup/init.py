@@ -79,6 +79,9 @@ def _for_project(keys: Mapping[str, Any], project: Survey, checkers: Sequence[st
     if "writes" in keys and "{files}" not in keys["writes"]:
         documents = [glob for glob in keys["writes"] if glob.endswith(".md")]
         changes["writes"] = [*documents, *project.sources(code_only=False)]
+    if keys.get("goal") == "reproduce":  # Its gate sees to it that tests are only added.
+        barred = [f"!{glob}" for glob in project.language.test_globs]
+        changes["writes"] = [*(glob for glob in changes["writes"] if glob not in barred), *project.language.test_globs]
     each = keys.get("each", {})
     if "failing_tests" in each:
         changes["each"] = {"failing_tests": gate}

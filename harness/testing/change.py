@@ -29,6 +29,10 @@ class SourceChange:
     def __init__(self, files: Sequence[ChangedFile], probe_log: str) -> None:
         self._files, self._probe_log = files, probe_log
 
+    @property
+    def files(self) -> Sequence[ChangedFile]:
+        return self._files
+
     @cached_property
     def _meaningful(self) -> list[ChangedFile]:
         return [file for file in self._files if not file.is_cosmetic]
@@ -83,13 +87,14 @@ class SourceChange:
                 return True
         return False
 
-    def caveats(self, hit: Collection[str] | None) -> Iterator[str]:
+    def caveats(self, hit: Collection[str] | None, only_adds_tests: bool = False) -> Iterator[str]:
         """Yield what passing tests do not show. `hit` holds the probes that ran, if that could be measured."""
         if not self._meaningful:
             yield "Only comments or layout changed, so the tests show nothing about this change."
             return
         altered = [path for path, before in self.original_tests.items() if before is not None]
-        if altered := sorted({*altered, *(path for path, _ in self.rewritten_examples())}):
+        altered = sorted({*altered, *(path for path, _ in self.rewritten_examples())})
+        if altered and not only_adds_tests:
             yield f"It changes tests that judge it: {some(altered)}."
         if hit is not None and (missed := self.probes.difference(hit)):
             unrun = sorted(

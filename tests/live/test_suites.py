@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.support import suites
+from tests.support.bugs import check_a_known_bug_and_then_its_fix
 from tests.support.model_server import call
 from tests.support.projects import ONE_TRY
 from tests.support.soak import size
@@ -196,3 +197,19 @@ def test_a_failure_that_is_easy_to_miss_counts(world, model, node_modules, runne
     model.script(*(call("write_file", path=path, content=text) for path, text in changed.items()), "Done.")
     run = world.run("gate_failed")
     assert words in world.cli("show", run["run"]).stdout
+
+
+@pytest.mark.parametrize(
+    ("dialect", "mark"),
+    [(suites.GO, "t.Skip("), (suites.NODE, "todo:"), (suites.JEST, "test.failing("), (suites.VITEST, "test.fails(")],
+    ids=lambda one: getattr(one, "runner", ""),
+)
+def test_a_known_bug_and_then_its_fix(world, model, node_modules, dialect, mark):
+    def source(body):
+        return {dialect.source: dialect.head + dialect.function.replace("NAME", "plain").replace("BODY", body)}
+
+    repo = world.repo({**source("return 2"), **dialect.files})
+    if dialect.runner in PACKAGES:
+        with_packages(repo, node_modules)
+    test = {path: dialect.files[path] + text.replace("KIND", "new") for path, text in dialect.kinds["plain"].items()}
+    check_a_known_bug_and_then_its_fix(world, model, repo, test, source("return 1"), mark)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
 
+from harness.languages.go.bug_tests import BUG_TESTS
 from harness.languages.go.cases import GoCases
 from harness.languages.go.imports import GoImports
 from harness.languages.go.linters import LINTS
@@ -20,6 +21,7 @@ class Go(Language):
     syntax = GoSyntax()
     imports = GoImports()
     cases = GoCases()
+    bug_tests = BUG_TESTS
     toolchain = GoToolchain()
     runners = MappingProxyType({"go": GoTest})
     lints = LINTS

@@ -42,6 +42,9 @@ class GoTest(Runner):
         runs = [f'{command} >>"$HARNESS_EVENTS" 2>&1 || status=1' for command in commands]
         return Launch("\n".join([_OFFLINE, "go version >/dev/null || exit", "status=0", *runs, "exit $status"]))
 
+    def by_hand(self) -> str:
+        return "go test ./...  # For one test, add: -run NAME"
+
     def events(self, line: bytes) -> Iterable[RunnerEvent]:
         return self._reader.read(lossy(line))
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
 
 from harness.languages.javascript import planted
+from harness.languages.javascript.bug_tests import BUG_TESTS
 from harness.languages.javascript.cases import ScriptCases
 from harness.languages.javascript.imports import ScriptImports
 from harness.languages.javascript.probes import ScriptProber
@@ -21,6 +22,7 @@ class JavaScript(Language):
     test_globs = ("*[._-]test.*", "*.spec.*", "test[.-]*", "**/__tests__/**", "**/tests/**", "**/test/**")
     imports = ScriptImports()
     cases = ScriptCases()
+    bug_tests = BUG_TESTS
     toolchain = NodeToolchain()
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})
     lints = None

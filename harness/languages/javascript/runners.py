@@ -100,6 +100,10 @@ class NodeProject(Runner):
         hooks = {_VITEST_HOOKS: (_PROGRAMS / "vitest-hooks.mjs").read_bytes()}
         return Launch("\n".join([*lines, "exit $status"]), hooks if "vitest" in dict(commands) else {}, passed_over)
 
+    def by_hand(self) -> str:
+        commands = " && ".join(_LAUNCHER.sub("", command) for _, command in self._commands()[0])
+        return f'export CI=1 PATH="$PWD/node_modules/.bin:$PATH"; {commands}  # A test file\'s path may follow.'
+
     def _commands(self) -> tuple[list[tuple[str | None, str]], list[str]]:
         """Return the commands to run, each with the tool that it starts if any, and the script's other steps."""
         manifest, commands = self._manifest(), list[tuple[str | None, str]]()

@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from harness.languages.protocol import EmbeddedTest, Language, Probed
 from harness.languages.python import docstrings, planted
+from harness.languages.python.bug_tests import BUG_TESTS
 from harness.languages.python.cases import PythonCases
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.linters import LINTS
@@ -23,6 +24,7 @@ class Python(Language):
     syntax = PythonSyntax()
     imports = PythonImports()
     cases = PythonCases()
+    bug_tests = BUG_TESTS
     toolchain = PythonToolchain()
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})
     lints = LINTS

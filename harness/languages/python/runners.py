@@ -25,6 +25,12 @@ class _PythonRunner(Runner):
         arguments = f"prefers_pytest={self._prefers_pytest}, imports_from_src={self._imports_from_src()}"
         return Launch(f'exec python3 -c "{_DRIVE}; drive.main({arguments})"')
 
+    def by_hand(self) -> str:
+        python = "PYTHONPATH=src python3" if self._imports_from_src() else "python3"
+        with_unittest = f"{python} -m unittest TEST_FILE"
+        with_pytest = f"{python} -m pytest -q TEST_FILE  # If there is no pytest: {with_unittest}"
+        return with_pytest if self._prefers_pytest else with_unittest
+
     def _imports_from_src(self) -> bool:
         """Return whether `src` holds the packages, and is not one itself. They are then tested with no install."""
         in_python = [path for path in self.tree.paths if path.endswith(".py")]

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from harness.declaration.lane import Backlog
 from harness.work.site import Site
-from harness.work.sources import asked, checklist, command, failing_tests, files, findings, single
+from harness.work.sources import accepted, asked, checklist, command, failing_tests, files, findings, single
 from harness.work.sources.listing import Listing
 
 _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
@@ -15,6 +15,7 @@ _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
     Backlog.FINDINGS: findings.list_items,
     Backlog.COMMAND: command.list_items,
     Backlog.CHECKLIST: checklist.list_items,
+    Backlog.ACCEPTED: accepted.list_items,
     Backlog.ASKED: asked.list_items,
 }
 

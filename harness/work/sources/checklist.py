@@ -5,7 +5,7 @@ from harness.formats import checklist
 from harness.formats.text import decode
 from harness.host.state import short_hash
 from harness.policy.digest import digest
-from harness.policy.goals import KeepGreen
+from harness.policy.goals import task_goal
 from harness.policy.items import WorkItem
 from harness.work.site import Site
 from harness.work.sources.listing import Listing, argument
@@ -25,7 +25,7 @@ async def list_items(site: Site) -> Listing:
     by_id = {short_hash(" ".join(task.title.split()))[:8]: task for task in tasks}
     return Listing(
         [
-            WorkItem(its_id, digest(task.text), KeepGreen(), task.text, title=task.title)
+            WorkItem(its_id, digest(task.text), task_goal(site.lane), task.text, title=task.title)
             for its_id, task in by_id.items()
         ]
     )

@@ -8,7 +8,7 @@ from harness.formats import findings
 from harness.formats.findings import Fault, Finding
 from harness.formats.text import lossy, unix_lines
 from harness.policy.digest import digest
-from harness.policy.goals import KeepGreen
+from harness.policy.goals import task_goal
 from harness.policy.items import WorkItem
 from harness.work.site import Site
 from harness.work.sources.listing import Listing, argument
@@ -37,4 +37,6 @@ def _item(site: Site, finding: Finding) -> WorkItem:
     root = site.area.repo.path if site.area.repo else "/"
     paths = (PurePosixPath(normpath(name)) for name in finding.files)
     files = tuple(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in paths)
-    return WorkItem(finding.id, digest([finding.text, files]), KeepGreen(), finding.text, files, line=finding.line)
+    return WorkItem(
+        finding.id, digest([finding.text, files]), task_goal(site.lane), finding.text, files, line=finding.line
+    )

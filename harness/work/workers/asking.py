@@ -50,7 +50,8 @@ class Asker:
             earlier = question.earlier_answer if question.earlier_answer is not None else lossy(revising.output)
             parts.append(as_data(earlier, "your earlier answer"))
             parts.append(f"The person has read that answer, and asks for this: {revising.note}")
-        parts.append(as_data(question.data, question.source))
+        is_the_request = item.is_request and question.data == item.text
+        parts.append(briefing.task_of(item) if is_the_request else as_data(question.data, question.source))
         if question.closing:
             parts.append(question.closing)
         feedback = clip(question.feedback, self._lane.budget.command_output)

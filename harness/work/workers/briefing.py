@@ -21,6 +21,8 @@ def briefing(lane: ModelLane, site: Site) -> list[str]:
 
 def task_of(item: WorkItem) -> str:
     """A backlog's words are data: whoever can add to the backlog has no say in the lane's instructions."""
+    if item.is_request:
+        return f"The person asks for this:\n{item.text}"
     files = [f"{item.files[0]}:{item.line}", *item.files[1:]] if item.files and item.line else item.files
     return as_data("\n".join([item.text, *([f"Files: {', '.join(files)}"] if files else [])]), "the item")
 

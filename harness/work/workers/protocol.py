@@ -72,6 +72,8 @@ class Assignment(Struct, frozen=True):
     fence: Fence
     allowance: Allowance
     revising: Revising | None = None
+    fallbacks: list[AsyncIterator[Candidate]] = []
+    """A worker leaves here, best last, the lesser results that are worth judging if no try passes."""
 
 
 class WorkerContext(Struct, frozen=True):
