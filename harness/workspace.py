@@ -222,7 +222,8 @@ class Workspace:
 
 
 def _commands(lane: Document) -> list[commands.Command]:
-    own = (lane.get_valid("command"), lane.get_valid("prepare"), lane.get_valid("each", {}).get("command"))
+    own = [lane.get_valid("command"), lane.get_valid("prepare")]
+    own += (lane.get_valid(key, {}).get("command") for key in ("each", "setup"))
     sending = (lane.get_valid(key, {}).get(step) for key in ("effect", "on_accept") for step in ("command", "retract"))
     return list(filter(None, (*own, *sending)))
 

@@ -149,11 +149,15 @@ def queue_table(listed: Sequence[AnyProposal], indent: str = "") -> None:
         share = f" {one.tally[one.state]}/{len(one.fates)}" if len(one.tally) > 1 else ""
         return [coloured(one.state), share, ", sent back" if one.request else ""]
 
+    def place(one: AnyProposal) -> str:
+        repo = repos[one.content.repo] or "-"
+        return f"{repo} at {one.content.base_branch}" if one.content.base_is_matched else repo
+
     rows = [
         (
             one.id,
             one.lane,
-            repos[one.content.repo] or "-",
+            place(one),
             one.content.KIND,
             state(one),
             when(one.landed_at),

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from harness.declaration.commands import expand_home, locate
+from harness.declaration.commands import expand_home, in_scripts, locate, programs
 from harness.declaration.config import Config, typed_amounts
 from harness.declaration.lane import (
     Agent,
@@ -104,7 +104,7 @@ def _gated_keys(source: LaneSource) -> dict[str, Any]:
         "fetch": entries.get("fetch", False),
         "on_accept": _effect(entries.get("on_accept")),
         "mounts": tuple(expand_home(mount, source.home) for mount in entries.get("mounts", ())),
-        "setup": _setup(entries.get("setup")),
+        "setup": _setup(source),
         "max_pending": int(entries.get("max_pending", 3)),
         "landing": Landing(entries.get("landing", Landing.PROPOSAL)),
         "gates": tuple(build_gate(name, source.gates[name]) for name in dict.fromkeys(entries["gates"])),
@@ -136,11 +136,13 @@ def _effect(entries: Mapping[str, Any] | None) -> Effect | None:
     return Effect(entries["command"], entries.get("retract"), entries.get("secrets", {}), entries.get("category"))
 
 
-def _setup(entries: Mapping[str, Any] | None) -> Setup | None:
-    if entries is None:
+def _setup(source: LaneSource) -> Setup | None:
+    if (entries := source.document.entries.get("setup")) is None:
         return None
     outputs = dict.fromkeys(map(posixpath.normpath, entries["outputs"]))
-    return Setup(entries["command"], tuple(entries["inputs"]), tuple(outputs))
+    named = (word for word in programs(entries["command"]) if in_scripts(word) and word in source.files)
+    scripts = {posixpath.normpath(word): source.files[word] for word in named}
+    return Setup(entries["command"], tuple(entries["inputs"]), tuple(outputs), scripts)
 
 
 def _each(entries: Mapping[str, Any]) -> Each:

@@ -89,7 +89,9 @@ class Setup(Struct, frozen=True):
     inputs: tuple[str, ...]
     """These globs name the files that decide what it builds."""
     outputs: tuple[str, ...]
-    """These files and folders, from the repo's root, are kept and mounted."""
+    """These globs name the files and folders that are kept and mounted."""
+    scripts: Mapping[str, File] = {}
+    """The programs in the workspace's `scripts/` that the command names."""
 
 
 class Landing(StrEnum):
@@ -243,7 +245,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
     @property
     def needs_sandbox(self) -> bool:
-        return bool(self.commands) or any(gate.runs_in_sandbox for gate in self.gates)
+        return bool(self.commands or self.setup) or any(gate.runs_in_sandbox for gate in self.gates)
 
 
 class Script(GatedLane, frozen=True, kw_only=True):

@@ -1,7 +1,6 @@
 """The throwaway place where one repo is worked on and judged. Files are checked out only when something needs them."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from itertools import count
@@ -9,93 +8,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.declaration import commands
-from harness.declaration.commands import Command
 from harness.declaration.lane import Budget, GatedLane
-from harness.declaration.sources import File
 from harness.errors import Refused
 from harness.formats.text import some
-from harness.host import files, machine, mounts, submodules
+from harness.gates import setup
+from harness.gates.checkout import Checkout
+from harness.gates.setup import Announce
+from harness.host import machine, mounts, submodules
+from harness.host.environments import Environment
 from harness.host.git_view import GitView
 from harness.host.private_repo import Entry, PrivateRepo
-from harness.host.process import Finished, Watch
 from harness.host.repo import Base, Repo
-from harness.host.sandbox import OWN, ROOT_WITHOUT_REPO, Sandbox
+from harness.host.sandbox import ROOT_WITHOUT_REPO, Sandbox
 from harness.host.secrets import Vault
 from harness.host.state import State
-from harness.host.worktree import Worktree
 from harness.policy import globs
-
-_WORKSPACE = OWN / "workspace"
 
 
 def _root_of(repo: Repo | None) -> Path:
     return repo.path if repo else ROOT_WITHOUT_REPO
-
-
-class Checkout:
-    """A copy of a tree, and the sandbox's view of it. To git, a changed tree is an unstaged edit of its head."""
-
-    def __init__(self, folder: Path, private: PrivateRepo, view: GitView, sandbox: Sandbox | None) -> None:
-        self.folder = folder
-        self._worktree = Worktree(private, folder / "files")
-        self._view = view
-        self._sandbox = sandbox
-        self._head = self._tree = ""
-        self._is_checked_out = self._is_shown = False
-
-    def reset(self, head: str, tree: str | None = None) -> None:
-        """Start again from `tree`, or else from `head`. Nothing that was written before lasts."""
-        self._head, self._tree = head, tree or head
-        self._is_checked_out = self._is_shown = False
-
-    async def worktree(self) -> Worktree:
-        if not self._is_checked_out:
-            await self._worktree.check_out(self._tree)
-            self._is_checked_out = True
-        return self._worktree
-
-    async def snapshot(self) -> str:
-        return await self._worktree.snapshot() if self._is_checked_out else self._tree
-
-    async def run(
-        self,
-        command: Command,
-        *,
-        timeout: float | None,
-        keep: int,
-        writable: bool = True,
-        given: Mapping[Path, Path] | None = None,
-        env: Mapping[str, str] | None = None,
-        logs: Mapping[Path, Path] | None = None,
-        fills_cache: bool = False,
-        watch: Watch | None = None,
-    ) -> Finished:
-        if self._sandbox is None:
-            raise Refused("a command needs the sandbox, and none was prepared.")
-        worktree = await self.worktree()
-        if not self._is_shown:
-            await self._view.show(worktree, self._head, changed=self._tree != self._head)
-            self._is_shown = True
-        return await self._sandbox.run(
-            command,
-            worktree,
-            self._view.path,
-            writable=writable,
-            timeout=timeout,
-            keep=keep,
-            given=given or {},
-            env=env or {},
-            logs=logs or {},
-            fills_cache=fills_cache,
-            watch=watch,
-        )
-
-    def file(self, name: str) -> Path | None:
-        """Return a plain file that a command left, unless it is a link to one of the host's."""
-        root = self._worktree.path
-        path = Path(os.path.realpath(root / name))
-        return path if path.is_relative_to(root) and path.is_file() else None
 
 
 class WorkArea:
@@ -119,7 +50,9 @@ class WorkArea:
         self.cache = folder / "cache"
         """What commands find in `$HARNESS_CACHE`."""
         self.mounted: Sequence[Path] = ()
-        """The host's files and folders that the lane's `mounts` bring in."""
+        """The host's files and folders that the lane's `mounts` and `setup` bring in."""
+        self.environment: Environment | None = None
+        """What the lane's `setup` has built for the base."""
         self._history_cache = state.history(self.repo.git_dir) if self.repo else None
         self._sandbox = sandbox
         self._files: dict[str, Entry] | None = None
@@ -137,8 +70,9 @@ class WorkArea:
         repo: Repo | None,
         base: Base | None,
         bwrap: str | None,
+        announce: Announce = lambda *_: None,
     ) -> "WorkArea":
-        binds = await mounts.resolve(lane.mounts if lane else (), repo, state.root, vault.paths)
+        binds = await mounts.resolve(setup.other_mounts(lane) if lane else (), repo, state.root, vault.paths)
         private = PrivateRepo(folder / "git", repo, list(map(globs.literal, binds.in_tree)))
         base = base or Base("main", await private.empty_commit())
         if not bwrap:
@@ -154,7 +88,19 @@ class WorkArea:
         area.mounted = mounted
         area.absent_submodules = [path for path, copy in copies.items() if not copy]
         await area.require_all_files()
+        if lane and lane.setup and repo:
+            builder = setup.Builder(lane, lane.setup, state, private, base, sandbox, announce)
+            area._mount(await builder.environment(folder, await area.files()))
         return area
+
+    def _mount(self, environment: Environment) -> None:
+        assert self._sandbox
+        outputs, binds = environment.outputs, self._sandbox.mounts
+        binds = replace(binds, in_tree={**binds.in_tree, **outputs})
+        self._sandbox = replace(self._sandbox, mounts=binds, downloads=environment.downloads)
+        self.private.ignore(list(map(globs.literal, outputs)))
+        self.mounted = [*self.mounted, *outputs.values()]
+        self.environment = environment
 
     @property
     def root(self) -> Path:
@@ -164,6 +110,11 @@ class WorkArea:
     @property
     def repo_name(self) -> str | None:
         return str(self.repo.path) if self.repo else None
+
+    @property
+    def matched_branch(self) -> str | None:
+        """The base's name, if it is one of the branches that a glob matches."""
+        return self.base.branch if self.lane and self.lane.follows_branches else None
 
     async def require_all_files(self) -> None:
         """Refuse a partial clone that lacks files of the base, since that cannot be checked out."""
@@ -213,15 +164,3 @@ class WorkArea:
         async with self._gate_slots:
             with self.checkout() as checkout:
                 yield checkout
-
-    async def run_own(
-        self, checkout: Checkout, command: Command, scripts: Mapping[str, File], timeout: float | None, keep: int
-    ) -> Finished:
-        """Run one of the lane's own commands, with the frozen copy of the workspace's `scripts/`."""
-
-        def place(word: str) -> str | None:
-            return str(_WORKSPACE / word) if os.path.normpath(word) in scripts else None
-
-        given = {_WORKSPACE: files.lay_out(self.folder / "workspace", scripts)} if scripts else {}
-        command = commands.relocate(command, place)
-        return await checkout.run(command, timeout=timeout, keep=keep, given=given, fills_cache=True)

@@ -12,8 +12,9 @@ from harness.checks.subject import Problem
 from harness.declaration.lane import Gate
 from harness.errors import Unreadable
 from harness.formats.text import clip, count, unix_lines
-from harness.gates.area import Checkout, WorkArea
+from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
+from harness.gates.checkout import Checkout
 from harness.gates.verdict import CutShort, GateError, Verdict
 from harness.host import files
 from harness.host.sandbox import start_fault

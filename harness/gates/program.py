@@ -7,8 +7,9 @@ from pathlib import Path, PurePosixPath
 from harness.declaration import commands
 from harness.declaration.lane import Gate, Scope
 from harness.declaration.sources import File
-from harness.gates.area import Checkout, WorkArea
+from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
+from harness.gates.checkout import Checkout
 from harness.gates.verdict import CutShort, GateError, Verdict
 from harness.host import files
 from harness.host.git import joined

@@ -14,8 +14,9 @@ from harness.errors import Unreadable
 from harness.formats.test_results import THE_RUN
 from harness.formats.text import lossy
 from harness.gates import program
-from harness.gates.area import Checkout, WorkArea
+from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
+from harness.gates.checkout import Checkout
 from harness.gates.verdict import GateError
 from harness.host import files
 from harness.host.process import Finished, Watch

@@ -51,6 +51,11 @@ def blob_id(data: bytes, algorithm: str = "sha1") -> str:
     return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest()
 
 
+async def files_of(git: Git, commit: str) -> dict[str, Entry]:
+    rows = (row.partition("\t") for row in await git.fields("ls-tree", "-r", "-z", commit))
+    return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in rows}
+
+
 def make_git_dir(folder: Path, repo: Repo | None, head: str) -> None:
     """By hand, since that takes no process and no template."""
     for part in ("objects/info", "objects/pack", "refs/heads", "info"):
@@ -82,6 +87,10 @@ class PrivateRepo:
         self._scratch = asyncio.Lock()
         """Guards the one scratch ref and the scratch indexes."""
 
+    def ignore(self, patterns: Sequence[str]) -> None:
+        with (self.folder / "info/exclude").open("ab") as exclude:
+            exclude.write(joined(patterns, "\n"))
+
     def _borrow(self, name: str) -> bytes:
         path = self.source.git_dir / name if self.source else None
         return path.read_bytes() if path and path.is_file() else b""
@@ -103,8 +112,7 @@ class PrivateRepo:
         return await self.git.text("rev-parse", f"{commit}^{{tree}}")
 
     async def files(self, commit: str) -> dict[str, Entry]:
-        rows = (row.partition("\t") for row in await self.git.fields("ls-tree", "-r", "-z", commit))
-        return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in rows}
+        return await files_of(self.git, commit)
 
     async def tree_with(self, commit: str, puts: Iterable[Put]) -> str:
         """The tree of `commit` with some files set, at a cost that does not grow with the repo."""

@@ -1,23 +1,25 @@
 """The person's repository. A run only reads it and adds a branch; only `accept` and `undo` move their base."""
 
-import asyncio
 import os
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from harness.declaration.lane import is_branch_glob
 from harness.errors import HarnessError, Refused
-from harness.formats.duration import spell
 from harness.formats.text import lossy, one_line
 from harness.host.checkout import fast_forward
 from harness.host.git import Git, GitError, joined
 from harness.host.process import uninterrupted
 
 BRANCH_PREFIX = "harness/"
+_PUSHED_PROPOSAL = re.compile(rf"/{BRANCH_PREFIX}[^/]+/p[0-9a-f]{{7}}")
+_USUAL_DEFAULTS = ("main", "master", "trunk")
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 
 
@@ -25,7 +27,12 @@ class Base(NamedTuple):
     branch: str
     commit: str
     is_remote: bool = False
-    """A remote's branch, such as origin/main, which only a fetch moves."""
+    """A remote's branch, such as origin/main."""
+
+    @property
+    def is_proposal(self) -> bool:
+        """Return whether the branch holds a model's work, here or as it was pushed for a pull request."""
+        return self.branch.startswith(BRANCH_PREFIX) or bool(_PUSHED_PROPOSAL.search(self.branch))
 
 
 class Repo(Struct, frozen=True):
@@ -57,6 +64,9 @@ class Repo(Struct, frozen=True):
         return await self._bases(*(f"refs/{kind}/{name}" for kind in ("heads", "remotes") for name in names))
 
     async def base(self, wanted: str | None) -> Base:
+        """Return the branch that a lane's `base` names. Where one must stand for a glob, that is the default branch."""
+        if wanted and is_branch_glob(wanted):
+            return await self.default_branch(wanted)
         if wanted and (found := (await self.tips(wanted)).get(wanted)):
             return found
         layout = "--format=%(refname:lstrip=2) %(objectname) %(symref:lstrip=3) %(HEAD)"
@@ -75,26 +85,32 @@ class Repo(Struct, frozen=True):
             )
         return Base(branch, tips[branch])
 
-    async def fetch(self, base: str, timeout: float) -> None:
-        """Bring one branch of a remote up to date, and move no other ref."""
-        remotes = [name for name in (await self.git.text("remote")).split("\n") if base.startswith(f"{name}/")]
-        if not remotes:
-            raise Refused(f'{self.path} has no remote "{base.partition("/")[0]}". Add it, or correct the lane\'s base.')
-        remote = max(remotes, key=len)
-        refspec = f"+refs/heads/{base.removeprefix(f'{remote}/')}:refs/remotes/{base}"
-        flags = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
-        try:
-            async with asyncio.timeout(timeout):
-                await self.git("fetch", *flags, "--", remote, refspec)
-        except TimeoutError:
-            raise HarnessError(
-                f"the fetch of {base} took over {spell(timeout)}. Check the remote, or raise budget.command_time."
-            ) from None
-        except GitError as error:
-            raise HarnessError(f"{base} could not be fetched, so nothing was done. {error}") from None
+    async def bases(self, wanted: str | None) -> list[Base]:
+        """Return the one branch that a lane's `base` names, or all that it matches. No glob matches a proposal."""
+        if not (wanted and is_branch_glob(wanted)):
+            return [await self.base(wanted)]
+        names_a_remote = not is_branch_glob(wanted.partition("/")[0])
+        found = await self._bases("refs/heads", *(["refs/remotes"] if names_a_remote else []))
+        return [base for name, base in found.items() if fnmatchcase(name, wanted) and not base.is_proposal]
 
-    async def new_name_of(self, branch: str, commit: str) -> str | None:
-        """What became of a branch that is gone, and held `commit`, if it was renamed."""
+    async def default_branch(self, beside: str) -> Base:
+        """Return the branch that others start from. It is a remote's if the name or glob `beside` is that remote's."""
+        found, prefix = await self._bases("refs/heads", "refs/remotes"), beside.partition("/")[0]
+        heads = (f"refs/remotes/{remote}/HEAD" for remote in (prefix, "origin") if not is_branch_glob(remote))
+        named = (await self.git.text("for-each-ref", "--format=%(symref:lstrip=3)", *heads)).split()
+        names = [*named, *_USUAL_DEFAULTS]
+        remote = [found[full] for name in names if (full := f"{prefix}/{name}") in found and found[full].is_remote]
+        local = [found[full] for name in names for full in (name, f"origin/{name}") if full in found]
+        default = next(iter(remote + local), None) or await self.base(None)
+        if not (remote or local) and fnmatchcase(default.branch, beside):
+            raise Refused(
+                f"{self.path} has no default branch to compare {beside} with. "
+                "Check that branch out, or run `git remote set-head origin --auto`."
+            )
+        return default
+
+    async def new_name_of(self, branch: str, commit: str | None) -> str | None:
+        """Return the new name of a branch that is gone. With a `commit` of it, a bare repo's one branch may be that."""
         holders = [name for name in await self._bases("refs/heads") if not name.startswith(BRANCH_PREFIX)]
         was_renamed = re.compile(rf"^Branch: renamed refs/heads/{re.escape(branch)} to ", re.MULTILINE)
         for name in holders:
@@ -102,11 +118,9 @@ class Repo(Struct, frozen=True):
             if was_renamed.search(lossy(reflog.stdout)):
                 return name
         # A bare repo keeps no reflog.
-        return (
-            holders[0]
-            if len(holders) == 1 and self.is_bare and await self.git.is_ancestor(commit, holders[0])
-            else None
-        )
+        if commit and self.is_bare and len(holders) == 1 and await self.git.is_ancestor(commit, holders[0]):
+            return holders[0]
+        return None
 
     async def uncommitted(self, branch: str) -> list[str]:
         """The files whose edits an accept onto `branch` would meet, and a run does not see."""

@@ -12,25 +12,25 @@ from msgspec import Struct, field
 from harness.declaration.commands import Command, argv, expand_home
 from harness.errors import HarnessError, Refused
 from harness.formats.text import lossy, one_line
-from harness.host import process
+from harness.host import network, process
 from harness.host.layers import Layering
 from harness.host.mounts import SYSTEM_FOLDERS, Mounts
 from harness.host.process import CannotStart, Finished, Watch
-from harness.host.watchdog import MAX_PROCESSES, Watchdog
+from harness.host.watchdog import MAX_PROCESSES, Quota, Watchdog
 from harness.host.worktree import Worktree
 
 OWN = Path("/run/harness")
 """Where the sandbox finds what the harness gives it."""
-_HOME, _CACHE = OWN / "home", OWN / "cache"
+_HOME, _CACHE, _DOWNLOADS = OWN / "home", OWN / "cache", OWN / "downloads"
 ROOT_WITHOUT_REPO = Path("/work")
 PATH = "/usr/local/bin:/usr/bin:/bin"
-MAX_FILE_BYTES = 256 << 20
 MAX_TEMPORARY_BYTES = 1 << 30
 
+_NO_NETWORK = "--unshare-net"
 ISOLATION = (
     "--unshare-user",
     "--unshare-pid",
-    "--unshare-net",
+    _NO_NETWORK,
     "--unshare-ipc",
     "--unshare-uts",
     "--disable-userns",
@@ -74,6 +74,14 @@ class Sandbox(Struct, frozen=True):
     secrets: Sequence[str] = ()
     cache: Path | None = None
     """What commands find in `$HARNESS_CACHE`, so that a compiler need not start afresh for each candidate."""
+    downloads: Path | None = None
+    """The folder in which `setup` leaves what its outputs link to. Other commands can only read it."""
+    installs_in: Path | None = None
+    """It is set only for `setup`, which has the network, and keeps its home folder and /tmp here, on the disk."""
+
+    @property
+    def _quota(self) -> Quota:
+        return Quota.for_installing(self.installs_in.parent) if self.installs_in else Quota()
 
     async def run(
         self,
@@ -112,12 +120,17 @@ class Sandbox(Struct, frozen=True):
             binds += (layering if place in layers else Layering.NONE).bind(source, place)
         hosts = worktree.path.with_name("hosts")
         hosts.write_text(_HOSTS)
-        for place, source in {Path("/etc/hosts"): hosts, **given}.items():
+        if not self.installs_in:
+            binds += ["--ro-bind", str(hosts), "/etc/hosts"]
+        if self.downloads:
+            binds += ["--bind" if self.installs_in else "--ro-bind", str(self.downloads), str(_DOWNLOADS)]
+        for place, source in given.items():
             binds += ["--ro-bind", str(source), str(place)]
         for place, source in logs.items():
             binds += ["--bind", str(source), str(place)]
         in_memory = [] if layering is Layering.NONE else list(layers)
-        watchdog = Watchdog(worktree, self.memory, in_memory, self.cache if fills_cache else None)
+        on_disk = [self.installs_in, self.downloads] if self.installs_in else [self.cache] if fills_cache else []
+        watchdog = Watchdog(worktree, self.memory, self._quota, in_memory, list(filter(None, on_disk)))
 
         async def reason_to_end(pid: int) -> str | None:
             return await watchdog.reason_to_end(pid) or (await watch(pid) if watch else None)
@@ -148,9 +161,12 @@ class Sandbox(Struct, frozen=True):
         return _layerings.get(key, Layering.NONE)
 
     def arguments(self, command: Command, binds: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
-        words = [self.bwrap, *ISOLATION, *NO_CAPABILITIES, *_system(), "--proc", "/proc", "--dev", "/dev"]
+        isolation = [flag for flag in ISOLATION if not (self.installs_in and flag == _NO_NETWORK)]
+        words = [self.bwrap, *isolation, *NO_CAPABILITIES, *_system(), "--proc", "/proc", "--dev", "/dev"]
         for folder in ("/tmp", "/dev/shm", str(_HOME), str(_CACHE)):
             words += ["--size", str(MAX_TEMPORARY_BYTES), "--tmpfs", folder]
+        if self.installs_in:
+            words += _installers_binds(self.installs_in)
         for place, source in sorted(self.mounts.outside.items()):
             words += ["--ro-bind", str(source), str(place)]
         for place, target in self.mounts.links.items():
@@ -168,14 +184,17 @@ class Sandbox(Struct, frozen=True):
             words += ["--remount-ro", folder]
         for name, value in self._environment(env).items():
             words += ["--setenv", name, value]
-        limits = (f"--nproc={MAX_PROCESSES}", f"--data={self.memory}", f"--fsize={MAX_FILE_BYTES}", "--core=0")
+        limits = (f"--nproc={MAX_PROCESSES}", f"--data={self.memory}", f"--fsize={self._quota.one_file}", "--core=0")
         command = argv(command if isinstance(command, str) else [expand_home(word, _HOME) for word in command])
         return [*words, "--chdir", str(cwd), "--", *_INIT, "/usr/bin/prlimit", *limits, "--", *command]
 
     def _environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         # Python's caches would count as changes in a repo that does not ignore them.
         env = {"HOME": str(_HOME), "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1", "PATH": PATH}
-        env |= {"HARNESS_CACHE": str(_CACHE), "GOCACHE": str(_CACHE / "go-build"), **self.env}
+        env |= {"HARNESS_CACHE": str(_CACHE), "GOCACHE": str(_CACHE / "go-build")}
+        if self.downloads:
+            env["UV_PYTHON_INSTALL_DIR"] = str(_DOWNLOADS / "python")
+        env |= {**(network.trust() if self.installs_in else {}), **self.env}
         folders = [extra["PATH"]] if "PATH" in extra else []
         folders += [str(self.root / folder) for folder in env["PATH"].split(":")]
         return {**env, **extra, "PATH": ":".join(folders)}
@@ -186,6 +205,15 @@ def _system() -> Iterator[str]:
         yield from ("--symlink", os.readlink(folder)) if folder.is_symlink() else ("--ro-bind-try", str(folder))
         yield str(folder)
     for name in _SYSTEM_FILES:
+        yield from ("--ro-bind-try", name, name)
+
+
+def _installers_binds(temporary: Path) -> Iterator[str]:
+    """A package manager's cache can be far larger than a folder in memory may be."""
+    for place in (Path("/tmp"), _HOME, _CACHE):
+        (temporary / place.name).mkdir(parents=True, exist_ok=True)
+        yield from ("--bind", str(temporary / place.name), str(place))
+    for name in network.FILES:
         yield from ("--ro-bind-try", name, name)
 
 

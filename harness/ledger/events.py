@@ -127,6 +127,8 @@ class ItemFinished(Detail, frozen=True):
     tries: int = 1
     losses: Mapping[str, int] = {}
     """How many of its tries ended at each gate, or for each other cause."""
+    branch: str | None = None
+    """It is set if a glob matched the base."""
 
 
 class ItemsRecorded(Event, frozen=True):
@@ -140,6 +142,8 @@ class ItemsRecorded(Event, frozen=True):
     unfinished: Sequence[Key]
     reasons: Mapping[str, str] = {}
     gone: Sequence[str] = ()
+    branch: str | None = None
+    """It is set if a glob matched the base."""
 
 
 class ItemsParked(Detail, frozen=True):
@@ -204,10 +208,20 @@ class Content(Event, frozen=True, kw_only=True, tag_field="kind"):
     in_folder: bool = False
     base_branch: str = ""
     base_is_remote: bool = False
+    base_is_matched: bool = False
+    """A glob matched its base, so it belongs to that branch, and goes when that does."""
     base: str = ""
     added: int = 0
     removed: int = 0
     judged_whole: bool = False
+
+    @property
+    def matched_branch(self) -> str | None:
+        return self.base_branch if self.base_is_matched else None
+
+    def is_for(self, repo: str | None, branch: str | None) -> bool:
+        """Return whether it is part of a repo's history, or of that of one `branch` that a glob matched there."""
+        return self.repo == repo and (self.base_branch == branch if branch else not self.base_is_matched)
 
 
 class Change(Content, frozen=True, kw_only=True, tag="change"):
@@ -249,6 +263,8 @@ class Decision(Event, frozen=True, omit_defaults=True):
     """What an accept has to send: the ids of the items that were held, and `ON_ACCEPT`."""
     is_remote: bool = False
     """The base is a remote's, so the accept moved nothing: `after` is the commit to deliver."""
+    base_is_gone: bool = False
+    """The parts went with their branch, so their items are not due again."""
 
 
 class Revised(Event, frozen=True):

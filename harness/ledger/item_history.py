@@ -10,12 +10,13 @@ from harness.policy.history import History, Submission
 from harness.policy.states import ProposalState
 
 
-def read(ledger: Ledger, lane: GatedLane, repo: str | None) -> History:
+def read(ledger: Ledger, lane: GatedLane, repo: str | None, branch: str | None) -> History:
+    """Each `branch` that a glob matches has a history of its own."""
     history = History(recipe_digest(lane), lane.output)
     kind, moves = Change if lane.makes_changes else Report, Moves(ledger)
     for proposal in reversed(proposals.landed(ledger, lane.name)):
         content = proposal.content
-        if not isinstance(content, kind) or (content.repo, content.lane_kind) != (repo, lane.kind):
+        if not isinstance(content, kind) or content.lane_kind != lane.kind or not content.is_for(repo, branch):
             continue
         for item in content.items:
             fate = proposal.fate_of(item)
@@ -40,7 +41,7 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None) -> History:
         if moves.repo(effect.seq, effect.plan.repo) == repo:
             history.sent.add((effect.plan.item, effect.plan.version))
     for row, recorded in ledger.every(ItemsRecorded, lane.name):
-        if moves.repo(row.seq, recorded.repo) != repo:
+        if moves.place(row.seq, recorded.repo, recorded.branch or "") != (repo, branch or ""):
             continue
         history.forget(set(recorded.gone), row.at)
         if recorded.recipe == history.recipe:

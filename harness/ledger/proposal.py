@@ -175,6 +175,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             "edited": any(revision.is_edit for revision in self.revisions),
             "repo": content.repo,
             "branch": content.branch if isinstance(content, Change) else None,
+            "base": content.base_branch if content.repo and not content.in_folder else None,
             "commit": self.commits[-1] if self.commits else None,
             "files": self.paths,
             "items": list(map(self._item_document, content.items)),

@@ -1,5 +1,6 @@
 """The rules of a declaration that its schema cannot state: names that must exist, and keys that go together."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from harness.declaration.config import typed_amounts
+from harness.declaration.lane import is_branch_glob
 from harness.declaration.sources import Document, GateSource, LaneSource, schema_of, text_of
 from harness.errors import Unreadable
 from harness.formats import cron
@@ -20,6 +22,8 @@ Faults = Iterator[tuple[Where, str]]
 NAME = re.compile(r"(?!.*\.\.|.*\.lock$|.*\.$)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 PLACEHOLDER = re.compile(r"\{(path|dir|name|stem|date)\}")
 ITEMS_FILES = "{files}"
+_NO_BRANCH = re.compile(r"[\x00-\x20~^:\\\x7f]|\.\.|@\{|//|^/|/$|^refs/(heads|remotes)/|[*?].*\{.*,|\{.*,.*[*?]")
+"""Matches what git allows in no branch's name, a ref's full name, and a glob with braces."""
 _LISTING_CHECKS = {"failing_tests": "tests_ran", "findings": "lint"}
 """The keys of `each` that name a gate, with the check that the gate must have."""
 
@@ -89,16 +93,46 @@ def lane_faults(source: LaneSource) -> Faults:
         yield ("folder",), "give either repo or folder."
     if ITEMS_FILES in lane.get_valid("writes", ()) and not {"each", "inputs"} & lane.entries.keys():
         yield ("writes",), "{files} stands for an item's files, so it needs each or inputs."
-    if "base" in lane.entries and "repo" not in lane.entries:
-        yield ("base",), "base needs a repo. Add one, or remove base."
-    if lane.get_valid("fetch") and "/" not in lane.get_valid("base", ""):
-        yield ("fetch",), "fetch needs a remote's branch as the base, as in base: origin/main."
+    yield from _base_faults(lane)
+    yield from _setup_faults(lane)
     if _gates_with(source, "lint"):
         yield from _attempt(("env",), "", partial(lint_rules.chosen_linters, lane.get_valid("env", {})))
     if lane.get_valid("kind") == "script":
         yield from _script_faults(lane)
     elif lane.get_valid("kind"):
         yield from _model_lane_faults(source)
+
+
+def _base_faults(lane: Document) -> Faults:
+    base = lane.get_valid("base", "")
+    if "base" in lane.entries and "repo" not in lane.entries:
+        yield ("base",), "base needs a repo. Add one, or remove base."
+    if _NO_BRANCH.search(base):
+        yield ("base",), f'no branch can match "{base}". Give a name such as main, or a glob such as origin/renovate/*.'
+    elif base.startswith("harness/") and (is_branch_glob(base) or "setup" in lane.entries):
+        yield (
+            ("base",),
+            "the branches under harness/ are proposals, which no glob matches and no setup runs on. Name others.",
+        )
+    remote, slash, _ = base.partition("/")
+    if lane.get_valid("fetch") and (not slash or is_branch_glob(remote)):
+        yield ("fetch",), "fetch needs a remote's branch as the base, as in base: origin/main."
+
+
+def _setup_faults(lane: Document) -> Faults:
+    if not (setup := lane.get_valid("setup")):
+        return
+    if "repo" not in lane.entries:
+        yield ("setup",), "setup runs only on a committed base, so it needs a repo. Add one, or remove setup."
+    yield from _attempt(("setup", "inputs"), "", partial(globs.matcher, setup["inputs"]))
+    outputs = list(map(posixpath.normpath, setup["outputs"]))
+    strays = [
+        name for name in outputs if name.startswith("~") or not name.strip("./") or {"..", ".git"} & {*name.split("/")}
+    ]
+    for name in strays:
+        yield ("setup", "outputs"), f'the output "{name}" is not among the repo\'s files. Give a path such as .venv.'
+    if not strays:
+        yield from _attempt(("setup", "outputs"), "", partial(globs.matcher, outputs))
 
 
 def _gates_with(source: LaneSource, check: str) -> list[str]:

@@ -13,6 +13,10 @@ def literal(path: str) -> str:
     return "/" + re.sub(r"([*?\[\\ {])", r"\\\1", path)
 
 
+def has_wildcard(pattern: str) -> bool:
+    return bool(re.search(r"(?<!\\)[*?\[]", pattern))
+
+
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     for pattern in patterns:
         if pattern.startswith(("./", "../", "~/", "#")):

@@ -66,6 +66,12 @@ def decide(source: LaneSource, act: Act, lapse: Callable[[], str | None]) -> Per
     return Permit(cleared, effect, ruling is Ruling.ASK, min(lane.budget.command_time, lane.budget.time))
 
 
+def require_leave_to_push(rules: Mapping[str, Ruling], branch: str) -> None:
+    """A push leaves the machine as an effect does, so the rule that stops everything stops it too."""
+    if rules.get(EVERY_CATEGORY) is Ruling.DENY:
+        raise Refused(f'your rule "{EVERY_CATEGORY}": deny, under effects in harness.yaml, forbids a push to {branch}.')
+
+
 def rule_for(rules: Mapping[str, Ruling], effect: Effect | None) -> tuple[str, Ruling]:
     """Return the rule that applies, with its name. A category's own comes first, but `"*": deny` stops everything."""
     general = rules.get(EVERY_CATEGORY, Ruling.ALLOW)

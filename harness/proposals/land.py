@@ -42,14 +42,16 @@ def digest_of(candidate: Candidate) -> str:
     return digest(patch.essence(candidate.diff.patch) or _report_text(candidate).strip().encode())
 
 
-def find_duplicate(ledger: Ledger, lane: str, repo: str | None, its_digest: str) -> AnyProposal | None:
+def find_duplicate(
+    ledger: Ledger, lane: str, its_digest: str, repo: str | None = None, branch: str | None = None
+) -> AnyProposal | None:
     """Return a pending or refused proposal with this digest, or one whose refused part has it."""
     for other in proposals.mentioning(ledger, lane, its_digest):
         refusals = [fate for fate in other.fates.values() if fate.is_refusal]
         is_same = any(revision.content.digest == its_digest for revision in other.revisions)
         still_stands = other.state is ProposalState.PENDING or len(refusals) == len(other.fates)
         is_the_rest = any(fate.decision.rest == its_digest for fate in refusals)
-        if other.content.repo == repo and ((is_same and still_stands) or is_the_rest):
+        if other.content.is_for(repo, branch) and ((is_same and still_stands) or is_the_rest):
             return other
     return None
 
@@ -177,6 +179,7 @@ class Proposer(Struct, frozen=True):
             in_folder=self.lane.in_folder,
             base_branch=self.area.base.branch,
             base_is_remote=self.area.base.is_remote,
+            base_is_matched=self.lane.follows_branches,
             base=self.area.base.commit,
         )
         return facts, kept

@@ -34,6 +34,8 @@ async def tips(repo: Repo, change: Proposal[Change]) -> tuple[Base, str | None]:
     content = change.content
     found = await repo.tips(content.base_branch, content.branch)
     if content.base_branch not in found:
+        if content.base_is_matched:
+            raise HarnessError(f"{content.base_branch} is gone, and {change.id} went with it. Nothing was changed.")
         advice = f"Restore it, or `harness reject {change.id}`."
         raise HarnessError(f"{repo.path} has no branch {content.base_branch}. {advice}")
     return found[content.base_branch], found[content.branch].commit if content.branch in found else None

@@ -14,7 +14,7 @@ from harness.ledger.events import Change, Decision, Moved, Report
 from harness.ledger.proposal import Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
-from harness.policy.states import UNDER_WAY, ProposalState
+from harness.policy.states import UNDER_WAY, Decider, ProposalState
 from harness.proposals import branch, memory, saved
 from harness.proposals.compare import Comparison
 
@@ -63,7 +63,8 @@ async def finish_step(ledger: Ledger, proposal: AnyProposal) -> None:
         if is_landing:
             happened = content.branch in await repo.branches()
         else:
-            happened = await repo.git.is_ancestor(str(intent.after), f"refs/heads/{content.base_branch}")
+            kind = "remotes" if content.base_is_remote else "heads"
+            happened = await repo.git.is_ancestor(str(intent.after), f"refs/{kind}/{content.base_branch}")
     elif is_landing:
         happened = ledger.state.inbox(proposal.id).exists()
     else:
@@ -85,11 +86,24 @@ async def _reconcile(ledger: Ledger, repo: Repo, changes: Sequence[Proposal[Chan
             name, its_changes = new_name, [proposals.get_change(ledger, change.id) for change in its_changes]
         if name in tips:
             await _compare(ledger, repo, its_changes, tips[name], tips)
+        else:
+            await _drop_with_their_base(ledger, repo, its_changes)
+
+
+async def _drop_with_their_base(ledger: Ledger, repo: Repo, changes: Sequence[Proposal[Change]]) -> None:
+    """Take what was made for a glob's branch out of the queue. A base that a lane names may only be away."""
+    for change in changes:
+        content = change.content
+        if content.base_is_matched and (pending := change.parts(ProposalState.PENDING)):
+            fates, reason = dict.fromkeys(pending, ProposalState.SUPERSEDED), f"{content.base_branch} is gone"
+            change.decide(ledger, Decision(fates, Decider.GIT, reason, base_is_gone=True))
+            await repo.delete_branch(content.branch, change.commits)
 
 
 async def _follow_rename(ledger: Ledger, repo: Repo, change: Proposal[Change]) -> str | None:
-    name = change.content.base_branch
-    if new_name := await repo.new_name_of(name, change.content.base):
+    name, content = change.content.base_branch, change.content
+    # A branch that was merged and deleted must not pass for the one that it was merged into.
+    if new_name := await repo.new_name_of(name, None if content.base_is_matched else content.base):
         ledger.append(Moved(str(repo.path), new_name, name))
     return new_name
 

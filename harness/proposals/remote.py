@@ -1,7 +1,7 @@
 """A base that is a remote's branch: fetch it, and notice what has arrived there."""
 
 from harness.declaration.lane import GatedLane
-from harness.host import locks
+from harness.host import locks, remotes
 from harness.host.repo import Base, Repo
 from harness.host.state import short_hash
 from harness.ledger import proposals
@@ -16,15 +16,15 @@ async def fetch(ledger: Ledger, lane: GatedLane, repo: Repo) -> None:
     if lane.fetch and lane.base:
         # Two fetches of one ref would fail each other.
         async with locks.held(ledger.state.lock("fetch", short_hash(str(repo.git_dir)))):
-            await repo.fetch(lane.base, min(lane.budget.command_time, lane.budget.time))
+            await remotes.fetch(repo, lane.base, min(lane.budget.command_time, lane.budget.time))
 
 
 async def refresh(ledger: Ledger, lane: GatedLane, repo: Repo) -> None:
     await fetch(ledger, lane, repo)
-    if (base := await repo.base(lane.base)).is_remote:
+    if bases := {base.branch: base for base in await repo.bases(lane.base) if base.is_remote}:
         async with locks.held(ledger.state.lock("queue")):
             for change in filter(is_change, proposals.landed(ledger, lane.name)):
-                if (change.content.repo, change.content.base_branch) == (str(repo.path), base.branch):
+                if change.content.repo == str(repo.path) and (base := bases.get(change.content.base_branch)):
                     await _note_arrival(ledger, repo, change, base)
 
 

@@ -14,6 +14,7 @@ from harness.ledger.events import Change, Decision, Note
 from harness.ledger.proposal import Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
+from harness.policy import permission
 from harness.policy.permission import Act
 from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
@@ -22,7 +23,7 @@ from harness.proposals.reconcile import bring_up_to_date, finish_step, locked_qu
 from harness.review import chain, lookup
 from harness.review.base_branch import move_base, tidy_branch
 from harness.review.chain import Branch, Link
-from harness.review.delivery import Delivery, NothingSent, acts_of
+from harness.review.delivery import Delivery, NothingSent, acts_of, is_pushed
 from harness.review.effects import sending_for
 from harness.workspace import Workspace
 
@@ -130,7 +131,10 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
     """Merge all of these changes into the base that they share, or none. Returns what to tell the person of each."""
     workspace, ledger = delivery.workspace, delivery.ledger
     repo = await saved.repo_of(ledger, changes[0])
-    if changes[0].content.base_is_remote and Act.DELIVER in delivery.permits:
+    is_delivered, pushes = Act.DELIVER in delivery.permits, is_pushed(workspace, changes[0])
+    if pushes:
+        permission.require_leave_to_push(workspace.config.rules, changes[0].content.base_branch)
+    if changes[0].content.base_is_remote and (is_delivered or pushes):
         # On a stale tip, the delivery would push again whatever the team has since removed from the history.
         lane = workspace.cleared(changes[0].lane).lane
         if isinstance(lane, GatedLane):
@@ -139,7 +143,7 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
         # Gates can take minutes, so the merges are built and judged before the queue is held.
         tips = [await merge.tips(repo, change) for change in changes]
         base, branches = tips[0][0], [Branch(change, tip) for change, (_, tip) in zip(changes, tips, strict=True)]
-        if base.is_remote and Act.DELIVER not in delivery.permits:
+        if base.is_remote and not (is_delivered or pushes):
             raise HarnessError(
                 f"{base.branch} is a remote's branch, and the lane has no on_accept to deliver a change there. "
                 f"Add one, or push {changes[0].content.branch} yourself."
@@ -149,13 +153,13 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
                 raise lookup.Stale(f"the branch of {one.change.id} has changed since it was shown. Nothing was done.")
         links = await chain.build(workspace, ledger, repo, base, branches, terms.only, terms.anyway)
         intents = [(link.branch.change, _intent(delivery, link, terms)) for link in links]
-        told = [_told(link, base, terms) for link in links]
+        told = [_told(link, base, terms, pushes) for link in links]
         async with locked_queue(ledger) as lock:
             for change in changes:
                 lookup.as_seen(ledger, change.id, lookup.mark(change))
             if [await merge.tips(repo, change) for change in changes] != tips:
                 continue
-            if base.is_remote:
+            if base.is_remote and is_delivered:
                 for change, intent in intents:
                     change.decide(ledger, replace(intent, is_remote=True))
                 return told
@@ -175,11 +179,11 @@ def _intent(delivery: Delivery, link: Link, terms: Terms) -> Decision:
     return replace(intent, overruled=link.overruled, sends=sends)
 
 
-def _told(link: Link, base: Base, terms: Terms) -> str:
+def _told(link: Link, base: Base, terms: Terms, pushes: bool) -> str:
     change = link.branch.change
     fates = _fates(change, link.taken, terms)
     said = f"written to {change.content.repo}" if change.content.in_folder else f"merged into {base.branch}"
-    said = f"taken for {base.branch}" if base.is_remote else said
+    said = f"{'pushed to' if pushes else 'taken for'} {base.branch}" if base.is_remote else said
     if link.overruled:
         said += f", overruling {some(link.overruled)}"
     elif link.was_judged_again:

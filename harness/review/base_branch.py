@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from harness.formats.text import some
+from harness.host import remotes
 from harness.host.repo import Base, Repo
 from harness.ledger import proposals
 from harness.ledger.events import Change, Decision
@@ -23,7 +24,8 @@ async def move_base(
     for change, intent in intents:
         change.record(ledger, intent, step)
     try:
-        await repo.advance(base, str(intents[-1][1].after))
+        commit = str(intents[-1][1].after)
+        await (remotes.push(repo, base, commit) if base.is_remote else repo.advance(base, commit))
     finally:
         for change, _ in intents:
             await finish_step(ledger, proposals.get(ledger, change.id))

@@ -26,6 +26,8 @@ def _here(workspace: Workspace, proposal: AnyProposal) -> str:
         return "Accept files this report."
     if content.in_folder:
         return f"Accept writes these files to {content.repo}."
+    if delivery.is_pushed(workspace, proposal):
+        return f"Accept pushes this to {content.base_branch}, from {content.repo}."
     if content.base_is_remote:
         return f"Accept moves no branch of yours: this is for {content.base_branch}, and on_accept must deliver it."
     return f"Accept merges this into {content.base_branch}, in {content.repo}."

@@ -45,6 +45,13 @@ def acts_of(workspace: Workspace, proposal: AnyProposal) -> list[Act]:
     return [Act.RUN] * bool(held_items(proposal)) + [Act.DELIVER] * delivers
 
 
+def is_pushed(workspace: Workspace, proposal: AnyProposal) -> bool:
+    """Return whether accept pushes it: to a remote's branch that a glob matched, unless `on_accept` delivers it."""
+    content = proposal.content
+    is_for_a_remote = is_change(proposal) and content.base_is_remote and content.base_is_matched
+    return is_for_a_remote and Act.DELIVER not in acts_of(workspace, proposal)
+
+
 class Delivery(Struct, frozen=True):
     """Sends for one lane, for which the caller holds `sending_for`."""
 

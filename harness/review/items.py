@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.declaration.lane import Backlog, GatedLane
-from harness.errors import UsageError
+from harness.errors import HarnessError, UsageError
 from harness.gates.area import WorkArea
 from harness.gates.judge import Judge
 from harness.host.folder import open_place
+from harness.host.repo import Base, Repo
 from harness.host.sandbox import working_bwrap
 from harness.host.state import new_id
 from harness.ledger import item_history
 from harness.ledger.events import TaskAsked
-from harness.ledger.store import Ledger
+from harness.ledger.store import Ledger, LedgerError
 from harness.policy.fence import walled_in
 from harness.policy.history import ItemState, Standing
 from harness.policy.items import Recurs
@@ -40,6 +41,7 @@ class Listed(NamedTuple):
     title: str
     proposal: str | None
     repo: str | None
+    base: str | None
 
 
 async def list_items(workspace: Workspace, ledger: Ledger, name: str) -> list[Listed]:
@@ -47,21 +49,33 @@ async def list_items(workspace: Workspace, ledger: Ledger, name: str) -> list[Li
     cleared = workspace.cleared(name)
     if not isinstance(lane := cleared.lane, GatedLane):
         raise UsageError(f"{name} is a script on the host, which has no items.")
-    return [item for path in lane.repos or [None] async for item in _of_repo(workspace, ledger, cleared, lane, path)]
+    listed = []
+    for path in lane.repos or [None]:
+        repo = await open_place(ledger.state, path, lane.in_folder) if path else None
+        for base in await repo.bases(lane.base) if repo else [None]:
+            try:
+                listed += [item async for item in _of_base(workspace, ledger, cleared, lane, repo, base)]
+            except LedgerError:
+                raise
+            except HarnessError as error:
+                if not (repo and base and lane.follows_branches):
+                    raise
+                reason = workspace.vault().mask(str(error))  # One bad branch must not hide the others' items.
+                listed.append(Listed(base.branch, ItemState.LEFT_OUT, reason, "", None, str(repo.path), base.branch))
+    return listed
 
 
-async def _of_repo(
-    workspace: Workspace, ledger: Ledger, cleared: Cleared, lane: GatedLane, path: Path | None
+async def _of_base(
+    workspace: Workspace, ledger: Ledger, cleared: Cleared, lane: GatedLane, repo: Repo | None, base: Base | None
 ) -> AsyncIterator[Listed]:
-    repo = await open_place(ledger.state, path, lane.in_folder) if path else None
-    base, vault = await repo.base(lane.base) if repo else None, workspace.vault()
+    vault, its_branch = workspace.vault(), base.branch if base and not lane.in_folder else None
     runs_commands = lane.needs_sandbox and bool(lane.each or lane.prepare)
     async with ledger.state.scratch() as folder:
         area = await WorkArea.open(
             folder, ledger.state, vault, lane, repo, base, await working_bwrap() if runs_commands else None
         )
         judge = Judge(lane.gates, area, vault)
-        history = item_history.read(ledger, lane, area.repo_name)
+        history = item_history.read(ledger, lane, area.repo_name, area.matched_branch)
         zone, scripts = cleared.config.zone, workspace.scripts_for(lane)
         site = await Site.open(lane, zone, area, judge, ledger, history, scripts, lambda *_: None)
         prepared = await site.after_prepare()
@@ -79,7 +93,7 @@ async def _of_repo(
             titles[item_id] = latest.title
     for item_id, standing in standings.items():
         title = vault.mask(titles.get(item_id, ""))
-        yield Listed(item_id, standing.state, standing.reason, title, standing.proposal, area.repo_name)
+        yield Listed(item_id, standing.state, standing.reason, title, standing.proposal, area.repo_name, its_branch)
 
 
 def ask(workspace: Workspace, ledger: Ledger, name: str, text: str, repo: Path | None) -> str:

@@ -1,10 +1,12 @@
 """Delete what has been decided or has expired."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from time import time
 
 from harness.errors import Refused
+from harness.host import environments
 from harness.host.git import GitError
 from harness.ledger import proposals
 from harness.ledger.proposal import is_change
@@ -12,7 +14,8 @@ from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import saved
 from harness.proposals.reconcile import locked_queue
-from harness.run.expiry import clear_history_caches, expire, forget_tested_trees
+from harness.run.expiry import clear_history_caches, expire, forget_tested_trees, needed_environments
+from harness.workspace import Workspace
 
 _DECIDED = (ProposalState.ACCEPTED, ProposalState.REJECTED, ProposalState.SUPERSEDED, ProposalState.UNDONE)
 
@@ -22,13 +25,16 @@ class Pruned:
     deleted: list[str] = field(default_factory=list)
     kept: dict[str, str] = field(default_factory=dict)
     transcripts: int = 0
+    environments: int = 0
 
 
-async def prune(ledger: Ledger) -> Pruned:
+async def prune(workspace: Workspace, ledger: Ledger, all_environments: bool) -> Pruned:
     """Dead worktrees went when the ledger was opened."""
     pruned = Pruned(transcripts=await expire(ledger, time()))
     await clear_history_caches(ledger, unused_since=time())
     await forget_tested_trees(ledger, older_than=time())
+    needed = set() if all_environments else await needed_environments(workspace, ledger)
+    pruned.environments = await environments.prune(ledger.state, needed, unused_since=math.inf)
     async with locked_queue(ledger) as lock:
         decided = defaultdict(list)
         for change in filter(is_change, proposals.in_steps(ledger, *_DECIDED)):

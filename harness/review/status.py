@@ -199,8 +199,12 @@ def _proposal_notices(recent: Sequence[AnyProposal], now: float) -> Iterator[Not
             yield Notice(lane, "unrevised", text, f"harness show {proposal.id}")
         if not lost or now - (fate := proposal.fates[lost[0]]).at > _SUPERSEDED_SHOWN_FOR:
             continue
-        ids = {item.id for item in proposal.items_with(lost)}
-        later = (one for one in recent[number + 1 :] if one.content.repo == proposal.content.repo)
+        if fate.decision.base_is_gone:
+            text = f"{proposal.id} left the queue, since {fate.decision.reason}"
+            yield Notice(lane, "superseded", text, f"harness show {proposal.id}")
+            continue
+        ids, content = {item.id for item in proposal.items_with(lost)}, proposal.content
+        later = (one for one in recent[number + 1 :] if one.content.is_for(content.repo, content.matched_branch))
         successor = next((one for one in later if any(item.id in ids for item in one.content.items)), None)
         text = f"{proposal.id} lost {some(lost)}, since {fate.decision.reason}"
         if successor is None:

@@ -104,10 +104,16 @@ async def _restore(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: 
     return "it is pending again"
 
 
+def _was_pushed(change: Proposal[Change], parts: Sequence[str]) -> bool:
+    """Return whether the person's accept moved a remote's branch itself, as the undo then does."""
+    accept = change.accepts[parts[0]]
+    return change.content.base_is_matched and accept.by is Decider.PERSON and not accept.is_remote
+
+
 async def _revert(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: Sequence[str]) -> str:
     base, commit = await _revert_commit(ledger, repo, change, parts)
     fates = dict.fromkeys(parts, State.UNDONE)
-    if base.is_remote:
+    if base.is_remote and not _was_pushed(change, parts):
         change.decide(ledger, Decision(fates, Decider.PERSON))
         return f"it is no longer on its way to {base.branch}"
     if commit is None:
@@ -126,7 +132,7 @@ async def _revert_commit(
     """The base, and the commit that takes the parts out of it. There is none if the base does not hold them."""
     content, accept = change.content, change.accepts[parts[0]]
     base, _ = await merge.tips(repo, change)
-    if base.is_remote:
+    if base.is_remote and not _was_pushed(change, parts):
         if not accept.is_remote or await remote.has_arrived(ledger, repo, change, accept, base):
             raise HarnessError(f"it has reached {base.branch}, which harness does not move. Revert it there.")
         return base, None

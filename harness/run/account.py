@@ -67,9 +67,8 @@ class Account:
         if isinstance(task.result, Done) and task.result.passed.candidate.is_guess:
             kept.keep(journal, repo, task.result.passed.candidate)
         reason = journal.vault.mask(reason)
-        journal.record(
-            ItemFinished(repo, item.id, item.version, item.output, status, reason, task.made, task.tries, task.losses)
-        )
+        made, branch = (task.made, task.tries, task.losses), self._site.area.matched_branch
+        journal.record(ItemFinished(repo, item.id, item.version, item.output, status, reason, *made, branch))
         self._finished += 1
         self._run.options.progress(
             f"[{self._finished}/{max(len(self.tasks), self._finished)}] {item.id}: {status.replace('_', ' ')}"
@@ -108,8 +107,10 @@ class Account:
                 reasons[item.id] = one_line(self._run.journal.vault.mask(reason), _LONGEST_REASON)
         history, journal = self._site.history, self._run.journal
         if unchanged or failed or unfinished or reasons or self.gone:
-            repo = self._site.area.repo_name
-            journal.record(ItemsRecorded(repo, history.recipe, unchanged, failed, unfinished, reasons, self.gone))
+            repo, branch = self._site.area.repo_name, self._site.area.matched_branch
+            journal.record(
+                ItemsRecorded(repo, history.recipe, unchanged, failed, unfinished, reasons, self.gone, branch)
+            )
         if self._parked is not None:
             parked = self._parked + [key[0] for key in failed if history.failures[key] + 1 >= PARK_AFTER]
             journal.record(ItemsParked(len(parked), parked[:20]))

@@ -31,9 +31,20 @@ class Recorded(NamedTuple):
     """What an earlier run was given, for `replay`."""
 
     repo: str | None
+    branch: str | None
+    """It is set if a glob matched the base."""
     commit: str
     items: Sequence[str]
     prepared: bytes | None
+
+
+class Target(NamedTuple):
+    """One base that a run works on."""
+
+    repo: Path | None
+    branch: str | None = None
+    """It is set if a glob matched the base."""
+    recorded: Recorded | None = None
 
 
 class Options(Struct, frozen=True):

@@ -1,21 +1,47 @@
-"""Old transcripts and the saved copies of old rejects expire. The ledger's rows never do."""
+"""Old transcripts, the saved copies of old rejects and unused environments expire. The ledger's rows never do."""
 
+from contextlib import suppress
 from time import time
 
+from harness.declaration.lane import GatedLane
+from harness.errors import Refused
 from harness.formats.duration import DAY
-from harness.host import files, locks
+from harness.gates import setup
+from harness.host import environments, files, locks
+from harness.host.git import GitError
+from harness.host.private_repo import files_of
+from harness.host.repo import open_repo
 from harness.ledger import proposals
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import saved
 from harness.testing import memory
+from harness.workspace import Workspace
 
 
-async def expire_daily(ledger: Ledger) -> None:
+async def expire_daily(workspace: Workspace, ledger: Ledger) -> None:
     stamp = ledger.state.root / "expired"
     if not stamp.exists() or abs(time() - stamp.stat().st_mtime) > DAY:
         stamp.touch()
         await expire(ledger, time())
+        await environments.prune(ledger.state, await needed_environments(workspace, ledger), time() - DAY)
+
+
+async def needed_environments(workspace: Workspace, ledger: Ledger) -> set[str]:
+    """Return the keys of the environments for the lanes' bases as they are now, and for their default branches."""
+    if not environments.keys(ledger.state):
+        return set()
+    lanes = [one.lane for one in workspace.cleared_lanes() if isinstance(one.lane, GatedLane) and one.lane.setup]
+    needed = set()
+    for lane, path in ((one, path) for one in lanes for path in one.repos):
+        with suppress(Refused, GitError):
+            repo = await open_repo(path)
+            bases = await repo.bases(lane.base)
+            with suppress(Refused):
+                bases += [await repo.default_branch(lane.base)] if lane.base else []
+            for base in bases:
+                needed.add(setup.key_of(lane, repo.path, await files_of(repo.git, base.commit)))
+    return needed
 
 
 async def expire(ledger: Ledger, now: float) -> int:

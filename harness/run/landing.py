@@ -113,7 +113,7 @@ class Lander:
         if not self._run.options.lands:
             return None
         for note in notes:
-            if not land.find_duplicate(self._site.ledger, lane.name, None, digest(note.encode())):
+            if not land.find_duplicate(self._site.ledger, lane.name, digest(note.encode())):
                 landed.append((await self.proposer.propose_note(note)).id)
         return (
             Ending(Outcome.PROPOSED, f"{', '.join(landed)}: {count(len(landed), 'memory note')}.") if landed else None
@@ -130,7 +130,8 @@ class Lander:
         site = self._site
         if not self._run.options.lands:
             return None
-        return land.find_duplicate(site.ledger, site.lane.name, site.area.repo_name, land.digest_of(passed.candidate))
+        its_digest, area = land.digest_of(passed.candidate), site.area
+        return land.find_duplicate(site.ledger, site.lane.name, its_digest, area.repo_name, area.matched_branch)
 
     def _not_landed(self, outputs: int) -> None:
         mode = self._run.options.mode.replace("_", " ")

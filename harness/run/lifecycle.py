@@ -4,8 +4,9 @@ import asyncio
 import os
 import signal
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager, suppress
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import AsyncExitStack, aclosing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from harness.declaration.lane import GatedLane, HostScript
@@ -21,8 +22,9 @@ from harness.ledger.store import Ledger, LedgerError
 from harness.policy.permission import Act
 from harness.policy.states import EXIT_CODES, EffectState, worst
 from harness.proposals import moves, remote
+from harness.proposals.reconcile import bring_up_to_date
 from harness.run import admission, approval, expiry, on_host, on_repo, versions
-from harness.run.context import Ending, Options, Recorded, RunContext
+from harness.run.context import Ending, Options, RunContext, Target
 from harness.work.models import Models
 from harness.workspace import Workspace
 
@@ -50,6 +52,16 @@ async def run_lane(workspace: Workspace, ledger: Ledger, name: str, options: Opt
             )
             journal.end(outcome, ended)
     return runs.get(ledger, journal.run_id)
+
+
+async def _branches(ledger: Ledger, lane: GatedLane, path: Path) -> list[str | None]:
+    """Fetch the lane's base, and return the branches that it matches, or None alone if it is no glob."""
+    if "/" in (lane.base or ""):
+        await remote.refresh(ledger, lane, await open_repo(path))
+    if not lane.follows_branches:
+        return [None]
+    await bring_up_to_date(ledger)  # Even if no branch is left, those that went take their proposals with them.
+    return [base.branch for base in await (await open_repo(path)).bases(lane.base)]
 
 
 class _Lifecycle:
@@ -116,39 +128,59 @@ class _Lifecycle:
     async def work(self, held: AsyncExitStack) -> Ending:
         ledger = self.journal.ledger
         run = await held.enter_async_context(admission.admitted(self.begin(held)))
-        await expiry.expire_daily(ledger)
+        await expiry.expire_daily(self.workspace, ledger)
         if isinstance(lane := run.cleared.lane, HostScript):
             # It may have waited long for its turn.
             approval.permit(self.workspace, ledger, run.cleared.source, Act.RUN, lane.command)
             return await on_host.run_script(run, lane)
         if not places.known(ledger).keys() >= {str(repo.resolve()) for repo in lane.repos}:
             await moves.follow(ledger, self.workspace.places())
-        longest_unserved = sorted(
-            lane.repos, key=lambda repo: places.last_served(ledger, lane.name, str(repo.resolve()))
-        )
-        targets = [(Path(old.repo) if old.repo else None, old) for old in self.options.replay]
-        return await self.on_each(run, lane, targets or [(repo, None) for repo in longest_unserved] or [(None, None)])
+        return await self.on_each(run, lane)
 
-    async def on_each(
-        self, run: RunContext, lane: GatedLane, targets: Sequence[tuple[Path | None, Recorded | None]]
-    ) -> Ending:
-        endings: list[Ending] = []
-        for number, (path, recorded) in enumerate(targets):
+    async def targets(self, lane: GatedLane) -> AsyncGenerator[tuple[Target, Ending | None], None]:
+        """Yield each base as its turn comes. A repo that has none to give comes with how its part of the run ended."""
+        ledger = self.journal.ledger
+        for old in self.options.replay:
+            yield Target(Path(old.repo) if old.repo else None, old.branch, old), None
+        if self.options.replay:
+            return
+        if not lane.repos:
+            yield Target(None), None
+        for path in sorted(lane.repos, key=lambda repo: places.last_served(ledger, lane.name, str(repo.resolve()))):
             try:
-                if path and "/" in (lane.base or "") and not recorded:
-                    await remote.refresh(run.journal.ledger, lane, await open_repo(path))
-                ending = await on_repo.run_on(run, lane, number, path, recorded)
+                branches = await _branches(ledger, lane, path)
             except LedgerError:
                 raise
             except (HarnessError, OSError) as error:
-                if isinstance(error, on_repo.NoSuchItem) and (endings or number + 1 < len(targets)):
-                    continue  # Another of the repos has it, or may have.
-                ending = self.failure(error)
-            if ending.cause is Cause.QUEUE_FULL and len(targets) > 1:
-                self.waiting.append(str(path))
-            endings.append(ending._replace(reason=f"{path}: {ending.reason}") if len(lane.repos) > 1 else ending)
-            if ending.outcome == Outcome.UNKNOWN:
-                break
+                yield Target(path), self.failure(error)
+                continue
+            if not branches:
+                yield Target(path), Ending(Outcome.NO_CHANGE, f"no branch matches {lane.base}.")
+            for branch in branches:
+                yield Target(path, branch), None
+
+    async def on_each(self, run: RunContext, lane: GatedLane) -> Ending:
+        endings: list[Ending] = []
+        numbers, no_such_item = count(), None
+        async with aclosing(self.targets(lane)) as targets:
+            async for target, ending in targets:
+                try:
+                    ending = ending or await on_repo.run_on(run, lane, next(numbers), target)
+                except LedgerError:
+                    raise
+                except on_repo.NoSuchItem as error:
+                    no_such_item = Ending.of(error)  # Another of the bases may have it.
+                    continue
+                except (HarnessError, OSError) as error:
+                    ending = self.failure(error)
+                place = " at ".join(filter(None, (str(target.repo) if len(lane.repos) > 1 else None, target.branch)))
+                if place and ending.cause is Cause.QUEUE_FULL:
+                    self.waiting.append(place)
+                endings.append(ending._replace(reason=f"{place}: {ending.reason}") if place else ending)
+                if ending.outcome == Outcome.UNKNOWN:
+                    break
+        if no_such_item and not endings:
+            return no_such_item
         # A run that fills the queue itself has not been skipped.
         has_proposed = any(ending.outcome is Outcome.PROPOSED for ending in endings)
         counted = [ending for ending in endings if not (has_proposed and ending.cause is Cause.QUEUE_FULL)]

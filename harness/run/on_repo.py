@@ -1,10 +1,9 @@
-"""One repo's part of a run: open it, list its items, revise, work, land."""
+"""One base's part of a run: open it, list its items, revise, work, land."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
-from pathlib import Path
 from time import monotonic
 
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from harness.gates.judge import Judge
 from harness.gates.verdict import GateError, TurnedDown, Verdict
 from harness.host import files
 from harness.host.folder import open_place
+from harness.host.repo import Base, Repo
 from harness.ledger import item_history
 from harness.ledger.events import GateRan, RepoOpened
 from harness.ledger.store import LedgerError
@@ -30,7 +30,7 @@ from harness.proposals.capacity import Capacity
 from harness.proposals.reconcile import locked_queue
 from harness.run import deadline, revising, submodules
 from harness.run.account import Account
-from harness.run.context import Ending, Recorded, RunContext
+from harness.run.context import Ending, Recorded, RunContext, Target
 from harness.run.landing import EffectStopped, Lander
 from harness.run.loop import Done, Loop, Task, TryResult
 from harness.work import plan as planning
@@ -45,25 +45,36 @@ class NoSuchItem(Refused):
     pass
 
 
-async def run_on(run: RunContext, lane: GatedLane, number: int, path: Path | None, recorded: Recorded | None) -> Ending:
-    journal, folder = run.journal, run.folder / str(number)
+async def run_on(run: RunContext, lane: GatedLane, number: int, target: Target) -> Ending:
+    journal, folder, (path, branch, recorded) = run.journal, run.folder / str(number), target
     repo = await open_place(journal.ledger.state, path, lane.in_folder) if path else None
     async with locked_queue(journal.ledger):  # An accept between these two would make what is done look due.
-        base = await repo.base(lane.base) if repo else None
-        history = item_history.read(journal.ledger, lane, str(repo.path) if repo else None)
+        base = await _base_of(lane, repo, target) if repo else None
+        history = item_history.read(journal.ledger, lane, str(repo.path) if repo else None, branch)
     if repo and lane.makes_changes:
         await repo.require_room_for(lane.name)
-    if base and recorded:
-        base = base._replace(commit=recorded.commit)
     async with AsyncExitStack() as stack:
-        if len(lane.repos) > 1:  # One repo's checkouts at a time are on the disk.
+        if len(lane.repos) > 1 or branch:  # One base's checkouts at a time are on the disk.
             stack.push_async_callback(files.remove_tree, folder)
-        area = await WorkArea.open(folder, journal.ledger.state, journal.vault, lane, repo, base, run.bwrap)
+        state, announce = journal.ledger.state, partial(_announce, run)
+        area = await WorkArea.open(folder, state, journal.vault, lane, repo, base, run.bwrap, announce)
         judge = Judge(lane.gates, area, journal.vault, partial(_report, run))
         zone = run.cleared.config.zone
         site = await Site.open(lane, zone, area, judge, journal.ledger, history, run.scripts, journal.tell)
         judge.deadline = run.models.deadline = monotonic() + lane.budget.time
         return await _RepoRun(run, replace(site, prepared=recorded and recorded.prepared), number, recorded).ending()
+
+
+async def _base_of(lane: GatedLane, repo: Repo, target: Target) -> Base:
+    if not target.recorded:
+        return await repo.base(target.branch or lane.base)
+    # A branch may have gone since the run that is replayed.
+    return Base(target.branch or (await repo.base(lane.base)).branch, target.recorded.commit)
+
+
+def _announce(run: RunContext, title: str, text: str) -> None:
+    run.journal.tell("output", title, text)
+    run.options.progress(one_line(title))
 
 
 def _report(run: RunContext, item_id: str, verdict: Verdict) -> None:

@@ -29,8 +29,10 @@ from harness.work.workers.protocol import Assignment, Revising, Unchanged
 
 
 def sent_back(site: Site) -> list[AnyProposal]:
-    ours = (site.lane.name, site.area.repo_name)
-    return [one for one in proposals.pending(site.ledger) if one.request and (one.lane, one.content.repo) == ours]
+    ours = (one for one in proposals.pending(site.ledger) if one.request and one.lane == site.lane.name)
+    # If the lane's base is not a glob, `revise` says of any other base what to do about it.
+    repo, branch = site.area.repo_name, site.area.matched_branch
+    return [one for one in ours if one.content.repo == repo and branch in (None, one.content.base_branch)]
 
 
 async def revise(

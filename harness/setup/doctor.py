@@ -16,8 +16,9 @@ from harness.declaration.lane import GatedLane, Lane, ModelLane
 from harness.declaration.sources import File
 from harness.errors import HarnessError, Refused
 from harness.formats.text import lossy, some
-from harness.gates.area import Checkout, WorkArea
+from harness.gates.area import WorkArea
 from harness.gates.candidate import read_context
+from harness.gates.checkout import Checkout
 from harness.host import git, process
 from harness.host.folder import open_place
 from harness.host.sandbox import working_bwrap

@@ -20,8 +20,8 @@ from harness.run.context import Options, Recorded
 from harness.run.lifecycle import run_lane
 from harness.workspace import Workspace
 
-Case = tuple[str | None, str]
-"""A repo and an item's id."""
+Case = tuple[str | None, str | None, str]
+"""A repo, the branch of it if a glob matched that, and an item's id."""
 
 
 @dataclass
@@ -53,7 +53,7 @@ def _results(ledger: Ledger, run_id: str) -> dict[Case, str | None]:
     has_passed = (ItemStatus.PASSED, ItemStatus.UNCHANGED)
     repo_now = partial(Moves(ledger).repo, runs.rows_of(ledger, run_id)[0].seq)
     return {
-        (repo_now(item.repo), item.id): item.result if item.status in has_passed else None
+        (repo_now(item.repo), item.branch, item.id): item.result if item.status in has_passed else None
         for item in runs.items_of(ledger, run_id)
     }
 
@@ -64,9 +64,10 @@ def _recorded(ledger: Ledger, run: Run, lane: ModelLane) -> list[Recorded]:
     for given in runs.events_of(ledger, run.id, RepoOpened):
         repo = Moves(ledger).repo(runs.rows_of(ledger, run.id)[0].seq, given.repo)
         prepared = files.read(ledger.state.run(run.id) / f"prepared-{given.number}", 1 << 30)
-        items = [item_id for its_repo, item_id in results if its_repo == repo and is_input(item_id)]
+        branch = given.branch if any(its_branch for _, its_branch, _ in results) else None
+        items = [case[2] for case in results if case[:2] == (repo, branch) and is_input(case[2])]
         if items := [WHOLE_REPO] if lane.backlog is Backlog.REPO else items:
-            recorded.append(Recorded(repo, given.commit, items, None if prepared.fault else prepared.data))
+            recorded.append(Recorded(repo, branch, given.commit, items, None if prepared.fault else prepared.data))
     return recorded
 
 
@@ -93,13 +94,14 @@ async def replay(
             error = HarnessError(f"the replay of {old.id} was {new.outcome}: {new.reason}")
             error.outcome = Outcome(new.outcome)
             raise error
-        cases = {(one.repo, path) for one in recorded for path in one.items}
+        cases = {(one.repo, one.branch, path) for one in recorded for path in one.items}
         landed = [proposals.get(ledger, proposal_id) for proposal_id in old.proposals]
         accepted = {
-            (one.content.repo, item.id): item.result
+            case: item.result
             for one in landed
             for item in one.content.items
-            if one.fate_of(item).state is ProposalState.ACCEPTED and (one.content.repo, item.id) in cases
+            if one.fate_of(item).state is ProposalState.ACCEPTED
+            and (case := (one.content.repo, one.content.matched_branch, item.id)) in cases
         }
         before.add(ledger, old, cases, accepted)
         after.add(ledger, new, cases, accepted)

@@ -55,7 +55,7 @@ class Site(Struct, frozen=True):
     async def run(self, label: str, command: Command, keep: int) -> Finished:
         """Run one of the lane's commands on a fresh copy of the base."""
         with self.area.checkout() as checkout:
-            finished = await self.area.run_own(checkout, command, self.scripts, self.lane.budget.command_time, keep)
+            finished = await checkout.run_own(command, self.scripts, self.lane.budget.command_time, keep)
         self.tell("output", f"{label} {finished.status}", finished.output)
         return finished
 

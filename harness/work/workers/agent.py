@@ -7,7 +7,7 @@ from functools import partial
 from harness.declaration.lane import Agent
 from harness.errors import OutOfBudget
 from harness.formats.text import clip, lossy
-from harness.gates.area import Checkout
+from harness.gates.checkout import Checkout
 from harness.gates.verdict import TurnedDown
 from harness.host.process import Finished
 from harness.ledger import proposals

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from harness.declaration.lane import Script
 from harness.errors import Loss, Outcome
-from harness.gates.area import Checkout
+from harness.gates.checkout import Checkout
 from harness.gates.verdict import TurnedDown
 from harness.host.process import Finished
 from harness.policy.items import WorkItem
@@ -62,7 +62,7 @@ class _Try(Try):
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         site = self.context.site
-        finished = await site.area.run_own(self.checkout, self.lane.command, site.scripts, None, KEPT_OUTPUT)
+        finished = await self.checkout.run_own(self.lane.command, site.scripts, None, KEPT_OUTPUT)
         site.tell("output", f"the script {finished.status}", finished.output)
         if finished.code != 0:
             await worktree.keep_unfinished(self.context, self.item, self.checkout)

@@ -7,8 +7,8 @@ from time import monotonic
 
 from harness.errors import HarnessError, Loss
 from harness.formats import patch
-from harness.gates.area import Checkout
 from harness.gates.candidate import Candidate, shown
+from harness.gates.checkout import Checkout
 from harness.gates.judge import FENCE
 from harness.gates.verdict import TurnedDown
 from harness.host.worktree import Unfit
