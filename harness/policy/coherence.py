@@ -127,7 +127,7 @@ def _setup_faults(lane: Document) -> Faults:
     yield from _attempt(("setup", "inputs"), "", partial(globs.matcher, setup["inputs"]))
     outputs = list(map(posixpath.normpath, setup["outputs"]))
     strays = [
-        name for name in outputs if name.startswith("~") or not name.strip("./") or {"..", ".git"} & {*name.split("/")}
+        name for name in outputs if name.startswith(("/", "~")) or name == "." or {"..", ".git"} & {*name.split("/")}
     ]
     for name in strays:
         yield ("setup", "outputs"), f'the output "{name}" is not among the repo\'s files. Give a path such as .venv.'

@@ -81,7 +81,9 @@ def test_each_branch_has_its_environment_and_a_bad_one_stops_no_other(world, mod
     setup = {"command": f"! grep {A} pins.txt && cp pins.txt built", "inputs": ["pins.txt"], "outputs": ["built"]}
     world.gate("ok", "cmp pins.txt built")
     world.agent(theirs, base="*", setup=setup, each={"command": """echo '{"id": "x", "text": "Do it."}'"""})
-    model.script(lambda request: "done" if len(request["messages"]) > 2 else call("write_file", path="src/x", content="x"))
+    model.script(
+        lambda request: "done" if len(request["messages"]) > 2 else call("write_file", path="src/x", content="x")
+    )
     assert f"{A}: setup on {A} exited 1" in world.run("failed")["reason"]
     # The glob would match the proposals' own branches too.
     assert states(world) == {"main": "pending", A: "left_out", B: "pending"}

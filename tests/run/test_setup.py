@@ -81,7 +81,9 @@ def test_setup_never_runs_on_a_models_work(world, model, repo):
 
 def test_outputs_may_be_generated_files_and_lie_at_any_depth(world, repo):
     repo.commit({"a/index.js": "", "fixtures/modules/kept.js": "tracked\n"})
-    world.write({"scripts/build": f"#!/bin/sh\n{BUILD}; mkdir modules a/modules; echo a >a/modules/x; echo v >src/v.py\n"})
+    world.write(
+        {"scripts/build": f"#!/bin/sh\n{BUILD}; mkdir modules a/modules; echo a >a/modules/x; echo v >src/v.py\n"}
+    )
     work = "cat a/modules/x src/v.py fixtures/modules/kept.js > out.txt"
     declare(world, repo, ["scripts/build"], ["./deps/", "modules", "src/*.py"], work)
     assert world.propose()["files"] == ["out.txt"]
