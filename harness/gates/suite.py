@@ -10,8 +10,9 @@ from harness.checks.subject import Problem, Subject
 from harness.declaration.lane import Gate
 from harness.formats.test_results import Result
 from harness.gates import suite_run
-from harness.gates.area import Checkout, WorkArea
+from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
+from harness.gates.checkout import Checkout
 from harness.gates.suite_candidate import CandidateTests
 from harness.gates.suite_reproduce import Reproduction
 from harness.gates.suite_trial import RERUNS_TO_LIST, Trial
