@@ -53,15 +53,14 @@ class Reproduction(Trial):
         verdict, mended = super().verdict(), [test.result.name for test in self._fixed]
         # A subtest says what went wrong, and its parent only that something did.
         parents = {test.result.parent for test in self.shown}
-        telling = [test for test in self.shown if test.result.name not in parents]
-        first, caveats = telling[0], list(verdict.caveats)
+        first, caveats = next(test for test in self.shown if test.result.name not in parents), list(verdict.caveats)
         in_full = f"On the base, {first.result.name} failed:\n{clip(first.result.text, 900)}"
-        in_brief = " ".join(f"On the base, {one_line(one.result.name)} fails: {one.symptom}" for one in telling[:2])
+        in_brief = f"On the base, {one_line(first.result.name)} fails: {first.symptom}"
         if marks := {test.result.name: test.mark for test in self.shown if test.mark}:
             is_strict = all(mark.is_strict for mark in marks.values())
             then = "will fail the suite once it passes" if is_strict else "counts only once its mark is removed"
             caveats.insert(0, f"The bug is not fixed. {some(marks)} is marked as expected to fail, and {then}.")
-        outcome = "With the change it passes." if not marks else "It still fails."
+        outcome = "It still fails." if first.mark else "With the change it passes."
         output = f"{in_full}\n{in_brief} — {outcome} {verdict.output}"
         return verdict._replace(output=output, caveats=caveats, mended=mended)
 

@@ -130,7 +130,7 @@ class Loop(Struct, frozen=True):
             case _:
                 may_go_on = False
         task.is_finished = not may_go_on or task.tries == lane.budget.tries or assignment.allowance.is_spent
-        is_given_up = isinstance(result, TurnedDown) or (isinstance(result, Failed) and result.is_its_own_fault)
+        is_given_up = result.is_its_own_fault if isinstance(result, Failed) else not isinstance(result, Done)
         if task.is_finished and is_given_up and assignment.fallbacks:
             async with self.place():
                 await self._settle_for_less(task)

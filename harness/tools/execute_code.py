@@ -1,3 +1,4 @@
+from harness.formats.test_results import without_colour
 from harness.tools.context import Arguments, Shown, ToolContext, parameters
 
 DESCRIPTION = "Run a shell command at the repo's root. There is no network, and git is read-only."
@@ -6,4 +7,4 @@ PARAMETERS = parameters({"command": "string"})
 
 async def call(context: ToolContext, arguments: Arguments) -> Shown:
     finished = await context.execute(arguments["command"])
-    return Shown(finished.output, "the command's output", f"The command {finished.status}.")
+    return Shown(without_colour(finished.output), "the command's output", f"The command {finished.status}.")

@@ -81,6 +81,15 @@ def test_a_wrong_fix_is_dropped_and_a_hollow_test_is_not_offered(world, model):
     assert repo.blob(proposal["branch"], TESTS).decode() == marked
 
 
+def test_a_model_that_finds_no_bug_is_not_pressed_and_its_reason_is_shown(world, model, repo):
+    add_lane(world, "fix-bugs", repo, budget={"tries": 1}, **PYTEST)
+    world.cli("ask", "fix-bugs", "half(4) is wrong.")
+    model.script("It gives 2, which is right.")
+    world.cli("run", "fix-bugs", code=None)
+    [item] = world.json("items", "fix-bugs")
+    assert (item["state"], len(model.requests)) == ("due", 1) and "which is right" in item["reason"]
+
+
 def test_what_the_person_asks_is_an_instruction_and_the_agent_can_run_the_tests(world, model, repo):
     def run_the_tests(request):
         command = re.search(r"To run the tests: (.*)", request["messages"][1]["content"])[1]

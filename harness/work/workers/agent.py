@@ -6,7 +6,7 @@ from functools import partial
 
 from harness.declaration.lane import Agent
 from harness.errors import OutOfBudget
-from harness.formats.text import clip, lossy
+from harness.formats.text import clip, lossy, one_line
 from harness.gates.candidate import Candidate
 from harness.gates.checkout import Checkout
 from harness.gates.verdict import TurnedDown
@@ -43,9 +43,11 @@ _REPRODUCE = (
     "First add a new test beside the existing ones, in their style. It calls the code and asserts the right behaviour, "
     "so run it and see that it fails because of the bug. Then fix the code, so that it passes.\n"
     "Existing tests cannot be altered, not even by a new row in a table. The test may use no name that only your fix "
-    "adds. If you cannot find the fix, leave the failing test in place and say so."
+    "adds. If you cannot find the fix, leave the failing test in place and say so. "
+    "If the code has no such bug, change nothing and say why."
 )
 _MAX_NOTES = 3
+_LONGEST_EXCUSE = 400
 
 
 class AgentWorker:
@@ -117,7 +119,13 @@ class _Try(Try):
         made = await self._candidate(reply)
         if ran_out and (isinstance(made, TurnedDown) or not made.diff.files):
             raise ran_out
-        return made if isinstance(made, TurnedDown) else Produced(made, reply, ran_out)
+        if isinstance(made, TurnedDown):
+            return made
+        if isinstance(self._assignment.item.goal, Reproduce) and not made.diff.files:
+            # To press a model that finds no bug would only have it make one up.
+            its_words = one_line(self._context.journal.vault.mask(reply), _LONGEST_EXCUSE)
+            return Unchanged(f"the model did not reproduce it, and claims: {its_words}")
+        return Produced(made, reply, ran_out)
 
     @property
     def _may_settle_for_a_test(self) -> bool:
