@@ -18,10 +18,11 @@ Connect = Callable[[], socket.socket]
 def confined(folder: Path, command: Sequence[str | Path], meter: "Meter | None" = None) -> list[str | Path]:
     """With a `meter`, the model is at `URL_INSIDE`."""
     walls = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-    walls += ["--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/run", "--bind", folder, folder, "--chdir", folder]
+    project = Path(__file__).parents[2]
+    walls += ["--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/run", "--ro-bind", project, project]
+    walls += ["--bind", folder, folder, "--chdir", folder]
     if meter:
-        project = Path(__file__).parents[2]
-        walls += ["--ro-bind", project, project, "--bind", meter.path, _SOCKET_INSIDE]
+        walls += ["--bind", meter.path, _SOCKET_INSIDE]
         command = [sys.executable, "-I", __file__, *command]
     return ["bwrap", *walls, "--", *command]
 

@@ -13,14 +13,16 @@ from tests.support.world import Repo, World
 _WITHOUT_OUR_PYTHON = "/usr/bin:/bin:" + os.environ["PATH"]
 
 
-def run_lane(world: World, repo: Repo, name: str, model: Model, seconds: int) -> Mapping[str, Any]:
+def run_lane(
+    world: World, repo: Repo, name: str, model: Model, seconds: int, path: str = _WITHOUT_OUR_PYTHON
+) -> Mapping[str, Any]:
     """Only its time and the room in the queue are not as shipped."""
     tool_calls = "native" if model.has_tool_calls else "json"
     settings = {"model": model.name, "concurrency": model.slots, "tool_calls": tool_calls}
     world.configure(settings, review={"max_pending": 100})
-    world.cli("init", "--lane", name, "--repo", repo.path, env={"PATH": _WITHOUT_OUR_PYTHON})
+    world.cli("init", "--lane", name, "--repo", repo.path, env={"PATH": path})
     lane = yaml.safe_load((world.root / f"lanes/{name}.yaml").read_text())
-    world.lane(name, {**lane, "max_pending": 100, "budget": {**lane["budget"], "time": f"{seconds}s"}})
+    world.lane(name, {**lane, "max_pending": 100, "budget": {**lane.get("budget", {}), "time": f"{seconds}s"}})
     output, _ = world.start("run", name, "--json").communicate()
     return json.loads(output)
 

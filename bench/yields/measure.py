@@ -42,12 +42,9 @@ class Score(NamedTuple):
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("with --yield")
-    add_model_options(group)
     group.add_argument("--rounds", type=int, default=3, help="each has its own order and its own planted faults")
     group.add_argument("--seed", type=int, default=1, help="of the first round")
-    group.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
     group.add_argument("--tasks", choices=_TASKS, default="unseen", help="unseen is both programs and packages")
-    group.add_argument("--tool-calls", action="store_true", help="the model and its server can make real tool calls")
 
 
 def add_model_options(parser: argparse._ActionsContainer) -> None:
@@ -97,7 +94,7 @@ def wait_until_idle(url: str, model: Model) -> None:
 def run(options: argparse.Namespace) -> None:
     model = Model(options.model, options.slots, options.tool_calls)
     rounds = {seed: _TASKS[options.tasks](seed) for seed in range(options.seed, options.seed + options.rounds)}
-    scores: dict[str, list[Score]] = {side: [] for side in options.sides}
+    scores: dict[str, list[Score]] = {side: [] for side in options.sides or SIDES}
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         one_of_each_sort = {task.is_planted: task for task in rounds[options.seed]}.values()

@@ -49,7 +49,7 @@ def planted(seed: int) -> Iterator[Task]:
 
 
 def _as_published(package: Package) -> Task:
-    with tarfile.open(_downloaded(package)) as archive:
+    with tarfile.open(source_archive(f"{package.name}=={package.version}")) as archive:
         files = {
             member.name.partition("/")[2]: archive.extractfile(member).read().decode()
             for member in archive
@@ -62,10 +62,11 @@ def _as_published(package: Package) -> Task:
     return Task(f"{package.name}_package", sources, path, sources[path], _less_a_third(tests), tests, is_planted=True)
 
 
-def _downloaded(package: Package) -> Path:
-    folder = PROJECT / ".cache/packages" / f"{package.name}-{package.version}"
+def source_archive(requirement: str) -> Path:
+    """Return the sdist of `name` or of `name==version`."""
+    folder = PROJECT / ".cache/packages" / requirement.replace("==", "-")
     if not any(folder.glob("*.tar.gz")):
-        wanted = ["--no-deps", "--no-binary", package.name, f"{package.name}=={package.version}"]
+        wanted = ["--no-deps", "--no-binary", requirement.partition("==")[0], requirement]
         subprocess.run([sys.executable, "-m", "pip", "download", "-qq", "--dest", folder, *wanted], check=True)
     return next(folder.glob("*.tar.gz"))
 
