@@ -18,7 +18,9 @@ _STEP = 0.6
 """What is left of a suspicion after one more call."""
 _FAINTEST = 0.01
 # Grammars agree on these words in the types of their nodes.
-_LOGIC = re.compile(r"_operator$|^(binary|unary|if|for|while|index|slice|subscript|augmented|conditional)(_|$)")
+_LOGIC = re.compile(
+    r"_operator$|^(binary|unary|if|for|while|index|slice|subscript|augmented|compound|conditional)(_|$)"
+)
 
 
 class CallSite(NamedTuple):
@@ -38,7 +40,7 @@ def substance(definition: Definition) -> float:
 class CallGraph:
     def __init__(self, codebase: Codebase, files: Sequence[SourceFile]) -> None:
         self._codebase = codebase
-        self.sites = [CallSite(file, one) for file in files for one in file.definitions if not one.is_local]
+        self.sites = [CallSite(file, one) for file in files for one in file.all_definitions if not one.is_local]
         self._by_name: dict[str, list[CallSite]] = {}
         self._members: dict[str, list[CallSite]] = {}
         self._callees: dict[CallSite, Weights] = {}
@@ -90,7 +92,7 @@ class CallGraph:
                 self._callees[site] = dict(self._parts_of(site))
             else:
                 used = self.used_by(one.names, site.file, one.scope)
-                only_passes_on = site.file.path not in self._codebase.sources or substance(one) < 0.6
+                only_passes_on = one.is_test or site.file.path not in self._codebase.sources or substance(one) < 0.6
                 step = 0.9 if only_passes_on else _STEP
                 self._callees[site] = {callee: weight * step for callee, weight in used.items()}
         return self._callees[site]

@@ -43,8 +43,8 @@ class Case:
 
 def cases_in(file: SourceFile) -> Iterator[Case]:
     language = file.language
-    for one in file.definitions:
-        if one.kind is Kind.FUNCTION and not one.is_local and language.cases.is_test_function(one.name):
+    for one in file.all_definitions:
+        if one.kind is Kind.FUNCTION and not one.is_local and language.cases.is_test_function(one.name, one.node):
             yield Case(one.name, one.scope, one.outer, language)
     for node in walk(file.root):
         if (title := language.cases.title_at(node)) is not None:
@@ -109,8 +109,8 @@ def excerpt(failure: Failure, file: SourceFile, case: Case) -> str:
     if statement:
         nodes = lead_up(statement, case)
     else:
-        body = next((node for node in walk(case.node) if case.is_block(node)), case.node)
-        nodes = body.named_children or [body]
+        body = next((node for node in walk(case.node) if case.is_block(node)), None)
+        nodes = (body.named_children or [body]) if body else [case.node]
     parts = []
     for node in nodes:
         text = file.indent_at(node.start_byte) + file.text(node.start_byte, node.end_byte)

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from harness.code.names import Names, names_in
 from harness.languages.protocol import Kind, Syntax
-from harness.languages.trees import is_comment, is_loose_string, text_of, walk
+from harness.languages.trees import is_comment, is_loose_string, last_row, text_of, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +33,22 @@ class Definition:
         parent = self.node.parent
         return parent if parent and parent.type in self.syntax.wrappers else self.node
 
+    @property
+    def container(self) -> Node | None:
+        """The block of methods, or the inline module, that it stands in."""
+        return _container_of(self.outer, self.syntax)
+
+    @cached_property
+    def is_test(self) -> bool:
+        """Whether it is compiled only for tests."""
+        node: Node | None = self.outer
+        while node and not self.syntax.is_test_code(node):
+            node = node.parent
+        return node is not None
+
     @cached_property
     def _first(self) -> Node:
-        first = self.outer
-        while (before := first.prev_sibling) and before.type in self.syntax.decorators:
-            first = before  # Some grammars put a method's decorators beside it.
-        return first
+        return with_decorators(self.outer, self.syntax)
 
     @property
     def start(self) -> int:
@@ -66,15 +76,7 @@ class Definition:
     @cached_property
     def comments(self) -> list[Node]:
         """The comments directly above it, each on a line of its own."""
-        found: list[Node] = []
-        below = self._first
-        while (above := below.prev_named_sibling) and is_comment(above):
-            before = above.prev_named_sibling
-            is_trailing = before is not None and before.end_point.row == above.start_point.row
-            if is_trailing or above.end_point.row != below.start_point.row - 1:
-                break
-            found.insert(0, below := above)
-        return found
+        return comments_above(self._first)
 
     @cached_property
     def names(self) -> Names:
@@ -90,6 +92,29 @@ class Definition:
 
     def holds(self, other: "Definition") -> bool:
         return self.start <= other.start and other.end <= self.end
+
+
+def with_decorators(node: Node, syntax: Syntax) -> Node:
+    """Return the first of a node's decorators, in a grammar that puts them beside it, or else the node."""
+    while (before := node.prev_sibling) and before.type in syntax.decorators:
+        node = before
+    return node
+
+
+def comments_above(below: Node) -> list[Node]:
+    found: list[Node] = []
+    while (above := below.prev_named_sibling) and is_comment(above):
+        before = above.prev_named_sibling
+        is_trailing = before is not None and last_row(before) == above.start_point.row
+        if is_trailing or last_row(above) != below.start_point.row - 1:
+            break
+        found.insert(0, below := above)
+    return found
+
+
+def _container_of(node: Node, syntax: Syntax) -> Node | None:
+    around = node.parent.parent if node.parent else None
+    return around if around and around.type in syntax.containers else None
 
 
 def definitions_in(root: Node, syntax: Syntax) -> Iterator[Definition]:
@@ -120,4 +145,4 @@ def _is_constant(node: Node, parent: Definition | None, syntax: Syntax) -> bool:
         around = around.parent
     if parent:
         return parent.kind is Kind.CLASS and around == parent.body
-    return around is not None and around.parent is None
+    return (around is not None and around.parent is None) or _container_of(node, syntax) is not None

@@ -48,5 +48,9 @@ class Failure:
         return self.language.cases.arguments(self._text)
 
     @cached_property
+    def example(self) -> str:
+        return self.language.cases.example(self._text)
+
+    @cached_property
     def complaint(self) -> list[str]:
         return self.language.cases.complaint(self._text)

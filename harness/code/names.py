@@ -42,6 +42,12 @@ def names_in(root: Node, syntax: Syntax) -> Names:
             owner, member = map(node.child_by_field_name, syntax.accesses[kind])
             names.members.add((text_of(owner) if owner and not owner.child_count else "", text_of(member)))
             not_plain.add(member)
+        elif kind in syntax.unparsed:
+            tokens = node.children
+            for owner, mark, member in zip(tokens, tokens[1:], tokens[2:], strict=False):
+                if mark.type in syntax.unparsed[kind] and member.type in syntax.plain_names:
+                    names.members.add(("" if owner.child_count else text_of(owner), text_of(member)))
+                    not_plain.add(member)
         elif kind in syntax.labels:
             not_plain.add(node.child_by_field_name(syntax.labels[kind]))
         elif kind in syntax.binders:

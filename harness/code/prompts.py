@@ -49,6 +49,8 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt
     approach = _approach(target, code, docs, earlier_tries)
     context = views.context(file, target, 400 * detail)
     around = [f"It uses:\n{fenced(file, context)}"] if context else []
+    if target.scope and target.container:
+        around.insert(0, f"`{target.name}` is in `{views.head_of_container(file, target.container)}`.")
     purpose = [f"What `{target.name}` should do: {docs}"] if docs else []
     if not docs and target.parent and (about := views.docs(file, target.parent).partition("\n\n")[0]):
         purpose = [f"It is part of `{target.parent.name}`: {_start_of(about, 200 * detail)}"]

@@ -33,7 +33,7 @@ class Written:
     def is_member(self) -> bool:
         """Whether it was written to stand in a class."""
         if self.definition.scope:
-            return not self.piece.syntax.methods_stand_apart
+            return not self.piece.syntax.has_receivers
         takes_self = not self.definition.names.bound.isdisjoint(self.piece.syntax.self_names)
         return takes_self and self.definition.function is not None
 

@@ -34,8 +34,13 @@ class SourceFile:
         return self.syntax.parse(self.code)
 
     @cached_property
-    def definitions(self) -> list[Definition]:
+    def all_definitions(self) -> list[Definition]:
         return list(definitions_in(self.root, self.syntax))
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """The definitions that a model may be shown and may replace. Test code inside a source is left out."""
+        return [one for one in self.all_definitions if not one.is_test]
 
     @cached_property
     def imports(self) -> list[Import]:

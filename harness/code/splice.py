@@ -5,7 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from harness.code.definitions import Definition
+from tree_sitter import Node
+
+from harness.code import views
+from harness.code.definitions import Definition, comments_above, with_decorators
 from harness.code.layout import keep_remarks, reindent
 from harness.code.names import names_in
 from harness.code.reply import ReplyCode, Written, code_in
@@ -15,7 +18,7 @@ from harness.languages.protocol import Imports, Kind
 from harness.languages.trees import Edit, is_comment, is_loose_string, line_end, text_of
 
 # A model writes these for a body that it leaves out, in any language.
-_PLACEHOLDER = re.compile(r"pass|\.\.\.|")
+_PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
 
 
 class Flaw(Enum):
@@ -101,7 +104,7 @@ def _require_sound(before: SourceFile, after: SourceFile) -> None:
 
 
 def _is_for(new: Written, target: Target) -> bool:
-    is_bare = not new.scope and not new.piece.syntax.methods_stand_apart
+    is_bare = not new.scope and not new.piece.syntax.has_receivers
     return new.definition.name == target.name and (new.scope == target.scope or is_bare)
 
 
@@ -124,7 +127,7 @@ def _namesake(candidates: list[Definition], new: Written, target: Target | None)
     fitting = [old for old in candidates if old.scope == new.scope and not (new.is_member and not old.scope)]
     if isinstance(target, Definition) and target in candidates and _is_for(new, target) and not fitting:
         return next((old for old in candidates if old.scope == target.scope and _same_role(old, new)), target)
-    if not fitting and not new.scope and not new.piece.syntax.methods_stand_apart:
+    if not fitting and not new.scope and not new.piece.syntax.has_receivers:
         members = [old for old in candidates if new.is_member or old.is_local]
         fitting = [old for old in members if target and old.scope == target.scope] or members
         fitting = fitting or candidates
@@ -139,7 +142,8 @@ def _same_role(old: Definition, new: Written) -> bool:
 
 
 def _may_replace(file: SourceFile, old: Definition, new: Written, target: Target | None) -> bool:
-    if old.kind is not new.definition.kind:
+    is_an_example = old.name == "main" and target is not None and old is not target
+    if old.kind is not new.definition.kind or is_an_example:
         return False
     if old.kind is Kind.FUNCTION:
         body = new.definition.body
@@ -181,6 +185,9 @@ def _replacement(file: SourceFile, old: Definition, written: Written, keeps_docs
         )
     elif _has_own_prefix(old, new):
         old_start, new_start = old.start, new.start
+    if (marker := _visibility(old)) and not _visibility(new) and old_start <= marker.start_byte:
+        piece = piece.edited([Edit(new.node.start_byte, new.node.start_byte, f"{text_of(marker)} ")])
+        new_end += len(piece.code) - len(written.piece.code)
     text = _placed(file, piece, new_start, new_end, file.indent_at(old_start))
     if old.docstring and (keeps_docs or not new.docstring):
         text = _with_docstring(file, old, text)
@@ -189,8 +196,12 @@ def _replacement(file: SourceFile, old: Definition, written: Written, keeps_docs
     elif new.comments:
         indent, first = file.indent_at(old.start), old.comments[0].start_byte if old.comments else old.start
         comments = _placed(file, piece, new.comments[0].start_byte, new.comments[-1].end_byte, indent)
-        return Edit(first, old_end, f"{comments}\n{indent}{file.code[old.start : old_start].decode()}{text}")
+        return Edit(first, old_end, f"{comments.rstrip()}\n{indent}{file.code[old.start : old_start].decode()}{text}")
     return Edit(old_start, old_end, text)
+
+
+def _visibility(one: Definition) -> Node | None:
+    return next((word for word in one.node.children[:1] if word.type in one.syntax.exports), None)
 
 
 def _placed(file: SourceFile, piece: SourceFile, start: int, end: int, indent: str) -> str:
@@ -253,22 +264,51 @@ def _helper_edit(file: SourceFile, helper: Written, user: Definition | None) -> 
         return _addition(file, helper, Missing(helper.definition.name, scope), is_exported=False)
     while user.parent:
         user = user.parent
-    start = file.line_start(user.comments[0].start_byte if user.comments else user.start)
-    indent = file.indent_at(user.start)
+    start = _line_above(file, user.container if user.scope and user.container else user.outer)
+    indent = file.indent_at(start)
     return Edit(start, start, indent + _whole(file, helper, indent) + _gap(file, indent))
 
 
+def _line_above(file: SourceFile, node: Node) -> int:
+    """Return the start of the line on which a node begins, with its decorators and comments."""
+    first = with_decorators(node, file.syntax)
+    return file.line_start([*comments_above(first), first][0].start_byte)
+
+
 def _addition(file: SourceFile, new: Written, target: Missing, is_exported: bool = True) -> Edit:
-    """Put a new definition after the last member of its class, or else at the end of the file."""
-    members = [one for one in file.definitions if one.parent and one.scope == target.scope]
+    """Put a new definition after the last member of its class, or else after the file's other code."""
+    members = [one for one in file.definitions if one.scope == target.scope and _can_stand_beside(one, new.definition)]
     if members:
         indent, end = file.indent_at(members[-1].start), line_end(file.code, members[-1].end)
         return Edit(end, end, _gap(file, indent) + indent + _whole(file, new, indent))
     text = _whole(file, new, "")
-    if is_exported:
+    if target.scope and (container := new.definition.container):
+        head, indent = views.head_of_container(new.piece, container), file.indent_unit
+        text = f"{head} {{\n{indent}{_whole(file, new, indent)}\n}}"
+    elif target.scope and file.syntax.containers:
+        text = file.syntax.forms(text, target.scope[-1])[-1]
+    elif is_exported:
         text = file.language.imports.exported(text, target.name, file.code)
-    end = len(file.code.rstrip())
+    end = _end_of_code(file)
     return Edit(end, end, _gap(file, "") + text if end else text + "\n")
+
+
+def _can_stand_beside(member: Definition, new: Definition) -> bool:
+    """Return whether a member's class, or its block of methods, can take a new one. A block may be for one trait."""
+    if not (member.scope and member.container):
+        return member.parent is not None
+    return member.syntax.role(member.container) == (new.syntax.role(new.container) if new.container else "")
+
+
+def _end_of_code(file: SourceFile) -> int:
+    """Return where a file's code ends, before any tests that close it."""
+    end = len(file.code)
+    for node in reversed(file.root.named_children):
+        if node.start_byte < end:
+            if not file.syntax.is_test_code(node):
+                break
+            end = _line_above(file, node)
+    return len(file.code[:end].rstrip())
 
 
 def _whole(file: SourceFile, new: Written, indent: str) -> str:
@@ -288,6 +328,8 @@ def _with_imports(before: SourceFile, file: SourceFile, code: ReplyCode, users: 
     old = names_in(before.root, file.syntax)
     owners = {name for one in users for name in one.definition.names.owners}
     offered = {one.name: one for one in code.imports if not imports.is_of_itself(one, file.path)}
+    called = {name for one in users for name in one.definition.names.all}
+    free |= {name for name, one in offered.items() if not called.isdisjoint(one.provides)} - file.global_names
     for name in sorted(free):
         is_forgotten = name in owners and name not in old.bound and "*" not in file.global_names
         if new := offered.get(name) or (imports.standard(name) if is_forgotten else None):

@@ -60,11 +60,11 @@ def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]
     seeds = _seeds(codebase, language, test_path, list(failed), fixtures)
     # A test may load its subject in a way that no import shows.
     files = codebase.reached(test, seeds) or codebase.reached(None, sorted(codebase.sources)[:MOST_FILES])
-    graph = CallGraph(codebase, [*files, *filter(None, [test, *fixtures])])
+    graph = CallGraph(codebase, list(dict.fromkeys([*files, *filter(None, [test, *fixtures])])))
 
     def evidence(failure: Failure, site: CallSite | None = None) -> ShownFailure:
         case = failed[failure]
-        lines = [*failure.arguments, excerpt(failure, test, case)] if test and case else []
+        lines = [*failure.arguments, excerpt(failure, test, case)] if test and case else [failure.example]
         line = next((line for one, line in _frames(codebase, test_path, failure) if one == site), 0)
         raised_at = site.file.text().split("\n")[line - 1].strip() if site and line else ""
         return ShownFailure("\n".join(lines), failure.complaint, raised_at)
@@ -96,7 +96,8 @@ def _seeds(
     traced = [codebase.locate(place.path, test_path) for failure in failures for place in failure.places]
     namesakes = codebase.named(language.cases.affixes.sub("", posixpath.basename(module_of(test_path))))
     imported = [path for file in fixtures for one in file.imports for path in codebase.imported(file, one)]
-    return [*filter(None, traced), *(namesakes if len(namesakes) == 1 else ()), *imported]
+    itself = [test_path] if test_path in codebase.sources else []
+    return [*itself, *filter(None, traced), *(namesakes if len(namesakes) == 1 else ()), *imported]
 
 
 def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tuple[CallSite, int]]:
@@ -137,6 +138,9 @@ def _blamed(
             is_aside = statement and not is_named and site.file.path in codebase.sources
             is_in_title = _letters(site.definition.name) in title
             start[site] = weight * (0.3 if is_aside else 1) * (1 if is_in_title else 0.7)
+    elif test and failure.example:
+        named = graph.used_by(names_in(test.syntax.parse(failure.example.encode()), test.syntax), test)
+        start = {site: weight * (1 if site.definition.name in failure.test else 0.7) for site, weight in named.items()}
     elif test:
         start = {site: weight / 2 for site, weight in graph.used_by(names_in(test.root, test.syntax), test).items()}
     for depth, (site, _) in enumerate(_frames(codebase, test_path, failure)):
@@ -168,12 +172,13 @@ def _scores(failing: Sequence[Weights], passing: Sequence[Weights]) -> Weights:
 
 def _is_mendable(codebase: Codebase, site: CallSite) -> bool:
     one = site.definition
-    if site.file.path not in codebase.sources:
+    if one.is_test or site.file.path not in codebase.sources:
         return False
     if one.kind is Kind.CLASS:  # Its methods are suspects, one by one.
         is_data = not any(part.parent is one and part.kind is Kind.FUNCTION for part in site.file.definitions)
         return is_data and site.file.syntax.classes_hold_values
-    return one.name not in site.file.global_names or all(one.name != source.name for source in site.file.imports)
+    imported = site.file.language.imports.read(site.file.root)
+    return bool(one.scope) or all(one.name != source.name for source in imported)
 
 
 def _missing(
@@ -186,7 +191,7 @@ def _missing(
         return None
     if absent.owner:
         owners = [site for site in graph.named(absent.owner) if site.file.path in codebase.sources]
-        is_called = re.search(rf"\.{absent.name}\(", test.text())
+        is_called = re.search(rf"[.:]{absent.name}\(", test.text())
         return (owners[0].file, Missing(absent.name, (absent.owner,))) if owners and is_called else None
     owners_used = {owner for owner, member in names.members if member == absent.name}
     sources += [one for one in test.imports if one.name in owners_used]

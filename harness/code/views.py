@@ -3,6 +3,8 @@
 import inspect
 import re
 
+from tree_sitter import Node
+
 from harness.code.definitions import Definition
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
@@ -33,12 +35,17 @@ def head(file: SourceFile, one: Definition) -> str:
     return _dedented(file, one, file.text(one.start, body.start_byte if body else one.end).rstrip())
 
 
+def head_of_container(file: SourceFile, container: Node) -> str:
+    """Return what opens a block of methods, such as `impl<T> Display for Cart<T>`, on one line."""
+    return " ".join(file.text(container.start_byte, container.children[-1].start_byte).split())
+
+
 def docs(file: SourceFile, one: Definition) -> str:
     """Return a definition's own docs, or else those of a module that holds little else."""
     if one.docstring:
         return _unquoted(text_of(one.docstring))
     if one.comments:
-        lines = "\n".join(map(text_of, one.comments)).splitlines()
+        lines = [line for comment in one.comments for line in text_of(comment).splitlines()]
         return "\n".join(file.syntax.comment_marks.sub("", line) for line in lines).strip()
     if one.parent:
         return ""
@@ -52,7 +59,8 @@ def context(file: SourceFile, one: Definition, limit: int) -> str:
     makers = file.syntax.constructors[:1]
     parts = []
     for other in file.definitions:
-        is_used = not other.scope and other.name in one.names.free and other.kind is not Kind.FUNCTION
+        is_named = other.name in one.names.free or (other.name,) == one.scope
+        is_used = not other.scope and is_named and other.kind is not Kind.FUNCTION
         is_maker = bool(one.scope) and other.scope == one.scope and other.name in makers
         if (is_used or is_maker) and not other.holds(one):
             text = without_docs(file, other)

@@ -1,6 +1,6 @@
 """Run the tests on one candidate, under the limits that its base has shown to be fair."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from harness.gates import suite_run
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
 from harness.gates.suite_run import PROBE_LOG, Edits
-from harness.languages import is_test_path, language_of
+from harness.languages import has_test_code, is_test_path, language_of
 from harness.languages.protocol import PLANTED
 from harness.languages.runner import Selection
 from harness.policy.fence import ABSENT, SUBMODULE, Diff
@@ -59,17 +59,21 @@ class CandidateTests(Struct, frozen=True):
         blobs = {path: found[0] for path, found in entries if found}
         return dict(zip(blobs, await git.read(list(blobs.values())), strict=True))
 
-    async def with_planted_failures(self, selection: Selection) -> dict[str, bytes]:
-        """Return the selected test files, each with tests at its end that must fail."""
+    async def with_planted_failures(self, selection: Selection, probed: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Return the selected files that hold tests, each with tests at its end that must fail, and with its probes."""
         reported = {one.file for one in self.base.results.values() if one.file}
-        paths = filter(is_test_path, selection.files or reported or await self.area.files())
+        paths = selection.files or reported or filter(is_test_path, await self.area.files())
         languages = {path: language for path in paths if (language := language_of(path))}
         sources = await self.read(languages)
-        additions = {path: languages[path].planted_failures(source) for path, source in sources.items()}
-        return {path: sources[path] + tests for path, tests in additions.items() if tests}
+        additions = {
+            path: languages[path].planted_failures(source)
+            for path, source in sources.items()
+            if is_test_path(path) or has_test_code(path, source)
+        }
+        return {path: probed.get(path, sources[path]) + tests for path, tests in additions.items() if tests}
 
     async def run_planted(self, selection: Selection) -> dict[str, Status]:
-        return planted_outcomes(await self.run(selection, await self.with_planted_failures(selection)))
+        return planted_outcomes(await self.run(selection, await self.with_planted_failures(selection, {})))
 
 
 def planted_outcomes(run: SuiteRun) -> dict[str, Status]:

@@ -13,6 +13,7 @@ from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.suite_candidate import CandidateTests, planted_outcomes
 from harness.gates.suite_run import Edits
 from harness.gates.verdict import Verdict
+from harness.languages import has_test_code
 from harness.languages.runner import Selection
 from harness.policy import test_rules
 from harness.policy.goals import AllPass, Mend
@@ -120,10 +121,10 @@ class Trial:
     async def _embedded_tests(self) -> list[str]:
         """`writes` can protect a test file, but not a doctest in a source that may be changed."""
         ran = {one.file for one in self._base.results.values()}
-        rewritten = self._change.rewritten_examples()
+        rewritten = self._change.rewritten_tests()
         if not self._to_mend:  # A task may be to correct an example that no runner reads.
-            rewritten = [(path, owner) for path, owner in rewritten if not ran.isdisjoint((path, ""))]
-        return [f"{path}: the examples of {owner} are tests. Put them back as they were." for path, owner in rewritten]
+            rewritten = [one for one in rewritten if not (one.is_example and ran.isdisjoint((one.path, "")))]
+        return list(map(str, rewritten))
 
     async def _tests_in_documents(self) -> list[str]:
         """The tests of a changed document, such as the doctests of a README, must pass as the base has them."""
@@ -177,7 +178,7 @@ class Trial:
         """Make one cheap run with probes and with planted failures."""
         if (selection := self._near_the_change()) is None:
             return
-        planted = await self._tests.with_planted_failures(selection)
+        planted = await self._tests.with_planted_failures(selection, self._change.probed)
         if edits := {**self._change.probed, **planted}:
             run = await self._tests.run(selection._replace(stop_on=self._must_pass), edits)
             is_sound = not (run.fault or run.may_have_stopped or self._newly_unloadable(run))
@@ -265,6 +266,9 @@ class Trial:
     async def _unreported(self) -> list[str]:
         for failure in (one for one in self._to_mend if one.is_stand_in and one.file):
             source = lossy((await self._tests.read([failure.file])).get(failure.file, b""))
+            has_run = any(one.file == failure.file for one in self._whole.results.values())
+            if not has_run and has_test_code(failure.file, source.encode()):
+                return [f"{failure.file}: its tests did not run. Do not remove, rename or skip tests."]
             if missing := reports.unreported_methods(failure, source, self._whole.results):
                 return [f"{failure.file}: {some(missing)} did not run, and a skip is no pass."]
         return []

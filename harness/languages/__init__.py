@@ -7,8 +7,9 @@ from harness.languages.go import Go
 from harness.languages.javascript import JavaScript
 from harness.languages.protocol import Language
 from harness.languages.python import Python
+from harness.languages.rust import Rust
 
-LANGUAGES: tuple[Language, ...] = (Python(), Go(), JavaScript())
+LANGUAGES: tuple[Language, ...] = (Python(), Go(), JavaScript(), Rust())
 BY_SUFFIX = {suffix: language.dialect(suffix) for language in LANGUAGES for suffix in language.suffixes}
 RUNNERS = {name: runner for language in LANGUAGES for name, runner in language.runners.items()}
 LINTS = [language.lints for language in LANGUAGES if language.lints]
@@ -31,3 +32,9 @@ def is_test_path(path: str) -> bool:
     language = language_of(path)
     globs = language.test_globs if language else _OTHER_TEST_GLOBS
     return any(fnmatchcase(f"/{path}" if "/" in glob else posixpath.basename(path), glob) for glob in globs)
+
+
+def has_test_code(path: str, code: bytes) -> bool:
+    """Return whether a source has tests of its own, as Rust's often do."""
+    language = language_of(path)
+    return language is not None and language.syntax.has_test_code(code)

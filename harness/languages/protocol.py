@@ -81,15 +81,20 @@ class Syntax(Protocol):
     """Data, in which no definition is looked for."""
     holders: Collection[str]
     """Statements that count as part of a definition, if they hold only that one."""
+    containers: Collection[str]
+    """Nodes whose body holds definitions though they are none themselves, such as a block of methods for a type."""
     wrappers: Collection[str]
     """Nodes that put decorators or an export around a definition."""
     exports: Collection[str]
+    """Nodes that make a definition public, from around it or as its first word."""
     decorators: Collection[str]
     interchangeable: Collection[str]
     """Forms of a definition of which any one can stand where another stood."""
     plain_names: Collection[str]
     accesses: Mapping[str, tuple[str, str]]
     """Nodes of the form `owner.member`, with the fields that hold the two."""
+    unparsed: Mapping[str, Collection[str]]
+    """Nodes that are only a row of tokens, as a macro's arguments are, with the marks that precede a member."""
     labels: Mapping[str, str]
     """Nodes with a field whose name is no variable's, such as a keyword argument's."""
     binders: Mapping[str, str]
@@ -98,6 +103,11 @@ class Syntax(Protocol):
 
     def parse(self, code: bytes) -> Node:
         return parser(self.grammar).parse(code).root_node
+
+    @property
+    def has_receivers(self) -> bool:
+        """Whether a method names its own type, so that a function which names none cannot be a method."""
+        return self.methods_stand_apart and not self.containers
 
     @abstractmethod
     def is_valid(self, code: bytes) -> bool: ...
@@ -111,6 +121,13 @@ class Syntax(Protocol):
     @abstractmethod
     def role(self, definition: Node) -> str:
         """Return what tells a definition from others of its name, such as a getter from a setter."""
+
+    def is_test_code(self, node: Node) -> bool:
+        """Return whether a node is compiled only for tests. A language that has such code says so."""
+        return False
+
+    def has_test_code(self, code: bytes) -> bool:
+        return False
 
     @abstractmethod
     def bound_by(self, target: Node) -> list[str]:
@@ -155,6 +172,8 @@ class Import(NamedTuple):
     text: str
     """What `Imports.add` needs in order to import only this."""
     node: Node | None = None
+    provides: Collection[str] = ()
+    """The methods that need it, though their callers never name it."""
 
 
 class Sources(Protocol):
@@ -228,7 +247,7 @@ class Cases(Protocol):
     """Patterns for a missing `name` in a failure. They may also have the groups `module` and `owner`."""
 
     @abstractmethod
-    def is_test_function(self, name: str) -> bool: ...
+    def is_test_function(self, name: str, node: Node) -> bool: ...
 
     @abstractmethod
     def title_at(self, node: Node) -> str | None:
@@ -253,6 +272,10 @@ class Cases(Protocol):
     def arguments(self, output: str) -> list[str]:
         """Return the lines that say what a parametrised test was given."""
 
+    def example(self, output: str) -> str:
+        """Return the code of a failed example in the docs, if the runner's output has it whole."""
+        return ""
+
     @abstractmethod
     def complaint(self, output: str) -> list[str]:
         """Return what went wrong, without the stack or the runner's own lines."""
@@ -262,6 +285,8 @@ class EmbeddedTest(NamedTuple):
     source: str
     want: str
     options: tuple[tuple[int, bool], ...]
+    is_example: bool = True
+    """An example is a test only if the suite runs it. Code that is compiled only for tests always is one."""
 
 
 class Probed(NamedTuple):

@@ -52,6 +52,11 @@ def is_comment(node: Node) -> bool:
     return node.type.endswith("comment")
 
 
+def last_row(node: Node) -> int:
+    """Return the row on which a node ends. Some comments take in their line's end."""
+    return node.end_point.row - (node.end_point.column == 0)
+
+
 def is_loose_string(node: Node) -> bool:
     """Return whether a statement is only a string, as a docstring or a directive is."""
     return node.type == "expression_statement" and [child.type for child in node.named_children] == ["string"]

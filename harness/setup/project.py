@@ -13,7 +13,7 @@ from harness.formats.text import lossy
 from harness.host import process, sandbox
 from harness.host.mounts import is_ignored, is_system
 from harness.host.repo import open_repo
-from harness.languages import LANGUAGES, is_test_path
+from harness.languages import LANGUAGES, has_test_code, is_test_path
 from harness.languages.protocol import Language
 from harness.languages.toolchain import Project
 from harness.policy import globs
@@ -35,7 +35,9 @@ class Survey(Project):
 
     @property
     def has_tests(self) -> bool:
-        return any(map(is_test_path, self.code))
+        return any(map(is_test_path, self.code)) or any(
+            has_test_code(name, self.read(name).encode()) for name in self.code
+        )
 
     @property
     def code(self) -> list[str]:

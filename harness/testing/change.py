@@ -25,6 +25,17 @@ class ChangedFile(NamedTuple):
         return language.meaning(self.before) == language.meaning(self.after)
 
 
+class Rewritten(NamedTuple):
+    path: str
+    owner: str
+    is_example: bool
+
+    def __str__(self) -> str:
+        if self.is_example:
+            return f"{self.path}: the examples of {self.owner} are tests. Put them back as they were."
+        return f"{self.path}: {self.owner} is test code. Put it back as it was, and redefine no name that it uses."
+
+
 class SourceChange:
     def __init__(self, files: Sequence[ChangedFile], probe_log: str) -> None:
         self._files, self._probe_log = files, probe_log
@@ -63,15 +74,15 @@ class SourceChange:
         others = (file for file in self._files if not (language_of(file.path) or is_test_path(file.path)))
         return {file.path: file.before for file in others}
 
-    def rewritten_examples(self) -> list[tuple[str, str]]:
-        """Return the file and the owner of each test inside a source, such as a doctest, that is not as it was."""
+    def rewritten_tests(self) -> list[Rewritten]:
+        """Return each test inside a source, such as a doctest, that is not as it was."""
         rewritten = []
         for file in self._files:
             if (language := language_of(file.path)) and file.before and not is_test_path(file.path):
                 now = language.embedded_tests(file.after or b"")
                 for owner, examples in language.embedded_tests(file.before).items():
                     if list(now.get(owner, ())[: len(examples)]) != list(examples):
-                        rewritten.append((file.path, owner))
+                        rewritten.append(Rewritten(file.path, owner, all(one.is_example for one in examples)))
         return rewritten
 
     def may_reach_the_assertions(self) -> bool:
@@ -89,7 +100,7 @@ class SourceChange:
             yield "Only comments or layout changed, so the tests show nothing about this change."
             return
         altered = [path for path, before in self.original_tests.items() if before is not None]
-        if altered := sorted({*altered, *(path for path, _ in self.rewritten_examples())}):
+        if altered := sorted({*altered, *(one.path for one in self.rewritten_tests())}):
             yield f"It changes tests that judge it: {some(altered)}."
         if hit is not None and (missed := self.probes.difference(hit)):
             unrun = sorted(

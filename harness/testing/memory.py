@@ -70,12 +70,16 @@ class Memory(Struct, frozen=True):
             await _copy(cache, self.folder / "cache")
 
     async def restore_cache(self, cache: Path) -> None:
+        """Bring back each compiler's folder that `cache` lacks. A mix of two builds could pass for a fresh one."""
         async with locks.held(self.folder / "lock"):
-            await _copy(self.folder / "cache", cache)
+            cache.mkdir(exist_ok=True)
+            for kept in (self.folder / "cache").glob("*"):
+                if not (kept.is_symlink() or os.path.lexists(cache / kept.name)):
+                    await _copy(kept, cache / kept.name)
 
 
 async def _copy(source: Path, target: Path) -> None:
-    if source.is_dir():  # cp follows no link that a sandbox has left.
+    if source.exists():  # cp follows no link that a sandbox has left.
         await process.system("/bin/cp", "-anT", "--reflink=auto", "--", source, target, timeout=600)
 
 

@@ -11,9 +11,10 @@ from tests.support.world import PROJECT
 
 TESTS = """test_cart.py shop/cart_test.py shop/tests.py conftest.py src/shop/tests/util.py test/util.py cart_test.go
 test/cart.js src/cart_test.js src/cart.test.ts a/cart.spec.tsx a/__tests__/cart.js packages/a/test/cart.mjs test.js
-src/CartTest.java spec/cart_spec.rb tests/prices.json"""
+src/CartTest.java spec/cart_spec.rb tests/prices.json tests/cart.rs src/cart/tests.rs"""
 SOURCES = """contest.py latest.py django/test/client.py shop/testing.py commands/test.py pkg/testing/x.go test/e2e/x.go
-src/latest.js src/contest.ts packages/test-utils/index.js src/testing/a.ts src/Latest.java README.md"""
+src/latest.js src/contest.ts packages/test-utils/index.js src/testing/a.ts src/Latest.java README.md
+src/commands/test.rs"""
 
 HOMES = [type(language).__module__.rpartition(".")[2] for language in LANGUAGES]
 NAMES = "|".join({name for one in BY_SUFFIX.values() for name in (one.name, one.toolchain.name)})
@@ -33,7 +34,7 @@ def test_each_dialect_has_its_own_grammar():
     cast, element = b"const a = <number>b;\n", b"const a = <b>c</b>;\n"
     parses = {path: [language_of(path).syntax.is_valid(code) for code in (cast, element)] for path in ("a.ts", "a.tsx")}
     assert parses == {"a.ts": [True, False], "a.tsx": [False, True]}
-    assert language_of("a.rs") is None and language_of("py") is None
+    assert language_of("a.rb") is None and language_of("py") is None
 
 
 def test_no_module_outside_a_home_asks_which_language_it_has():

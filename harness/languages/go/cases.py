@@ -22,7 +22,7 @@ class GoCases(Cases):
         r"type \*?(?:\w+\.)?(?P<owner>\w+) has no field or method (?P<name>\w+)",
     )
 
-    def is_test_function(self, name: str) -> bool:
+    def is_test_function(self, name: str, node: Node) -> bool:
         return name.startswith(("Test", "test", "Example", "Fuzz"))
 
     def title_at(self, node: Node) -> str | None:

@@ -60,12 +60,14 @@ class GoSyntax(Syntax):
     blocks = ("block", "statement_list")
     literals = ("literal_value",)
     holders = ("type_declaration", "const_declaration", "var_declaration", "var_spec_list")
+    containers = ()
     wrappers = ()
     exports = ()
     decorators = ()
     interchangeable = ()
     plain_names = ("identifier", "type_identifier", "package_identifier")
     accesses = {"selector_expression": ("operand", "field"), "qualified_type": ("package", "name")}
+    unparsed = {}
     labels = {}
     binders = _BINDERS
     parameter_lists = ()

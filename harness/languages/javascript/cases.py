@@ -21,7 +21,7 @@ class ScriptCases(Cases):
         r"\b(?P<name>\w+)\)? is not a (?:function|constructor)",
     )
 
-    def is_test_function(self, name: str) -> bool:
+    def is_test_function(self, name: str, node: Node) -> bool:
         return False
 
     def title_at(self, node: Node) -> str | None:

@@ -89,6 +89,7 @@ class ScriptSyntax(Syntax):
     blocks = ("statement_block",)
     literals = strings
     holders = ("expression_statement", "lexical_declaration", "variable_declaration")
+    containers = ()
     wrappers = exports = ("export_statement",)
     decorators = ("decorator",)
     interchangeable = (
@@ -97,6 +98,7 @@ class ScriptSyntax(Syntax):
     )
     plain_names = ("identifier", "type_identifier", "shorthand_property_identifier")
     accesses = {"member_expression": ("object", "property")}
+    unparsed = {}
     labels = {}
     binders = _BINDERS
     parameter_lists = ("formal_parameters",)

@@ -25,7 +25,7 @@ class PythonCases(Cases):
         r"name '(?P<name>\w+)' is not defined",
     )
 
-    def is_test_function(self, name: str) -> bool:
+    def is_test_function(self, name: str, node: Node) -> bool:
         return name.startswith(("test", "Test"))
 
     def title_at(self, node: Node) -> str | None:

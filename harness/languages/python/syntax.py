@@ -82,12 +82,14 @@ class PythonSyntax(Syntax):
     blocks = ("block",)
     literals = ("string", "dictionary")
     holders = ("expression_statement",)
+    containers = ()
     wrappers = ("decorated_definition",)
     exports = ()
     decorators = ("decorator",)
     interchangeable = ()
     plain_names = ("identifier",)
     accesses = {"attribute": ("object", "attribute")}
+    unparsed = {}
     labels = {"keyword_argument": "name"}
     binders = _BINDERS
     parameter_lists = ("parameters", "lambda_parameters", "typed_parameter")
