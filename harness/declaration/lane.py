@@ -89,7 +89,9 @@ class Setup(Struct, frozen=True):
     inputs: tuple[str, ...]
     """These globs name the files that decide what it builds."""
     outputs: tuple[str, ...]
-    """These files and folders, from the repo's root, are kept and mounted."""
+    """These globs name the files and folders that are kept and mounted."""
+    scripts: Mapping[str, File] = {}
+    """The programs in the workspace's `scripts/` that the command names."""
 
 
 class Landing(StrEnum):
@@ -98,7 +100,7 @@ class Landing(StrEnum):
 
 
 class Backlog(StrEnum):
-    """Where a lane's items come from. The last five are the keys of `each`."""
+    """Where a lane's items come from. Those after the first three are the keys of `each`."""
 
     REPO = "repo"
     FILES = "files"
@@ -107,13 +109,14 @@ class Backlog(StrEnum):
     FINDINGS = "findings"
     COMMAND = "command"
     CHECKLIST = "checklist"
+    ACCEPTED = "accepted"
     ASKED = "asked"
 
 
 class Each(Struct, frozen=True):
     backlog: Backlog
     argument: Any
-    """The gate's name, the command or the file."""
+    """The name of the gate or the lane, the command, or the file."""
     takes_requests: bool
     """What the person asks for is an item too, and comes first."""
 
@@ -198,6 +201,8 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     context: tuple[str, ...] = ()
     prepare: Command | None = None
     only_when_gates_fail: bool = False
+    reproduces_bugs: bool = False
+    """Each of its tasks is a bug report, which a new test must show."""
     output: str = ""
     """This template names each output. It is empty where the worker chooses what to write."""
     format: str = "text"
@@ -243,7 +248,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
     @property
     def needs_sandbox(self) -> bool:
-        return bool(self.commands) or any(gate.runs_in_sandbox for gate in self.gates)
+        return bool(self.commands or self.setup) or any(gate.runs_in_sandbox for gate in self.gates)
 
 
 class Script(GatedLane, frozen=True, kw_only=True):
