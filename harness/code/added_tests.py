@@ -69,7 +69,7 @@ def _imported(file: SourceFile) -> dict[str, tuple[str, str]]:
 def _parts(file: SourceFile) -> dict[str, list[list[str]]]:
     """Return the normal form of each test, helper and constant, by name. A class or a group may gain tests."""
     names = {case.node: name_of(case) for case in cases_in(file)}
-    for one in file.definitions:
+    for one in file.all_definitions:
         # What a group's callback defines is its own, and the next group may well use the same name.
         is_in_a_group = not one.scope and one.outer.parent is not None and one.outer.parent.type in file.syntax.blocks
         if one.kind is not Kind.CLASS and not (one.is_local or is_in_a_group):

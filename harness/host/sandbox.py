@@ -25,6 +25,8 @@ _HOME, _CACHE, _DOWNLOADS = OWN / "home", OWN / "cache", OWN / "downloads"
 ROOT_WITHOUT_REPO = Path("/work")
 PATH = "/usr/local/bin:/usr/bin:/bin"
 MAX_TEMPORARY_BYTES = 1 << 30
+_LARGEST_COPY = 1 << 20
+"""A command gets its own copy of a mounted file up to this size, since a tool may update an ignored lockfile."""
 
 _NO_NETWORK = "--unshare-net"
 ISOLATION = (
@@ -117,7 +119,13 @@ class Sandbox(Struct, frozen=True):
         for inside, source in sorted({".git": git_dir, **self.mounts.in_tree}.items()):
             _make_mount_point(worktree.path, inside, source.is_dir())
             place = self.root / inside
-            binds += (layering if place in layers else Layering.NONE).bind(source, place)
+            if source.is_file() and source.stat().st_size <= _LARGEST_COPY:
+                copy = worktree.path.with_name("mounted") / inside
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.unlink(missing_ok=True)
+                binds += ["--bind" if writable else "--ro-bind", str(shutil.copy2(source, copy)), str(place)]
+            else:
+                binds += (layering if place in layers else Layering.NONE).bind(source, place)
         hosts = worktree.path.with_name("hosts")
         hosts.write_text(_HOSTS)
         if not self.installs_in:

@@ -140,6 +140,43 @@ end: // ran
 
 func fallen() { panic(1) } // idle
 """
+RUST = """//! Docs.
+#![deny(warnings)]
+use std::fmt::Debug;
+
+const fn known() -> u8 {
+    1
+}
+
+/// Docs.
+#[inline]
+fn branches(x: u8) -> impl Debug { // ran
+    let twice = |n: u8| 2 * n; // ran
+    let _never = || x; // idle
+    #[cfg(windows)]
+    println!("no"); // idle
+    if x > 1 { // ran
+        return 0; // idle
+    } else if x == 1 { // ran
+        println!("{}", inner::one()); // ran
+    } else { // idle
+        unreachable!() // idle
+    }
+    match x { // ran
+        0 => 1, // idle
+        _ => twice(x), // ran
+    }
+}
+
+mod inner {
+    pub fn one() -> u8 { 1 } // ran
+}
+
+fn main() { // ran
+    println!("{:?} {}", branches(known()), line!()); // ran
+}
+"""
+RUSTC = 'rustc -o "$0.out" "$0" && "$0.out"'
 SCRIPT = """#!/usr/bin/env node
 'use strict'
 const table = { // ran
@@ -232,6 +269,7 @@ def output(command, path, code):
         pytest.param("a.py", PYTHON, [sys.executable], id="python"),
         pytest.param("a.py", PYTHON.replace("\n", "\r\n"), [sys.executable], id="crlf"),
         pytest.param("a.go", GO, ["go", "run"], marks=pytest.mark.live, id="go"),
+        pytest.param("a.rs", RUST, ["sh", "-c", RUSTC], marks=pytest.mark.live, id="rust"),
         pytest.param("a.cjs", SCRIPT, ["node"], marks=pytest.mark.live, id="commonjs"),
         pytest.param("a.mjs", SCRIPT, ["node"], marks=pytest.mark.live, id="module"),
     ],
@@ -248,7 +286,7 @@ def test_a_probe_fires_once_if_its_line_runs_and_changes_nothing_else(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("name", "source"), [("a.py", PYTHON), ("a.go", GO), ("a.js", SCRIPT), ("a.tsx", SCRIPT), ("a.ts", TYPESCRIPT)]
+    ("name", "source"), [("a.py", PYTHON), ("a.go", GO), ("a.js", SCRIPT), ("a.tsx", SCRIPT), ("a.ts", TYPESCRIPT), ("a.rs", RUST)]
 )
 def test_each_line_of_code_alone_gets_one_probe_and_no_other_line_gets_any(name, source):
     with_code = marked(source, " ran", " idle")

@@ -5,6 +5,7 @@ import os
 import subprocess
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
@@ -27,6 +28,26 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def weights():
     return asyncio.run(downloads.weights(DEFAULT_WEIGHTS["embedded"], print))
+
+
+@pytest.fixture(scope="session")
+def rust_home():
+    """The machine's own toolchain, if that is recent and has clippy and rustfmt, and else conda-forge's."""
+    with suppress(FileNotFoundError, subprocess.CalledProcessError):
+        home = Path(subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip())
+        minor = int(subprocess.check_output([home / "bin/cargo", "--version"], text=True).split(".")[1])
+        if minor >= 85 and all((home / "bin" / name).exists() for name in ("cargo-clippy", "rustfmt")):
+            return home
+    if not ((prefix := downloaded_tools() / "rust") / "bin/cargo").exists():
+        asyncio.run(registries.install_from_conda_forge(["rust >=1.85"], prefix))
+    return prefix
+
+
+@pytest.fixture
+def rust(world, rust_home):
+    """Put Rust on the person's PATH, and return the keys of a lane that has it."""
+    world.env["PATH"] = f"{rust_home}/bin:{world.env['PATH']}"
+    return {"mounts": [str(rust_home)], "env": {"PATH": f"{rust_home}/bin:/usr/bin:/bin"}}
 
 
 @pytest.fixture(scope="session")

@@ -145,6 +145,41 @@ GO = Dialect(
 )
 
 
+def _rust(body, file="src/tests.rs", attribute=""):
+    return {file: f"\n#[test]\n{attribute}fn test_KIND() {{\n    {body};\n}}\n"}
+
+
+RUST = Dialect(
+    "cargo",
+    ["cargo", "test", "--offline"],
+    "src/lib.rs",
+    "pub mod docs;\n#[cfg(test)]\nmod tests;\n",
+    "\npub fn NAME() -> u8 {\n    BODY\n}\n",
+    {"sound": "1", "wrong": "2", "raises": "panic!()", "exits": "std::process::exit(3)"},
+    kinds={
+        "plain": _rust("assert_eq!(m::plain(), 1)", "tests/a.rs"),
+        "slow": _rust(f"std::thread::sleep(std::time::Duration::from_secs_f32({SLOW})); assert_eq!(slow(), 1)"),
+        "flaky": _rust(
+            'let mut coin = [0]; std::fs::File::open("TOSSES").unwrap().read_exact(&mut coin).unwrap();'
+            "assert_eq!(flaky() + coin[0] / 180, 1)"
+        ),
+        "in_a_panic": _rust('assert_ne!(in_a_panic(), 1, "one")', attribute='#[should_panic(expected = "one")]\n'),
+        "in_a_docstring": {"src/docs.rs": "//! ```\n//! assert_eq!(m::in_a_docstring(), 1);\n//! ```\n"},
+        "after_the_run": _rust(
+            'extern "C" { fn atexit(hook: extern "C" fn()); }\n'
+            'extern "C" fn hook() { assert_eq!(after_the_run(), 1) }\nunsafe { atexit(hook) }'
+        ),
+    },
+    files={
+        ".gitignore": "target\nCargo.lock\n",
+        "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n',
+        "src/docs.rs": "//! Docs.\n",
+        "src/tests.rs": "use super::*;\nuse std::io::Read;\n\n#[test]\nfn nothing() {}\n",
+    },
+    red={"src/tests.rs": "\n#[test]\nfn red() {\n    panic!();\n}\n"},
+)
+
+
 def _javascript(runner, by_itself, script, imports, after_all, kinds):
     def test(body, title="'KIND'"):
         return {"test/a.test.js": f"test({title}, async () => {{ {body}; }});\n"}

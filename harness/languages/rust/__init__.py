@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from harness.languages.protocol import EmbeddedTest, Language, Probed
 from harness.languages.rust import embedded
+from harness.languages.rust.bug_tests import BUG_TESTS
 from harness.languages.rust.cases import RustCases
 from harness.languages.rust.imports import RustImports
 from harness.languages.rust.linters import LINTS
@@ -23,6 +24,7 @@ class Rust(Language):
     syntax = RustSyntax()
     imports = RustImports()
     cases = RustCases()
+    bug_tests = BUG_TESTS
     toolchain = RustToolchain()
     runners = MappingProxyType({"cargo": CargoTest})
     lints = LINTS

@@ -33,11 +33,15 @@ fi
 """
 
 
+def packages(read: Read) -> str:
+    """Return shell words that choose the packages. Left to itself, cargo may take only one of a workspace's."""
+    workspace = manifest_in("", read).workspace
+    return "${CARGO_PACKAGES---workspace}" if workspace and workspace.default_members is None else "$CARGO_PACKAGES"
+
+
 def set_up(cache: str, read: Read) -> str:
     """Return the start of a script that builds in one folder of the cache. It sets `$packages` and `$scratch`."""
-    workspace = manifest_in("", read).workspace
-    packages = "--workspace" if workspace and workspace.default_members is None else ""
-    return f'cache={cache} packages="${{CARGO_PACKAGES-{packages}}}"{_SET_UP}'
+    return f'cache={cache} packages="{packages(read)}"{_SET_UP}'
 
 
 class Span(Struct):

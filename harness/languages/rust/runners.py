@@ -39,6 +39,9 @@ class CargoTest(Runner):
         ]
         return Launch("\n".join(lines), {**plan.edited_files, _PLAN: plan.script.encode()})
 
+    def by_hand(self) -> str:
+        return f"cargo test {cargo.packages(self.tree.read)} $CARGO_FLAGS  # For one test, add: NAME"
+
     def events(self, line: bytes) -> Iterable[RunnerEvent]:
         return self._reader.read(lossy(line))
 

@@ -106,9 +106,11 @@ class RustSyntax(Syntax):
     parameter_lists = ("parameters", "closure_parameters")
 
     def is_valid(self, code: bytes) -> bool:
+        """The grammar lets an attribute stand with nothing below it, and so would part one from its function."""
         root = self.parse(code)
-        parts = [node for node in root.named_children if not is_comment(node)]
-        return not root.has_error and not (parts and parts[-1].type == "attribute_item")
+        bodies = [node.child_by_field_name("body") for node in root.children if node.type in self.containers]
+        parts = ([one for one in body.named_children if not is_comment(one)] for body in (root, *bodies) if body)
+        return not root.has_error and not any(last.type == "attribute_item" for its in parts for last in its[-1:])
 
     def declared_encoding(self, data: bytes) -> str | None:
         return None

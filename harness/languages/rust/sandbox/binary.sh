@@ -1,6 +1,5 @@
 # Cargo starts each test binary through this, with the folder and the variables that the tests expect.
 
-[ -z "$HARNESS_IN_DOCS" ] || exec "$@"
 . "$HARNESS_SCRATCH/plan"
 unset "$HARNESS_HOOK" # A test may run cargo itself.
 export RUSTDOC="$HARNESS_RUSTDOC"

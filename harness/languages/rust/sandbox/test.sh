@@ -35,7 +35,7 @@ build build --keep-going $packages "$@"
 echo '{harness} unbuilt'
 fields='s/.*"manifest_path":"\([^"]*\)".*"kind":\["\([^"]*\)".*"name":"\([^"]*\)".*/\2 \3 \1/p'
 grep '"profile":{[^}]*"test":true' "$scratch/artifacts" | sed -n "$fields" | sort >"$scratch/tests"
-grep '"doctest":true.*"profile":{[^}]*"test":false' "$scratch/artifacts" | sed -n "$fields" >"$scratch/libraries"
+grep '"doctest":true' "$scratch/artifacts" | sed -n "$fields" >"$scratch/libraries"
 while read -r kind name manifest; do
     case $kind in
         bin | test | example | bench) set -- --manifest-path "$manifest" "--$kind" "$name" ;;
