@@ -106,6 +106,7 @@ class Backlog(StrEnum):
     FILES = "files"
     PREPARE = "prepare"
     FAILING_TESTS = "failing_tests"
+    REGRESSIONS = "regressions"
     FINDINGS = "findings"
     COMMAND = "command"
     CHECKLIST = "checklist"

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 THE_RUN = "(the test run)"
 """The name of a failure that belongs to no test or file, as when a coverage threshold is missed."""
 
+EVERY_FILE = "/"
+"""The unit of a failure that kept all the tests from running."""
+
 _COLOUR = re.compile(r"(?:\x1b|&#27;|&#x0*1[bB];|#x1B)\[[0-9;?]*[A-Za-z]")
 
 

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.declaration.lane import Budget, GatedLane
+from harness.declaration.lane import Backlog, Budget, GatedLane
 from harness.errors import Refused
 from harness.formats.text import some
 from harness.gates import setup
@@ -34,13 +35,16 @@ class WorkArea:
         self,
         folder: Path,
         state: State,
+        vault: Vault,
         lane: GatedLane | None,
         private: PrivateRepo,
         base: Base,
         sandbox: Sandbox | None,
+        announce: Announce,
     ) -> None:
         self.folder = folder
         self.state = state
+        self.vault = vault
         self.lane = lane
         self.env = lane.env if lane else {}
         self.private = private
@@ -55,6 +59,7 @@ class WorkArea:
         """What the lane's `setup` has built for the base."""
         self._history_cache = state.history(self.repo.git_dir) if self.repo else None
         self._sandbox = sandbox
+        self._announce = announce
         self._files: dict[str, Entry] | None = None
         self._idle: list[Checkout] = []
         self._numbers = count()
@@ -76,7 +81,7 @@ class WorkArea:
         private = PrivateRepo(folder / "git", repo, list(map(globs.literal, binds.in_tree)))
         base = base or Base("main", await private.empty_commit())
         if not bwrap:
-            return cls(folder, state, lane, private, base, None)
+            return cls(folder, state, vault, lane, private, base, None, announce)
         mounted = [*binds.outside.values(), *binds.in_tree.values()]
         copies = await submodules.check_out(private, base.commit, folder / "submodules")
         binds = replace(binds, in_tree={**{path: copy for path, copy in copies.items() if copy}, **binds.in_tree})
@@ -84,7 +89,7 @@ class WorkArea:
         sandbox = Sandbox(
             bwrap, _root_of(repo), lane.env if lane else {}, binds, memory, vault.spellings, folder / "cache"
         )
-        area = cls(folder, state, lane, private, base, sandbox)
+        area = cls(folder, state, vault, lane, private, base, sandbox, announce)
         area.mounted = mounted
         area.absent_submodules = [path for path, copy in copies.items() if not copy]
         await area.require_all_files()
@@ -92,6 +97,11 @@ class WorkArea:
             builder = setup.Builder(lane, lane.setup, state, private, base, sandbox, announce)
             area._mount(await builder.environment(folder, await area.files()))
         return area
+
+    async def beside(self, base: Base) -> "WorkArea":
+        """Open another branch of the repo for the same lane, in that branch's own environment."""
+        folder, bwrap = self.folder / f"beside-{next(self._numbers)}", self._sandbox.bwrap if self._sandbox else None
+        return await self.open(folder, self.state, self.vault, self.lane, self.repo, base, bwrap, self._announce)
 
     def _mount(self, environment: Environment) -> None:
         assert self._sandbox
@@ -115,6 +125,12 @@ class WorkArea:
     def matched_branch(self) -> str | None:
         """The base's name, if it is one of the branches that a glob matches."""
         return self.base.branch if self.lane and self.lane.follows_branches else None
+
+    @property
+    def is_compared(self) -> bool:
+        """Whether the base is a branch that is held to the default branch, which shows that the set-up is sound."""
+        lane = self.lane
+        return bool(lane and lane.backlog is Backlog.REGRESSIONS and fnmatchcase(self.base.branch, lane.base or ""))
 
     async def require_all_files(self) -> None:
         """Refuse a partial clone that lacks files of the base, since that cannot be checked out."""

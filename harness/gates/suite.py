@@ -95,7 +95,7 @@ class Suite:
         setting = self._area.env.get("TEST_TIMEOUT", _DEFAULT_TEST_TIMEOUT)
         if not (re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", setting) and float(setting)):
             raise UnusableBase(f'env.TEST_TIMEOUT is "{setting}". Give a number of seconds above zero, such as 20.')
-        record = await baseline.measure(run_tests, float(setting), self._gate.timeout, bool(self._gate.runner))
+        record = await baseline.measure(run_tests, float(setting), self._gate.timeout, bool(self._gate.runner), self._area.is_compared)
         await (await self._remembered()).keep_cache(self._area.cache)
         await self._remember(head, record)
         return record
@@ -106,7 +106,7 @@ class Suite:
             machine = await asyncio.to_thread(memory.fingerprint, area.mounted)
             memory_limit = area.lane and area.lane.budget.command_memory
             surroundings = [gate_digest(self._gate), area.repo_name, area.env, memory_limit, area.absent_submodules]
-            self._memory = Memory(area.state.tested(digest([*surroundings, machine])), self._vault)
+            self._memory = Memory(area.state.tested(digest([*surroundings, area.is_compared, machine])), self._vault)
         return self._memory
 
     async def _remember(self, commit_or_tree: str, record: BaseRecord) -> None:

@@ -15,7 +15,7 @@ from harness.gates.suite_run import Edits
 from harness.gates.verdict import Verdict
 from harness.languages.runner import Selection
 from harness.policy import test_rules
-from harness.policy.goals import AllPass, Mend
+from harness.policy.goals import AllPass, Mend, Restore
 from harness.policy.states import GateStatus
 from harness.policy.test_rules import Excuse, Expected, Shortfall
 from harness.testing import reports
@@ -39,7 +39,9 @@ class Trial:
         self._only_adds_tests = only_adds_tests
         self._tests, self._base, self._candidate = tests, tests.base, tests.candidate
         goals = tests.candidate.goals
-        self._repairs = [goal for goal in goals if isinstance(goal, Mend)]
+        self._repairs = [goal for goal in goals if isinstance(goal, Mend | Restore)]
+        self._restores = [goal for goal in goals if isinstance(goal, Restore)]
+        self._inherited = {name for goal in self._restores for name in goal.inherited}
         self._must_all_pass = AllPass() in goals
         self._change = SourceChange((), "")
         self._whole = SuiteRun(tests.base.results, 0)
@@ -97,7 +99,9 @@ class Trial:
 
     @property
     def _to_mend(self) -> list[Result]:
-        files = {goal.file for goal in self._repairs}
+        if self._restores and not self._must_all_pass:
+            return [one for one in self._base.failures if one.name not in self._inherited]
+        files = {goal.file for goal in self._repairs if isinstance(goal, Mend)}
         return [one for one in self._base.failures if self._must_all_pass or test_rules.item_of(one) in files]
 
     @property
@@ -112,7 +116,7 @@ class Trial:
     def _expected(self, selection: Selection) -> Expected:
         to_mend = dict.fromkeys(one.name for one in self._to_mend)
         changed = self._candidate.diff.paths
-        return Expected(self._base.results, to_mend, changed, selection.leave_out, self._must_all_pass)
+        return Expected(self._base.results, to_mend, changed, selection.leave_out, self._must_all_pass, self._inherited)
 
     def _newly_unloadable(self, run: SuiteRun) -> list[Result]:
         stand_ins = (one for one in run.results.values() if one.is_stand_in and one.file and one.failures)

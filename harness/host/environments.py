@@ -6,7 +6,7 @@ One appears and disappears by a rename, so that whatever has that name is whole.
 import json
 import os
 from collections.abc import Collection, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from harness.host import files, locks, process
 from harness.host.state import State, short_hash
 
 _FOLDER = "environments"
+_LARGEST_SOURCE = 2_000_000
 
 
 class Environment(Struct, frozen=True):
@@ -46,6 +47,27 @@ class Environment(Struct, frozen=True):
     def is_whole(self) -> bool:
         """It is not if it was never built, or if the person has deleted some of it."""
         return self._listing.is_file() and all(path.exists() for path in self.outputs.values())
+
+    def _inside(self, path: str) -> Path | None:
+        """Follow a path's links, unless they lead out: an install script may have aimed one at a file of the host's."""
+        found = Path(os.path.realpath(self.tree / path))
+        return found if found.is_relative_to(self.tree) else None
+
+    def read(self, path: str) -> bytes:
+        return files.read(found, _LARGEST_SOURCE).data if (found := self._inside(path)) else b""
+
+    def names_in(self, folder: str) -> list[str]:
+        with suppress(OSError):
+            return sorted(os.listdir(found)) if (found := self._inside(folder)) else []
+        return []
+
+    def files_in(self, folder: str, pass_over: Collection[str]) -> list[str]:
+        paths: list[str] = []
+        if root := self._inside(folder):
+            for parent, folders, names in os.walk(root):
+                folders[:] = set(folders).difference(pass_over)
+                paths += (f"{folder}{parent.removeprefix(str(root))}/{name}" for name in names)
+        return sorted(paths, key=lambda path: (path.count("/"), path))
 
     def take(self, source: Path, outputs: Sequence[str]) -> None:
         """Move the outputs here from the tree in which they were made."""

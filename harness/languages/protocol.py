@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 
 from harness.languages.bug_tests import BugTests
 from harness.languages.linting import Lints
+from harness.languages.packages import Packages
 from harness.languages.runner import Runner
 from harness.languages.toolchain import Toolchain
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
@@ -284,6 +285,8 @@ class Language(Protocol):
     runners: Mapping[str, type[Runner]]
     """By the name that a gate's `runner` gives."""
     lints: Lints | None
+    packages: Packages | None
+    """A language has none if its packages are not installed into the repo."""
 
     @abstractmethod
     def dialect(self, suffix: str) -> "Language":

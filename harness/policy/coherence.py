@@ -24,7 +24,7 @@ PLACEHOLDER = re.compile(r"\{(path|dir|name|stem|date)\}")
 ITEMS_FILES = "{files}"
 _NO_BRANCH = re.compile(r"[\x00-\x20~^:\\\x7f]|\.\.|@\{|//|^/|/$|^refs/(heads|remotes)/|[*?].*\{.*,|\{.*,.*[*?]")
 """Matches what git allows in no branch's name, a ref's full name, and a glob with braces."""
-_LISTING_CHECKS = {"failing_tests": "tests_ran", "findings": "lint"}
+_LISTING_CHECKS = {"failing_tests": "tests_ran", "regressions": "tests_ran", "findings": "lint"}
 """The keys of `each` that name a gate, with the check that the gate must have."""
 
 
@@ -179,7 +179,12 @@ def _model_lane_faults(source: LaneSource) -> Faults:
     if len(each.keys() - {"asked"}) > 1:
         yield (
             ("each",),
-            "give one of failing_tests, findings, command, checklist and accepted. Only asked goes with another.",
+            "give one of its keys, such as failing_tests or command. Only asked goes with another.",
+        )
+    if "regressions" in each and not ("base" in lane.entries and lane.get_valid("kind") == "agent"):
+        yield (
+            ("each",),
+            'regressions are an agent\'s work on other branches. Give kind: agent, and a base such as "fix/*".',
         )
     if each and "inputs" in lane.entries and lane.get_valid("kind") == "agent":
         yield ("inputs",), "an agent takes its items from each or from inputs. Remove one."

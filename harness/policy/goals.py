@@ -35,6 +35,17 @@ class Mend(_Goal, frozen=True, tag="mend"):
         return f"make {count(len(self.tests), 'failing test')} of {self.file} pass, and break no other"
 
 
+class Restore(_Goal, frozen=True, tag="restore"):
+    """All that fails on a branch must pass, except what does not pass on the default branch either."""
+
+    tests: tuple[str, ...]
+    """The tests that the branch had broken when the item was listed."""
+    inherited: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"make the {count(len(self.tests), 'test')} that the branch broke pass, and break no other"
+
+
 class Clear(_Goal, frozen=True, tag="clear"):
     """A linter's finding must be gone, and not silenced."""
 
@@ -51,7 +62,7 @@ class Reproduce(_Goal, frozen=True, tag="reproduce"):
         return "show the bug with a new test that fails on the base, then fix it and break nothing"
 
 
-Goal = KeepGreen | AllPass | Mend | Clear | Reproduce
+Goal = KeepGreen | AllPass | Mend | Restore | Clear | Reproduce
 
 
 def task_goal(lane: GatedLane) -> Goal:

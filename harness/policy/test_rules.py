@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from harness.formats.test_results import Result, Results, Status
+from harness.formats.test_results import EVERY_FILE, Result, Results, Status
 from harness.formats.text import clip
 
 NO_FILE = "(other tests)"
@@ -46,6 +46,8 @@ class Expected(NamedTuple):
     """The candidate's paths."""
     left_out: Collection[str] = ()
     may_rename: bool = False
+    inherited: Collection[str] = ()
+    """These do not pass on the default branch, so they need not once the base's failure no longer hides them."""
 
 
 class Differences(NamedTuple):
@@ -138,13 +140,14 @@ def unmended(expected: Expected, after: Results) -> Iterator[Shortfall]:
                 yield shortfall
         elif not (before.is_stand_in and _ran_in_place_of(before, after)):
             yield Shortfall(before, did_run=False)
-    for now in (now for name, now in after.items() if name not in expected.base):
+    for now in (now for name, now in after.items() if name not in expected.base and name not in expected.inherited):
         if now.status in (Status.SKIPPED, Status.FAILED) and any(before.could_hide(now) for before in wanted):
             yield Shortfall(now)
 
 
 def _ran_in_place_of(stand_in: Result, after: Results) -> bool:
-    has_no_tests = bool(stand_in.unit) and not stand_in.file  # It is the run as a whole, or a package with no tests.
+    # It is a failure after the tests, or a package with no tests.
+    has_no_tests = stand_in.unit not in ("", EVERY_FILE) and not stand_in.file
     return has_no_tests or any(
         one.status is not Status.SET_ASIDE for one in filter(stand_in.could_hide, after.values())
     )

@@ -83,8 +83,8 @@ def _for_project(keys: Mapping[str, Any], project: Survey, checkers: Sequence[st
         barred = [f"!{glob}" for glob in project.language.test_globs]
         changes["writes"] = [*(glob for glob in changes["writes"] if glob not in barred), *project.language.test_globs]
     each = keys.get("each", {})
-    if "failing_tests" in each:
-        changes["each"] = {"failing_tests": gate}
+    if "tests" in each.values():
+        changes["each"] = {key: gate if value == "tests" else value for key, value in each.items()}
     return {key: value for key, value in changes.items() if value != keys.get(key, [])}
 
 

@@ -8,7 +8,7 @@ from time import monotonic
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
-from harness.formats.test_results import THE_RUN, Result, Results, Status
+from harness.formats.test_results import EVERY_FILE, THE_RUN, Result, Results, Status
 from harness.languages.runner import Selection
 from harness.policy import test_rules
 from harness.policy.test_rules import Expected
@@ -32,11 +32,18 @@ class UnusableBase(HarnessError):
     """With no tests to compare against, nothing can be judged."""
 
 
-async def measure(run_tests: RunTests, test_timeout: float, timeout: float, is_supervised: bool) -> BaseRecord:
-    """Run all of a base's tests. A test that overruns is waited for, since it may be slow and sound."""
+async def measure(run_tests: RunTests, test_timeout: float, timeout: float, is_supervised: bool, may_not_start: bool) -> BaseRecord:
+    """Run all of a base's tests. A test that overruns is waited for, since it may be slow and sound.
+
+    With `may_not_start`, a run that fails before its first test is the base's own failure, and not the set-up's.
+    """
     patience = min(max(_LEAST_PATIENCE, 6 * test_timeout), timeout / 4)
     limits = Limits(test_timeout, max(test_timeout, _LEAST_PAUSE), timeout, patience)
-    run = _usable(await run_tests(Selection(), limits))
+    run = await run_tests(Selection(), limits)
+    if may_not_start and not run.fault and run.results.keys() == {THE_RUN}:
+        run = replace(run, results={THE_RUN: replace(run.results[THE_RUN], unit=EVERY_FILE)})
+    else:
+        run = _usable(run)
     least_limit = test_timeout
     # A command of one's own has one limit for all its tests, so it is waited for in a second run.
     if not is_supervised and (overran := sum(one.timed_out for one in run.results.values())):

@@ -21,6 +21,7 @@ class Go(Language):
     syntax = GoSyntax()
     imports = GoImports()
     cases = GoCases()
+    packages = None
     bug_tests = BUG_TESTS
     toolchain = GoToolchain()
     runners = MappingProxyType({"go": GoTest})

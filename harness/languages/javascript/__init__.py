@@ -8,6 +8,7 @@ from harness.languages.javascript import planted
 from harness.languages.javascript.bug_tests import BUG_TESTS
 from harness.languages.javascript.cases import ScriptCases
 from harness.languages.javascript.imports import ScriptImports
+from harness.languages.javascript.packages import ScriptPackages
 from harness.languages.javascript.probes import ScriptProber
 from harness.languages.javascript.runners import Jest, NodeProject, Vitest
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
@@ -22,6 +23,7 @@ class JavaScript(Language):
     test_globs = ("*[._-]test.*", "*.spec.*", "test[.-]*", "**/__tests__/**", "**/tests/**", "**/test/**")
     imports = ScriptImports()
     cases = ScriptCases()
+    packages = ScriptPackages()
     bug_tests = BUG_TESTS
     toolchain = NodeToolchain()
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})

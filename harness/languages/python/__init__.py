@@ -10,6 +10,7 @@ from harness.languages.python.bug_tests import BUG_TESTS
 from harness.languages.python.cases import PythonCases
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.linters import LINTS
+from harness.languages.python.packages import PythonPackages
 from harness.languages.python.probes import PythonProber
 from harness.languages.python.runners import Pytest, Unittest
 from harness.languages.python.syntax import PythonSyntax
@@ -24,6 +25,7 @@ class Python(Language):
     syntax = PythonSyntax()
     imports = PythonImports()
     cases = PythonCases()
+    packages = PythonPackages()
     bug_tests = BUG_TESTS
     toolchain = PythonToolchain()
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})

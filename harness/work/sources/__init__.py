@@ -4,7 +4,17 @@ from collections.abc import Awaitable, Callable
 
 from harness.declaration.lane import Backlog
 from harness.work.site import Site
-from harness.work.sources import accepted, asked, checklist, command, failing_tests, files, findings, single
+from harness.work.sources import (
+    accepted,
+    asked,
+    checklist,
+    command,
+    failing_tests,
+    files,
+    findings,
+    regressions,
+    single,
+)
 from harness.work.sources.listing import Listing
 
 _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
@@ -12,6 +22,7 @@ _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
     Backlog.PREPARE: single.prepared,
     Backlog.FILES: files.list_items,
     Backlog.FAILING_TESTS: failing_tests.list_items,
+    Backlog.REGRESSIONS: regressions.list_items,
     Backlog.FINDINGS: findings.list_items,
     Backlog.COMMAND: command.list_items,
     Backlog.CHECKLIST: checklist.list_items,

@@ -1,0 +1,181 @@
+"""Say what the packages that a branch has raised now offer, of what the project uses or a failure names."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from harness.code.signatures import Signature, signatures_in
+from harness.languages import language_of
+from harness.languages.packages import Installed, Package, Packages
+from harness.languages.protocol import Language
+
+_WORD = re.compile(r"[A-Za-z_$][\w$]*")
+_MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS = 4, 400, 6
+
+
+@dataclass
+class _Use:
+    """What the project's files do with one package."""
+
+    language: Language
+    packages: Packages
+    folders: set[str] = field(default_factory=set)
+    taken: set[str] = field(default_factory=set)
+    """The names that they import from it, or reach through what they import."""
+    words: set[str] = field(default_factory=set)
+
+
+def describe(sources: Mapping[str, bytes], failures: str, old: Installed, new: Installed, limit: int) -> str:
+    """Compare two environments, in about `limit` characters. The packages that the failures name come first."""
+    upgrades = [
+        upgrade
+        for name, use in _uses(sources, failures).items()
+        if (upgrade := _upgrade(name, use, failures, old, new))
+    ]
+    upgrades.sort(key=lambda one: one.after.name not in failures)
+    shown, rest = upgrades[:_MOST_PACKAGES], upgrades[_MOST_PACKAGES:]
+    parts = ["\n".join([one.heading, *_within(one.lines(), limit // len(shown))]) for one in shown]
+    return "\n\n".join([*parts, *(one.heading for one in rest[:20])])
+
+
+def _uses(sources: Mapping[str, bytes], failures: str) -> dict[str, _Use]:
+    uses: dict[str, _Use] = {}
+    for path, code in sources.items():
+        if not ((language := language_of(path)) and (packages := language.packages)):
+            continue
+        text = code.decode(errors="replace")
+        words = set(_WORD.findall(text))
+        for one in language.imports.read(language.syntax.parse(code), in_functions=True):
+            if name := packages.name_of(one.module):
+                use = uses.setdefault(name, _Use(language, packages))
+                use.folders.add(posixpath.dirname(path))
+                reached = re.findall(rf"(?<![\w$.]){re.escape(one.name)}((?:\.[\w$]+)+)", text)
+                use.taken.update([one.original or one.name], *map(_WORD.findall, reached))
+                use.words |= words
+    for packages, language in {use.packages: use.language for use in uses.values()}.items():
+        for name in packages.named_in(failures):
+            uses.setdefault(name, _Use(language, packages, {""}))
+    return uses
+
+
+def _upgrade(name: str, use: _Use, failures: str, old: Installed, new: Installed) -> "_Upgrade | None":
+    """Return how the package differs, if it does. Each part of a workspace may have a version of its own."""
+    pairs = ((use.packages.find(name, one, old), use.packages.find(name, one, new)) for one in sorted(use.folders))
+    for before, after in dict.fromkeys(pairs):
+        if after and (upgrade := _Upgrade(use, failures, before, after, old, new)).differs:
+            return upgrade
+    return None
+
+
+@dataclass
+class _Upgrade:
+    use: _Use
+    failures: str
+    before: Package | None
+    after: Package
+    old: Installed
+    new: Installed
+
+    @property
+    def differs(self) -> bool:
+        if self.before and self.before.version and self.after.version:
+            return self.before.version != self.after.version
+        return self._files(self.before, self.old) != self._files(self.after, self.new)
+
+    @property
+    def heading(self) -> str:
+        name, version, path = self.after
+        was = f", and was {self.before.version or 'another'}" if self.before else ", and was not installed"
+        return f"{name} is now {version or 'a new version'}{was}. It is in {path}."
+
+    def _files(self, package: Package | None, installed: Installed) -> dict[str, bytes]:
+        """Return a package's sources, by their paths from the folder that holds it."""
+        if package is None:
+            return {}
+        paths = self.use.packages.sources(package, installed)[:_MOST_FILES]
+        return {posixpath.relpath(path, posixpath.dirname(package.path)): installed.read(path) for path in paths}
+
+    def _signatures(self, files: Mapping[str, bytes]) -> dict[str, list[Signature]]:
+        """Return the signatures by name. A package that ships a file in several builds has each of them once."""
+        found: defaultdict[str, dict[str, Signature]] = defaultdict(dict)
+        for path, code in files.items():
+            syntax = (language_of(path) or self.use.language).syntax
+            for one in signatures_in(path, code, syntax, self.use.packages.bare_declarations):
+                found[one.full_name].setdefault(one.text, one)
+        return {name: list(forms.values()) for name, forms in found.items()}
+
+    @cached_property
+    def _complained_of(self) -> set[str]:
+        """The words in which the failures say what went wrong, without the code that they quote."""
+        complaints = (self.use.language.cases.complaint(failure) for failure in self.failures.split("\n\n"))
+        return {word for lines in complaints for line in lines for word in _WORD.findall(line)}
+
+    def _is_wanted(self, one: Signature) -> bool:
+        asked = self.use.taken | self._complained_of
+        if not one.owner:
+            return one.name in asked
+        is_called = one.name in self.use.words or one.name in self.use.language.syntax.constructors
+        return one.name in self._complained_of or (one.owner in asked and is_called)
+
+    def lines(self) -> Iterator[str]:
+        """Yield what a reader most needs first: what has changed or gone, and last what merely is there."""
+        files = self._files(self.after, self.new)
+        old, new = self._signatures(self._files(self.before, self.old)), self._signatures(files)
+        added = [one for name, forms in new.items() if name not in old for one in forms if _is_public(one)]
+        wanted = [name for name, forms in (old | new).items() if self._is_wanted(forms[0])]
+        wanted.sort(key=lambda name: (name.rpartition(".")[2] not in self._complained_of, "." in name))
+        changed = [name for name in wanted if name in old and _texts(old[name]) != _texts(new.get(name, ()))]
+        for name in changed:
+            if name in new:
+                yield from map(_line, (one for one in new[name] if one.text not in _texts(old[name])))
+                yield from (f"  was: {one.text}" for one in old[name][-1:] if one.text not in _texts(new[name]))
+            elif not (gone := old[name][0]).owner or gone.owner in new:
+                note = f" ({gone.deprecation})" if gone.deprecation else ""
+                yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
+                yield from (f"{_line(one)}  (new)" for one in _replacements(gone, added))
+        unchanged = (name for name in wanted if name in new and name not in changed)
+        yield from (_line(one) for name in unchanged for one in new[name][:3] if _is_public(one))
+        entry = next(iter(files), None)
+        yield from (_line(one) for forms in new.values() for one in forms if one.path == entry and _is_offered(one))
+
+
+def _is_public(one: Signature) -> bool:
+    return not (one.owner.startswith("_") or (one.name.startswith("_") and not one.name.endswith("__")))
+
+
+def _is_offered(one: Signature) -> bool:
+    return not one.owner and not one.name.startswith("_")
+
+
+def _texts(forms: Iterable[Signature]) -> set[str]:
+    return {one.text for one in forms}
+
+
+def _replacements(gone: Signature, added: Collection[Signature]) -> Sequence[Signature]:
+    """Return what is new in the place of something that is gone, with the likeliest names first."""
+
+    def likeness(one: Signature) -> tuple[bool, float]:
+        is_recommended = one.name in _WORD.findall(gone.deprecation)
+        return is_recommended, SequenceMatcher(None, gone.name, one.name).ratio() + (one.path == gone.path) / 2
+
+    beside = (one for one in added if one.owner == gone.owner or one.name == gone.name)
+    return sorted(beside, key=likeness, reverse=True)[:_MOST_REPLACEMENTS]
+
+
+def _line(one: Signature) -> str:
+    owner = f"in {one.owner}: " if one.owner else ""
+    return f"{one.path}: {owner}{one.text}" + (f"  ({one.deprecation})" if one.deprecation else "")
+
+
+def _within(lines: Iterable[str], limit: int) -> Iterator[str]:
+    seen: set[str] = set()
+    for line in lines:
+        if line not in seen:
+            if (limit := limit - len(line)) < 0:
+                return
+            seen.add(line.removesuffix("  (new)"))
+            yield line
