@@ -1,3 +1,3 @@
-description: The item's finding is gone, none is new, and none was silenced.
+description: No finding is new or silenced, the layout is kept, and the item's own findings are gone.
 check: lint
 timeout: 10m

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -49,12 +49,20 @@ class Judge:
         self._lints = {gate.name: Lint(area, gate) for gate in gates if gate.runs_linters}
         self._known: dict[tuple[object, ...], Verdict] = {}
 
-    async def __call__(self, candidate: Candidate, fence: Fence | None = None) -> Passed | TurnedDown:
+    async def __call__(
+        self, candidate: Candidate, fence: Fence | None = None, *, tidies: bool = False
+    ) -> Passed | TurnedDown:
+        """Judge a candidate. With `tidies`, it is tidied once it reaches a lint gate, and then judged from the start.
+
+        So a try that fails an earlier gate never pays for a formatter, and what passes is exactly what was judged.
+        """
         if fence and (faults := await self._fence_faults(candidate, fence)):
             self._report(_label(candidate), Verdict(FENCE, GateStatus.FAIL, output := "\n".join(faults[:20])))
             return TurnedDown(FENCE, output, loss=Loss.FENCE)
         verdicts, began = [], monotonic()
         for gate in self._gates:
+            if tidies and gate.runs_linters and (tidied := await self.tidied(candidate)) is not candidate:
+                return await self(tidied, fence)
             verdicts.append(verdict := await self._once(gate, candidate))
             if verdict.status is GateStatus.FAIL:
                 return TurnedDown(gate.name, verdict.output, verdict.problems)
@@ -62,6 +70,16 @@ class Judge:
                 raise type(error)(f'the gate "{gate.name}" had an error: {verdict.output}', error.item)
         self.slowest = max(self.slowest, monotonic() - began)
         return Passed(candidate, verdicts)
+
+    async def tidied(self, candidate: Candidate) -> Candidate:
+        """Return the candidate as the project's formatter and its linters' safe fixes leave the changed lines.
+
+        It is the same object if they change nothing. Whatever goes wrong is left for the lint gate to report.
+        """
+        for lint in self._lints.values() if candidate.diff.files else ():
+            with suppress(GateError, CannotStart):
+                candidate = await lint.tidied(candidate)
+        return candidate
 
     async def overrule(self, candidate: Candidate) -> Passed:
         """Run every gate, and let none refuse. Only the person may ask for this, so no run calls it."""

@@ -1,30 +1,42 @@
-"""A `lint` gate: run the lane's linters in the sandbox, and hold a candidate's findings to the base's."""
+"""A `lint` gate: hold a candidate to the project's linters and formatter, as far as its base keeps to them."""
 
 import asyncio
-import os
-import posixpath
-from collections.abc import Sequence
-from functools import cache
-from time import monotonic
+from collections.abc import Collection, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from harness.checks.subject import Problem
 from harness.declaration.lane import Gate
 from harness.errors import Unreadable
-from harness.formats.text import clip, count, unix_lines
+from harness.formats import line_changes
+from harness.formats.text import count, lossy, unix_lines
+from harness.gates import tidy
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
-from harness.gates.checkout import Checkout
+from harness.gates.checkers import Bench
 from harness.gates.verdict import CutShort, GateError, Verdict
-from harness.host import files
-from harness.host.sandbox import start_fault
-from harness.languages.linting import Checker, Linter, Output, Reported
 from harness.policy import lint_rules
-from harness.policy.goals import Clear
-from harness.policy.lint_rules import LintFinding
+from harness.policy.goals import AllPass, Clear
+from harness.policy.lint_rules import Checkers, LintFinding
 
-_MAX_BYTES = 100_000_000
-_LONGEST_LINE = 500
+
+class Changed(NamedTuple):
+    """A file's contents. None stands for no plain file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
+async def changed_files(area: WorkArea, candidate: Candidate) -> list[Changed]:
+    async def content(mode: str, blob: str) -> bytes | None:
+        return (await area.private.git.read([blob]))[0] if mode.startswith("100") else None
+
+    return [
+        Changed(file.path, await content(file.old_mode, file.old_blob), await content(file.new_mode, file.new_blob))
+        for file in candidate.diff.files
+    ]
 
 
 class Lint:
@@ -40,105 +52,107 @@ class Lint:
         async with self._lock:
             if head not in self._bases:
                 try:
-                    self._bases[head] = await self._findings(head, head)
+                    async with self._bench(head, head) as bench:
+                        found = await bench.findings(self._checkers.linters)
+                        await bench.try_formatters(self._checkers.formatters)
                 except (Unreadable, CutShort) as error:
                     raise GateError(f"on the base, {error}") from None
+                self._bases[head] = found
         return self._bases[head]
 
+    async def tidied(self, candidate: Candidate) -> Candidate:
+        """Return the candidate in the project's layout, and with the safe fixes of the findings that it adds."""
+        is_added = partial(lint_rules.added, await self.base(candidate.head))
+        contents = {}
+        async with self._bench(candidate.head, candidate.tree) as bench:
+            for path, before, after in await changed_files(self._area, candidate):
+                if not after:
+                    continue
+                code = await tidy.fixed(bench, self._checkers.linters_of(path), path, after, is_added)
+                for formatter in self._checkers.formatters_of(path):
+                    code = await tidy.formatted(bench, formatter, path, before or b"", code)
+                if code != after:
+                    contents[path] = code
+        return await tidy.with_files(self._area, candidate, contents) if contents else candidate
+
+    async def safely_fixed(self, path: str, code: bytes, wanted: Collection[LintFinding]) -> tuple[bytes, set[str]]:
+        """Return a file of the base after the linters' own fixes of some findings, and the ids that are then gone."""
+        head, linters = self._area.base.commit, self._checkers.linters_of(path)
+        ids, kinds = {one.id for one in wanted}, {one.kind for one in wanted}
+        async with self._bench(head, head) as bench:
+            fixed = await tidy.fixed(bench, linters, path, code, lambda found: [f for f in found if f.kind in kinds])
+            if fixed != code:
+                with suppress(Unreadable):
+                    left = [found for linter in linters for found, _ in await bench.fixes(linter, path, fixed)]
+                    return fixed, ids - {one.id for one in left}
+        return code, set()
+
     async def verdict(self, candidate: Candidate) -> Verdict:
-        before = await self.base(candidate.head)
-        to_clear = {goal.finding for goal in candidate.goals if isinstance(goal, Clear)}
-        complaints = await self._silencing(candidate)
+        before = after = await self.base(candidate.head)
+        changed = await changed_files(self._area, candidate)
+        to_clear = {one for goal in candidate.goals if isinstance(goal, Clear) for one in goal.findings}
+        # Other work may need to remove a function, or to write one that the type checker passes over.
+        is_strict = bool(to_clear) or AllPass() in candidate.goals
+        complaints = [
+            complaint
+            for path, old, new in changed
+            for complaint in lint_rules.silencing(path, _text(old), _text(new), self._checkers.linters, is_strict)
+        ]
         try:
-            after = await self._findings(candidate.head, candidate.tree) if candidate.diff.files else before
-            complaints += lint_rules.left(before, after, to_clear)
+            if changed:
+                async with self._bench(candidate.head, candidate.tree) as bench:
+                    after = await bench.findings(self._checkers.linters)
+                    complaints += await self._out_of_layout(bench, changed)
+            complaints += lint_rules.left(before, _comparable(before, after, changed), to_clear)
         except Unreadable as error:
             complaints.append(str(error))
         if complaints:
             return Verdict.from_problems(self._gate.name, list(map(Problem, complaints)))
-        names = " and ".join(linter.name for linter in self._linters())
-        tally = f"{names}: {count(len(before), 'finding')} before, {len(after)} after, and none is new."
         unseen = sorted(to_clear - {one.id for one in before})
         caveats = [f"The base no longer has the finding {one}." for one in unseen]
-        return Verdict.from_problems(self._gate.name, [], tally)._replace(caveats=caveats)
+        caveats += [f"A linter cannot see past {one.path}:{one.line}." for one in after if one.is_fatal][:1]
+        return Verdict.from_problems(self._gate.name, [], self._tally(before, after))._replace(caveats=caveats)
 
-    def _linters(self) -> list[Linter]:
+    @cached_property
+    def _checkers(self) -> Checkers:
         try:
-            return lint_rules.chosen_linters(self._area.env)
+            return lint_rules.chosen_checkers(self._area.env)
         except Unreadable as error:
             raise GateError(str(error)) from None
 
-    async def _silencing(self, candidate: Candidate) -> list[str]:
-        async def text(mode: str, blob: str) -> str | None:
-            is_plain_file = mode.startswith("100")
-            return _as_text((await self._area.private.git.read([blob]))[0]) if is_plain_file else None
+    def _bench(self, head: str, tree: str) -> AbstractAsyncContextManager[Bench]:
+        return Bench.open(self._area, head, tree, self._gate.timeout)
 
-        complaints: list[str] = []
-        for file in candidate.diff.files:
-            before, after = await text(file.old_mode, file.old_blob), await text(file.new_mode, file.new_blob)
-            complaints += lint_rules.silencing(file.path, before, after, self._linters())
-        return complaints
+    async def _out_of_layout(self, bench: Bench, changed: Sequence[Changed]) -> list[str]:
+        return [
+            f"{path} is not laid out as {formatter.name} has it. Run {formatter.name} on it."
+            for path, before, after in changed
+            for formatter in self._checkers.formatters_of(path)
+            if after
+            and not await tidy.is_formatted(bench, formatter, path, after)
+            and await tidy.is_formatted(bench, formatter, path, before or b"")
+        ]
 
-    async def _findings(self, head: str, tree: str) -> list[LintFinding]:
-        """Run each linter on a tree. Raises `Unreadable` if one cannot check it."""
-        reported: list[Reported] = []
-        async with self._area.gate_checkout() as checkout:
-            checkout.reset(head, tree)
-            await self._stamp(checkout, tree)
-            deadline = monotonic() + self._gate.timeout
-            for linter in self._linters():
-                try:
-                    reported += await linter.check(_Shell(checkout, linter, deadline, tree == head))
-                except Unreadable as error:
-                    raise Unreadable(f"{linter.name} could not check the tree:\n{clip(str(error), 3000)}") from None
-            return self._with_their_lines(checkout, reported)
-
-    async def _stamp(self, checkout: Checkout, tree: str) -> None:
-        """Give each file that is not the base's a time that follows from its content.
-
-        A linter's cache may take a file of the same size and second for the same file, as mypy's does.
-        """
-        await checkout.worktree()
-        for file in await self._area.private.git.changed_files(self._area.base.commit, tree):
-            if file.after and (path := checkout.file(file.path)):
-                os.utime(path, (0, int(file.after[:7], 16)))
-
-    def _with_their_lines(self, checkout: Checkout, reported: Sequence[Reported]) -> list[LintFinding]:
-        @cache
-        def lines_of(name: str) -> list[str]:
-            return _as_text(files.read(path, _MAX_BYTES).data).split("\n") if (path := checkout.file(name)) else []
-
-        root = self._area.root
-        found = set()
-        for one in reported:
-            name, line = posixpath.relpath(root / one.path, root), max(one.line, 1)
-            source = "".join(lines_of(name)[line - 1 : line])
-            found.add(LintFinding(name, line, one.rule, one.message, source[:_LONGEST_LINE]))
-        return sorted(found)
+    def _tally(self, before: Sequence[LintFinding], after: Sequence[LintFinding]) -> str:
+        linters, formatters = (" and ".join(checker.name for checker in some) for some in self._checkers)
+        none_new = "the changed lines add none" if lint_rules.added(before, after) else "none is new"
+        sentences = [
+            linters and f"{linters}: {count(len(before), 'finding')} before, {len(after)} after, and {none_new}.",
+            formatters and f"{formatters}: no file has lost its layout.",
+        ]
+        return " ".join(filter(None, sentences))
 
 
-class _Shell(NamedTuple):
-    checkout: Checkout
-    checker: Checker
-    deadline: float
-    is_base: bool
-
-    async def __call__(self, command: str) -> Output:
-        timeout = max(self.deadline - monotonic(), 1)
-        finished = await self.checkout.run(command, timeout=timeout, keep=_MAX_BYTES, fills_cache=self.is_base)
-        if start_fault(finished):
-            raise GateError(
-                f"{self.checker.program} is not in the sandbox. Add its folder to the lane's mounts and env.PATH."
-            )
-        if finished.code is None:
-            raise CutShort(f"{self.checker.name} {finished.status}")
-        if finished.is_cut:
-            raise Unreadable(f"it printed more than {_MAX_BYTES // 1_000_000} MB.")
-        return Output(finished.code, _as_text(finished.stdout), _as_text(finished.stderr))
-
-    def read(self, path: str) -> bytes:
-        return files.read(file, _MAX_BYTES).data if (file := self.checkout.file(path)) else b""
+def _comparable(
+    before: Sequence[LintFinding], after: Sequence[LintFinding], changed: Sequence[Changed]
+) -> Sequence[LintFinding]:
+    """Leave out the old findings that a change has only brought to light, by mending what stopped a linter."""
+    if {one.id for one in before if one.is_fatal} <= {one.id for one in after}:
+        return after
+    old_ids = {one.id for one in before}
+    touched = {path: line_changes.touched(old or b"", new or b"") for path, old, new in changed}
+    return [one for one in after if one.id in old_ids or one.line in touched.get(one.path, ())]
 
 
-def _as_text(data: bytes) -> str:
-    return unix_lines(data.decode(errors="replace"))
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else unix_lines(lossy(data))

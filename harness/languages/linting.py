@@ -1,5 +1,6 @@
 """What the harness must know of a language's linters, type checkers and formatters."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from re import Pattern
@@ -8,6 +9,11 @@ from typing import NamedTuple, Protocol
 from harness.errors import Unreadable
 from harness.languages.toolchain import Project
 from harness.languages.trees import Edit
+
+_TASK_FILES = re.compile(
+    r"\.pre-commit-config\.yaml|\.github/workflows/.*|\.gitlab-ci\.yml|Makefile|[Jj]ustfile|tox\.(ini|toml)|noxfile\.py"
+    r"|scripts/(lint|check|format)[^/]*"
+)
 
 
 class Output(NamedTuple):
@@ -39,6 +45,8 @@ class Reported(NamedTuple):
     message: str
     fix: Sequence[Edit] = ()
     """The linter's own fix, if it calls that safe. Only `Linter.check_file` need give it."""
+    is_fatal: bool = False
+    """It keeps the linter from seeing other findings, as an error of syntax does."""
 
 
 class Checker(Protocol):
@@ -76,6 +84,12 @@ class Linter(Checker, Protocol):
 
 class Formatter(Checker, Protocol):
     suffixes: tuple[str, ...]
+    least_file: bytes = b""
+    """The least that it takes for a file with the first of its suffixes."""
+
+    async def is_followed(self, project: Project) -> bool:
+        """Return whether a project that names no formatter has this one at hand, and has all its code in its layout."""
+        return False
 
     @abstractmethod
     async def format(self, shell: Shell, path: str) -> None:
@@ -96,6 +110,11 @@ class Lints(NamedTuple):
     silencer: Pattern[str]
     definition: Pattern[str]
     """Matches the head of a function or a class, with its name as the group."""
+
+
+def task_files(project: Project) -> str:
+    """Return the text of the files in which a project says how to check it: its hooks, its tasks and its CI."""
+    return "\n".join(project.read(name) for name in project.files if _TASK_FILES.fullmatch(name))
 
 
 def require_success(output: Output) -> Output:

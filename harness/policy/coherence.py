@@ -96,7 +96,7 @@ def lane_faults(source: LaneSource) -> Faults:
     yield from _base_faults(lane)
     yield from _setup_faults(lane)
     if _gates_with(source, "lint"):
-        yield from _attempt(("env",), "", partial(lint_rules.chosen_linters, lane.get_valid("env", {})))
+        yield from _attempt(("env",), "", partial(lint_rules.chosen_checkers, lane.get_valid("env", {})))
     if lane.get_valid("kind") == "script":
         yield from _script_faults(lane)
     elif lane.get_valid("kind"):

@@ -13,7 +13,7 @@ from harness.policy.tools import mcp_parts
 
 _PACKAGE = Path(__file__).parent.parent
 _CODE_OF_CHECKS: Mapping[str | None, tuple[str, ...]] = {
-    "lint": ("gates/lint.py", "policy/lint_rules.py", "languages/*/linters.py"),
+    "lint": ("gates/lint.py", "gates/checkers.py", "policy/lint_rules.py", "languages/*/linters.py"),
     "tests_ran": (
         *("gates/suite*.py", "testing/*.py", "policy/test_rules.py", "formats/test_results.py", "languages/runner.py"),
         *("languages/*/runners.py", "languages/*/events.py", "languages/*/sandbox/*"),

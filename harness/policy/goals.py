@@ -36,12 +36,18 @@ class Mend(_Goal, frozen=True, tag="mend"):
 
 
 class Clear(_Goal, frozen=True, tag="clear"):
-    """A linter's finding must be gone, and not silenced."""
+    """Some findings of a linter must be gone, and not silenced."""
 
     finding: str
+    others: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        return self.finding, *self.others
 
     def __str__(self) -> str:
-        return f"clear the finding {self.finding}, and add no other"
+        more = f" and {len(self.others)} more of its kind" if self.others else ""
+        return f"clear the finding {self.finding}{more}, and add no other"
 
 
 class Reproduce(_Goal, frozen=True, tag="reproduce"):

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from functools import partial
 from time import monotonic
 
 from msgspec import Struct, field
@@ -166,7 +167,7 @@ class Loop(Struct, frozen=True):
 
     async def _attempts(self, task: Task) -> TryResult:
         assignment, complaint = task.assignment, None
-        lane = self.site.lane
+        lane, judge = self.site.lane, partial(self.site.judge, fence=assignment.fence, tidies=True)
         if lane.only_when_gates_fail and not assignment.revising:
             if isinstance(on_the_base := await self.site.judge(untouched_base(self.site, assignment.item)), Passed):
                 return Unchanged("the gates already pass on the base.")
@@ -178,7 +179,7 @@ class Loop(Struct, frozen=True):
                     self.report(assignment.item.id, complaint := result)
                 elif not isinstance(result, Produced):
                     return result
-                elif isinstance(judgement := await self.site.judge(result.candidate, assignment.fence), Passed):
+                elif isinstance(judgement := await judge(result.candidate), Passed):
                     better = await self._first_passing_guess(its_try, assignment, has_passed=True)
                     return Done(better or judgement, result.summary)
                 elif result.ran_out:
@@ -200,7 +201,7 @@ class Loop(Struct, frozen=True):
             if has_passed and monotonic() + 3 * judge.slowest > judge.deadline:
                 break  # The deadline would take what has passed with it.
             with suppress(CutShort):
-                if isinstance(judgement := await judge(guess, assignment.fence), Passed):
+                if isinstance(judgement := await judge(guess, assignment.fence, tidies=True), Passed):
                     return judgement
         return None
 

@@ -12,6 +12,7 @@ async def find_checkers(project: Survey, needs_a_linter: bool) -> list[str]:
         return []
     linters = [linter for linter in lints.linters if linter.is_set_up(project)]
     formatters = [formatter for formatter in lints.formatters if formatter.is_set_up(project)]
+    formatters = formatters or [formatter for formatter in lints.formatters if await formatter.is_followed(project)]
     names = []
     if needs_a_linter and not linters:
         for linter in lints.linters:

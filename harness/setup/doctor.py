@@ -31,7 +31,7 @@ from harness.policy import globs, launch
 from harness.policy.coherence import ITEMS_FILES
 from harness.policy.items import parents
 from harness.policy.launch import Cleared
-from harness.policy.lint_rules import chosen_linters
+from harness.policy.lint_rules import chosen_checkers
 from harness.policy.permission import Act
 from harness.proposals import remote
 from harness.run import approval, on_host
@@ -164,7 +164,7 @@ async def _workplace(cleared: Cleared, lane: GatedLane, path: Path | None, ledge
     programs = {_program(command): cleared.source.files for command in lane.commands}
     programs |= {_program(gate.command): gate.files for gate in lane.gates if gate.command}
     if any(gate.runs_linters for gate in lane.gates):
-        programs |= {linter.program: {} for linter in chosen_linters(lane.env)}
+        programs |= {checker.program: {} for some in chosen_checkers(lane.env) for checker in some}
     async with ledger.state.scratch() as folder:
         bwrap = await working_bwrap() if lane.needs_sandbox else None
         area = await WorkArea.open(folder, ledger.state, vault, lane, repo, base, bwrap)

@@ -52,7 +52,7 @@ async def fit(lane: str, repos: Sequence[Path]) -> Fitted:
         *others, last = (toolchain.name for toolchain in toolchains)
         known = f"{', '.join(others)} or {last}"
         return Fitted(text, [f"No {known} project was found. Fit lanes/{lane}.yaml to it by hand."])
-    checkers = await find_checkers(project, needs_a_linter=True) if "lint" in gates else []
+    checkers = await find_checkers(project, needs_a_linter="lint" in gates) if "tests" in gates else []
     changes = _for_project(keys, project, checkers)
     for key, value in changes.items():
         text = _with_key(text, key, value)
@@ -71,9 +71,12 @@ def _for_project(keys: Mapping[str, Any], project: Survey, checkers: Sequence[st
     gates = [gate if name == "tests" else name for name in keys["gates"]]
     env = {**keys.get("env", {}), **project.env, "PATH": ":".join(dict.fromkeys([*project.path, SANDBOX_PATH]))}
     changes = {"gates": gates, "env": env, "mounts": list(dict.fromkeys(project.mounts))}
-    if "lint" in gates:
+    if checkers or "lint" in gates:
         env["LINTERS"] = " ".join(checkers)
+    if "lint" in gates:
         changes["gates"] = [name for name in gates if name != gate or project.has_tests]
+    elif checkers:  # Most tries fail their tests, and so never wait for a type checker.
+        gates.insert(gates.index(gate) + 1, "lint")
     if "inputs" in keys:
         changes["inputs"] = project.sources(code_only=True)
     if "writes" in keys and "{files}" not in keys["writes"]:

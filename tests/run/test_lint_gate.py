@@ -54,9 +54,9 @@ def test_an_item_is_held_to_its_finding_and_the_base_is_linted_once(world, model
 
 def test_under_another_goal_old_findings_may_stay_and_none_may_be_new(world, model):
     lint_lane(world, world.repo(FILES), each=None, budget={"attempts": 2})
-    model.script(*writes(f"import re\n{CART}", f'"""A cart."""\n\n{CART}'))
+    model.script(*writes(f"{CART}print(re)\n", f'"""A cart."""\n\n{CART}'))
     assert world.propose()["files"] == ["cart.py"]
-    assert "`re` imported" in complaints(model)[0]
+    assert "Undefined name `re`" in complaints(model)[0]
 
 
 def test_two_repairs_are_judged_together_at_accept(world, model):
@@ -80,7 +80,7 @@ def test_mypy_sees_a_change_of_the_same_size_in_the_same_second(world, model):
     model.script(*writes("A: int = 123\nB: str = 123\n", "A: int = (12\nB: int = 123\n", source.replace("'a'", "123")))
     assert world.propose()["files"] == ["cart.py"]
     new, unchecked = complaints(model)
-    assert "leaves this finding: cart.py:2" in new and "mypy could not check" in unchecked
+    assert "leaves this finding: cart.py:2" in new and "syntax" in unchecked
 
 
 @pytest.mark.parametrize("each", [FINDINGS, None])
@@ -104,7 +104,7 @@ def test_a_linter_that_cannot_check_the_base_costs_no_model_call(world, model, e
 
 def test_check_and_doctor_name_what_a_lint_lane_lacks(world):
     repo = world.repo(FILES)
-    lint_lane(world, repo, "eslint", each={"findings": "ok"})
+    lint_lane(world, repo, "jslint", each={"findings": "ok"})
     refusal = world.cli("check", code=None)
     assert all(words in refusal.stdout + refusal.stderr for words in ("set LINTERS", "with check: lint"))
     lint_lane(world, repo, path="/usr/bin:/bin")

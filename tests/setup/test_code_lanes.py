@@ -27,7 +27,8 @@ CART = "import os\nimport sys\n\n\ndef total(prices: list[int]) -> int:\n    ret
 def test_init_finds_the_runner_and_the_sources(world, gate, sources, others):
     repo = world.repo(dict.fromkeys([*sources, *others], ""))
     lane = add_lane(world, "fix-failing-tests", repo)
-    assert (lane["each"], lane["gates"]) == ({"failing_tests": gate}, [gate, "no-secrets"])
+    gates = [name for name in lane["gates"] if (gate, name) != ("tests-go", "lint")]  # Go brings its own checkers.
+    assert (lane["each"], gates) == ({"failing_tests": gate}, [gate, "no-secrets"])
     assert list(filter(globs.matcher(lane["writes"]), [*sources, *others])) == sources
     world.cli("check")
 
@@ -69,7 +70,7 @@ def test_fix_lint_takes_only_a_real_repair_and_remembers_a_finding_that_moves(wo
         "`# noqa`": CART.replace("import os", "import os  # noqa"),
         "still there": CART.replace("import sys\n", ""),
         "`os` imported": CART.replace("import os", "import os  # needed"),
-        "`re` imported": CART.replace("import os", "import re"),
+        "name `re`": CART.replace("import os", "print(re)"),
         "total is gone": "import sys\n",
         "test_it failed": mended.replace("sum", "len"),
     }

@@ -1,9 +1,10 @@
-"""Run `go vet`, and know what would keep it from looking."""
+"""Run `go vet` and gofmt, and know what would keep them from looking."""
 
 import re
+from shlex import quote
 
 from harness.errors import Unreadable
-from harness.languages.linting import Linter, Lints, Reported, Shell
+from harness.languages.linting import Formatter, Linter, Lints, Reported, Shell, require_success
 from harness.languages.toolchain import Project
 
 _ERROR = re.compile(r"(?m)^(vet: )?(\S+\.go):(\d+)(?::\d+)?: (.*)")
@@ -24,14 +25,28 @@ class Vet(Linter):
         if output.code != 0 and (not errors or lacks_a_module):
             raise Unreadable(output.text)
         return [
-            Reported(path, int(line), "compile" if does_not_compile else "vet", message)
+            Reported(
+                path, int(line), "compile" if does_not_compile else "vet", message, is_fatal=bool(does_not_compile)
+            )
             for does_not_compile, path, line, message in errors
         ]
 
 
+class Gofmt(Formatter):
+    name = program = "gofmt"
+    suffixes = (".go",)
+    least_file = b"package empty\n"
+
+    def is_set_up(self, project: Project) -> bool:
+        return True
+
+    async def format(self, shell: Shell, path: str) -> None:
+        require_success(await shell(f"gofmt -w {quote(f'./{path}')}"))
+
+
 LINTS = Lints(
     linters=(Vet(),),
-    formatters=(),
+    formatters=(Gofmt(),),
     suffixes=(".go",),
     stub_suffixes=(),
     settings=("go.mod", "go.work"),

@@ -8,6 +8,7 @@ from harness.languages.javascript import planted
 from harness.languages.javascript.bug_tests import BUG_TESTS
 from harness.languages.javascript.cases import ScriptCases
 from harness.languages.javascript.imports import ScriptImports
+from harness.languages.javascript.linters import LINTS
 from harness.languages.javascript.probes import ScriptProber
 from harness.languages.javascript.runners import Jest, NodeProject, Vitest
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
@@ -25,7 +26,7 @@ class JavaScript(Language):
     bug_tests = BUG_TESTS
     toolchain = NodeToolchain()
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})
-    lints = None
+    lints = LINTS
 
     def __init__(self, suffix: str = ".js") -> None:
         self.name, grammar = DIALECTS[suffix]

@@ -1,0 +1,76 @@
+"""A project's own checks on every code lane, with the real ruff and mypy."""
+
+import sys
+
+import pytest
+
+from harness.formats import line_changes
+from tests.support.model_server import call
+from tests.support.projects import OUR_PYTHON, add_lane
+
+TEST = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
+CART = "import sys\n\n\ndef total(prices: list[int]) -> int:\n    return len(prices) + len(sys.argv[:0])\n"
+RUFF = '[tool.ruff.lint]\nselect = ["F", "I"]\n[tool.ruff.format]\n'
+UNTIDY = "import sys, os\nimport math\n\nA=[ 1,2 ]\nB=2\n\n\ndef total(prices):\n    return 0\nC=( 3 )\n"
+
+
+def project(world, lane, files, **keys):
+    repo = world.repo({"test_cart.py": TEST, **files})
+    written = add_lane(world, lane, repo, path=OUR_PYTHON["PATH"])
+    env = {**written["env"], **OUR_PYTHON}
+    world.lane(lane, {**written, "env": env, "mounts": [sys.prefix], **keys})
+    return repo, written
+
+
+def test_a_repair_is_formatted_and_fixed_but_may_not_fail_the_type_checker(world, model):
+    files = {"cart.py": CART, "pyproject.toml": f"{RUFF}[tool.mypy]\nfiles = 'cart.py'\n"}
+    repo, lane = project(world, "repair-code", files, budget={"tries": 1, "attempts": 2})
+    assert (lane["gates"], lane["env"]["LINTERS"]) == (["tests", "lint", "no-secrets"], "ruff mypy ruff-format")
+    model.script(
+        "def total(prices: list[int]) -> int:\n    return sum(prices)/1",
+        "import math\ndef total(prices: list[int]) -> int:\n    return int( math.fsum(prices) )",
+    )
+    world.cli("accept", world.propose(lane="repair-code")["id"])
+    assert "Incompatible return value" in model.requests[1]["messages"][-1]["content"]
+    tidy = "import math\n\n\ndef total(prices: list[int]) -> int:\n    return int(math.fsum(prices))\n"
+    assert (repo.path / "cart.py").read_text() == tidy
+
+
+def test_an_agent_keeps_old_faults_of_layout_and_may_remove_code_and_add_a_file(world, model):
+    files = {"cart.py": UNTIDY, "old.py": "def a(): ...\n", "pyproject.toml": RUFF}
+    repo, _ = project(world, "fix-failing-tests", files, tools=["write_file"])
+    model.script(
+        call("write_file", path="cart.py", content=UNTIDY.replace("return 0", "return sum( prices )")),
+        call("write_file", path="new.py", content="\ufeffA='é';import re\r\nB = {1:2}\r\n"),
+        call("write_file", path="old.py", content="A = 1\n"),
+        "Done.",
+    )
+    world.cli("accept", world.propose(lane="fix-failing-tests")["id"])
+    assert (repo.path / "cart.py").read_text() == UNTIDY.replace("return 0", "return sum(prices)")
+    assert (repo.path / "new.py").read_text(encoding="utf-8-sig") == 'A = "é"\nB = {1: 2}\n'
+
+
+def test_a_repair_of_syntax_is_not_blamed_for_the_findings_that_it_brings_to_light(world, model):
+    cart = "A: int = 'a'\n\n\ndef total(prices):\n    return sum(prices\n"
+    project(world, "fix-failing-tests", {"cart.py": cart, "mypy.ini": "[mypy]\n"}, tools=["write_file"])
+    model.script(call("write_file", path="cart.py", content=cart.replace("(prices\n", "(prices)\n")), "Done.")
+    assert "the changed lines add none" in world.cli("show", world.propose(lane="fix-failing-tests")["id"]).stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "checkers"),
+    [
+        ({"pyproject.toml": '[dependency-groups]\ndev = ["mypy", "ruff"]\n'}, None),
+        ({"ruff.toml": "", "other.py": "A=1\n"}, "ruff"),
+        ({"ruff.toml": ""}, "ruff ruff-format"),
+        ({"Makefile": "lint:\n\tmypy cart.py\n\truff format --check .\n"}, "mypy ruff-format"),
+    ],
+)
+def test_init_takes_only_the_checkers_that_a_project_is_set_up_for(world, files, checkers):
+    _, lane = project(world, "do-tasks", {"cart.py": CART, **files})
+    assert (lane["env"].get("LINTERS"), "lint" in lane["gates"]) == (checkers, bool(checkers))
+
+
+def test_a_line_beside_one_that_is_split_keeps_its_layout():
+    code, formatted = b"a=1\r\nf(b,c)\r\nd=2\r\n", b"a = 1\nf(\n    b,\n    c,\n)\nd = 2\n"
+    assert line_changes.formatted_only_at({2}, code, formatted) == b"a=1\r\nf(\r\n    b,\r\n    c,\r\n)\r\nd=2\r\n"
