@@ -95,7 +95,9 @@ class Suite:
         setting = self._area.env.get("TEST_TIMEOUT", _DEFAULT_TEST_TIMEOUT)
         if not (re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", setting) and float(setting)):
             raise UnusableBase(f'env.TEST_TIMEOUT is "{setting}". Give a number of seconds above zero, such as 20.')
-        record = await baseline.measure(run_tests, float(setting), self._gate.timeout, bool(self._gate.runner), self._area.is_compared)
+        record = await baseline.measure(
+            run_tests, float(setting), self._gate.timeout, bool(self._gate.runner), self._area.is_compared
+        )
         await (await self._remembered()).keep_cache(self._area.cache)
         await self._remember(head, record)
         return record

@@ -32,7 +32,9 @@ class UnusableBase(HarnessError):
     """With no tests to compare against, nothing can be judged."""
 
 
-async def measure(run_tests: RunTests, test_timeout: float, timeout: float, is_supervised: bool, may_not_start: bool) -> BaseRecord:
+async def measure(
+    run_tests: RunTests, test_timeout: float, timeout: float, is_supervised: bool, may_not_start: bool
+) -> BaseRecord:
     """Run all of a base's tests. A test that overruns is waited for, since it may be slow and sound.
 
     With `may_not_start`, a run that fails before its first test is the base's own failure, and not the set-up's.

@@ -35,7 +35,13 @@ def project(world, more):
     repo.git("switch", "-qc", "fix/shapes", "main")
     repo.commit({"pin": "2", "deps.lock": "".join(f"sha256:{n}\n" for n in range(9000))}, "Raise shapes")
     setup = {"command": f"cp -r {index}/$(cat pin) .deps", "inputs": ["pin"], "outputs": [".deps"]}
-    keys = {"base": "fix/*", "fetch": False, "setup": setup, "mounts": [sys.prefix, str(index)], "tools": ["write_file"]}
+    keys = {
+        "base": "fix/*",
+        "fetch": False,
+        "setup": setup,
+        "mounts": [sys.prefix, str(index)],
+        "tools": ["write_file"],
+    }
     keys |= {"env": {**OUR_PYTHON, "PYTHONPATH": ".deps"}, "gates": ["tests"], "writes": ["src/**"]}
     add_lane(world, LANE, repo, budget={**ONE_TRY, "attempts": 2}, **keys)
     return repo
@@ -45,7 +51,9 @@ def project(world, more):
 def test_a_raised_pin_is_mended_on_its_branch_though_it_stops_tests_from_loading(world, model, more):
     repo = project(world, more)
     skipping = "import pytest\n\n\ndef square(n):\n    pytest.skip()\n"
-    model.script(*(reply for text in (skipping, NEW) for reply in (call("write_file", path="src/app.py", content=text), "Done.")))
+    model.script(
+        *(reply for text in (skipping, NEW) for reply in (call("write_file", path="src/app.py", content=text), "Done."))
+    )
     run = world.run("proposed", lane=LANE)
     assert "fix/harmless: nothing is due. What fails here fails on main too" in run["reason"]
     told = model.requests[0]["messages"][1]["content"]
