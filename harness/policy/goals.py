@@ -35,13 +35,30 @@ class Mend(_Goal, frozen=True, tag="mend"):
         return f"make {count(len(self.tests), 'failing test')} of {self.file} pass, and break no other"
 
 
-class Clear(_Goal, frozen=True, tag="clear"):
-    """A linter's finding must be gone, and not silenced."""
+class Restore(_Goal, frozen=True, tag="restore"):
+    """All that fails on a branch must pass, except what does not pass on the default branch either."""
 
-    finding: str
+    tests: tuple[str, ...]
+    """The tests that the branch had broken when the item was listed."""
+    inherited: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"clear the finding {self.finding}, and add no other"
+        return f"make the {count(len(self.tests), 'test')} that the branch broke pass, and break no other"
+
+
+class Clear(_Goal, frozen=True, tag="clear"):
+    """Some findings of a linter must be gone, and not silenced."""
+
+    finding: str
+    others: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        return self.finding, *self.others
+
+    def __str__(self) -> str:
+        more = f" and {len(self.others)} more of its kind" if self.others else ""
+        return f"clear the finding {self.finding}{more}, and add no other"
 
 
 class Reproduce(_Goal, frozen=True, tag="reproduce"):
@@ -51,7 +68,7 @@ class Reproduce(_Goal, frozen=True, tag="reproduce"):
         return "show the bug with a new test that fails on the base, then fix it and break nothing"
 
 
-Goal = KeepGreen | AllPass | Mend | Clear | Reproduce
+Goal = KeepGreen | AllPass | Mend | Restore | Clear | Reproduce
 
 
 def task_goal(lane: GatedLane) -> Goal:
