@@ -101,7 +101,7 @@ def g():
     found = language_of("a.py").embedded_tests(source)
     assert list(found) == ["<module>", "__test__", "A.f", "A.f#2", "g"]
     skipped = ('print("a\\\\b")  # doctest: +SKIP\n', "a\\b\n", ((doctest.SKIP, True),))
-    assert list(found["A.f"]) == [skipped, ("2\n", "", ())]
+    assert list(found["A.f"]) == [(*skipped, True), ("2\n", "", (), True)]
     assert ">>> 4\n    4" in found["g"][0].source
     assert all(language_of(name).embedded_tests(b"// >>> 1\n") == {} for name in ("a.go", "a.ts"))
 

@@ -286,7 +286,8 @@ def test_a_probe_fires_once_if_its_line_runs_and_changes_nothing_else(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("name", "source"), [("a.py", PYTHON), ("a.go", GO), ("a.js", SCRIPT), ("a.tsx", SCRIPT), ("a.ts", TYPESCRIPT), ("a.rs", RUST)]
+    ("name", "source"),
+    [("a.py", PYTHON), ("a.go", GO), ("a.js", SCRIPT), ("a.tsx", SCRIPT), ("a.ts", TYPESCRIPT), ("a.rs", RUST)],
 )
 def test_each_line_of_code_alone_gets_one_probe_and_no_other_line_gets_any(name, source):
     with_code = marked(source, " ran", " idle")

@@ -95,7 +95,7 @@ END_OF_COUNT = "+ 1\n    }\n"
             id="a helper joins the block that has no trait",
         ),
         pytest.param(
-            'use std::str::FromStr;\nuse std::env;\n'
+            "use std::str::FromStr;\nuse std::env;\n"
             'fn half(n: usize) -> usize {\n    cmp::min(n, usize::from_str("1"))\n}',
             "half",
             [

@@ -28,6 +28,7 @@ class Rust(Language):
     toolchain = RustToolchain()
     runners = MappingProxyType({"cargo": CargoTest})
     lints = LINTS
+    packages = None
 
     def dialect(self, suffix: str) -> Language:
         return self

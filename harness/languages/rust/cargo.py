@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from harness.languages.rust.manifest import Read, manifest_in
 
+NO_DOWNLOADS = {"RUSTUP_AUTO_INSTALL": "0", "CARGO_NET_OFFLINE": "true"}
+"""The variables for a question that `init` asks on the host."""
+
 # Cargo judges a build by the times of files, and a checkout's times say nothing of what the cache was built from.
 # So a file is dated long ago only if it has been the same in every tree that was built here. Any other is dated now,
 # and rustc's own incremental cache, which goes by content, saves what it can.

@@ -40,7 +40,7 @@ def _test_code(module: Node, is_for_tests: bool) -> Iterator[tuple[str, Embedded
     With each item go the names that it takes from other test code. A new `fn add` in `mod tests` would hide the real
     one, and so counts as a change to each test that calls it.
     """
-    items = list(filter(is_item, module.named_children))
+    items = [node for node in module.named_children if is_item(node) and node.type != "empty_statement"]
     own = [item for item in items if is_for_tests or _SYNTAX.is_test_code(item)]
     bindings = sorted(binding for item in own for binding in _bindings(item))
     for item in items:

@@ -6,32 +6,28 @@ from shlex import quote
 
 from harness.errors import Unreadable
 from harness.formats.text import lossy
-from harness.languages.linting import Checker, Formatter, Linter, Lints, Reported, Shell, require_success
+from harness.languages.linting import Checker, Formatter, Linter, Lints, Reported, Shell, require_success, task_files
 from harness.languages.rust import cargo
-from harness.languages.rust.cargo import Diagnostic
-from harness.languages.rust.manifest import MANIFEST, Read, package_folder
+from harness.languages.rust.cargo import Diagnostic, Span
+from harness.languages.rust.manifest import MANIFEST, Read, manifest_in, package_folder
 from harness.languages.toolchain import Project
 from harness.languages.trees import Edit
 
 # A lint that the project denies would stop the build, and hide the findings of each crate that waits for this one.
 _CLIPPY = "cargo clippy $packages $CARGO_FLAGS --quiet --message-format=json -- --cap-lints=warn"
-_RECIPES = re.compile(
-    r"(\.github/workflows|\.circleci|\.?ci)/.*|\.gitlab-ci\.yml|\.pre-commit-config\.yaml|(?i:(make|just)file)"
-)
 
 
 class _Component(Checker):
     """A part of the toolchain. On the person's PATH, rustup has a program of its name even if it is not installed."""
 
     async def provide(self, project: Project) -> bool:
-        return bool(await project.ask(self.program, "--version", RUSTUP_AUTO_INSTALL="0"))
+        return bool(await project.ask(self.program, "--version", **cargo.NO_DOWNLOADS))
 
 
 def _is_named(project: Project, settings: str, words: str) -> bool:
     """Return whether the project has a checker's own settings, or names it in its manifest or its CI."""
-    recipes = (MANIFEST, *filter(_RECIPES.fullmatch, project.files))
     has_settings = not {settings, f".{settings}"}.isdisjoint(project.files)
-    return has_settings or any(re.search(words, project.read(path)) for path in recipes)
+    return has_settings or bool(re.search(words, project.read(MANIFEST) + task_files(project)))
 
 
 def _reader(shell: Shell) -> Read:
@@ -54,17 +50,16 @@ class Clippy(_Component, Linter):
         found = [(one, place) for one in said if (place := one.place) and not place.file_name.startswith(("/", "<"))]
         if output.code != 0 and not any(one.is_error for one, _ in found):
             raise Unreadable("".join(one.rendered or "" for one in said if one.is_error) + output.stderr)
-        return [
-            Reported(place.file_name, place.line_start, _rule(one), _message(one), _safe_fix(one, place.file_name))
-            for one, place in found
-        ]
+        return [_reported(one, place) for one, place in found]
 
     async def check_file(self, shell: Shell, path: str) -> list[Reported]:
         return [one for one in await self.check(shell) if posixpath.normpath(one.path) == path]
 
 
-def _rule(finding: Diagnostic) -> str:
-    return "compile" if finding.is_error else finding.code.code if finding.code else finding.level
+def _reported(finding: Diagnostic, place: Span) -> Reported:
+    rule = "compile" if finding.is_error else finding.code.code if finding.code else finding.level
+    fix = _safe_fix(finding, place.file_name)
+    return Reported(place.file_name, place.line_start, rule, _message(finding), fix, is_fatal=finding.is_error)
 
 
 def _message(finding: Diagnostic) -> str:
@@ -89,10 +84,15 @@ class Rustfmt(_Component, Formatter):
     def is_set_up(self, project: Project) -> bool:
         return _is_named(project, "rustfmt.toml", r"\brustfmt\b|\bcargo (\+\S+ )?fmt\b")
 
+    async def is_followed(self, project: Project) -> bool:
+        check = "cargo fmt --all --check >/dev/null && echo formatted"
+        return bool(await project.ask("sh", "-c", check, **cargo.NO_DOWNLOADS))
+
     async def format(self, shell: Shell, path: str) -> None:
         """Format the file's whole package, since only cargo knows its edition and which modules it skips."""
-        manifest = posixpath.join(package_folder(path, _reader(shell)), MANIFEST)
-        require_success(await shell(f"cargo fmt --manifest-path {quote(manifest)}"))
+        folder = package_folder(path, read := _reader(shell))
+        members = "" if manifest_in(folder, read).package else "--all"
+        require_success(await shell(f"cargo fmt {members} --manifest-path {quote(posixpath.join(folder, MANIFEST))}"))
 
 
 LINTS = Lints(

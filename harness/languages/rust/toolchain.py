@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from harness.languages.rust.cargo import NO_DOWNLOADS
 from harness.languages.rust.manifest import MANIFEST, manifest_in
 from harness.languages.toolchain import Project, Toolchain
 
 _LOCK = "Cargo.lock"
-_NO_DOWNLOADS = {"RUSTUP_AUTO_INSTALL": "0"}
 _WHERE_CRATES_ARE = ("source", "registries", "patch", "paths")
 _MAY_BE_SECRET = re.compile(r"(?m)token|secret-key|credential|^\s*\[?env\b|[^\s/\"']@")
 
@@ -27,7 +27,7 @@ class RustToolchain(Toolchain):
     async def fit(self, project: Project) -> None:
         project.env["CARGO_NET_OFFLINE"] = "true"
         # In the repo, rustup answers with the toolchain that the project asks for.
-        sysroot = await project.ask("rustc", "--print", "sysroot", **_NO_DOWNLOADS)
+        sysroot = await project.ask("rustc", "--print", "sysroot", **NO_DOWNLOADS)
         if not (sysroot and (cargo := project.which("cargo", [f"{sysroot[0]}/bin"]) or project.which("cargo"))):
             project.advice.append(
                 "cargo is not on your PATH, or the project's toolchain is not installed. "
@@ -86,7 +86,7 @@ async def _choose_packages(project: Project) -> None:
         return
 
     async def is_fetched(*packages: str) -> bool:
-        return bool(await project.ask("cargo", "tree", "--frozen", *packages, **_NO_DOWNLOADS))
+        return bool(await project.ask("cargo", "tree", "--frozen", *packages, **NO_DOWNLOADS))
 
     if not await is_fetched("--workspace") and await is_fetched():
         project.env["CARGO_PACKAGES"] = ""
