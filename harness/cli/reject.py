@@ -27,4 +27,4 @@ async def command(
         if lane and not ids:
             workspace.require_lane(lane)
             warn(f"{lane} has nothing pending.")
-        return await decide_each(ids, "rejected", lambda one: reject(ledger, one, reason, only), as_json)
+        return await decide_each(ids, "rejected", lambda one: reject(workspace, ledger, one, reason, only), as_json)

@@ -151,7 +151,9 @@ class ReviewSession:
             self._accept(shown, Terms(only, keep=bool(only), seen=seen))
         elif key == "r":
             reason = _prompt("Reason (Enter for none)")
-            self._record(its_id, "rejected", lambda _, ledger: reject(ledger, its_id, reason, only, seen))
+            self._record(
+                its_id, "rejected", lambda workspace, ledger: reject(workspace, ledger, its_id, reason, only, seen)
+            )
         elif key == "v" and (note := _prompt("What should change? (Enter to go back)")):
             said = _with_ledger(lambda workspace, ledger: send_back(workspace, ledger, its_id, note, only, seen))
             say((f"{its_id} sent back: {said}", "green"))

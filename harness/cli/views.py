@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from harness.cli.output import Span, coloured, render, table
@@ -10,8 +11,9 @@ from harness.formats.duration import spell
 from harness.formats.text import one_line, some
 from harness.ledger.events import Change
 from harness.ledger.proposals import AnyProposal
+from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
-from harness.review.contents import Contents, short_names
+from harness.review.contents import Contents, Part, short_names
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 _ENTRY_STYLES = {
@@ -58,10 +60,25 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
     yield from _revisions(proposal, contents)
     yield ""
     for part in contents.having(only) if only else contents.parts:
+        if part.catch:
+            yield from _test_lines(part, part.catch)
+            continue
         marks = [part.state] * (len(proposal.tally) > 1 and not only) + ["edited by you"] * part.is_edited
         if marks or not (proposal.files or len(contents.parts) == 1):
             yield render((one_line(part.name), "bold"), (f"  {', '.join(marks)}".rstrip(), "yellow"))
         yield from _diff_lines(part.patch) if proposal.files else _quoted(part.output)
+    yield from _diff_lines(contents.shared_file.rest if contents.shared_file else "")
+
+
+def _test_lines(part: Part, catch: Catch) -> Iterator[str]:
+    fault, is_recorded = catch.fault, "  its result was recorded" * catch.is_recorded
+    yield render((one_line(part.name), "bold"), (is_recorded, "yellow"))
+    yield from islice(_diff_lines(part.patch), 2, None)
+    yield render((f"  catches this fault at {one_line(fault.path)}:{fault.line}", "dim"))
+    yield from (
+        render((f"  {label}  ", "dim"), text) for label, text in (("code ", fault.before), ("fault", fault.after))
+    )
+    yield ""
 
 
 def _heading(proposal: AnyProposal) -> Iterator[str]:
@@ -96,6 +113,11 @@ def _fates(proposal: AnyProposal) -> Iterator[str]:
     for part, fate in proposal.fates.items():
         if fate.state is not ProposalState.PENDING:
             groups[fate.state, fate.decision.reason].append(part)
+    for item in proposal.content.items:
+        if why := item.taken_out:
+            yield render(
+                coloured(why.state), f" {one_line(item.id)}", f": {one_line(why.reason, 500)}" if why.reason else ""
+            )
     for (state, reason), parts in groups.items():
         names = f" {one_line(some(parts, 20), 2000)}" if len(parts) < len(proposal.fates) else ""
         if names or reason:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from harness.declaration.commands import expand_home, in_scripts, locate, programs
 from harness.declaration.config import Config, typed_amounts
 from harness.declaration.lane import (
+    AddTests,
     Agent,
     Backlog,
     Budget,
@@ -63,7 +64,8 @@ def build_lane(source: LaneSource, config: Config) -> HostScript | GatedLane:
             only_when_gates_fail="when" in entries,
             reproduces_bugs=entries.get("goal") == "reproduce",
         )
-    return Transform(
+    adds_tests = Backlog.UNTESTED in entries.get("each", {})
+    return (AddTests if adds_tests else Transform)(
         **common,
         output=entries.get("output", "{path}"),
         format=entries.get("format", "text"),

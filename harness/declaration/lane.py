@@ -108,6 +108,7 @@ class Backlog(StrEnum):
     FAILING_TESTS = "failing_tests"
     REGRESSIONS = "regressions"
     FINDINGS = "findings"
+    UNTESTED = "untested"
     COMMAND = "command"
     CHECKLIST = "checklist"
     ACCEPTED = "accepted"
@@ -296,6 +297,18 @@ class Transform(ModelLane, frozen=True, kw_only=True):
     @property
     def recipe(self) -> list[Any]:
         return [self.prompt, self.schema, self.format, self.output]
+
+
+class AddTests(Transform, frozen=True, kw_only=True):
+    """Its `inputs` are read, and their test files are written. The tests for one file share a proposal."""
+
+    @property
+    def lands_together(self) -> bool:
+        return True
+
+    @property
+    def edits_only(self) -> tuple[str, ...]:
+        return ()
 
 
 class Agent(ModelLane, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ from harness.errors import Refused
 from harness.gates.area import WorkArea
 from harness.ledger.events import ProposedItem
 from harness.policy.fence import Diff
-from harness.policy.goals import Goal
+from harness.policy.goals import Catch, Goal
 from harness.policy.items import PREPARED
 
 
@@ -30,6 +30,12 @@ class Candidate(Struct, frozen=True):
     """There is always at least one."""
     is_guess: bool = False
     """It is one of many long shots, so a test that it slows down is not waited for."""
+    is_part: bool = False
+    """It will be judged again with the rest of its proposal, so what is slow can wait. It cannot land as it is."""
+
+    @property
+    def adds_tests(self) -> bool:
+        return any(isinstance(goal, Catch) for goal in self.goals)
 
     @property
     def goals(self) -> list[Goal]:

@@ -144,7 +144,14 @@ class Judge:
         ids = tuple(work.item.id for work in candidate.works)
         # A gate of the tree is shown no input or output, so an agent's other words do not change its verdict.
         shown = [] if gate.scope is Scope.TREE else [work.subject for work in candidate.works]
-        key = (gate.name, candidate.head, candidate.tree, ids, digest([[one.input, one.output] for one in shown]))
+        key = (
+            gate.name,
+            candidate.head,
+            candidate.tree,
+            candidate.is_part,
+            ids,
+            digest([[one.input, one.output] for one in shown]),
+        )
         if key in self._known:
             return self._known[key]
         verdict = await self.verdict(gate, candidate)

@@ -12,7 +12,9 @@ from harness.formats.test_results import Result
 from harness.gates import suite_run
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
+from harness.gates.catching import Catching
 from harness.gates.checkout import Checkout
+from harness.gates.lab import Lab
 from harness.gates.suite_candidate import CandidateTests
 from harness.gates.suite_reproduce import Reproduction
 from harness.gates.suite_trial import RERUNS_TO_LIST, Trial
@@ -40,6 +42,7 @@ class Suite:
         self._area = area
         self._gate = gate
         self._bases: dict[str, Baseline | UnusableBase] = {}
+        self._labs: dict[str, Lab] = {}
         self._memory: Memory | None = None
         self._lock = asyncio.Lock()
 
@@ -55,7 +58,7 @@ class Suite:
 
     async def verdict(self, candidate: Candidate) -> Verdict:
         tests = await self.tests_of(candidate)
-        base, trial = tests.base, Reproduction(tests) if Reproduce() in candidate.goals else Trial(tests)
+        base, trial = tests.base, await self._trial(tests)
         if problems := await trial.problems():
             return Verdict.from_problems(self._gate.name, list(map(Problem, problems)))
         await self._remember(candidate.head, base.record)
@@ -69,6 +72,16 @@ class Suite:
     async def command(self, checkout: Checkout) -> str | None:
         """Return a shell command with which an agent can run the tests in its checkout, if there is one."""
         return await suite_run.command_by_hand(self._area, self._gate, checkout, _unchanged(self._area.base.commit))
+
+    async def _trial(self, tests: CandidateTests) -> Trial:
+        if tests.candidate.adds_tests:
+            return Catching(tests, await self.lab(tests.candidate.head))
+        return Reproduction(tests) if Reproduce() in tests.candidate.goals else Trial(tests)
+
+    async def lab(self, head: str) -> Lab:
+        if head not in self._labs:
+            self._labs.setdefault(head, Lab(await self.tests_of(_unchanged(head)), await self._remembered()))
+        return self._labs[head]
 
     async def base(self, head: str) -> Baseline:
         async with self._lock:

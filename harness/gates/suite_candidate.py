@@ -1,6 +1,6 @@
 """Run the tests on one candidate, under the limits that its base has shown to be fair."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -32,9 +32,16 @@ class CandidateTests(Struct, frozen=True):
         """The same with the change left out, to see what a run shows without it."""
         return replace(self, candidate=replace(self.candidate, diff=Diff(self.candidate.head)))
 
-    async def run(self, selection: Selection, edits: Edits | None = None, *, is_guess: bool = False) -> SuiteRun:
+    async def run(
+        self,
+        selection: Selection,
+        edits: Edits | None = None,
+        *,
+        is_guess: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> SuiteRun:
         limits = self.base.limits(selection, is_guess)
-        return await suite_run.run(self.area, self.gate, self.candidate, selection, limits, edits)
+        return await suite_run.run(self.area, self.gate, self.candidate, selection, limits, edits, env=env)
 
     def lined_up(self, run: SuiteRun, selection: Selection) -> Results:
         return self.base.lined_up(run, selection, self.candidate.diff.paths)

@@ -46,6 +46,7 @@ async def run(
     edits: Edits | None = None,
     *,
     fills_cache: bool = False,
+    env: Mapping[str, str] | None = None,
 ) -> SuiteRun:
     async with area.gate_checkout() as checkout:
         checkout.reset(candidate.head, candidate.tree)
@@ -54,16 +55,18 @@ async def run(
             _put(root / name, data)
         for log in ("probes", "events"):
             (checkout.folder / log).write_bytes(b"")
-        tree = await _tree(area, checkout, candidate)
-        its_run = _Run(area, gate, checkout, candidate, tree, selection, limits, fills_cache)
+        tree = await _tree(area, checkout, candidate, edits or {})
+        its_run = _Run(area, gate, checkout, candidate, tree, selection, limits, fills_cache, env or {})
         outcome = await (its_run.supervise(RUNNERS[gate.runner]) if gate.runner else its_run.run_own_command())
-        return replace(outcome, probes_hit=set(lossy(files.read(its_run.probe_log, _MAX_REPORT).data).split()))
+        if (probes := files.read(its_run.probe_log, _MAX_REPORT)).fault:
+            return replace(outcome, fault=f"left a log of probes that cannot be read: {probes.fault}")
+        return replace(outcome, probes_hit=lossy(probes.data).splitlines())
 
 
 async def command_by_hand(area: WorkArea, gate: Gate, checkout: Checkout, base: Candidate) -> str | None:
     if gate.runner:
         await checkout.worktree()
-        return RUNNERS[gate.runner](await _tree(area, checkout, base)).by_hand()
+        return RUNNERS[gate.runner](await _tree(area, checkout, base, {})).by_hand()
     command = gate.command if isinstance(gate.command, str) else shlex.join(gate.command or ())
     needs_the_gates_files = f"gates/{gate.name}/" in command or "HARNESS_" in command
     return None if needs_the_gates_files else command
@@ -79,13 +82,14 @@ def _put(path: Path, data: bytes | None) -> None:
             path.write_bytes(data)
 
 
-async def _tree(area: WorkArea, checkout: Checkout, candidate: Candidate) -> Tree:
+async def _tree(area: WorkArea, checkout: Checkout, candidate: Candidate, edits: Edits) -> Tree:
     def read(name: str) -> str:
         return lossy(files.read(path, _MAX_REPORT).data) if (path := checkout.file(name)) else ""
 
     on_the_base = await (area.files() if candidate.head == area.base.commit else area.private.files(candidate.head))
     removed = {file.path for file in candidate.diff.files if not file.after}
-    return Tree(str(area.root), {*on_the_base, *candidate.diff.paths} - removed, read)
+    added = {path for path, data in edits.items() if data is not None}
+    return Tree(str(area.root), {*on_the_base, *candidate.diff.paths} - removed | added, read)
 
 
 class _Run(Struct, frozen=True):
@@ -97,6 +101,7 @@ class _Run(Struct, frozen=True):
     selection: Selection
     limits: Limits
     fills_cache: bool
+    env: Mapping[str, str]
 
     @property
     def probe_log(self) -> Path:
@@ -131,7 +136,7 @@ class _Run(Struct, frozen=True):
             keep=_MAX_OUTPUT,
             given={_GIVEN: self._given(selection, {}), **({_PROGRAMS: programs} if programs else {})},
             logs={_EVENTS: self.events, PROBE_LOG: self.probe_log},
-            env={name: str(place) for name, place in places.items()},
+            env={**self.env, **{name: str(place) for name, place in places.items()}},
             fills_cache=self.fills_cache,
             watch=watch,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from harness.gates import new_tests
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
 from harness.gates.judge import Judge
@@ -24,7 +25,10 @@ async def offer_in_halves(items: Sequence[T], take: Callable[[Sequence[T]], Awai
 
 
 class Together:
-    """The search of a run. `best` has been judged whole at every moment, so the search can be cut short."""
+    """The search of a run. `best` has been judged at every moment, so the search can be cut short.
+
+    Parts are the exception: until some of them have passed as a whole, `best` is still a part.
+    """
 
     def __init__(self, judge: Judge, area: WorkArea, alone: Sequence[Passed]) -> None:
         self.best = alone[0]
@@ -36,6 +40,9 @@ class Together:
         self._kept: list[Passed] = []
 
     async def search(self) -> None:
+        if self.best.candidate.is_part:
+            await offer_in_halves(self._alone, self._add)
+            return
         await self._start_from(*self._alone)
         # It may be the first that clashes with all the others.
         if 2 * len(self._kept) < len(self._alone):
@@ -58,12 +65,14 @@ class Together:
                 return True
         if isinstance(judgement, Passed):
             self._kept += more
-            self.best = max(self.best, judgement, key=lambda passed: len(passed.candidate.works))
+            self.best = max(self.best, judgement, key=lambda one: (not one.candidate.is_part, len(one.candidate.works)))
         elif len(more) == 1:
             self.left_out[more[0].item_id] = judgement
         return isinstance(judgement, Passed)
 
     async def _combined(self, passed: Sequence[Passed]) -> Candidate:
+        if passed[0].candidate.adds_tests:
+            return await self._judge.tidied(await new_tests.joined(self._area, [one.candidate for one in passed]))
         private, head = self._area.private, self._area.base.commit
         files = [file for one in passed for file in one.candidate.diff.files]
         diff = await private.diff(head, await private.tree_with(head, as_puts(files))) if files else Diff(head)

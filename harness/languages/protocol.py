@@ -14,6 +14,7 @@ from harness.languages.bug_tests import BugTests
 from harness.languages.linting import Lints
 from harness.languages.packages import Packages
 from harness.languages.runner import Runner
+from harness.languages.style import Style
 from harness.languages.toolchain import Toolchain
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
 
@@ -287,6 +288,8 @@ class Language(Protocol):
     lints: Lints | None
     packages: Packages | None
     """A language has none if its packages are not installed into the repo."""
+    style: type[Style] | None
+    """How its tests are written, if `add-tests` can write them."""
 
     @abstractmethod
     def dialect(self, suffix: str) -> "Language":

@@ -1,7 +1,7 @@
 """Parse and walk syntax trees of any grammar. tree_sitter is slow to load, so the first parse loads it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
@@ -101,3 +101,12 @@ def add_to_head(root: Node, code: bytes, imports: list[Node], text: str, gap: st
     if imported := [node for node in head if node in imports]:
         return after_line_of(imported[-1], code, f"\n{text}")
     return after_line_of(head[-1], code, f"\n\n{text}") if head else Edit(0, 0, text + gap)
+
+
+def add_to_list(items: Sequence[Node], text: str) -> Edit:
+    """Add to a list that is parted by commas, in alphabetical order, and on a line of its own if the others are."""
+    is_in_lines = items[0].prev_sibling and items[0].prev_sibling.end_point.row < items[0].start_point.row
+    comma = ",\n" + " " * items[0].start_point.column if is_in_lines else ", "
+    if later := next((one for one in items if text_of(one) > text), None):
+        return Edit(later.start_byte, later.start_byte, text + comma)
+    return Edit(items[-1].end_byte, items[-1].end_byte, comma + text)

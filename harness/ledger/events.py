@@ -158,6 +158,13 @@ UNSTATED_GOAL = AllPass()
 """This very object marks an item that was stored without a goal. `older_formats` fills that in."""
 
 
+class TakenOut(Struct, frozen=True):
+    """Why an item's part is no longer in the file that it shared with others."""
+
+    state: ProposalState
+    reason: str | None = None
+
+
 class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     """One work item, and what the gates passed for it."""
 
@@ -181,6 +188,7 @@ class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     is_held: bool = False
     """Its lane's effect was not sent, and waits for the person to accept it."""
     goal: Goal = UNSTATED_GOAL
+    taken_out: TakenOut | None = None
 
 
 class Evidence(Struct, frozen=True):

@@ -34,6 +34,7 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None, branch: str | None) 
                 files=proposal.files_of(item),
                 made_on=content.base,
                 merged_as=fate.decision.after,
+                goal=item.goal,
                 is_on_its_way=fate.decision.is_remote and fate.state is ProposalState.ACCEPTED,
             )
             history.submissions[item.id].append(submission)

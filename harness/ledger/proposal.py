@@ -130,6 +130,8 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
         return (self.files[item.output],) if self.files and item.output else tuple(self.files.values())
 
     def fate_of(self, item: ProposedItem) -> Fate:
+        if item.taken_out:
+            return Fate(item.taken_out.state, Decision(by=Decider.PERSON, reason=item.taken_out.reason))
         if len(parts := self.parts_of_item(item)) == 1:
             return self.fates[parts[0]]
         fates = [self.fates[part] for part in parts]
@@ -138,7 +140,8 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
 
     def items_with(self, parts: Iterable[str]) -> list[ProposedItem]:
         wanted = set(parts)
-        return [item for item in self.content.items if not wanted.isdisjoint(self.parts_of_item(item))]
+        items = (item for item in self.content.items if not item.taken_out)
+        return [item for item in items if not wanted.isdisjoint(self.parts_of_item(item))]
 
     @property
     def goals(self) -> list[str]:

@@ -24,7 +24,12 @@ PLACEHOLDER = re.compile(r"\{(path|dir|name|stem|date)\}")
 ITEMS_FILES = "{files}"
 _NO_BRANCH = re.compile(r"[\x00-\x20~^:\\\x7f]|\.\.|@\{|//|^/|/$|^refs/(heads|remotes)/|[*?].*\{.*,|\{.*,.*[*?]")
 """Matches what git allows in no branch's name, a ref's full name, and a glob with braces."""
-_LISTING_CHECKS = {"failing_tests": "tests_ran", "regressions": "tests_ran", "findings": "lint"}
+_LISTING_CHECKS = {
+    "failing_tests": "tests_ran",
+    "regressions": "tests_ran",
+    "findings": "lint",
+    "untested": "tests_ran",
+}
 """The keys of `each` that name a gate, with the check that the gate must have."""
 
 
@@ -195,8 +200,23 @@ def _model_lane_faults(source: LaneSource) -> Faults:
         if not (has_tasks and _gates_with(source, "tests_ran") and lane.get_valid("landing") == "proposal"):
             needs = "tasks, as from each: {asked: true}, a gate with check: tests_ran, and landing: proposal"
             yield ("goal",), f"goal: reproduce needs {needs}."
+    if "untested" in each:
+        yield from _add_tests_faults(source, each["untested"])
     if lane.get_valid("kind") == "transform":
         yield from _transform_faults(source)
+
+
+def _add_tests_faults(source: LaneSource, gate: str) -> Faults:
+    lane = source.document
+    is_plain = not (
+        {"output", "format", "schema", "encoding", "effect"} & lane.entries.keys() or "asked" in lane.entries["each"]
+    )
+    if (lane.get_valid("kind"), lane.get_valid("landing")) != ("transform", "proposal") or not is_plain:
+        yield ("each",), "untested needs kind: transform and landing: proposal, and no asked, output, format or effect."
+    if "inputs" not in lane.entries:
+        yield ("inputs",), 'name the sources to write tests for, as in inputs: ["src/**"].'
+    if gate in _gates_with(source, "tests_ran") and not source.gates[gate].document.get_valid("runner"):
+        yield ("each", "untested"), f'the gate "{gate}" must have a runner, since single tests are run many times.'
 
 
 def _need_text(source: LaneSource, name: str) -> None:

@@ -15,7 +15,15 @@ _PACKAGE = Path(__file__).parent.parent
 _CODE_OF_CHECKS: Mapping[str | None, tuple[str, ...]] = {
     "lint": ("gates/lint.py", "gates/checkers.py", "policy/lint_rules.py", "languages/*/linters.py"),
     "tests_ran": (
-        *("gates/suite*.py", "testing/*.py", "policy/test_rules.py", "formats/test_results.py", "languages/runner.py"),
+        *(
+            "gates/suite*.py",
+            "gates/catching.py",
+            "gates/lab.py",
+            "testing/*.py",
+            "policy/test_rules.py",
+            "formats/test_results.py",
+            "languages/runner.py",
+        ),
         *("languages/*/runners.py", "languages/*/events.py", "languages/*/sandbox/*"),
         *("languages/**/planted.py", "languages/**/probes.py"),
     ),

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from harness.declaration.lane import GatedLane
 from harness.formats.text import count
+from harness.languages.mutation import Mutant
 
 
 class _Goal(Struct, frozen=True, gc=False, tag_field="kind"):
@@ -61,6 +62,26 @@ class Clear(_Goal, frozen=True, tag="clear"):
         return f"clear the finding {self.finding}{more}, and add no other"
 
 
+class Catch(_Goal, frozen=True, tag="catch"):
+    """A new test must pass, and must fail with a planted fault that the base's tests miss."""
+
+    faults: tuple[Mutant, ...]
+    """For a function, those that may need a test. For a test, all that it catches, with the one to prove first."""
+    base: str
+    """The commit whose tests miss them."""
+    test: str = ""
+    group: str = ""
+    is_recorded: bool = False
+    """What the test expects was taken from the code, and from neither the docs nor the model."""
+
+    @property
+    def fault(self) -> Mutant:
+        return self.faults[0]
+
+    def __str__(self) -> str:
+        return "add only tests, each of which catches a planted fault that the other tests miss"
+
+
 class Reproduce(_Goal, frozen=True, tag="reproduce"):
     """A new test must fail on the base through the reported bug. It must then pass, or be marked to fail."""
 
@@ -68,7 +89,7 @@ class Reproduce(_Goal, frozen=True, tag="reproduce"):
         return "show the bug with a new test that fails on the base, then fix it and break nothing"
 
 
-Goal = KeepGreen | AllPass | Mend | Restore | Clear | Reproduce
+Goal = KeepGreen | AllPass | Mend | Restore | Clear | Catch | Reproduce
 
 
 def task_goal(lane: GatedLane) -> Goal:

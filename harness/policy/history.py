@@ -7,6 +7,7 @@ from enum import StrEnum
 from msgspec import Struct, field
 
 from harness.policy.fence import FileChange
+from harness.policy.goals import Goal
 from harness.policy.items import Recurs, WorkItem, undated
 from harness.policy.states import ProposalState
 
@@ -51,6 +52,7 @@ class Submission(Struct, frozen=True, gc=False):
     made_on: str
     merged_as: str | None
     """The commit that an accept moved the base to."""
+    goal: Goal
     is_on_its_way: bool = False
     """It was accepted for a remote's base, and has not been seen there yet: its pull request is open."""
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from time import time
 
 from harness.declaration.config import Config
@@ -42,6 +42,19 @@ class Capacity:
             raise Skipped(reason)
         if self._is_scheduled and (reason := over_pace(ledger, config, _alike(lane, pending), time(), reserved)):
             raise QueueFull(reason)
+
+    def has_room(self) -> bool:
+        try:
+            self.require_room()
+        except QueueFull:
+            return False
+        return True
+
+    async def another_place(self, stack: AsyncExitStack) -> bool:
+        """Take one more place for as long as `stack` lasts, if there is one now."""
+        has_one = await self._reserve(stack.enter_context(ExitStack()))
+        self._held += has_one
+        return has_one
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:

@@ -6,16 +6,19 @@ from collections.abc import Collection, Sequence
 from harness.errors import HarnessError, UsageError
 from harness.formats.text import some
 from harness.ledger.proposals import AnyProposal
+from harness.policy.goals import Catch
 from harness.policy.items import parents
 
 
 def named_parts(proposal: AnyProposal, names: Sequence[str], available: Collection[str]) -> list[str]:
     """A name is an item's id, a changed file, or a folder of either. A file's own name means only that file."""
     by_name: dict[str, set[str]] = {}
-    items = ((item.id, proposal.parts_of_item(item)) for item in proposal.content.items)
+    items = ((item.id, proposal.parts_of_item(item)) for item in proposal.content.items if not item.taken_out)
     for name, parts in (*items, *((part, [part]) for part in (*proposal.fates, *available))):
         for key in (name, *parents(name.lstrip("/")), "."):
             by_name.setdefault(key, set()).update(parts)
+    tests = (item for item in proposal.content.items if not item.taken_out)
+    by_name |= {item.goal.test: {item.output} for item in tests if isinstance(item.goal, Catch)}
     by_name |= {part: {part} for part in (*proposal.fates, *available)}
     chosen: set[str] = set()
     for name in names:

@@ -1,6 +1,6 @@
 """Put work in the queue, as a new proposal or as a revision of one. The intent is recorded before git is touched."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -9,10 +9,10 @@ from msgspec.structs import asdict, replace
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
 from harness.formats import patch
-from harness.formats.text import clip, lossy, one_line
+from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.area import WorkArea
-from harness.gates.candidate import Candidate
-from harness.gates.verdict import Passed
+from harness.gates.candidate import Candidate, Work
+from harness.gates.verdict import Passed, Verdict
 from harness.host import files, locks
 from harness.host.private_repo import as_puts
 from harness.host.repo import BRANCH_PREFIX
@@ -24,6 +24,7 @@ from harness.ledger.proposal import Proposal, is_change, parts_of
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.digest import digest, recipe_digest
+from harness.policy.fence import Diff
 from harness.policy.goals import Mend
 from harness.policy.states import Decider, ProposalState, Topic
 from harness.proposals import branch, saved
@@ -68,8 +69,9 @@ class Proposer(Struct, frozen=True):
     by_fallback: bool
 
     async def propose(self, passed: Passed, summary: str) -> AnyProposal:
+        assert not passed.candidate.is_part
         ledger, proposal_id = self.ledger, self._fresh_id()
-        facts, kept = self._described(passed, summary, revision=1)
+        facts, kept = self._described(passed.candidate, passed.verdicts, summary, revision=1)
         if not self.lane.makes_changes:
             text = _report_text(passed.candidate)
             return await self._land_text(proposal_id, _report(facts, text), text, kept)
@@ -87,6 +89,15 @@ class Proposer(Struct, frozen=True):
         content = replace(Note(**asdict(origin)), title=one_line(note), summary=note, added=len(note.splitlines()))
         return await self._land_text(self._fresh_id(), content, note + "\n", {})
 
+    async def propose_findings(self, works: Sequence[Work], title: str) -> AnyProposal:
+        """Land a report of what the harness saw beside the lane's work. No gate has a say, and it claims none."""
+        masked = [Work(item, replace(subject, output=self.vault.masked(subject.output))) for item, subject in works]
+        candidate = Candidate(self.area.base.commit, Diff(self.area.base.commit), masked)
+        facts, kept = self._described(candidate, [], "", revision=1)
+        # With no recipe, to reject it does not count against the lane. With no model, it cannot be sent back.
+        facts, text = replace(facts, title=title, recipe="", model=None), _report_text(candidate)
+        return await self._land_text(self._fresh_id(), _report(facts, text), text, kept)
+
     async def revise(self, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None) -> AnyProposal:
         """Replace all that is pending with a run's work. `absorbs` is the tip of the person's own commits."""
         return await self._replace(old, passed, summary, absorbs, None)
@@ -99,13 +110,14 @@ class Proposer(Struct, frozen=True):
         self, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None, by: Decider | None
     ) -> AnyProposal:
         ledger, candidate, revision = self.ledger, passed.candidate, len(old.revisions) + 1
-        facts, kept = self._described(passed, summary, revision)
+        facts, kept = self._described(candidate, passed.verdicts, summary, revision)
+        facts = replace(facts, judged_whole=not passed.overruled)
         if by is Decider.PERSON:
             facts = replace(facts, recipe=old.content.recipe)
         held = {item.id for item in old.content.items if item.is_held}
         fresh = {item.id: replace(item, is_held=item.id in held) for item in facts.items}
         items = [fresh.get(item.id, item) for item in old.content.items]
-        facts = replace(facts, items=items, title=facts.title if len(items) == 1 else "")
+        facts = replace(facts, items=items, title=facts.title if len(items) == 1 or candidate.adds_tests else "")
         content: Change | Report
         if is_change(old):
             content, packs = await self._committed(facts, candidate, old.id, revision, absorbs)
@@ -155,11 +167,13 @@ class Proposer(Struct, frozen=True):
             recipe=recipe_digest(self.lane),
         )
 
-    def _described(self, passed: Passed, summary: str, revision: int) -> tuple[Content, dict[str, bytes]]:
+    def _described(
+        self, candidate: Candidate, verdicts: Sequence[Verdict], summary: str, revision: int
+    ) -> tuple[Content, dict[str, bytes]]:
         """Return what a change and a report have in common, and the files that are kept with them."""
-        start, candidate, works = saved.prefix(revision), passed.candidate, passed.candidate.works
+        start, works = saved.prefix(revision), candidate.works
         items = [
-            replace(work.item, evidence=f"{start}{number}", tests=_mended_by(work.item, passed))
+            replace(work.item, evidence=f"{start}{number}", tests=_mended_by(work.item, verdicts, len(works) == 1))
             for number, work in enumerate(works)
         ]
         kept = {f"{start}change.patch": self.vault.masked(candidate.diff.patch)} if candidate.diff.files else {}
@@ -168,12 +182,10 @@ class Proposer(Struct, frozen=True):
         about = items[0].id if len(items) == 1 else ""
         facts = replace(
             self._origin(digest_of(candidate)),
-            title=items[0].title if len(items) == 1 else "",
+            title=_title(candidate),
             summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
-            verdicts=[
-                Evidence(one.gate, about, clip(one.output, _MAX_VERDICT), one.caveats) for one in passed.verdicts
-            ],
-            judged_whole=not passed.overruled,
+            verdicts=[Evidence(one.gate, about, clip(one.output, _MAX_VERDICT), one.caveats) for one in verdicts],
+            judged_whole=True,
             items=items,
             repo=self.area.repo_name,
             in_folder=self.lane.in_folder,
@@ -224,12 +236,19 @@ class Proposer(Struct, frozen=True):
         return proposals.get(self.ledger, proposal_id)
 
 
-def _mended_by(item: ProposedItem, passed: Passed) -> tuple[str, ...]:
+def _title(candidate: Candidate) -> str:
+    items = [work.item for work in candidate.works]
+    if candidate.adds_tests:
+        return f"Add {count(len(items), 'test')} of {some(dict.fromkeys(item.files[0] for item in items), 2)}"
+    return items[0].title if len(items) == 1 else ""
+
+
+def _mended_by(item: ProposedItem, verdicts: Sequence[Verdict], is_alone: bool) -> tuple[str, ...]:
     """Return the tests that a gate saw mended, and that can be credited to this item."""
-    mended = dict.fromkeys(test for verdict in passed.verdicts for test in verdict.mended)
+    mended = dict.fromkeys(test for verdict in verdicts for test in verdict.mended)
     if isinstance(item.goal, Mend):
         return tuple(test for test in item.goal.tests if test in mended)
-    return tuple(mended) if len(passed.candidate.works) == 1 else ()
+    return tuple(mended) if is_alone else ()
 
 
 def _report_text(candidate: Candidate) -> str:

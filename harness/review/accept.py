@@ -1,6 +1,6 @@
 """Accept a proposal, or some of it: that succeeds whole, or changes nothing. Then send what it has to send."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from harness.errors import HarnessError, PartlyDone, UsageError
 from harness.formats.text import count, some
 from harness.host.repo import Base
 from harness.ledger import effects, proposals
-from harness.ledger.events import Change, Decision, Note
+from harness.ledger.events import Change, Decision, Note, TakenOut
 from harness.ledger.proposal import Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
@@ -20,7 +20,7 @@ from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
 from harness.proposals import choice, memory, merge, remote, saved
 from harness.proposals.reconcile import bring_up_to_date, finish_step, locked_queue
-from harness.review import chain, lookup
+from harness.review import chain, lookup, narrow
 from harness.review.base_branch import move_base, tidy_branch
 from harness.review.chain import Branch, Link
 from harness.review.delivery import Delivery, NothingSent, acts_of, is_pushed
@@ -43,6 +43,8 @@ class Terms(Struct, frozen=True):
 async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: Terms) -> str:
     await bring_up_to_date(ledger, about=proposal_id)
     proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
+    if tests := narrow.named_tests(proposal, terms.only):
+        return await _accept_some_tests(workspace, ledger, proposal, tests, terms)
     if not may_send(workspace, ledger, proposal):
         return await _decide(Delivery(workspace, ledger, {}), proposal, terms)
     async with sending_for(ledger, proposal.lane):
@@ -52,6 +54,25 @@ async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: 
             rest = "; nothing more was accepted" if proposal.state is State.PENDING else ""
             return await _deliver(delivery, proposal.id, "it was accepted before", None) + rest
         return await _deliver(delivery, proposal.id, await _decide(delivery, proposal, terms), proposal)
+
+
+async def _accept_some_tests(
+    workspace: Workspace, ledger: Ledger, proposal: AnyProposal, tests: Collection[str], terms: Terms
+) -> str:
+    rest = [item.id for item in narrow.open_tests(proposal) if item.id not in tests]
+    why = TakenOut(State.SUPERSEDED, "it was kept for later") if terms.keep else TakenOut(State.REJECTED)
+    await narrow.take_out(workspace, ledger, proposal, rest, why, terms.anyway)
+    others = count(len(rest), "other test")
+    try:
+        said = await accept(workspace, ledger, proposal.id, Terms(anyway=terms.anyway))
+    except HarnessError as error:
+        raise HarnessError(f"{error}\n{proposal.id} now holds only the tests that you named.") from None
+    if not terms.keep:
+        return f"{said}; {others} rejected"
+    try:
+        return f"{said}; {(await narrow.propose_again(workspace, ledger, proposal, rest)).id} holds the {others}"
+    except HarnessError:
+        return f"{said}; the {others} did not pass on that, and will be written again"
 
 
 def may_send(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> bool:

@@ -19,9 +19,10 @@ from harness.ledger.journal import read_transcript
 from harness.ledger.proposal import Fate, Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
+from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
 from harness.proposals import branch, saved
-from harness.review import lookup, overlaps
+from harness.review import lookup, overlaps, shown_tests
 from harness.review.consequences import what_accept_does
 from harness.review.overlaps import Overlap
 from harness.work import kept
@@ -44,6 +45,8 @@ class Part(Struct, frozen=True):
     is_edited: bool = False
     note: str = ""
     """What the person has asked of it, while that is still to be done."""
+    catch: Catch | None = None
+    """What it catches, if it is one of the new tests of a file."""
 
     @property
     def state(self) -> ProposalState:
@@ -59,6 +62,12 @@ class Step(NamedTuple):
     diff: str
 
 
+class SharedFile(NamedTuple):
+    patch: str
+    rest: str
+    """The patch without the tests: their imports, and the heads of their groups."""
+
+
 class Contents(Struct, frozen=True):
     mark: str
     """Stands for all that is shown, so that a decision can be held to it."""
@@ -70,10 +79,12 @@ class Contents(Struct, frozen=True):
     overlaps: Sequence[Overlap] = ()
     consequences: Sequence[str] = ()
     """What an accept will do."""
+    shared_file: SharedFile | None = None
+    """The file that the parts are in, if they are tests."""
 
     @property
     def diff(self) -> str:
-        return "".join(part.patch for part in self.parts)
+        return self.shared_file.patch if self.shared_file else "".join(part.patch for part in self.parts)
 
     def having(self, state: ProposalState) -> list[Part]:
         return [part for part in self.parts if part.state is state]
@@ -135,7 +146,27 @@ async def _of_change(ledger: Ledger, change: Proposal[Change], steps: Sequence[S
         yours = f" ({some(own.subjects)})" if own.subjects else ""
         warning = f"Its branch has changed since the gates passed it{yours}. This is how it is now."
     mark = lookup.mark(change, own.tip if own else None)
-    return Contents(mark, [parts[path] for path in sorted(parts)], steps, warning=warning)
+    contents = Contents(mark, [parts[path] for path in sorted(parts)], steps, warning=warning)
+    return contents if warning else _by_test(change, contents)
+
+
+def _by_test(change: Proposal[Change], contents: Contents) -> Contents:
+    """Show a file of new tests test by test, each with its fault. Together with the rest, that is all of the change."""
+    tests = [(item, item.goal) for item in change.content.items if isinstance(item.goal, Catch) and not item.taken_out]
+    if not tests or len(contents.parts) != 1:
+        return contents
+    [file], content = contents.parts, change.content
+    blobs = list(filter(None, (change.files[file.name].before, change.files[file.name].after)))
+    if not (sides := history.contents(Path(content.repo), blobs)):
+        return contents
+    patches, rest = shown_tests.split(file.name, b"".join(sides[:-1]), sides[-1], [goal.test for _, goal in tests])
+    notes = change.request.notes if change.request else {}
+    parts = [
+        Part(item.id, file.fate, patches[goal.test], note=notes.get(item.id, ""), catch=goal)
+        for item, goal in tests
+        if goal.test in patches
+    ]
+    return replace(contents, parts=parts, shared_file=SharedFile(file.patch, rest)) if parts else contents
 
 
 def _part(ledger: Ledger, proposal: AnyProposal, name: str, item: ProposedItem | None, patch: bytes = b"") -> Part:

@@ -16,7 +16,6 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import branch, choice, merge, saved
-from harness.proposals.land import Proposer
 from harness.proposals.reconcile import bring_up_to_date
 from harness.review import lookup
 from harness.review.accept import Terms, accept
@@ -78,9 +77,7 @@ async def edit(workspace: Workspace, ledger: Ledger, proposal_id: str, correctio
         require_unsent(gates.lane, proposal)
         candidate = await _edited(ledger, gates, proposal, tip, now.part, correction.data)
         passed = await gates.passed(candidate, "your edit", correction.anyway)
-        content, vault = proposal.content, workspace.vault()
-        proposer = Proposer(ledger, gates.lane, gates.area, vault, proposal.run, content.model, content.by_fallback)
-        new = await proposer.correct(proposal, passed, _own_tip(proposal, tip))
+        new = await gates.proposer_for(proposal).correct(proposal, passed, _own_tip(proposal, tip))
     verdict = f"overruling {some(passed.overruled)}" if passed.overruled else "and the gates passed it"
     return f"your edit of {now.part} is revision {len(new.revisions)}, {verdict}"
 

@@ -1,6 +1,6 @@
 """Judge a tree that differs from the one that the run judged."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from msgspec import Struct
@@ -19,6 +19,7 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import GateStatus
 from harness.proposals import saved
+from harness.proposals.land import Proposer
 from harness.workspace import Workspace
 
 
@@ -42,6 +43,8 @@ class Regating(Struct, frozen=True):
     judge: Judge
     verdicts: Sequence[Verdict]
     """All that the judge has reported so far."""
+    proposer_for: Callable[[AnyProposal], Proposer]
+    """It gives what lands a further revision of a proposal, in the name of the run that made that."""
 
     async def passed(self, candidate: Candidate, what: str, anyway: bool) -> Passed:
         """Have the candidate judged, and raise a `GateRefusal` unless it passes or `anyway` overrules the gates."""
@@ -71,7 +74,11 @@ async def regating(
         area = await WorkArea.open(folder, ledger.state, vault, lane, repo, base, bwrap)
         for proposal in of_one_lane:
             await saved.restore(ledger, proposal, area.private)
-        yield Regating(lane, area, Judge(lane.gates, area, vault, record), verdicts)
+
+        def proposer_for(one: AnyProposal) -> Proposer:
+            return Proposer(ledger, lane, area, vault, one.run, one.content.model, one.content.by_fallback)
+
+        yield Regating(lane, area, Judge(lane.gates, area, vault, record), verdicts, proposer_for)
 
 
 def _gating_lane(workspace: Workspace, proposal: AnyProposal) -> GatedLane:

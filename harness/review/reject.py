@@ -5,21 +5,30 @@ from collections.abc import Sequence
 from harness.errors import Refused
 from harness.formats.text import some
 from harness.host.git import GitError
-from harness.ledger.events import Decision
+from harness.ledger.events import Decision, TakenOut
 from harness.ledger.proposal import is_change
 from harness.ledger.store import Ledger
 from harness.policy.states import Decider, ProposalState
 from harness.proposals import choice, saved
 from harness.proposals.reconcile import locked_queue
-from harness.review import lookup
+from harness.review import lookup, narrow
 from harness.review.base_branch import tidy_branch
+from harness.workspace import Workspace
 
 _OPEN = (ProposalState.PENDING, ProposalState.SUPERSEDED)
 
 
 async def reject(
-    ledger: Ledger, proposal_id: str, reason: str | None, only: Sequence[str] = (), seen: str | None = None
+    workspace: Workspace,
+    ledger: Ledger,
+    proposal_id: str,
+    reason: str | None,
+    only: Sequence[str] = (),
+    seen: str | None = None,
 ) -> str:
+    if only and (tests := narrow.named_tests(proposal := lookup.as_seen(ledger, proposal_id, seen), only)):
+        await narrow.take_out(workspace, ledger, proposal, tests, TakenOut(ProposalState.REJECTED, reason or None))
+        return f"{some(sorted(tests))} only, and the rest is still pending"
     async with locked_queue(ledger) as lock:
         proposal = lookup.as_seen(ledger, proposal_id, seen)
         states = _OPEN if proposal.state in _OPEN else _OPEN[:1]

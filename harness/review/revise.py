@@ -10,7 +10,7 @@ from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import choice
 from harness.proposals.reconcile import locked_queue
-from harness.review import lookup
+from harness.review import lookup, narrow
 from harness.workspace import Workspace
 
 LONGEST_NOTE = 8000
@@ -31,6 +31,7 @@ async def send_back(
         pending = lookup.require_parts(proposal, ProposalState.PENDING)
         _require_a_model(workspace, proposal)
         items = [item.id for item in proposal.items_with(choice.named_parts(proposal, only, pending) or pending)]
+        items = sorted(narrow.named_tests(proposal, only)) or items
         if not items:
             raise HarnessError(f"that part of {proposal_id} is your own, so the model has nothing to do again.")
         earlier = proposal.request.notes if proposal.request else {}

@@ -1,7 +1,7 @@
 """What becomes of the work that the judge passed: an effect, a branch or a report."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from time import monotonic
@@ -25,6 +25,8 @@ from harness.proposals import land
 from harness.run import approval, effect, guard
 from harness.run.context import Ending, RunContext
 from harness.run.loop import Done, Task, TryResult
+from harness.work import possible_bugs
+from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
 from harness.work.workers.protocol import Unchanged
 from harness.workspace import Workspace
@@ -81,19 +83,29 @@ class Lander:
         return done
 
     async def land_the_gathered(self) -> dict[str, TurnedDown]:
-        """Land the gathered items as one proposal. Return those that passed alone, but not with the rest."""
+        """Land the gathered items as one proposal, or one for each test file.
+
+        Return those that passed alone, but not with the rest.
+        """
         if not self.gathered:
             return {}
         if self._run.options.replay:
             self._not_landed(len(self.gathered))
             return {}
-        alone = sorted(self.gathered, key=lambda passed: passed.item_id)
+        groups: defaultdict[str, list[Passed]] = defaultdict(list)
+        for passed in sorted(self.gathered, key=lambda passed: passed.item_id):
+            groups[passed.candidate.works[0].item.output if passed.candidate.adds_tests else ""].append(passed)
+        return {its_id: why for group in groups.values() for its_id, why in (await self._land_as_one(group)).items()}
+
+    async def _land_as_one(self, alone: Sequence[Passed]) -> dict[str, TurnedDown]:
         together = await self.judge_together(alone)
-        if other := self._duplicate(together.best):
+        landed = {work.item.id for work in together.best.candidate.works}
+        if together.best.candidate.is_part:
+            landed.clear()
+        elif other := self._duplicate(together.best):
             self.endings.append(Ending(Outcome.NO_CHANGE, _already(other)))
         else:
             await self._land(together.best, "")
-        landed = {work.item.id for work in together.best.candidate.works}
         out_of_time = TurnedDown("time", "It ran out before this could be judged with the rest.")
         ids = (passed.item_id for passed in alone)
         return {its_id: together.left_out.get(its_id, out_of_time) for its_id in ids if its_id not in landed}
@@ -101,7 +113,10 @@ class Lander:
     async def judge_together(self, alone: Sequence[Passed]) -> Together:
         """Judge the items as one tree. The deadline is put off for that, so that what has passed is not lost."""
         judge = self._site.judge
-        judge.deadline = max(judge.deadline, monotonic() + _LEAST_GRACE + 2 * judge.slowest * len(alone))
+        grace = _LEAST_GRACE + 2 * judge.slowest * len(alone)
+        if alone[0].candidate.is_part:  # Its slow steps are all still to come.
+            grace += sum(gate.timeout for gate in self._site.lane.gates if gate.runs_in_sandbox)
+        judge.deadline = max(judge.deadline, monotonic() + grace)
         together = Together(judge, self._site.area, alone)
         with suppress(TimeoutError):
             async with asyncio.timeout_at(judge.deadline):
@@ -118,6 +133,12 @@ class Lander:
         return (
             Ending(Outcome.PROPOSED, f"{', '.join(landed)}: {count(len(landed), 'memory note')}.") if landed else None
         )
+
+    async def land_possible_bugs(self, found: Sequence[PossibleBug]) -> None:
+        if not (found and self._run.options.lands and (works := possible_bugs.worth_reporting(self._site, found))):
+            return
+        report = await self.proposer.propose_findings(works, count(len(works), "possible bug"))
+        self.endings.append(Ending(Outcome.PROPOSED, f"{report.id}: {report.title}."))
 
     def _spend(self, passed: Passed) -> None:
         diff = passed.candidate.diff

@@ -14,6 +14,7 @@ from harness.gates.verdict import CutShort, GateError, Passed, TurnedDown
 from harness.host.alarm import TooSlow
 from harness.ledger.store import LedgerError
 from harness.model.messages import Overflow, ServerFault, Unusable
+from harness.policy.items import WorkItem
 from harness.work.site import Site
 from harness.work.workers.protocol import (
     Assignment,
@@ -71,6 +72,8 @@ class Loop(Struct, frozen=True):
     report: Callable[[str, TurnedDown], None]
     place: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
     """It holds a place in the queue for the length of a try."""
+    has_room_for: Callable[[WorkItem], bool] = lambda _: True
+    """An item whose proposal is full is passed over."""
 
     async def run(self, tasks: Sequence[Task]) -> None:
         """Try each task until it is finished. One that fails goes to the back, so that it cannot eat the night."""
@@ -79,7 +82,8 @@ class Loop(Struct, frozen=True):
 
         async def keep_trying() -> None:
             while waiting and not halts:
-                task = waiting.popleft()
+                if not self.has_room_for((task := waiting.popleft()).assignment.item):
+                    continue
                 try:
                     await self._try(task)
                 except LedgerError:

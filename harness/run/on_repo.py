@@ -8,8 +8,8 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from harness.declaration.lane import GatedLane
-from harness.errors import HarnessError, Outcome, Refused
+from harness.declaration.lane import Backlog, GatedLane
+from harness.errors import HarnessError, Loss, Outcome, Refused
 from harness.formats.duration import spell
 from harness.formats.text import count, one_line, some
 from harness.gates.area import WorkArea
@@ -30,15 +30,17 @@ from harness.proposals.capacity import Capacity
 from harness.proposals.reconcile import locked_queue
 from harness.run import deadline, revising, submodules
 from harness.run.account import Account
+from harness.run.batches import Batches
 from harness.run.context import Ending, Recorded, RunContext, Target
 from harness.run.landing import EffectStopped, Lander
 from harness.run.loop import Done, Loop, Task, TryResult
 from harness.work import plan as planning
 from harness.work import sources, workers
 from harness.work.models import Allowance
+from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
 from harness.work.sources.listing import Listing
-from harness.work.workers.protocol import Assignment, LeftOut, WorkerContext
+from harness.work.workers.protocol import Assignment, Failed, LeftOut, WorkerContext
 
 
 class NoSuchItem(Refused):
@@ -103,6 +105,8 @@ class _RepoRun:
         self._walled = walled_in(site.area.repo.path, run.walled) if site.area.repo else set()
         self._revisions: list[Ending] = []
         self._notes: list[str] = []
+        self._possible_bugs: list[PossibleBug] = []
+        self._batches: Batches | None = None
         self._is_landing = asyncio.Lock()
 
     async def ending(self) -> Ending:
@@ -124,6 +128,7 @@ class _RepoRun:
             except (GateError, EffectStopped) as error:
                 halt, is_blocking = Ending.of(error), True
         self._account.close(self._lander, apart, halt.outcome if halt else None)
+        await self._lander.land_possible_bugs(self._possible_bugs)
         return self._summed_up(halt, is_blocking, await self._lander.land_notes(self._notes))
 
     @asynccontextmanager
@@ -151,7 +156,14 @@ class _RepoRun:
         listing = await sources.list_items(site)
         is_afresh = options.redo or not options.lands or bool(sent_back)
         context = WorkerContext(
-            site, run.models, run.journal, run.cleared.config, options.progress, is_afresh, self._notes
+            site,
+            run.models,
+            run.journal,
+            run.cleared.config,
+            options.progress,
+            is_afresh,
+            self._notes,
+            self._possible_bugs,
         )
         loop = Loop(site, workers.worker_for(context), self._take, self._account.finish, self._turned_down)
         fence_for = partial(planning.fence_for, site.lane, self._walled)
@@ -168,6 +180,9 @@ class _RepoRun:
         place = self._capacity.place if options.lands else nullcontext
         if site.lane.lands_together:
             await places.enter_async_context(place())
+        if site.lane.backlog is Backlog.UNTESTED:
+            self._batches = Batches(self._capacity if options.lands else None, places)
+            loop = replace(loop, has_room_for=self._batches.has_room_for)
         self._account.tasks = tasks
         await (loop if site.lane.lands_together else replace(loop, place=place)).run(tasks)
 
@@ -200,6 +215,8 @@ class _RepoRun:
 
     async def _take(self, task: Task, done: Done) -> TryResult:
         async with self._is_landing:
+            if self._batches and not await self._batches.add(task.assignment.item, len(done.passed.candidate.works)):
+                return Failed("the queue has no room for its proposal.", Loss.TIME, is_its_own_fault=False)
             return await self._lander.take(task, done)
 
     def _turned_down(self, item_id: str, result: TurnedDown) -> None:

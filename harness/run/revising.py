@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError, Outcome
 from harness.formats.text import some
+from harness.gates import new_tests
 from harness.gates.candidate import Candidate
 from harness.gates.verdict import Passed
 from harness.host.private_repo import as_puts
@@ -133,6 +134,9 @@ def _differs(redone: Candidate, before: Candidate) -> bool:
 async def _with(site: Site, before: Candidate, redone: Sequence[Passed]) -> Candidate:
     """The pending work, with each item that was done again in place of its old self."""
     works = {work.item.id: work for passed in redone for work in passed.candidate.works}
+    if before.adds_tests:
+        rest = [await new_tests.without(site.area, before, works)] if len(works) < len(before.works) else []
+        return await site.judge.tidied(await new_tests.joined(site.area, [*rest, *(one.candidate for one in redone)]))
     if len(before.works) == 1 and not before.works[0].item.output:
         return redone[0].candidate
     replaced = {work.item.output for work in before.works if work.item.id in works}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from time import time
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +17,7 @@ from harness.host import files, locks, process
 from harness.host.secrets import Vault
 from harness.testing.runs import SuiteRun
 
+T = TypeVar("T")
 KEPT_FOR = 7 * DAY
 """A test can also depend on the date."""
 _LARGEST_RECORD = 500_000_000
@@ -52,16 +54,19 @@ class Memory(Struct, frozen=True):
     vault: Vault
 
     def recall(self, tree: str) -> BaseRecord | None:
+        record = self.load(tree, BaseRecord)
+        return record if record and 0 <= time() - record.made_at < KEPT_FOR else None
+
+    def load(self, name: str, kind: type[T]) -> T | None:
         with suppress(msgspec.DecodeError):
-            record = msgspec.json.decode(files.read(self.folder / tree, _LARGEST_RECORD).data, type=BaseRecord)
-            return record if 0 <= time() - record.made_at < KEPT_FOR else None
+            return msgspec.json.decode(files.read(self.folder / name, _LARGEST_RECORD).data, type=kind)
         return None
 
-    def keep(self, tree: str, record: BaseRecord) -> None:
+    def keep(self, name: str, record: object) -> None:
         """Save a record, unless it holds a secret or a file's name that is not text. That base is run each time."""
         with suppress(UnicodeEncodeError):
             if not self.vault.finds(data := msgspec.json.encode(record)):
-                files.save(self.folder / tree, data)
+                files.save(self.folder / name, data)
 
     async def keep_cache(self, cache: Path) -> None:
         """Save what a base's run has left for the compiler, in place of what an earlier one did."""

@@ -1,6 +1,6 @@
 """One run of some tests: its limits, and what came of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -36,7 +36,8 @@ class SuiteRun(Struct, frozen=True):
     """The most seconds that went by between tests."""
     passed_over: Sequence[str] = ()
     """The steps of the project's own test script that were not run."""
-    probes_hit: Collection[str] = ()
+    probes_hit: Sequence[str] = ()
+    """The lines of the probes' log, in order."""
 
     @property
     def explanation(self) -> str:

@@ -14,7 +14,7 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.digest import digest
 from harness.policy.states import ProposalState
-from harness.review import edit, lookup
+from harness.review import edit, lookup, narrow
 from harness.review.accept import Terms, accept
 from harness.review.order import easiest_first
 from harness.review.reject import reject
@@ -51,9 +51,11 @@ async def _accept(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -
     return ActionResult(f"accepted: {await accept(workspace, ledger, proposal.id, terms)}", can_be_undone=True)
 
 
-async def _reject(_: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
-    said = await reject(ledger, proposal.id, request.form.get("reason", "").strip(), _only(proposal), _seen())
-    return ActionResult(f"rejected: {said}", can_be_undone=True)
+async def _reject(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
+    said = await reject(
+        workspace, ledger, proposal.id, request.form.get("reason", "").strip(), _only(proposal), _seen()
+    )
+    return ActionResult(f"rejected: {said}", can_be_undone=not narrow.named_tests(proposal, _only(proposal)))
 
 
 async def _revise(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:

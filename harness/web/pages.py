@@ -110,6 +110,7 @@ async def proposal(
         offered=_offered(shown),
         readings=reading.first_of(parts),
         steps=[(step, diffs.side_by_side(step.diff, all_prose=not shown.files)) for step in read.steps],
+        shared_rest=diffs.side_by_side(read.shared_file.rest) if read.shared_file else [],
         can_revise=is_a_models_work(shown),
         undoable=latest_decision(shown),
         position=at + 1,

@@ -9,6 +9,7 @@ from harness.languages.go.imports import GoImports
 from harness.languages.go.linters import LINTS
 from harness.languages.go.probes import GoProber
 from harness.languages.go.runners import GoTest
+from harness.languages.go.style import GoStyle
 from harness.languages.go.syntax import GoSyntax, is_directive
 from harness.languages.go.toolchain import GoToolchain
 from harness.languages.protocol import EmbeddedTest, Language, Probed
@@ -24,6 +25,7 @@ class Go(Language):
     packages = None
     bug_tests = BUG_TESTS
     toolchain = GoToolchain()
+    style = GoStyle
     runners = MappingProxyType({"go": GoTest})
     lints = LINTS
 

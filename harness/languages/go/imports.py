@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from harness.languages.protocol import Import, Imports, Sources
 from harness.languages.trees import Edit, Node, after_line_of, text_of, walk
 
-_STANDARD = "bytes errors fmt io math math/big math/bits regexp sort strconv strings time unicode unicode/utf8"
+_STANDARD = """bytes context encoding/json errors fmt io math math/big math/bits net/http net/http/httptest net/url
+reflect regexp sort strconv strings testing time unicode unicode/utf8"""
 _AROUND_IMPORTS = ("source_file", "import_declaration", "import_spec_list", "ERROR")
 
 

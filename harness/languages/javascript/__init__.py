@@ -12,6 +12,7 @@ from harness.languages.javascript.linters import LINTS
 from harness.languages.javascript.packages import ScriptPackages
 from harness.languages.javascript.probes import ScriptProber
 from harness.languages.javascript.runners import Jest, NodeProject, Vitest
+from harness.languages.javascript.style import ScriptStyle
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
 from harness.languages.javascript.toolchain import NodeToolchain
 from harness.languages.protocol import EmbeddedTest, Language, Probed
@@ -27,6 +28,7 @@ class JavaScript(Language):
     packages = ScriptPackages()
     bug_tests = BUG_TESTS
     toolchain = NodeToolchain()
+    style = ScriptStyle
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})
     lints = LINTS
 

@@ -13,6 +13,7 @@ from harness.languages.python.linters import LINTS
 from harness.languages.python.packages import PythonPackages
 from harness.languages.python.probes import PythonProber
 from harness.languages.python.runners import Pytest, Unittest
+from harness.languages.python.style import PythonStyle
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.python.toolchain import PythonToolchain
 
@@ -28,6 +29,7 @@ class Python(Language):
     packages = PythonPackages()
     bug_tests = BUG_TESTS
     toolchain = PythonToolchain()
+    style = PythonStyle
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})
     lints = LINTS
 

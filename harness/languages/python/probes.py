@@ -10,7 +10,10 @@ from harness.languages.trees import Edit, Node, is_comment, text_of, walk
 # A look-up costs less than a call. Tests often replace `open` and `os.write`, and leave `posix` alone.
 _RUNTIME = """\
 from posix import O_APPEND, O_CREAT, O_WRONLY, close, open, write
+import sys
 class Probes(dict):
+    def __init__(self):
+        vars(sys).setdefault("harness_probes", []).append(self)
     def __missing__(self, number):
         self[number] = None
         try:

@@ -19,6 +19,7 @@ _REQUIREMENT_LISTS = ("requirements*.txt", "pyproject.toml", "setup.*")
 
 class _PythonRunner(Runner):
     programs = _PROGRAMS
+    names_tests_to_probes = True
     _prefers_pytest: ClassVar[bool]
 
     def launch(self, selection: Selection) -> Launch:

@@ -14,6 +14,7 @@ from harness.work.sources import (
     findings,
     regressions,
     single,
+    untested,
 )
 from harness.work.sources.listing import Listing
 
@@ -24,6 +25,7 @@ _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
     Backlog.FAILING_TESTS: failing_tests.list_items,
     Backlog.REGRESSIONS: regressions.list_items,
     Backlog.FINDINGS: findings.list_items,
+    Backlog.UNTESTED: untested.list_items,
     Backlog.COMMAND: command.list_items,
     Backlog.CHECKLIST: checklist.list_items,
     Backlog.ACCEPTED: accepted.list_items,

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.declaration.lane import Agent, GatedLane, Script, Transform
+from harness.declaration.lane import AddTests, Agent, GatedLane, Script, Transform
+from harness.work.workers.add_tests import TestsWorker
 from harness.work.workers.agent import AgentWorker
 from harness.work.workers.protocol import Worker, WorkerContext
 from harness.work.workers.script import ScriptWorker
@@ -11,6 +12,7 @@ from harness.work.workers.transform import TransformWorker
 
 _WORKERS: dict[type[GatedLane], Callable[[Any, WorkerContext], Worker]] = {
     Transform: TransformWorker,
+    AddTests: TestsWorker,
     Agent: AgentWorker,
     Script: ScriptWorker,
 }

@@ -17,6 +17,7 @@ from harness.ledger.journal import Journal
 from harness.policy.fence import Diff, Fence
 from harness.policy.items import WorkItem
 from harness.work.models import Allowance, Models
+from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
 
 _LONGEST_TITLE = 2000
@@ -86,6 +87,7 @@ class WorkerContext(Struct, frozen=True):
     """Nothing of an earlier run may be used again."""
     notes: list[str] = []
     """The model has suggested these notes for its memory."""
+    possible_bugs: list[PossibleBug] = []
 
 
 class Try(ABC):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import re
+import sys
 from contextlib import suppress
 from json import dumps, load
 from os import write
@@ -27,12 +28,18 @@ class Reporter:
         self.files: list[str] = selection.get("files", [])
         self.leave_out: set[str] = set(selection.get("leave_out", ()))
         self.log = os.open(os.environ["HARNESS_EVENTS"], os.O_WRONLY | os.O_APPEND)
+        probes = os.environ.get("HARNESS_PROBES")
+        self._probes = os.open(probes, os.O_WRONLY | os.O_APPEND) if probes else None
 
     def wanted(self, files: list[str]) -> list[str]:
         return [file for file in files if os.path.exists(file) and file not in self.leave_out]
 
     def start(self, name: str, file: str, is_stand_in: bool = False) -> None:
         self._send("started", failure={"name": name, "status": "failed", "file": file, "is_stand_in": is_stand_in})
+        if self._probes is not None:
+            write(self._probes, f"@{name}\n".encode(errors="replace"))
+            for fired in getattr(sys, "harness_probes", ()):
+                fired.clear()
 
     def between_tests(self) -> None:
         self.start("(the test run)", "", is_stand_in=True)

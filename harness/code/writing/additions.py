@@ -1,0 +1,116 @@
+"""Put new tests into a test file, find them there, and take them out again."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from harness.code.layout import reindent
+from harness.code.source import SourceFile
+from harness.languages.protocol import Import
+from harness.languages.style import Declaration, Style
+from harness.languages.trees import Edit, line_end, text_of
+
+
+class NewTest(NamedTuple):
+    name: str
+    group: str
+    code: str
+    """It starts at the margin."""
+    imports: Sequence[Import] = ()
+
+
+def style_of(file: SourceFile) -> Style:
+    assert file.language.style
+    return file.language.style(file.text())
+
+
+def declared_in(file: SourceFile) -> list[Declaration]:
+    return list(style_of(file).tests_in(file.root)) if file.language.style else []
+
+
+def code_of(file: SourceFile, test: Declaration) -> str:
+    start = test.node.start_byte
+    return reindent(file.indent_at(start) + file.text(start, test.node.end_byte), file.syntax, "")
+
+
+def indent_unit(file: SourceFile) -> str:
+    found = re.search(r"(?m)[:{]\r?\n([ \t]+)\S", file.text())
+    return found[1] if found and not file.syntax.indent_is_fixed else file.syntax.indent
+
+
+def added_to(before: SourceFile | None, after: SourceFile) -> list[NewTest]:
+    """Return the tests that are new in a file, each with the new imports that it needs."""
+    old = {(one.group, one.name) for one in declared_in(before)} if before else set()
+    imports = [one for one in after.imports if not (before and one.name in before.global_names)]
+    new = (one for one in declared_in(after) if (one.group, one.name) not in old)
+    tests = [NewTest(one.name, one.group, code_of(after, one)) for one in new]
+
+    def needed_by(test: NewTest) -> list[Import]:
+        words = set(re.findall(r"\w+", style_of(after).group(test.group, test.code) if test.group else test.code))
+        return [one for one in imports if one.name in words]
+
+    return [test._replace(imports=needed_by(test)) for test in tests]
+
+
+def with_tests(file: SourceFile, tests: Iterable[NewTest], example: SourceFile | None = None) -> SourceFile:
+    """Add each test at the end of its group, or of the file. `example` sets the style, if the file is too new to."""
+    style, unit = style_of(example or file), indent_unit(example or file)
+    for test in tests:
+        file = file.edited([_insertion(file, test, style, unit)])
+        for one in test.imports:
+            if one.name not in file.global_names:
+                file = file.edited([_importing(file, one, style)])
+    return file
+
+
+def _insertion(file: SourceFile, test: NewTest, style: Style, unit: str) -> Edit:
+    groups = [one for one in style.groups_in(file.root) if one.name == test.group and one.body]
+    if groups and groups[0].body and (members := groups[0].body.named_children):
+        end = line_end(file.code, members[-1].end_byte)
+        return Edit(end, end, "\n\n" + reindent(test.code, file.syntax, file.indent_at(members[-1].start_byte), unit))
+    code = reindent(test.code, file.syntax, unit if test.group else "", unit)
+    code = style.group(test.group, code) if test.group else code
+    last = file.root.named_children[-1] if file.root.named_children else None
+    if last is None:
+        return Edit(0, len(file.code), f"{code}\n")
+    if last.type == "if_statement":  # It runs the tests above it, when the file is run as a program.
+        return Edit(last.start_byte, last.start_byte, code + file.syntax.gap)
+    end = len(file.code.rstrip())
+    return Edit(end, end, file.syntax.gap + code)
+
+
+def _importing(file: SourceFile, new: Import, style: Style) -> Edit:
+    imports = file.language.imports
+    for old in imports.read(file.root) if new.original == new.name else ():
+        if old.module == new.module and old.node and (edit := style.joined(old.node, new.name)):
+            return edit
+    return imports.add(file.root, file.code, new)
+
+
+def without_tests(file: SourceFile, names: Collection[str], before: SourceFile | None) -> SourceFile:
+    """Take out some of the tests that were added to `before`, with the groups and imports that only they needed."""
+    style, new = style_of(file), {(one.group, one.name) for one in added_to(before, file) if one.name in names}
+    tests = declared_in(file)
+    leaving = [one for one in tests if (one.group, one.name) in new]
+    emptied = {one.group for one in leaving} - {one.group for one in tests if one not in leaving}
+    emptied -= {one.name for one in style.groups_in(before.root)} if before else set()
+    groups = [one for one in style.groups_in(file.root) if one.name in emptied]
+    file = file.edited(_cutting(file, one) for one in (*groups, *(one for one in leaving if one.group not in emptied)))
+    for name in file.global_names - (before.global_names if before else set()):
+        imported = next((one for one in file.imports if one.name == name), None)
+        if imported and (edit := _dropping_if_unused(file, imported)):
+            file = file.edited([edit])
+    return file
+
+
+def _cutting(file: SourceFile, one: Declaration) -> Edit:
+    return Edit(len(file.code[: one.node.start_byte].rstrip()), one.node.end_byte, "")
+
+
+def _dropping_if_unused(file: SourceFile, imported: Import) -> Edit | None:
+    node, name = imported.node, re.escape(imported.name)
+    if node is None or re.search(rf"(?<![\w.]){name}\b", file.text(node.end_byte)):
+        return None
+    if sum(one.node == node for one in file.imports) > 1:
+        return Edit(node.start_byte, node.end_byte, re.sub(rf"\b{name},\s*|,\s*{name}\b", "", text_of(node), count=1))
+    return Edit(file.line_start(node.start_byte), line_end(file.code, node.end_byte) + 1, "")

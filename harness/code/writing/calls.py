@@ -1,0 +1,123 @@
+"""Judge the calls in a new test by their arguments, and put them into words."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from harness.code.source import SourceFile
+from harness.code.writing.targets import Target
+from harness.languages.style import Outcome
+from harness.languages.trees import Node, is_comment, text_of, walk
+
+_LITERALS = {
+    "text": r"""[rf]?["'`]""",
+    "number": r"-?\d[\d_.]*$",
+    "truth": r"(True|False|true|false)$",
+    "nothing": r"(None|null|undefined)$",
+    "list": r"\[",
+    "mapping": r"\{",
+}
+_TYPES = {
+    **dict.fromkeys(("str", "string"), "text"),
+    **dict.fromkeys(("int", "float", "number"), "number"),
+    **dict.fromkeys(("bool", "boolean"), "truth"),
+    **dict.fromkeys(("None", "Optional", "null", "undefined"), "nothing"),
+    **dict.fromkeys(("list", "List", "Array"), "list"),
+    **dict.fromkeys(("dict", "Dict", "Mapping", "Record"), "mapping"),
+}
+_EDGES = {
+    r"""[\[({"']{1}[\])}"']""": "empty",
+    r"None|null|nil|undefined": "no",
+    r"0(\.0)?": "zero",
+    r"-[\d.]+": "negative",
+}
+_LONGEST_QUOTE = 16
+
+
+class Argument(NamedTuple):
+    parameter: str
+    value: str
+    is_optional: bool = False
+
+    @property
+    def kind(self) -> str | None:
+        return next((kind for kind, pattern in _LITERALS.items() if re.match(pattern, self.value)), None)
+
+
+class Signature:
+    """What a target's callers pass to it."""
+
+    def __init__(self, target: Target, known_uses: Iterable[SourceFile]) -> None:
+        self._target = target
+        entry = target.entry or target.function
+        listed = entry.function and entry.function.child_by_field_name("parameters")
+        nodes = [one for one in listed.named_children if not is_comment(one)] if listed else []
+        is_its_own = target.called_as == entry.name or entry.name in target.file.syntax.constructors[:1]
+        self._parameters = {
+            name: node
+            for node in (nodes if is_its_own else ())
+            for name in _names_of(node)
+            if name not in target.file.syntax.self_names
+        }
+        self._usual: dict[str, set[str | None]] = {}
+        for argument in (one for file in known_uses for call in self.calls_in(file.root) for one in call):
+            self._usual.setdefault(argument.parameter, set()).add(argument.kind)
+
+    def calls_in(self, root: Node) -> Iterator[list[Argument]]:
+        for node in walk(root):
+            if node.type == self._target.style.call_type or node.type == "new_expression":
+                callee, listed = node.named_children[0], node.child_by_field_name("arguments")
+                if listed and text_of(callee).rpartition(".")[2] == self._target.called_as:
+                    yield list(self._arguments(listed))
+
+    def _arguments(self, listed: Node) -> Iterator[Argument]:
+        for name, node in zip(self._parameters, listed.named_children, strict=False):
+            if node.type == "keyword_argument":
+                yield Argument(text_of(node.children[0]), text_of(node.children[-1]), is_optional=True)
+            else:
+                yield Argument(name, text_of(node), "=" in text_of(self._parameters[name]))
+
+    def fits(self, argument: Argument) -> bool | None:
+        """Return whether a caller might pass this, by its type or else by what others pass. None if unknown."""
+        if (node := self._parameters.get(argument.parameter)) is None or argument.kind is None:
+            return None
+        annotation = re.sub(r"\b(?!Optional|Union)(\w+)[\[<].*[\]>]", r"\1", text_of(node.child_by_field_name("type")))
+        words = set(re.findall(r"\w+", annotation)) - {"Union", "t", "typing"}
+        if words and words <= _TYPES.keys() and "[]" not in annotation:
+            return argument.kind in {_TYPES[word] for word in words} or text_of(node).endswith(argument.value)
+        usual = self._usual.get(argument.parameter, {None})
+        return (
+            True if argument.kind in usual or text_of(node).endswith(f"={argument.value}") else (None in usual) and None
+        )
+
+
+def _names_of(parameter: Node) -> list[str]:
+    if declared := parameter.children_by_field_name("name"):
+        return list(map(text_of, declared))
+    return re.findall(r"\w+", text_of(parameter))[:1]
+
+
+def in_words(arguments: Sequence[Argument], outcome: Outcome) -> list[str]:
+    """Describe a call by what it gives and what is special about its arguments, for the name of its test."""
+    result = "".join(outcome.values[:1])
+    if outcome.error:
+        effect = "fails" if outcome.error in ("Error", "panic") else f"raises {outcome.error}"
+    elif any(value.startswith("errors.New(") for value in outcome.values):
+        effect = "fails"
+    else:
+        effect = f"returns {_spelled(result)}" if _spelled(result) else ""
+    edges = [
+        f"{word} {one.parameter}" for one in arguments for edge, word in _EDGES.items() if re.fullmatch(edge, one.value)
+    ]
+    options = [one.parameter for one in arguments if one.is_optional and one.value.lower() != "false"]
+    first = _spelled(arguments[0].value) if arguments else ""
+    cause = f"for {edges[0]}" if edges else f"with {' and '.join(options[:2])}" if options else first and f"for {first}"
+    return list(filter(None, (effect, cause)))
+
+
+def _spelled(literal: str) -> str:
+    """Return a literal as it can stand in a name, or nothing if it is long or would lose its meaning there."""
+    if re.fullmatch(next(iter(_EDGES)), literal):
+        return "nothing"
+    bare = literal.strip("\"'")
+    return bare if re.fullmatch(r"[A-Za-z0-9]+( [A-Za-z0-9]+)*", bare) and len(bare) <= _LONGEST_QUOTE else ""

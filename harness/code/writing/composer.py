@@ -1,0 +1,152 @@
+"""Turn what a model wrote, and what calls were seen to do, into tests that fit their file."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import chain, count
+
+from harness.code import views
+from harness.code.names import names_in
+from harness.code.source import SourceFile
+from harness.code.writing import additions, calls
+from harness.code.writing.additions import NewTest
+from harness.code.writing.calls import Argument, Signature
+from harness.code.writing.flaws import flaw_in
+from harness.code.writing.homes import Home
+from harness.code.writing.replies import ReplyReader
+from harness.code.writing.targets import Target
+from harness.languages.protocol import Import
+from harness.languages.style import Call, Declaration, Outcome
+from harness.languages.trees import Edit, text_of, walk
+
+_LONGEST_VALUE = 160
+_ERROR_TYPE = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
+
+
+class Composer:
+    def __init__(self, target: Target, home: Home, is_taken: Callable[[str], bool]) -> None:
+        """`is_taken` tells whether another test has a name."""
+        self._target, self._home, self._is_taken = target, home, is_taken
+        self._wanted_names: dict[str, str] = {}
+        self._style, self._language = home.style, home.file.language
+        self._group, self._indent = home.group_for(target), additions.indent_unit(home.example)
+        self.reader = ReplyReader(self._language, self._style, target.called_as)
+        self.offered_imports: list[Import] = []
+        docs = views.docs(target.file, target.entry or target.function)
+        examples = [(call, want) for call, want in self._style.examples(docs) if target.called_as in str(call)]
+        self.examples = [(self.reader.with_setup(call.expression, call.setup), want) for call, want in examples]
+        self._signature = Signature(target, [home.example, *(self._parsed(str(call)) for call, _ in self.examples)])
+
+    def whole(self, test: Declaration, code: str) -> NewTest:
+        name = self._claim(test.name)
+        return self._fitted(name, self._style.adapted(test, code, name))
+
+    def checking(self, check: Call) -> NewTest:
+        """Return a test around an assertion that stood alone."""
+        name = self._name(check, Outcome())
+        code = self._style.test(name, [*check.setup, check.expression], self._indent)
+        return self._fitted(name, self._style.adapted(Declaration(name, self._parsed(code).root), code, name))
+
+    def recording(self, call: Call, number: int) -> NewTest:
+        name = self._style.test_name(self._target.subject, [f"recording {number} x"])
+        return self._fitted(name, self._style.test(name, self._style.recording(call), self._indent))
+
+    def asserting(self, call: Call, outcome: Outcome) -> NewTest | None:
+        """Return the test that holds a call to its outcome, unless that cannot be written or would be hard to read."""
+        if not outcome.error and not 0 < sum(map(len, outcome.values)) <= _LONGEST_VALUE:
+            return None
+        if not (body := self._style.asserting(call, outcome)):
+            return None
+        name = self._name(call, outcome)
+        return self._fitted(name, self._style.test(name, body, self._indent))
+
+    def named(self, chosen: Sequence[NewTest]) -> list[NewTest]:
+        """Give the tests that were chosen the names that they would have had without the others."""
+        wanted, self._wanted_names = self._wanted_names, {}
+        names = [self._claim(wanted[test.name]) for test in chosen]
+        return [
+            test._replace(name=name, code=test.code.replace(test.name, name, 1))
+            for test, name in zip(chosen, names, strict=True)
+        ]
+
+    def _claim(self, wanted: str) -> str:
+        separator = " " if " " in wanted else "_" if "_" in wanted else ""
+        names = chain([wanted], (f"{wanted}{separator}{number}" for number in count(2)))
+        name = next(name for name in names if name not in self._wanted_names and not self._is_taken(name))
+        self._wanted_names[name] = wanted
+        return name
+
+    def flaw(self, test: NewTest) -> str | None:
+        """Return why a test is not worth a run."""
+        if flaw := flaw_in(test.code, self._language, self._style):
+            return flaw
+        if self._style.expects_an_error.search(test.code):
+            expected = _ERROR_TYPE.findall(test.code) or ["Error"]
+            is_meant = all(map(self.raises_on_purpose, expected))
+            return None if is_meant else "it expects an error that the code does not raise on purpose."
+        misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
+        return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None
+
+    def raises_on_purpose(self, error: str) -> bool:
+        """Return whether the target, or a function of its file that it calls, raises or documents such an error."""
+        target = self._target
+        used = target.function.names.all | {target.function.name, (target.entry or target.function).name}
+        code = "\n".join(views.whole(target.file, one) for one in target.file.definitions if one.name in used)
+        raised = self._style.raising.findall(code)
+        return (
+            bool(raised) if error == "Error" else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
+        )
+
+    def is_sensible(self, code: str) -> bool:
+        """Return whether there is reason to think that a caller would pass each of these arguments."""
+        return all(self._signature.fits(one) or one.kind is None for one in self._arguments(code))
+
+    def _arguments(self, code: str) -> list[Argument]:
+        return [one for call in self._signature.calls_in(self._parsed(code).root) for one in call]
+
+    def _name(self, call: Call, outcome: Outcome) -> str:
+        arguments = next(self._signature.calls_in(self._parsed(self._style.as_program(str(call))).root), [])
+        words = calls.in_words(arguments, outcome)
+        return self._claim(self._style.test_name(self._target.subject, words or ["result"]))
+
+    def _parsed(self, code: str) -> SourceFile:
+        return SourceFile("", self._language, f"{code}\n".encode())
+
+    def _fitted(self, name: str, code: str) -> NewTest:
+        """Spell the source's names as the test file does, and gather the imports that the test needs."""
+        piece, defined = self._parsed(code), {one.name for one in self._target.file.definitions if not one.scope}
+        free = names_in(piece.root, piece.syntax).free - {one.name for one in piece.imports}
+        references = {one: self._home.reference(one) for one in sorted(free & defined - self._home.file.global_names)}
+        piece = piece.edited(_respellings(piece, {one: spelled for one, (spelled, _) in references.items()}))
+        frame = self._parsed(self._style.group(self._group, "")).root if self._group else piece.root
+        others = free.union(names_in(frame, piece.syntax).free) - defined
+        imports = [*(needed for _, needed in references.values()), *map(self._import_of, sorted(others))]
+        return NewTest(name, self._group, piece.text().rstrip(), list(filter(None, imports)))
+
+    def _import_of(self, name: str) -> Import | None:
+        home = self._home
+        if name in home.file.global_names:
+            return None
+        candidates = (*home.example.imports, *home.source.imports)
+        known = {one.module for one in candidates}
+        plausible = (one for one in self.offered_imports if one.module in known or self._is_found(one))
+        for one in (*candidates, *plausible):
+            is_relative = one.module.startswith(".")
+            if one.name == name and (not is_relative or one in home.example.imports):
+                return one
+        return next(
+            iter(self._parsed(self._style.frameworks.get(name, "")).imports), self._language.imports.standard(name)
+        )
+
+    def _is_found(self, one: Import) -> bool:
+        first = re.split(r"[./]", one.module)[0]
+        return bool(self._language.imports.standard(first) or self._home.codebase.imported(self._home.file, one))
+
+
+def _respellings(piece: SourceFile, spellings: dict[str, str]) -> Sequence[Edit]:
+    edits = []
+    for node in walk(piece.root):
+        if node.type in piece.syntax.plain_names and (spelled := spellings.get(text_of(node))):
+            before, after = node.prev_sibling, node.next_sibling
+            if not (before and before.type == ".") and not (after and after.type == "="):
+                edits.append(Edit(node.start_byte, node.end_byte, spelled))
+    return edits

@@ -1,0 +1,76 @@
+"""What can be seen to be wrong with a new test, without running it."""
+
+import re
+from collections.abc import Iterator
+
+from harness.code.names import names_in
+from harness.languages.protocol import Language
+from harness.languages.style import Style
+from harness.languages.trees import Node, text_of, walk
+
+_EQUALITIES = ("==", "===", "!=", "!==", "is", "<=", ">=")
+_COMPARER = re.compile(r"(?i)equal|assertIs$|\.to(Be|BeCloseTo)$|\.is$")
+_ASSIGNMENTS = ("assignment", "short_var_declaration", "variable_declarator")
+_MOST_STEPS = 5
+
+
+def flaw_in(code: str, language: Language, style: Style) -> str | None:
+    """Return why a test would prove nothing, or would not hold elsewhere."""
+    if not style.assertion.search(code):
+        return "it asserts nothing."
+    if found := style.introspection.search(code):
+        return f"it uses `{found[0]}`. Test what the code does, on any machine."
+    if found := style.mutations.impure.search(code):
+        return f"it depends on the clock, on chance or on the machine, through `{found[0]}`."
+    root = language.syntax.parse(code.encode())
+    values = _values_of_variables(root)
+
+    def resolved(node: Node) -> list[str]:
+        for _ in range(_MOST_STEPS):
+            node = values.get(text_of(node), node)
+        return language.syntax.normal_form(node)
+
+    for left, right in _comparisons(root, style):
+        if resolved(left) == resolved(right):
+            return f"it compares `{text_of(left)}` with itself."
+    if not any(
+        names_in(node, language.syntax).plain - {"self", "t", "assert", "expect"} for node in _checks(root, style)
+    ):
+        return "its assertions hold whatever the code does."
+    return None
+
+
+def _values_of_variables(root: Node) -> dict[str, Node]:
+    """Return the value of each variable that is set once, and that nothing is then done to."""
+    assignments = [node.named_children for node in walk(root) if node.type in _ASSIGNMENTS]
+    code, values = text_of(root), {}
+    for target, *_, value in (parts for parts in assignments if len(parts) > 1):
+        if len(re.findall(rf"\b{re.escape(name := text_of(target))}\b", code)) <= 3 and f"{name}." not in code:
+            is_list = value.type == "expression_list" and value.named_child_count == 1
+            values[name] = value.named_children[0] if is_list else value
+    # A list that was passed to the code may have been changed by it.
+    return {
+        name: value
+        for name, value in values.items()
+        if not re.search(rf"(?m)^\s*(?!assert|self|expect|if)[\w.]+\(.*\b{re.escape(name)}\b", code)
+    }
+
+
+def _comparisons(root: Node, style: Style) -> Iterator[tuple[Node, Node]]:
+    for node in walk(root):
+        if node.child_count == 3 and node.children[1].type in _EQUALITIES:
+            yield node.children[0], node.children[2]
+        elif node.type == style.call_type and _COMPARER.search(text_of(node.children[0])):
+            subjects = [inner for inner in walk(node.children[0]) if inner.type == style.call_type]
+            arguments = [one for call in (*subjects[-1:], node) for one in call.children[-1].named_children]
+            if len(sides := [one for one in arguments if text_of(one) != "t"]) > 1:
+                yield sides[0], sides[1]
+
+
+def _checks(root: Node, style: Style) -> Iterator[Node]:
+    """Yield the innermost statements that assert, with the condition that leads to each."""
+    for node in walk(root):
+        first_line = text_of(node).partition("\n")[0]
+        is_guard = node.type == "if_statement" and style.assertion.search(text_of(node))
+        if is_guard or (node.type.endswith("_statement") and style.assertion.search(first_line)):
+            yield node

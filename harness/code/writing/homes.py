@@ -1,0 +1,146 @@
+"""Choose the test file for a module, and spell the module's names as that file would."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from harness.code.codebase import Codebase, module_of
+from harness.code.source import SourceFile
+from harness.code.writing import additions
+from harness.code.writing.additions import NewTest
+from harness.code.writing.targets import Target
+from harness.languages import language_of
+from harness.languages.protocol import Import
+from harness.languages.style import Declaration, Style
+from harness.languages.trees import is_comment, text_of
+
+_LICENCE = re.compile(r"(?i)copyright|SPDX-License")
+
+
+def _subject_of(test_path: str) -> str:
+    language = language_of(test_path)
+    assert language
+    return language.cases.affixes.sub("", PurePosixPath(test_path).stem)
+
+
+def _name_of(source_path: str) -> str:
+    return posixpath.basename(module_of(source_path)).lstrip("_") or PurePosixPath(source_path).stem
+
+
+def _nearness(path: str, other: str) -> tuple[bool, int]:
+    folders, others = (set(PurePosixPath(one).parent.parts) for one in (path, other))
+    return folders == others, len(folders & others) - len(folders ^ others)
+
+
+def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -> tuple[str, str] | None:
+    """Return the test file for a source, which may be new, and the one to take its style from.
+
+    `tests` gives the number of the source's lines that each test file reaches.
+    """
+    language = language_of(source)
+    assert language
+    kin = [path for path in tests if (its := language_of(path)) and its.style is language.style]
+    if not kin:
+        return None
+    is_in_packages = bool(language.syntax.methods_stand_apart)
+    within_reach = [path for path in kin if _nearness(path, source)[0]] if is_in_packages else kin
+    namesakes = [path for path in within_reach if _subject_of(path) == _name_of(source)]
+    if fitting := [path for path in namesakes if tests[path] or _nearness(path, source)[0] or len(namesakes) == 1]:
+        return (best := max(fitting, key=lambda path: (_nearness(path, source), tests[path]))), best
+    example = max(within_reach or kin, key=lambda path: (tests[path], _nearness(path, source)))
+    names = set(map(_name_of, sources))
+    is_one_for_each = 2 * sum(_subject_of(path) in names for path in kin) > len(kin)
+    if tests[example] and example in within_reach and not is_one_for_each:
+        return example, example
+    return _like(example, source, sources), example
+
+
+def _like(example: str, source: str, sources: Collection[str]) -> str:
+    """Return a path that stands to a source as a test file does to its own."""
+    folder, name = posixpath.split(example)
+    source_folders = set(map(posixpath.dirname, sources))
+    if folder in source_folders:
+        folder = posixpath.dirname(source)
+    elif posixpath.basename(folder) == "__tests__" and posixpath.dirname(folder) in source_folders:
+        folder = posixpath.join(posixpath.dirname(source), "__tests__")
+    subject = _subject_of(example)
+    has_affix = subject != PurePosixPath(example).stem
+    before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
+    return posixpath.join(folder, f"{before if has_affix else 'test_'}{_name_of(source)}{after}")
+
+
+@dataclass(frozen=True, eq=False)
+class Home:
+    """The test file for one source."""
+
+    source: SourceFile
+    path: str
+    example: SourceFile
+    """The file itself, unless it is yet to be made."""
+    codebase: Codebase
+
+    @cached_property
+    def style(self) -> Style:
+        return additions.style_of(self.example)
+
+    @cached_property
+    def file(self) -> SourceFile:
+        if self.example.path == self.path:
+            return self.example
+        opening = ""
+        for node in self.example.root.named_children:
+            if not is_comment(node) or (opening and node.start_point.row > opening.count("\n")):
+                break
+            opening += f"{text_of(node)}\n"
+        parts = [opening if _LICENCE.search(opening) else "", self.style.header(self.source.root)]
+        return SourceFile(self.path, self.example.language, "\n".join(filter(None, parts)).encode())
+
+    @cached_property
+    def tests(self) -> list[Declaration]:
+        return additions.declared_in(self.example)
+
+    def with_tests(self, tests: Collection[NewTest]) -> SourceFile:
+        return additions.with_tests(self.file, tests, self.example)
+
+    def group_for(self, target: Target) -> str:
+        """Return the group that is named for the target, or else the name for a new one."""
+
+        def bare(name: str) -> str:
+            return re.sub(r"^tests?|tests?$|testcase$", "", re.sub(r"[\W_]", "", name.lower()))
+
+        wanted = bare(target.subject), bare(target.subject.partition(".")[0])
+        groups = {bare(one.name): one.name for one in reversed(list(self.style.groups_in(self.file.root)))}
+        return next((groups[name] for name in wanted if name in groups), self.style.group_name(target.subject))
+
+    def reference(self, name: str) -> tuple[str, Import | None]:
+        """Return how a test spells a name that the source defines, and the import that it needs."""
+        if any(one.name == name for one in self.file.imports):
+            return name, None
+        module, is_beside = "", posixpath.dirname(self.path) == posixpath.dirname(self.example.path)
+        for one in self._imports_exposing(name) if is_beside else ():
+            is_a_module = one.original in ("", posixpath.basename(module_of(self.source.path)))
+            spelled = one.module if one.text.endswith(f"import {one.module}") else one.name
+            if is_a_module and f"{spelled}." in self.example.text(one.node.end_byte if one.node else 0):
+                return f"{spelled}.{name}", one
+            if one.name == "*" and self.file is self.example:
+                return name, None
+            module = module or (one.module if one.original else "")
+        spelled, statement = self.style.reference(name, (self.source.path, self.source.root), self.path, module)
+        return spelled, next(self.file.language.imports.read(self.file.syntax.parse(statement.encode())), None)
+
+    def _imports_exposing(self, name: str) -> Iterator[Import]:
+        for one in self.example.language.imports.read(self.example.root):
+            if any(self._exposes(path, name) for path in self.codebase.imported(self.example, one)):
+                yield one
+
+    def _exposes(self, path: str, name: str, depth: int = 3) -> bool:
+        if path == self.source.path:
+            return True
+        if not (depth and (file := self.codebase.file(path))) or module_of(path) == posixpath.splitext(path)[0]:
+            return False  # Only a package's index passes names on by design.
+        passing_on = (one for one in file.imports if one.name in (name, "*"))
+        inner = (inner for one in passing_on for inner in self.codebase.imported(file, one))
+        return any(self._exposes(other, name, depth - 1) for other in inner)

@@ -1,0 +1,131 @@
+"""Choose one small fault for each line of a function, and plant it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import IntEnum, auto
+
+from harness.code.definitions import Definition
+from harness.code.source import SourceFile
+from harness.languages.mutation import Mutant, Mutations
+from harness.languages.trees import Edit, Node, line_end, text_of, walk
+
+_BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+_SWAPS = {
+    "==": "!=",
+    "!=": "==",
+    "&&": "||",
+    "||": "&&",
+    "+": "-",
+    "-": "+",
+    "*": "/",
+    "/": "*",
+    "+=": "-=",
+    "-=": "+=",
+    "*=": "/=",
+    "/=": "*=",
+    "++": "--",
+    "--": "++",
+    "<<": ">>",
+    ">>": "<<",
+}
+_LONGEST_LINE = 200
+
+
+class _Kind(IntEnum):
+    """From the hardest to notice to the easiest."""
+
+    BOUNDARY = auto()
+    OPERATOR = auto()
+    CONSTANT = auto()
+    CONDITION = auto()
+    STATEMENT = auto()
+
+
+class Faults:
+    """The faults that fit in one function."""
+
+    def __init__(self, file: SourceFile, function: Definition, mutations: Mutations) -> None:
+        self._file, self._function, self._mutations = file, function, mutations
+        self._by_line: defaultdict[int, list[tuple[_Kind, Edit]]] = defaultdict(list)
+        for node in walk(function.body, self._is_worth_entering) if function.body else ():
+            for kind, edit in self._edits_at(node):
+                end = line_end(file.code, edit.start)
+                if edit.end <= end and end - file.line_start(edit.start) <= _LONGEST_LINE:
+                    offset = file.code.count(b"\n", function.start, edit.start)
+                    self._by_line[function.lines[0] + offset].append((kind, edit))
+
+    @property
+    def lines(self) -> list[int]:
+        return sorted(self._by_line)
+
+    def on_line(self, line: int, is_reached: bool) -> Mutant:
+        """Return a subtle fault for a line that tests run, since they catch the others, and else a plain one."""
+        file = self._file
+        _, edit = (min if is_reached else max)(self._by_line[line])
+        start, end = file.line_start(edit.start), line_end(file.code, edit.start)
+        before = file.text(start, end).strip()
+        after = (file.text(start, edit.start) + edit.text + file.text(edit.end, end)).strip()
+        earlier = file.text(file.line_start(self._function.start), start).split("\n")
+        repeats = sum(one.strip() == before for one in earlier)
+        return Mutant(file.path, self._function.full_name, line, before, after, repeats)
+
+    def _is_unobserved(self, node: Node) -> bool:
+        is_statement = node.type.endswith(("_statement", "_clause"))
+        return is_statement and bool(self._mutations.unobserved.match(text_of(node).partition("\n")[0]))
+
+    def _is_worth_entering(self, node: Node) -> bool:
+        """The wording of an error is no behaviour that a test should hold."""
+        raises = node.type in ("raise_statement", "throw_statement")
+        return not (raises or node.type in self._file.syntax.strings or self._is_unobserved(node))
+
+    def _edits_at(self, node: Node) -> Iterator[tuple[_Kind, Edit]]:
+        mutations, syntax = self._mutations, self._file.syntax
+
+        def replaced(old: Node, text: str) -> Edit:
+            return Edit(old.start_byte, old.end_byte, text)
+
+        if self._is_unobserved(node):
+            return
+        if not node.is_named and node.parent and node.parent.type in mutations.operations:
+            joins_text = any(part.type in syntax.strings for part in walk(node.parent))
+            if node.type in _BOUNDARIES:
+                yield _Kind.BOUNDARY, replaced(node, _BOUNDARIES[node.type])
+            elif (other := {**_SWAPS, **mutations.swaps}.get(node.type)) and not (joins_text and node.type[0] in "+*"):
+                yield _Kind.OPERATOR, replaced(node, other)
+        elif node.type in mutations.numbers and re.fullmatch(r"0|[1-9]\d{0,8}", text_of(node)):
+            yield _Kind.CONSTANT, replaced(node, str(int(text_of(node)) + 1))
+        elif node.type in ("true", "false"):
+            yield _Kind.CONSTANT, replaced(node, mutations.swaps[text_of(node)])
+        elif node.type in mutations.conditionals and (condition := node.child_by_field_name("condition")):
+            yield _Kind.CONDITION, replaced(condition, mutations.negated(text_of(condition)))
+        elif edit := mutations.undone(node):
+            yield _Kind.STATEMENT, edit
+
+
+def impure_lines(file: SourceFile, mutations: Mutations) -> set[int]:
+    lines = {number for number, line in enumerate(file.text().split("\n"), 1) if mutations.impure.search(line)}
+    bodies = (one.body for one in file.definitions if one.function and one.body)
+    return {line for body in bodies for line in lines if body.start_point.row < line <= body.end_point.row + 1}
+
+
+def function_of(file: SourceFile, mutant: Mutant) -> Definition | None:
+    return next((one for one in file.definitions if _start_of_line(file, one, mutant) is not None), None)
+
+
+def planted(file: SourceFile, mutant: Mutant) -> SourceFile | None:
+    """Return the file with the fault in it, or None if it no longer has that line."""
+    function = function_of(file, mutant)
+    if function is None or (start := _start_of_line(file, function, mutant)) is None:
+        return None
+    return file.edited([Edit(start, line_end(file.code, start), file.indent_at(start) + mutant.after)])
+
+
+def _start_of_line(file: SourceFile, function: Definition, mutant: Mutant) -> int | None:
+    if function.full_name != mutant.function:
+        return None
+    lines = re.compile(rb".*\n?").finditer(
+        file.code, file.line_start(function.start), line_end(file.code, function.end)
+    )
+    starts = [line.start() for line in lines if line[0].decode().strip() == mutant.before]
+    return starts[mutant.repeats] if mutant.repeats < len(starts) else None

@@ -1,0 +1,110 @@
+"""Ask a model for tests of one function, or only for calls."""
+
+from collections.abc import Sequence
+from enum import StrEnum, auto
+
+from harness.code import views
+from harness.code.definitions import Definition
+from harness.code.names import names_in
+from harness.code.prompts import Prompt, fenced
+from harness.code.writing import additions
+from harness.code.writing.homes import Home
+from harness.code.writing.targets import Target
+from harness.formats.text import clip
+from harness.languages.mutation import Mutant
+from harness.languages.protocol import Kind
+from harness.languages.trees import text_of, walk
+
+_MOST_FAULTS, _MOST_CALLS = 12, 6
+_LONGEST_EXAMPLE, _LONGEST_CALL = 900, 120
+
+
+class Ask(StrEnum):
+    TESTS = auto()
+    CALLS = auto()
+    """A weak model cannot tell what a call should give, but it can think of calls."""
+
+
+def for_target(target: Target, home: Home, faults: Sequence[Mutant], ask: Ask) -> Prompt:
+    return (_for_tests if ask is Ask.TESTS else _for_calls)(target, home, faults[:_MOST_FAULTS])
+
+
+def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
+    file, shown = target.file, _definitions(target)
+    helpers = [one for one in file.definitions if one.kind is Kind.FUNCTION and one not in shown and not one.is_local]
+    used = [views.without_docs(file, one) for one in helpers if one.name in target.function.names.all]
+    around = [views.context(file, target.function, 1500), *(code for code in used[:4] if len(code) <= 600)]
+    code = "\n\n".join([*filter(None, around), *_owner(target), *(views.whole(file, one) for one in shown)])
+    listed = "\n".join(f"- line `{one.before}` becomes `{one.after}`" for one in faults)
+    parts = [
+        f"From {file.path}:\n{fenced(file, code)}",
+        f"No test notices any of these faults in `{target.function.name}`:\n{listed}",
+        *(f"A test of {home.example.path}:\n{fenced(file, code)}" for code in _examples(target, home)[:2]),
+    ]
+    request = (
+        f"Write a few short tests in that style, which pass now and would fail with those faults. Go through "
+        f"`{_spelled(target, home)}`, with arguments that a real caller would pass. Name each test for the behaviour "
+        "that it checks. Each must stand alone, with no helper, mock, file or clock.\n"
+        "Expect what the docs and the names promise, even where the code does something else: that finds bugs. "
+        "Where you cannot work a value out, write only the call, outside any test, and it will be recorded. "
+        "Pass over a fault that changes nothing. Reply with only the code."
+    )
+    return Prompt("\n\n".join(parts), request, 400 * min(len(faults), _MOST_CALLS) + 400)
+
+
+def _for_calls(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
+    file = target.file
+    code = "\n\n".join([*_owner(target), *(views.without_docs(file, one) for one in _definitions(target))])
+    number = min(len(faults) + 2, _MOST_CALLS)
+    parts = [fenced(file, code), *(f"One call of it is: {call}" for call in _known_calls(target, home)[:1])]
+    lines = ", ".join(f"`{one.before}`" for one in faults[:3])
+    request = (
+        f"List {number} different calls of `{target.called_as}` with realistic arguments, one on each line, "
+        f"so that these lines run: {lines}. Write only the calls: no results, no comments, no asserts."
+    )
+    return Prompt("\n\n".join(parts), request, 60 * number)
+
+
+def _definitions(target: Target) -> list[Definition]:
+    return list(dict.fromkeys([target.function, target.entry or target.function]))
+
+
+def _owner(target: Target) -> list[str]:
+    """Return how to make the object of a method: its class's head, and its constructor."""
+    file, entry = target.file, target.entry or target.function
+    if not entry.scope:
+        return []
+    owner = entry.scope[0]
+    makers = [
+        one
+        for one in file.definitions
+        if (one.scope == entry.scope and one.name in file.syntax.constructors[:1] and one not in _definitions(target))
+        or (one.name == f"New{owner}" and not one.scope)
+    ]
+    heads = [views.head(file, one) for one in file.definitions if one.name == owner and one.kind is Kind.CLASS]
+    return [clip(text, 600) for text in (*heads[:1], *(views.without_docs(file, one) for one in makers[:1]))]
+
+
+def _spelled(target: Target, home: Home) -> str:
+    first, dot, rest = target.subject.partition(".")
+    return home.reference(first)[0] + dot + rest
+
+
+def _examples(target: Target, home: Home) -> list[str]:
+    """Return the tests of the example file, with the short ones that use the target first."""
+    codes = [additions.code_of(home.example, one) for one in home.tests]
+    owner = target.subject.partition(".")[0]
+    fitting = [code for code in codes if len(code) <= _LONGEST_EXAMPLE] or [
+        clip(code, _LONGEST_EXAMPLE) for code in codes
+    ]
+    return sorted(fitting, key=lambda code: (target.called_as not in code, owner not in code, abs(len(code) - 250)))
+
+
+def _known_calls(target: Target, home: Home) -> list[str]:
+    """Return calls of the target with only literals in them, from its docs and its tests."""
+    docs = views.docs(target.file, target.entry or target.function)
+    found = [str(call) for call, _ in home.style.examples(docs) if target.called_as in call.expression]
+    calls = (node for node in walk(home.example.root) if node.type == home.style.call_type)
+    own = (node for node in calls if text_of(node.children[0]).rpartition(".")[2] == target.called_as)
+    plain = (text_of(node) for node in own if not names_in(node.children[-1], target.file.syntax).plain)
+    return [call for call in (*found, *plain) if len(call) <= _LONGEST_CALL]

@@ -1,0 +1,120 @@
+"""Read a model's reply: whole tests, assertions that stand alone, and bare calls."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.code.layout import reindent
+from harness.code.names import Names, names_in
+from harness.code.source import SourceFile
+from harness.code.writing.additions import code_of
+from harness.formats.text import unix_lines
+from harness.languages.protocol import Import, Language
+from harness.languages.style import Call, Declaration, Style
+from harness.languages.trees import Edit, Node, is_comment, text_of, walk
+
+_FENCE = re.compile(r"(?m)^[ \t]*```.*$")
+_DECORATION = re.compile(r"^\s*(\d+[.)]|[-*]|>>>) +|^\s*`|`\s*$")
+_MOST_LINES, _LONGEST_STATEMENT = 400, 12
+_ASSIGNMENTS = ("assignment", "short_var_declaration", "assignment_statement", "variable_declarator")
+
+
+@dataclass
+class Written:
+    tests: list[tuple[Declaration, str]] = field(default_factory=list)
+    checks: list[Call] = field(default_factory=list)
+    """The expression of each is an assertion."""
+    calls: list[Call] = field(default_factory=list)
+    imports: list[Import] = field(default_factory=list)
+
+
+class ReplyReader:
+    def __init__(self, language: Language, style: Style, called_as: str) -> None:
+        self._language, self._style, self._called_as = language, style, called_as
+
+    def read(self, reply: str) -> Written:
+        written = Written()
+        lines = unix_lines(reply).encode(errors="replace").decode().split("\n")[:_MOST_LINES]
+        for block in filter(str.strip, _FENCE.split("\n".join(lines))):
+            code = reindent(block.strip("\n"), self._language.syntax, "")
+            file = SourceFile("", self._language, f"{code}\n".encode())
+            written.imports += file.imports
+            tests = [one for one in self._style.tests_in(file.root) if self._style.assertion.search(text_of(one.node))]
+            written.tests += [(one, code_of(file, one)) for one in tests if not one.node.has_error]
+            echoes = [one.outer for one in file.definitions if one.name == self._called_as and one.body]
+            taken = sorted([*(one.node for one in tests), *echoes[:1]], key=lambda node: node.start_byte)
+            self._read_loose(file.edited(Edit(node.start_byte, node.end_byte, "") for node in taken).text(), written)
+        return written
+
+    def _read_loose(self, text: str, written: Written) -> None:
+        earlier: list[str] = []
+        for statement, root in self._statements(text):
+            if self._style.assertion.match(statement):
+                if self._is_about_it(check := self.with_setup(statement, earlier)):
+                    written.checks.append(check)
+                continue
+            if expression := self._expression_in(root):
+                call = self.with_setup(expression, earlier)
+                if self._is_about_it(call) and not expression.isidentifier() and call not in written.calls:
+                    written.calls.append(call)
+            if not statement.startswith(tuple(self._style.printers)):
+                earlier.append(statement)
+        # A value that is checked later has the model's own expectation.
+        checked = "\n".join(map(str, written.checks))
+        written.calls = [call for call in written.calls if call.expression not in checked]
+
+    def _is_about_it(self, call: Call) -> bool:
+        return self._called_as in self._names(str(call)).all
+
+    def _statements(self, text: str) -> Iterator[tuple[str, Node]]:
+        """Yield the shortest run of lines from each line on that parses, without its comments."""
+        syntax, lines, start = self._language.syntax, [_DECORATION.sub("", one) for one in text.split("\n")], 0
+        while start < len(lines):
+            following = start + 1
+            is_opening = re.match(
+                r"\s*(def|class|func|function|import|from|package|return|describe|for|if)\b", lines[start]
+            )
+            for end in () if is_opening else range(following, min(start + _LONGEST_STATEMENT, len(lines)) + 1):
+                statement = reindent("\n".join(lines[start:end]), syntax, "").rstrip().removesuffix(",")
+                program = self._style.as_program(statement).encode()
+                if syntax.is_valid(program):
+                    root = syntax.parse(program)
+                    for comment in filter(is_comment, walk(root)):
+                        statement = statement.replace(text_of(comment), "").rstrip()
+                    if statement and not any(self._language.imports.read(root)):
+                        yield statement, root
+                    following = end
+                    break
+            start = following
+
+    def _expression_in(self, root: Node) -> str:
+        """Return the value that a statement computes, without what prints it or keeps it."""
+        node = next((one for one in walk(root) if one.type in ("expression_statement", *_ASSIGNMENTS)), None)
+        while node and node.named_children:
+            if node.type in _ASSIGNMENTS:
+                node = node.named_children[-1]
+            elif node.type in ("expression_statement", "expression_list", "await_expression", "await"):
+                node = node.named_children[0]
+            elif node.type == self._style.call_type and text_of(node.children[0]) in self._style.printers:
+                node = next(reversed(node.children[-1].named_children), None)
+            else:
+                break
+        return text_of(node) if node and node.type not in self._language.syntax.strings else ""
+
+    def with_setup(self, expression: str, earlier: Sequence[str]) -> Call:
+        """Return a call with those earlier statements that make or change the values that it uses."""
+        needed, setup = self._names(expression).plain, list[str]()
+        variables = {name for statement in earlier for name in self._names(statement).bound}
+        for statement in reversed(earlier):
+            names = self._names(statement)
+            changes = {owner for owner, _ in names.members} & variables if not names.bound else set()
+            if (names.bound | changes) & needed:
+                setup.insert(0, statement)
+                needed = needed - names.bound | names.free
+        return Call(expression, tuple(setup))
+
+    def _names(self, code: str) -> Names:
+        syntax = self._language.syntax
+        names = names_in(syntax.parse(self._style.as_program(code).encode()), syntax)
+        names.bound.discard("_")
+        return names

@@ -1,0 +1,183 @@
+"""Prove new tests: each is steady, and catches by behaviour a planted fault that the base's tests miss."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from harness.code.source import SourceFile, read_source
+from harness.code.writing import additions
+from harness.code.writing.flaws import flaw_in
+from harness.formats.test_results import Status
+from harness.formats.text import clip, count, some
+from harness.gates.lab import Lab, Tried
+from harness.gates.suite_candidate import CandidateTests
+from harness.gates.suite_trial import Trial
+from harness.gates.verdict import Verdict
+from harness.host.sandbox import OWN
+from harness.languages import is_test_path, language_of
+from harness.policy.goals import Catch
+from harness.policy.states import GateStatus
+from harness.testing.memory import BaseRecord
+
+# The two zones are never on the same day.
+_OTHER_MACHINES: tuple[dict[str, str], ...] = (
+    {"TZ": "Etc/GMT-14", "USER": "someone", "LOGNAME": "someone", "COLUMNS": "43"},
+    {"TZ": "Etc/GMT+12", "LC_ALL": "de_DE.UTF-8", "LANG": "de_DE.UTF-8"},
+    {"PYTHONHASHSEED": "1"},
+    {},
+)
+RUNS = len(_OTHER_MACHINES) + 2
+"""A test is also run alone, and in the suite."""
+
+
+class _New(NamedTuple):
+    goal: Catch
+    file: SourceFile
+    code: str
+
+
+class Catching(Trial):
+    def __init__(self, tests: CandidateTests, lab: Lab) -> None:
+        super().__init__(tests)
+        self._lab = lab
+        self._new: list[_New] = []
+        self._caught: list[_New] = []
+        self._caveats: list[str] = []
+
+    async def problems(self) -> list[str]:
+        """A part of a proposal gets only the cheap steps."""
+        steps: list[Callable[[], Awaitable[list[str]]]] = [self._additions, self._flaws, self._each_alone]
+        if not self._candidate.is_part:
+            steps += [self._each_catches, self._on_other_machines, self._no_other_catches, self._in_the_suite]
+        for step in steps:
+            if problems := await step():
+                return problems
+        return []
+
+    def verdict(self) -> Verdict:
+        if self._candidate.is_part:
+            return Verdict(self._tests.gate.name, GateStatus.PASS, f"{count(len(self._new), 'new test')} passed alone.")
+        shown = f"{count(len(self._caught), 'new test')} caught a planted fault."
+        if self._new and self._made_on_this_base == self._new:
+            shown = f"{shown[:-1]} that the other tests miss, and passed {RUNS} times, alone and in the suite."
+        verdict = super().verdict()
+        return verdict._replace(output=f"{shown} {verdict.output}", caveats=self._caveats)
+
+    def record(self) -> BaseRecord | None:
+        return None if self._candidate.is_part else super().record()
+
+    async def _in_the_suite(self) -> list[str]:
+        if problems := await self._whole_suite({}):
+            return problems
+        seen = {
+            file: self._lab.by_own_name(file, names, self._whole.results) for file, names in self._by_file().items()
+        }
+        absent = [goal.test for goal, file, _ in self._new if not (its := seen[file].get(goal.test)) or not its.passes]
+        return [f"{some(absent)}: a run of the whole suite does not take it in."] if absent else []
+
+    @property
+    def _made_on_this_base(self) -> list[_New]:
+        """An accept on a later base does not repeat what only concerns the test itself, or the earlier suite."""
+        return [one for one in self._new if one.goal.base == self._candidate.head]
+
+    def _by_file(self) -> dict[SourceFile, list[str]]:
+        files = {one.file for one in self._new}
+        return {file: [one.goal.test for one in self._new if one.file is file] for file in files}
+
+    async def _additions(self) -> list[str]:
+        paths, files = self._candidate.diff.paths, {}
+        contents = await self._tests.read(paths)
+        for path in paths:
+            if not (is_test_path(path) and path in contents and (language := language_of(path)) and language.style):
+                return [f"{path}: only tests may be added. Put it back as it was."]
+            files[path], before = read_source(path, contents[path]), await self._lab.file(path)
+            if altered := _tests_in(before) - _tests_in(files[path]):
+                return [f"{path}: {some(name for name, _ in altered)} must stay as it was."]
+        for item in (work.item for work in self._candidate.works if isinstance(work.item.goal, Catch)):
+            goal, file = item.goal, files.get(item.output)
+            assert isinstance(goal, Catch)
+            declared = [one for one in additions.declared_in(file) if one.name == goal.test] if file else []
+            if file and (own := [one for one in declared if one.group == goal.group] or declared):
+                self._new.append(_New(goal, file, additions.code_of(file, own[-1])))
+            elif item.is_edited:
+                self._caveats.append(f"Your edit has no test named {goal.test}, so nothing is shown of its fault.")
+            else:
+                return [f"{item.output} has no test named {goal.test}."]
+        if recorded := sum(one.goal.is_recorded for one in self._new):
+            self._caveats.append(
+                f"The expected result of {count(recorded, 'test')} was recorded from the code. Check that it is right."
+            )
+        return []
+
+    async def _flaws(self) -> list[str]:
+        own_places = re.compile("|".join(re.escape(str(path)) for path in (self._tests.area.root, f"{OWN}/")))
+        problems = []
+        for goal, file, code in self._new:
+            flaw = flaw_in(code, file.language, additions.style_of(file))
+            if flaw := flaw or (own_places.search(code) and "it holds a path of this machine."):
+                problems.append(f"{goal.test}: {flaw}")
+        return problems
+
+    async def _each_alone(self) -> list[str]:
+        impure = await self._lab.impure_lines() if self._made_on_this_base else {}
+
+        async def problem(new: _New) -> str | None:
+            goal, file, code = new
+            key = (file.path, *file.syntax.normal_form(file.syntax.parse(code.encode())))
+            if key in self._lab.steady:
+                return None
+            others = [name for name in self._by_file()[file] if name != goal.test]
+            alone = additions.without_tests(file, others, await self._lab.file(file.path))
+            tried = await self._lab.try_out(alone, [goal.test], watching=impure)
+            for path, line in tried.lines_run:
+                return f"{goal.test}: it depends on the clock, on chance or on the machine, through {path}:{line}."
+            if not (complaint := _unless_all_pass(tried, [goal.test], "alone")):
+                self._lab.steady.add(key)
+            return complaint
+
+        return await _gathered(map(problem, self._made_on_this_base))
+
+    async def _each_catches(self) -> list[str]:
+        async def problem(new: _New) -> str | None:
+            goal, file, _ = new
+            if not await self._lab.planted([goal.fault]):
+                self._caveats.append(f"The line whose fault {goal.test} caught has changed since.")
+                return None
+            tried = await self._lab.try_out(file, self._by_file()[file], fault=goal.fault)
+            if goal.test not in tried.having(Status.FAILED):
+                return f"{goal.test} does not fail with the fault that it is to catch, {goal.fault}."
+            self._caught.append(new)
+            return None
+
+        return await _gathered(map(problem, self._new))
+
+    async def _on_other_machines(self) -> list[str]:
+        async def problem(file: SourceFile, names: list[str], env: dict[str, str]) -> str | None:
+            tried = await self._lab.try_out(file, names, env=env)
+            return _unless_all_pass(tried, names, "each time, and in another time zone or language")
+
+        files = self._by_file().items() if self._made_on_this_base else ()
+        return await _gathered(problem(file, names, env) for file, names in files for env in _OTHER_MACHINES)
+
+    async def _no_other_catches(self) -> list[str]:
+        """One run with all the faults does. It finds a test that sees a line's result without running it."""
+        faults = [one.goal.fault for one in self._made_on_this_base]
+        catcher = faults and await self._lab.catcher(faults, self._lab.results)
+        return [f"{catcher} catches the same fault already."] if catcher else []
+
+
+def _tests_in(file: SourceFile | None) -> set[tuple[str, tuple[str, ...]]]:
+    tests = additions.declared_in(file) if file else []
+    return {(one.name, tuple(file.syntax.normal_form(one.node))) for one in tests if file}
+
+
+def _unless_all_pass(tried: Tried, names: Sequence[str], how: str) -> str | None:
+    for name in sorted(set(names) - tried.having(Status.PASSED)):
+        said = tried.results[name].text if name in tried.results else ""
+        return f"{name} does not pass {how}.\n{clip(tried.trouble or said, 1500)}".strip()
+    return None
+
+
+async def _gathered(problems: Iterable[Awaitable[str | None]]) -> list[str]:
+    return list(dict.fromkeys(filter(None, await asyncio.gather(*problems))))

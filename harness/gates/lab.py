@@ -1,0 +1,160 @@
+"""Experiments on one base: which tests reach a line, whether they catch a fault, and what new tests do."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from harness.code.source import SourceFile, read_source
+from harness.code.writing import mutants
+from harness.formats.test_results import Result, Results, Status
+from harness.formats.text import lossy
+from harness.gates import suite_run
+from harness.gates.suite_candidate import CandidateTests
+from harness.gates.suite_run import PROBE_LOG
+from harness.languages import RUNNERS, is_test_path, language_of
+from harness.languages.mutation import Mutant
+from harness.languages.runner import Selection
+from harness.policy.digest import digest
+from harness.testing import reach
+from harness.testing.memory import Memory
+from harness.testing.reach import Lines, Probes, Reach
+from harness.testing.runs import SuiteRun
+
+_NAMING_TESTS = {"HARNESS_PROBES": str(PROBE_LOG)}
+
+
+class Tried(NamedTuple):
+    """One run of some new tests."""
+
+    results: Mapping[str, Result]
+    """By the name that the test has in its file. Of several cases, it is the worst."""
+    trouble: str
+    """Why the file could not be loaded or run, if it could not."""
+    lines_run: Collection[tuple[str, int]]
+    """Those of the lines that were watched."""
+
+    def having(self, status: Status) -> set[str]:
+        """A test that hangs has shown nothing, and neither has one in a run that went wrong."""
+        ended = {name: one for name, one in self.results.items() if not (one.timed_out or self.trouble)}
+        return {name for name, one in ended.items() if one.status is status}
+
+
+class Lab(Struct):
+    tests: CandidateTests
+    """They are run on the base, with nothing changed."""
+    memory: Memory
+    reach: Reach = field(default_factory=Reach)
+    steady: set[tuple[str, ...]] = set()
+    """The new tests that have been seen to pass alone."""
+    _impure: Lines | None = None
+    _sources: dict[str, SourceFile | None] = {}
+
+    @property
+    def results(self) -> Results:
+        return self.tests.base.results
+
+    @property
+    def sound_tests(self) -> list[Result]:
+        flaky = self.tests.base.record.flaky
+        return [one for one in self.results.values() if one.status is Status.PASSED and one.name not in flaky]
+
+    async def file(self, path: str) -> SourceFile | None:
+        if path not in self._sources:
+            data = (await self.tests.read([path])).get(path)
+            self._sources[path] = None if data is None else read_source(path, data)
+        return self._sources[path]
+
+    async def impure_lines(self) -> Lines:
+        """Return the lines in the sources' functions that read the clock, draw a lot, or ask about the machine."""
+        if self._impure is None:
+            paths = (path for path in await self.tests.area.files() if not is_test_path(path))
+            styles = {path: language.style for path in paths if (language := language_of(path)) and language.style}
+            sources = (await self.tests.read(styles)).items()
+            self._impure = {
+                path: mutants.impure_lines(read_source(path, data), styles[path].mutations)
+                for path, data in sources
+                if b"\0" not in data and styles[path].mutations.impure.search(lossy(data))
+            }
+        return self._impure
+
+    async def measure_reach(self, lines: Lines) -> Reach:
+        """Run the tests with probes on these lines, unless that has been done on this tree before."""
+        tests, tree = self.tests, await self.tests.area.private.tree_of(self.tests.candidate.head)
+        name = f"{tree}-reach-{digest({path: sorted(its) for path, its in lines.items()})[-16:]}"
+        if not (known := self.memory.load(name, Reach)):
+            probes = await self._probes(lines)
+            assert tests.gate.runner
+            batches = reach.batches(self.sound_tests, RUNNERS[tests.gate.runner].names_tests_to_probes)
+            runs = await asyncio.gather(*(self._run(self._only(one), probes.edits, _NAMING_TESTS) for one in batches))
+            self.memory.keep(name, known := Reach.of(probes, list(zip(batches, runs, strict=True))))
+        self.reach = known
+        return known
+
+    async def catcher(self, faults: Sequence[Mutant], among: Collection[str]) -> str | None:
+        """Return one of the base's tests that fails with all these faults in place, or None if they all pass."""
+        if not (tests := [one for one in self.sound_tests if one.name in among]):
+            return None
+        selection = self._only(tests)._replace(stop_on=frozenset(one.name for one in tests))
+        run = await self._run(selection, await self.planted(faults), is_hasty=len(faults) == 1)
+        after = self.tests.lined_up(run, selection)
+        failing = (one.name for one in after.values() if one.failures and (one.name in among or one.is_stand_in))
+        known = {one.name for one in self.results.values() if one.failures}
+        missing = (one.name for one in tests if one.name not in after)
+        return next((name for name in failing if name not in known), None) or next(missing, None)
+
+    async def planted(self, faults: Sequence[Mutant]) -> dict[str, bytes]:
+        """Return the sources with the faults in them. One whose line has gone is left out."""
+        files: dict[str, SourceFile] = {}
+        for fault in sorted(faults, key=lambda one: -one.line):
+            file = files.get(fault.path) or await self.file(fault.path)
+            if faulty := file and mutants.planted(file, fault):
+                files[fault.path] = faulty
+        return {path: file.saved() for path, file in files.items()}
+
+    async def try_out(
+        self,
+        file: SourceFile,
+        names: Collection[str],
+        *,
+        fault: Mutant | None = None,
+        watching: Lines | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Tried:
+        """Run the new tests of a test file, and none of the base's."""
+        old = frozenset(one.name for one in self.results.values() if one.file == file.path and not one.is_stand_in)
+        probes = await self._probes(watching or {})
+        edits = {**probes.edits, **await self.planted([fault] if fault else []), file.path: file.saved()}
+        selection = Selection(frozenset([file.path]), leave_out=old)
+        run = await self._run(selection, edits, {**_NAMING_TESTS, **(env or {})}, is_hasty=fault is not None)
+        broken = [one for one in run.results.values() if one.is_stand_in and one.failures]
+        trouble = run.explanation if run.fault else "\n".join(one.text for one in broken)
+        return Tried(self.by_own_name(file, names, run.results), trouble, {place for _, place in probes.hits(run)})
+
+    def by_own_name(self, file: SourceFile, names: Collection[str], results: Results) -> dict[str, Result]:
+        """Pick out the results of a file's new tests."""
+        found: dict[str, Result] = {}
+        new = (one for one in results.values() if one.name not in self.results and not one.is_stand_in)
+        for result in sorted(new, key=lambda one: list(Status).index(one.status)):
+            likeness = {name: file.language.cases.likeness(result.name, name, ()) for name in names}
+            if result.file in (file.path, "") and likeness[name := max(likeness, key=likeness.__getitem__)]:
+                earlier = found.get(name)
+                found[name] = earlier if earlier and earlier.failures and not result.text else result
+        return found
+
+    def _only(self, tests: Sequence[Result]) -> Selection:
+        files, wanted = frozenset(one.file for one in tests), {name for one in tests for name in (one.name, one.parent)}
+        others = (one for one in self.results.values() if one.file in files and not (one.parent or one.is_stand_in))
+        leave_out = frozenset(one.name for one in others if one.name not in wanted)
+        return Selection(frozenset() if "" in files else files, leave_out)
+
+    async def _probes(self, lines: Lines) -> Probes:
+        sources = {path: file.saved() for path in lines if (file := await self.file(path))}
+        return Probes(sources, {path: lines[path] for path in sources}, str(PROBE_LOG))
+
+    async def _run(
+        self, selection: Selection, edits: suite_run.Edits, env: Mapping[str, str] | None = None, is_hasty: bool = False
+    ) -> SuiteRun:
+        """Many a fault makes a loop endless, so a hasty run does not wait long for a test."""
+        return await self.tests.run(selection, edits, is_guess=is_hasty, env=env)

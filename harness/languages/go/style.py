@@ -1,0 +1,129 @@
+"""Write tests for `go test`."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from harness.languages.go.mutations import GoMutations
+from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
+from harness.languages.trees import Edit, Node, text_of
+
+# An error is recorded by its text, and anything else as Go would write it. What holds an address has no literal.
+_RECORDER = """\
+say := func(outcome map[string]interface{}) { data, _ := json.Marshal(outcome); t.Errorf("MARK%x", data) }
+defer func() {
+	if r := recover(); r != nil {
+		say(map[string]interface{}{"error": "panic", "message": fmt.Sprint(r)})
+	}
+}()
+record := func(results ...interface{}) {
+	values := []string{}
+	for _, result := range results {
+		literal := fmt.Sprintf("%#v", result)
+		if err, ok := result.(error); ok {
+			literal = fmt.Sprintf("errors.New(%q)", err.Error())
+		} else if kind := reflect.ValueOf(result).Kind(); kind >= reflect.Uint && kind <= reflect.Uint64 {
+			literal = fmt.Sprintf("%d", result)
+		}
+		values = append(values, literal)
+	}
+	say(map[string]interface{}{"values": values})
+}""".replace("MARK", RECORDED)
+_SCALAR = re.compile(r'-?[\d.]+(e[-+]\d+)?|true|false|".*"')
+_ERROR = "errors.New("
+
+
+class GoStyle(Style):
+    mutations = GoMutations()
+    call_type = "call_expression"
+    assertion = re.compile(r"\bt\.(Error|Fatal|Fail)|\b(assert|require|is)\.\w+\(|\b(assert|check|expect)\w*\(t\b")
+    expects_an_error = re.compile(r"recover\(\)|\.Panics")
+    raising = re.compile(r"\b(panic)\(")
+    failed_assertion = re.compile(r"(?s)\A(?!.*panic: ).*_test\.go:\d+: ")
+    misuse = re.compile(r"no such file|permission denied|nil pointer dereference|assignment to entry in nil map")
+    introspection = re.compile(r'\.go"|"go/(ast|parser)"|\bruntime\.|\bos\.(Getenv|Environ|LookupEnv|Args)|\bt\.Skip')
+    frameworks = {}
+    printers = ("fmt.Println", "fmt.Print", "t.Log", "println")
+
+    def tests_in(self, root: Node) -> Iterator[Declaration]:
+        for node in root.named_children:
+            name = text_of(node.child_by_field_name("name"))
+            if node.type == "function_declaration" and name.startswith("Test") and name != "TestMain":
+                yield Declaration(name, node)
+
+    def groups_in(self, root: Node) -> Iterator[Declaration]:
+        return iter(())
+
+    def is_public(self, name: str, definition: Node, root: Node) -> bool:
+        return name[:1].isupper()
+
+    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
+        return iter(())  # Go's examples are tests already.
+
+    def as_program(self, statements: str) -> str:
+        return f"func _() {{\n{statements}\n}}"
+
+    def header(self, source: Node) -> str:
+        return f"package {self._package(text_of(source))}\n"
+
+    def _package(self, code: str) -> str:
+        return found[1] if (found := re.search(r"(?m)^package (\w+)", code)) else ""
+
+    def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
+        return name, ""
+
+    def joined(self, imported: Node, name: str) -> Edit | None:
+        return None
+
+    def test_name(self, subject: str, words: Sequence[str]) -> str:
+        parts = re.findall(r"[A-Za-z0-9]+", " ".join([subject, *words]))
+        return "Test" + "".join(part[0].upper() + part[1:] for part in parts)
+
+    def group_name(self, subject: str) -> str:
+        return ""
+
+    def group(self, name: str, tests: str) -> str:
+        return tests
+
+    def test(self, name: str, body: Sequence[str], indent: str) -> str:
+        lines = [line for statement in body for line in statement.split("\n")]
+        return "\n".join([f"func {name}(t *testing.T) {{", *(indent + line for line in lines), "}"])
+
+    def adapted(self, test: Declaration, code: str, name: str) -> str:
+        return code.replace(f"func {test.name}(", f"func {name}(", 1)
+
+    def recording(self, call: Call) -> list[str]:
+        return [_RECORDER, *call.setup, f"record({call.expression})"]
+
+    def asserting(self, call: Call, outcome: Outcome) -> list[str]:
+        label = json.dumps(call.expression.replace("%", "%%"), ensure_ascii=False)[1:-1]
+        if outcome.error:
+            check = f'defer func() {{\n\tif recover() == nil {{\n\t\tt.Error("{label} did not panic")\n\t}}\n}}()'
+            return [*call.setup, check, call.expression]
+        values = [re.sub(rf"\b{self._package(self.example)}\.(?=\w+[{{(\]])", "", one) for one in outcome.values]
+        *results, last = values
+        if last.startswith(_ERROR):  # What comes with an error means nothing, and its text may change.
+            targets = ", ".join([*["_"] * len(results), "err"])
+            return [
+                *call.setup,
+                f'if {targets} := {call.expression}; err == nil {{\n\tt.Error("{label} gave no error")\n}}',
+            ]
+        if any(re.search(r"\(0x[0-9a-f]+\)|^errors\.New\(", value) for value in values):
+            return []
+        has_error = last == "<nil>"
+        wanted = results if has_error else values
+        names = [f"got{number or ''}" for number in range(len(wanted))]
+        lines = [f"{', '.join([*names, *['err'] * has_error])} := {call.expression}"]
+        lines += [f'if err != nil {{\n\tt.Fatalf("{label}: %v", err)\n}}'] * has_error
+        return [*call.setup, *lines, *(_check(label, name, value) for name, value in zip(names, wanted, strict=True))]
+
+
+def _check(label: str, got: str, want: str) -> str:
+    if want == "<nil>" or want.endswith("(nil)"):
+        return f'if {got} != nil {{\n\tt.Errorf("{label} = %v, want nil", {got})\n}}'
+    if _SCALAR.fullmatch(want):
+        condition = {"true": f"!{got}", "false": got}.get(want, f"{got} != {want}")
+        verb = "%q" if want.startswith('"') else "%v"
+        return f'if {condition} {{\n\tt.Errorf("{label} = {verb}, want {verb}", {got}, {want})\n}}'
+    report = f't.Errorf("{label} = %v, want %v", {got}, want)'
+    return f"if want := ({want}); !reflect.DeepEqual({got}, want) {{\n\t{report}\n}}"

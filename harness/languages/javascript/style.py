@@ -1,0 +1,166 @@
+"""Write tests for Vitest, Jest and `node --test`."""
+
+import json
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from harness.languages.javascript.mutations import ScriptMutations
+from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
+from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
+
+_RECORDER = Path(__file__).with_name("sandbox") / "record.cjs"
+_STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+_LITERAL = rf"{_STRING}|-?\d+(?:\.\d+)?|true|false|null|undefined"
+_EXAMPLE = re.compile(rf"(?m)^\s*([\w.]+\(.*\));?\s*// *(?:=>|->|[Rr]eturns:?)? *({_LITERAL});?$")
+_INTROSPECTION = (
+    r"\breadFile|\bimport\.meta|__(dir|file)name|\bprocess\.(env(?!\.\w+ = )|platform|version|arch)|\bos\.\w+\("
+    r"|\bFunction\.prototype|\.(skip|only|todo|fails|failing)\b|Snapshot\("
+)
+
+
+def _declared(node: Node, callers: str) -> Declaration | None:
+    """Return what a statement such as `it("title", () => {})` declares."""
+    call = node.children[0] if node.type == "expression_statement" else None
+    if not (call and call.type == "call_expression" and re.match(rf"({callers})\b", text_of(call.children[0]))):
+        return None
+    arguments = call.children[-1].named_children
+    if len(arguments) < 2 or arguments[0].type not in ("string", "template_string"):
+        return None
+    return Declaration(text_of(arguments[0])[1:-1], node, body=arguments[-1].child_by_field_name("body"))
+
+
+def _is_outside_tests(node: Node) -> bool:
+    return _declared(node, "it|test") is None
+
+
+class ScriptStyle(Style):
+    mutations = ScriptMutations()
+    call_type = "call_expression"
+    assertion = re.compile(r"\bexpect\(|\bassert(\.\w+)*\(")
+    expects_an_error = re.compile(r"toThrow|\b(throws|rejects)\b")
+    raising = re.compile(r"\bthrow (?:new )?(\w+)")
+    failed_assertion = re.compile(r"AssertionError|ERR_ASSERTION|\bexpect\(received|Expected values|\bexpected .* to ")
+    misuse = re.compile(r"ReferenceError|Cannot find|ENOENT|is not a (function|constructor)|is not defined")
+    introspection = re.compile(_INTROSPECTION)
+    frameworks = {}
+    printers = ("console.log",)
+
+    def _commonest(self, pattern: str, default: str) -> str:
+        found = Counter(re.findall(pattern, self.example))
+        return max(found, key=found.__getitem__, default=default)
+
+    @cached_property
+    def _end(self) -> str:
+        return self._commonest(r"(?m)\)(;?)$", ";")
+
+    def _quoted(self, text: str) -> str:
+        return self._requoted(json.dumps(text, ensure_ascii=False))
+
+    def _requoted(self, literal: str) -> str:
+        prefers_single = self._commonest(r"""\((['"])""", '"') == "'"
+        return literal.replace('"', "'") if prefers_single and not re.search(r"""'|\\\"""", literal) else literal
+
+    def tests_in(self, root: Node) -> Iterator[Declaration]:
+        groups = [one for node in walk(root, _is_outside_tests) if (one := _declared(node, "describe|suite"))]
+        for node in walk(root, _is_outside_tests):
+            if test := _declared(node, "it|test"):
+                around = (one.name for one in groups if one.node.start_byte < node.start_byte < one.node.end_byte)
+                yield test._replace(group=["", *around][-1])
+
+    def groups_in(self, root: Node) -> Iterator[Declaration]:
+        return (one for node in walk(root, _is_outside_tests) if (one := _declared(node, "describe|suite")))
+
+    def is_public(self, name: str, definition: Node, root: Node) -> bool:
+        if definition.parent and definition.parent.type == "class_body":
+            return not re.match(r"(private|protected) |(\w+ )*[_#]", text_of(definition))
+        exports = (
+            rf"exports\.{name}\b|exports *= *{name}\b|(exports *=|export) *{{[^}}]*\b{name}\b|export default {name}\b"
+        )
+        return text_of(definition).startswith("export") or bool(re.search(exports, text_of(root)))
+
+    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
+        return ((Call(expression), want) for expression, want in _EXAMPLE.findall(docs))
+
+    def as_program(self, statements: str) -> str:
+        return statements
+
+    def header(self, source: Node) -> str:
+        return "".join(re.findall(r"""(?m)\A['"]use strict['"];?\n""", self.example))
+
+    def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
+        path, code = source[0], text_of(source[1])
+        stem, suffix = posixpath.splitext(posixpath.relpath(path, posixpath.dirname(test_path) or "."))
+        written_suffix = self._commonest(r"""['"]\.\.?/[^'"]*?(\.[cm]?[jt]sx?|)['"]""", suffix)
+        relative = f"{'' if stem.startswith('.') else './'}{stem}{written_suffix}"
+        is_default = re.search(rf"(export default (async )?(function\*? |class )?|module\.exports = ){name}\b", code)
+        names, target = name if is_default else f"{{ {name} }}", self._quoted(module or relative)
+        if re.search(r"(?m)^import ", self.example):
+            return name, f"import {names} from {target}{self._end}"
+        return name, f"const {names} = require({target}){self._end}"
+
+    def joined(self, imported: Node, name: str) -> Edit | None:
+        lists = [node for node in walk(imported) if node.type in ("named_imports", "object_pattern")]
+        is_open = lists and lists[0].named_children and not text_of(imported).startswith("import type")
+        return add_to_list(lists[0].named_children, name) if is_open else None
+
+    def test_name(self, subject: str, words: Sequence[str]) -> str:
+        shown = subject.partition(".")[2] if self.group_name(subject) else subject
+        return " ".join(filter(None, [shown, *words]))
+
+    def group_name(self, subject: str) -> str:
+        return subject.partition(".")[0] if re.search(r"(?m)^describe\(", self.example) else ""
+
+    def group(self, name: str, tests: str) -> str:
+        return f"describe({self._quoted(name)}, () => {{\n{tests}\n}}){self._end}"
+
+    @cached_property
+    def _declarer(self) -> str:
+        return self._commonest(r"(?m)^\s*(it|test)[(.]", "test")
+
+    def test(self, name: str, body: Sequence[str], indent: str) -> str:
+        waits = "async " * any(re.search(r"\bawait\b", statement) for statement in body)
+        ended = (one if one.endswith((";", "{")) else one + self._end for one in body)
+        lines = [indent + line for statement in ended for line in statement.split("\n")]
+        return "\n".join([f"{self._declarer}({self._quoted(name)}, {waits}() => {{", *lines, f"}}){self._end}"])
+
+    def adapted(self, test: Declaration, code: str, name: str) -> str:
+        code = re.sub(r"^(it|test)\b", self._declarer, code)
+        return code if name == test.name else code.replace(test.name, name, 1)
+
+    def recording(self, call: Call) -> list[str]:
+        recorder = " ".join(line.strip() for line in _RECORDER.read_text().splitlines() if not line.startswith("//"))
+        outcome = f"await ({recorder})(() => ({call.expression}))"
+        return [*call.setup, f"// @ts-ignore\nthrow new Error('{RECORDED}' + {outcome})"]
+
+    def asserting(self, call: Call, outcome: Outcome) -> list[str]:
+        return [*call.setup, self._raises(call, outcome) if outcome.error else self._gives(call, outcome)]
+
+    @cached_property
+    def _uses_expect(self) -> bool:
+        return self.example.count("expect(") >= len(re.findall(r"\bassert[.(]", self.example))
+
+    def _raises(self, call: Call, outcome: Outcome) -> str:
+        expression, is_awaited = call.expression, bool(outcome.reader)
+        kind = "" if outcome.error == "Error" else outcome.error
+        if self._uses_expect:
+            subject = f"await expect({expression}).rejects" if is_awaited else f"expect(() => {expression})"
+            return f"{subject}.toThrow({kind or self._quoted(outcome.message)})"
+        wanted = kind or f"{{ message: {self._quoted(outcome.message)} }}"
+        return (
+            f"await assert.rejects({expression}, {wanted})"
+            if is_awaited
+            else f"assert.throws(() => {expression}, {wanted})"
+        )
+
+    def _gives(self, call: Call, outcome: Outcome) -> str:
+        actual, value = f"{outcome.reader} {call.expression}".strip(), self._requoted(outcome.values[0])
+        is_deep = value.startswith(("[", "{"))
+        if self._uses_expect:
+            return f"expect({actual}).{'toEqual' if is_deep else 'toBe'}({value})"
+        is_strict_already = re.search(r"assert/strict|assert['\"]\)\.strict|strict as assert", self.example)
+        names = ("equal", "deepEqual") if is_strict_already else ("strictEqual", "deepStrictEqual")
+        return f"assert.{names[is_deep]}({actual}, {value})"

@@ -1,0 +1,188 @@
+"""Write tests for pytest and unittest."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from harness.languages.python.mutations import PythonMutations
+from harness.languages.python.syntax import PythonSyntax
+from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
+from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
+
+_SINGLETONS = {"None": "assertIsNone({})", "True": "assertIs({}, True)", "False": "assertIs({}, False)"}
+_LONG_FLOAT = re.compile(r"-?\d*\.\d{7,}(e-?\d+)?")
+_INTROSPECTION = (
+    r"\b(inspect|linecache|dis|platform|pkgutil)\.|getsource|get_source|__(file|code|doc|loader|spec|cached)__"
+    r"""|\.pyc?["']|\bos\.(environ(?!\[.*\] *= )|getenv|name)|\bsys\.(platform|version|executable|path|modules)"""
+    r"|\b(skip|skipif|skipIf|xfail|expectedFailure)\b"
+)
+
+
+def _definition(node: Node) -> Node:
+    return node.child_by_field_name("definition") or node
+
+
+def _name(node: Node) -> str:
+    return text_of(_definition(node).child_by_field_name("name"))
+
+
+def _is_test(node: Node) -> bool:
+    return _definition(node).type == "function_definition" and _name(node).startswith("test")
+
+
+def _snake(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W", "_", name).strip("_").lower()
+
+
+class PythonStyle(Style):
+    mutations = PythonMutations()
+    call_type = "call"
+    assertion = re.compile(r"(?m)^\s*(assert\b|(with )?(\w+\.)*(assert\w+|raises|warns)\()")
+    expects_an_error = re.compile(r"[rR]aises")
+    raising = re.compile(r"\braise +(?:\w+\.)*(\w+)")
+    failed_assertion = re.compile(r"(?m)^(E +)?(assert |AssertionError|Failed: DID NOT)")
+    misuse = re.compile(
+        r"NameError|ImportError|ModuleNotFound|FileNotFound|Permission|OSError|NotImplemented|fixture '\w+' not found"
+        r"|TypeError: .*(argument|not callable)|AttributeError: (module|type object)"
+    )
+    introspection = re.compile(_INTROSPECTION)
+    frameworks = {"pytest": "import pytest"}
+    printers = ("print", "pprint")
+
+    @cached_property
+    def _is_unittest(self) -> bool:
+        return self.example.count("self.assert") > len(re.findall(r"(?m)^\s+assert ", self.example))
+
+    @cached_property
+    def _has_classes(self) -> bool:
+        methods, functions = (len(re.findall(rf"(?m)^{indent}def test", self.example)) for indent in (r"[ \t]+", ""))
+        return self._is_unittest or methods > functions
+
+    def tests_in(self, root: Node) -> Iterator[Declaration]:
+        yield from (Declaration(_name(node), node) for node in root.named_children if _is_test(node))
+        for group in self._classes(root):
+            members = group.body.named_children if group.body else ()
+            yield from (Declaration(_name(node), node, group.name) for node in members if _is_test(node))
+
+    def groups_in(self, root: Node) -> Iterator[Declaration]:
+        holders = {test.group for test in self.tests_in(root)} if self._has_classes else set()
+        return (group for group in self._classes(root) if group.name in holders)
+
+    def _classes(self, root: Node) -> Iterator[Declaration]:
+        for node in root.named_children:
+            if _definition(node).type == "class_definition":
+                yield Declaration(_name(node), node, body=_definition(node).child_by_field_name("body"))
+
+    def is_public(self, name: str, definition: Node, root: Node) -> bool:
+        return not name.startswith("_") or name.endswith("__")
+
+    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
+        import doctest  # It loads pdb and unittest.
+
+        setup: list[str] = []
+        with suppress(ValueError):
+            for example in doctest.DocTestParser().get_examples(docs):
+                source, want = example.source.strip(), example.want.strip()
+                if not want:
+                    setup.append(source)
+                elif not (example.options or source.startswith("print") or "..." in want) and _is_literal(want):
+                    yield Call(source, tuple(setup)), want
+
+    def as_program(self, statements: str) -> str:
+        return statements
+
+    def header(self, source: Node) -> str:
+        return "from __future__ import annotations\n" * ("from __future__ import annotations" in self.example)
+
+    def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
+        path = re.sub(r"^(.*/)?(src|lib)/|(/__init__)?\.py$", "", source[0])
+        return name, f"from {module or path.replace('/', '.')} import {name}"
+
+    def joined(self, imported: Node, name: str) -> Edit | None:
+        opening = text_of(imported).partition(" import ")[0]
+        is_one_name_a_line = self.example.count(f"\n{opening} import ") > 1
+        names = imported.children_by_field_name("name") if imported.type == "import_from_statement" else []
+        return add_to_list(names, name) if names and not is_one_name_a_line else None
+
+    def test_name(self, subject: str, words: Sequence[str]) -> str:
+        owner, _, member = subject.rpartition(".")
+        shown = (member if owner else "") if self._has_classes else subject
+        return "_".join(filter(None, ["test", *map(_snake, shown.split(".")), *map(_snake, words)]))
+
+    def group_name(self, subject: str) -> str:
+        title = "".join(word[:1].upper() + word[1:] for word in subject.partition(".")[0].split("_"))
+        suffix = re.search(r"(?m)^class (?!Test)\w+?(Tests?|TestCase)\(", self.example)
+        return "" if not self._has_classes else title + suffix[1] if suffix else f"Test{title}"
+
+    def group(self, name: str, tests: str) -> str:
+        base = re.search(r"(?m)^class \w+(\([\w.]*TestCase\)):", self.example)
+        return f"class {name}{base[1] if base else '(unittest.TestCase)' * self._is_unittest}:\n{tests}"
+
+    def test(self, name: str, body: Sequence[str], indent: str) -> str:
+        lines = [line for statement in body for line in statement.split("\n")]
+        return "\n".join([self._head(name, []), *(indent + line for line in lines)])
+
+    def _head(self, name: str, parameters: Sequence[str]) -> str:
+        is_typed = re.search(r"def test\w*\(.*\) *-> *None", self.example)
+        return f"def {name}({', '.join([*['self'] * self._has_classes, *parameters])}){' -> None' * bool(is_typed)}:"
+
+    def adapted(self, test: Declaration, code: str, name: str) -> str:
+        def head(found: re.Match[str]) -> str:
+            return self._head(name, [one.strip() for one in found[1].split(",") if one.strip() not in ("", "self")])
+
+        code = re.sub(rf"def {test.name}\(([^()]*)\)( *-> *None)? *:", head, code, count=1)
+        data = code.encode()
+        for node in reversed(list(walk(PythonSyntax().parse(data)))):
+            if sides := _compared(node):
+                data = data[: node.start_byte] + self._equal(*sides).encode() + data[node.end_byte :]
+        return data.decode()
+
+    def recording(self, call: Call) -> list[str]:
+        recorder = '__import__("harness_runner.record").record'
+        return [*call.setup, f'raise AssertionError("{RECORDED}" + {recorder}.outcome(lambda: ({call.expression})))']
+
+    def asserting(self, call: Call, outcome: Outcome) -> list[str]:
+        expression = f"{outcome.reader}({call.expression})" if outcome.reader else call.expression
+        if outcome.error:
+            raises = "self.assertRaises" if self._is_unittest else "pytest.raises"
+            return [*call.setup, f"with {raises}({outcome.error}):\n    {expression}"]
+        value = outcome.values[0]
+        if not _LONG_FLOAT.fullmatch(value):
+            return [*call.setup, self._equal(expression, self._requoted(value))]
+        rounded = f"{float(value):.9g}"  # The last digits may differ between machines.
+        if self._is_unittest:
+            return [*call.setup, f"self.assertAlmostEqual({expression}, {value})"]
+        return [*call.setup, f"assert {expression} == pytest.approx({rounded})"]
+
+    def _equal(self, actual: str, expected: str) -> str:
+        if self._is_unittest:
+            special = _SINGLETONS.get(expected)
+            return f"self.{special.format(actual)}" if special else f"self.assertEqual({actual}, {expected})"
+        return f"assert {actual} {'is' if expected in _SINGLETONS else '=='} {expected}"
+
+    def _requoted(self, literal: str) -> str:
+        prefers_double = self.example.count('"') > self.example.count("'")
+        return literal.replace("'", '"') if prefers_double and not re.search(r"\"|\\'", literal) else literal
+
+
+def _is_literal(text: str) -> bool:
+    try:
+        ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return False
+    return True
+
+
+def _compared(node: Node) -> tuple[str, str] | None:
+    """Return the two sides of `assert a == b`, or of `self.assertEqual(a, b)`."""
+    inner = node.named_children[0] if node.named_child_count == 1 else None
+    if inner is None or "\n" in text_of(node):
+        return None
+    sides: Sequence[Node] = ()
+    if node.type == "assert_statement" and [one.type for one in inner.children[1:2]] == ["=="]:
+        sides = inner.named_children
+    elif node.type == "expression_statement" and text_of(inner.child_by_field_name("function")) == "self.assertEqual":
+        sides = inner.children[-1].named_children
+    return (text_of(sides[0]), text_of(sides[1])) if len(sides) == 2 else None

@@ -1,0 +1,128 @@
+"""What the harness must know of a language in order to write tests in it, as a project writes its own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from re import Pattern
+from typing import ClassVar, NamedTuple
+
+from msgspec import Struct
+
+from harness.languages.mutation import Mutations
+from harness.languages.trees import Edit, Node
+
+RECORDED = "harness-recorded:"
+"""A recording test fails with this, and then its `Outcome` as JSON, in hexadecimal."""
+
+
+class Declaration(NamedTuple):
+    """A test, or a class or `describe` that groups tests."""
+
+    name: str
+    node: Node
+    group: str = ""
+    body: Node | None = None
+
+
+class Call(NamedTuple):
+    expression: str
+    setup: tuple[str, ...] = ()
+    """The statements that it needs."""
+
+    def __str__(self) -> str:
+        return "\n".join([*self.setup, self.expression])
+
+
+class Outcome(Struct, frozen=True):
+    """What a call did."""
+
+    values: tuple[str, ...] = ()
+    """Its results as literals. There are none if one of them has no literal."""
+    reader: str = ""
+    """What must be applied to the call to get at them, such as `list` or `await`."""
+    error: str = ""
+    """The type of what it raised."""
+    message: str = ""
+
+
+class Style(ABC):
+    """The habits of one test file: its framework, its assertions, and how it groups and names its tests."""
+
+    mutations: ClassVar[Mutations]
+    call_type: ClassVar[str]
+    """The type of a node that calls a function."""
+    assertion: ClassVar[Pattern[str]]
+    """Matches code that checks something."""
+    expects_an_error: ClassVar[Pattern[str]]
+    raising: ClassVar[Pattern[str]]
+    """Matches code that raises an error on purpose, with the error's type as the first group if it has one."""
+    failed_assertion: ClassVar[Pattern[str]]
+    """Matches the output of a test that ran to its end, and got another result than it expected."""
+    misuse: ClassVar[Pattern[str]]
+    """Matches an error that shows a fault of the caller or of the machine, and not of the code."""
+    introspection: ClassVar[Pattern[str]]
+    """Matches code that reads source code, or the environment."""
+    frameworks: ClassVar[Mapping[str, str]]
+    """The import of each name that the assertions may need, beside those of the standard library."""
+    printers: ClassVar[Collection[str]]
+    """The functions that a model wraps around a call to show its result."""
+
+    def __init__(self, example: str) -> None:
+        self.example = example
+
+    @abstractmethod
+    def tests_in(self, root: Node) -> Iterator[Declaration]: ...
+
+    @abstractmethod
+    def groups_in(self, root: Node) -> Iterator[Declaration]: ...
+
+    @abstractmethod
+    def is_public(self, name: str, definition: Node, root: Node) -> bool: ...
+
+    @abstractmethod
+    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
+        """Yield the calls in a function's docs that come with a literal result, and that result."""
+
+    @abstractmethod
+    def as_program(self, statements: str) -> str:
+        """Return the statements of a function's body as a file that parses."""
+
+    @abstractmethod
+    def header(self, source: Node) -> str:
+        """Return what a new test file for that source starts with, before any import."""
+
+    @abstractmethod
+    def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
+        """Return how a test spells a name of a source, and the import that this needs, if any.
+
+        `module` is how other tests import the source, or nothing if none does.
+        """
+
+    @abstractmethod
+    def joined(self, imported: Node, name: str) -> Edit | None:
+        """Return an edit that adds a name to an import of the same module, if that can hold several."""
+
+    @abstractmethod
+    def test_name(self, subject: str, words: Sequence[str]) -> str: ...
+
+    @abstractmethod
+    def group_name(self, subject: str) -> str:
+        """Return the name of a new group for the tests of a subject, or nothing if tests stand alone here."""
+
+    @abstractmethod
+    def group(self, name: str, tests: str) -> str:
+        """Return a new group, around tests that are indented already."""
+
+    @abstractmethod
+    def test(self, name: str, body: Sequence[str], indent: str) -> str: ...
+
+    @abstractmethod
+    def adapted(self, test: Declaration, code: str, name: str) -> str:
+        """Return a model's test under a name, and in this style as far as that can be had by rule."""
+
+    @abstractmethod
+    def recording(self, call: Call) -> list[str]:
+        """Return the body of a test that makes the call, and fails with its outcome."""
+
+    @abstractmethod
+    def asserting(self, call: Call, outcome: Outcome) -> list[str]:
+        """Return the body of a test that makes the call, and expects that outcome."""

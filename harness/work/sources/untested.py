@@ -1,0 +1,123 @@
+"""The functions with lines that no test runs, or with planted faults that no test is known to catch."""
+
+import asyncio
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from harness.code.writing import homes
+from harness.code.writing.targets import Target, targets_in
+from harness.formats.text import count, lossy
+from harness.gates.lab import Lab
+from harness.languages.mutation import Mutant
+from harness.policy.digest import digest
+from harness.policy.goals import Catch
+from harness.policy.history import History
+from harness.policy.items import WorkItem
+from harness.policy.states import ProposalState
+from harness.work import possible_bugs
+from harness.work.caught import Caught
+from harness.work.site import Site
+from harness.work.sources.listing import Listing
+from harness.work.sources_to_test import codebase_of, lab_of
+
+_RECENT_COMMITS = 50
+_LARGEST_LOG = 20_000_000
+_SURVIVING_SHARE = 0.15
+"""About this many of the faults in lines that tests run get past them."""
+
+
+async def list_items(site: Site) -> Listing:
+    lab, codebase = await lab_of(site), await codebase_of(site)
+
+    def find_targets() -> list[Target]:
+        files = filter(None, map(codebase.file, sorted(codebase.sources)))
+        return [target for file in files for target in targets_in(file)]
+
+    lines: dict[str, list[int]] = {}
+    for target in (targets := await asyncio.to_thread(find_targets)):
+        lines.setdefault(target.file.path, []).extend(target.faults.lines)
+    if not lines:
+        return Listing([], remark="no file that `inputs` names has a function that tests could be written for")
+    reach = await lab.measure_reach(lines)
+    places = {
+        path: homes.place_for(path, reach.lines_by_test_file(path, lab.results), codebase.sources) for path in lines
+    }
+    held, caught = _held(site.history), Caught(lab)
+    uses = Counter(word for path in codebase.sources for word in re.findall(r"\w+", lossy(codebase.read(path) or b"")))
+    ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site), _pending_files(site.history)
+    ranked, obstacles = [], {}
+    for target in targets:
+        every = list(_faults_in(target, lab))
+        faults = [one for one in every if one.place not in held and not caught.holds(target, one)]
+        if not faults or not (place := places[target.file.path]):
+            continue
+        unreached = sum(not reach.is_reached(one.path, one.line) for one in faults)
+        # What is learnt of a fault tonight does not make the function new again tomorrow.
+        version = digest([target.meaning, [one.after for one in every if one.place not in held]])
+        goal = Catch(tuple(faults), site.area.base.commit)
+        item = WorkItem(
+            target.id,
+            version,
+            goal,
+            files=(target.file.path, place[1]),
+            output=place[0],
+            title=_title(faults, unreached),
+        )
+        ranked.append((_rank(target, unreached, len(faults), uses, ages), item))
+        if proposal := waiting.get(item.output):
+            obstacles[item.id] = f"it waits for your decision on {proposal}."
+        elif proposal := suspected.get((target.id, digest(target.meaning))):
+            obstacles[item.id] = f"it may have a bug: see {proposal}."
+    return Listing([item for _, item in sorted(ranked, key=lambda pair: pair[0], reverse=True)], obstacles)
+
+
+def _faults_in(target: Target, lab: Lab) -> Iterator[Mutant]:
+    path = target.file.path
+    for line in target.faults.lines:
+        if lab.reach.has_probe(path, line):
+            yield target.faults.on_line(line, lab.reach.is_reached(path, line))
+
+
+def _title(faults: Sequence[Mutant], unreached: int) -> str:
+    parts = [f"no test runs {count(unreached, 'line')}"] * bool(unreached)
+    parts += [f"{count(len(faults) - unreached, 'planted fault')} to try on the tests"] * (len(faults) > unreached)
+    return "; ".join(parts)
+
+
+def _held(history: History) -> Collection[object]:
+    """Return the lines that a test has been offered for, and that the base has not taken."""
+    submissions = (one for its in history.submissions.values() for one in its)
+    standing = (one for one in submissions if one.is_refused or one.is_on_its_way or one.state is ProposalState.PENDING)
+    return {fault.place for one in standing if isinstance(one.goal, Catch) for fault in one.goal.faults}
+
+
+def _pending_files(history: History) -> dict[str, str]:
+    submissions = (one for its in history.submissions.values() for one in its)
+    return {one.output: one.proposal for one in submissions if one.state is ProposalState.PENDING}
+
+
+async def _ages(site: Site) -> dict[str, int]:
+    """Return how many commits ago each line that the latest commits added came in."""
+    options = ("--no-merges", "--min-parents=1", f"-{_RECENT_COMMITS}", "-U0", "--no-ext-diff", "--format=%x00")
+    log = await site.area.private.git.attempt("log", *options, site.area.base.commit, keep=_LARGEST_LOG)
+    ages: dict[str, int] = {}
+    for age, commit in enumerate(lossy(log.stdout).split("\0")[1:]):
+        for line in re.findall(r"(?m)^\+\s*(\S.{8,}?)\s*$", commit):
+            ages.setdefault(line, age)
+    return ages
+
+
+def _rank(
+    target: Target, unreached: int, faults: int, uses: Counter[str], ages: Mapping[str, int]
+) -> tuple[bool, float]:
+    """Put public code first. Then weigh the likely yield by how often the code is used and how lately it changed."""
+    function = target.function
+    lines = target.file.text(function.start, function.end).split("\n")
+    age = min(ages.get(line.strip(), math.inf) for line in lines)
+    likely = min(unreached, 5) + _SURVIVING_SHARE * min(faults - unreached, 5)
+    usage = 1 + math.log(min(uses[target.called_as], 30) or 1)
+    # A method, or a long function, takes more to set up.
+    ease = 1 / math.sqrt(10 + len(function.body.named_children if function.body else ())) / (1 + bool(function.scope))
+    return target.entry is function, likely * usage * ease * (1 + 1 / (1 + age / 10))

@@ -1,0 +1,23 @@
+"""What the source and the worker of `each: {untested: GATE}` both look at."""
+
+from harness.code.codebase import Codebase
+from harness.gates.lab import Lab
+from harness.languages import LANGUAGES, is_test_path, language_of
+from harness.policy import globs
+from harness.work.site import MAX_INPUT_BYTES, Site
+
+
+async def lab_of(site: Site) -> Lab:
+    assert site.lane.each
+    gate = next(gate for gate in site.lane.gates if gate.name == site.lane.each.argument)
+    return await (await site.judge.ready_suite(gate)).lab(site.area.base.commit)
+
+
+async def codebase_of(site: Site) -> Codebase:
+    """Read the lane's inputs and the tests, but none that is too large."""
+    is_input, tree = globs.matcher(site.lane.inputs), await site.area.files()
+    wanted = [path for path in tree if language_of(path) and (is_input(path) or is_test_path(path))]
+    manifests = [name for language in LANGUAGES for name in language.toolchain.manifests]
+    contents = await site.area.read([*wanted, *manifests])
+    fitting = {path: data for path, data in contents.items() if len(data) <= MAX_INPUT_BYTES}
+    return Codebase(filter(is_input, fitting), fitting.get)

@@ -1,0 +1,80 @@
+"""Write tests for one function at a time: find its faults that no test catches, ask the model, and sift the reply."""
+
+import asyncio
+import posixpath
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+from harness.code.codebase import Codebase
+from harness.code.writing.homes import Home
+from harness.code.writing.targets import Target, targets_in
+from harness.declaration.lane import AddTests
+from harness.formats.text import lossy
+from harness.gates.lab import Lab
+from harness.languages import is_test_path
+from harness.languages.mutation import Mutant
+from harness.policy.goals import Catch
+from harness.policy.items import WorkItem
+from harness.work.caught import Caught
+from harness.work.sources_to_test import codebase_of, lab_of
+from harness.work.workers.protocol import Assignment, LeftOut, Try, Unchanged, WorkerContext
+from harness.work.workers.tests_try import Function, Night, TestsTry
+from harness.work.workers.track_record import TrackRecord
+
+
+class TestsWorker:
+    asks_again = False
+
+    def __init__(self, lane: AddTests, context: WorkerContext) -> None:
+        self.attempts = lane.budget.attempts
+        # Twice the model's places, so that faults are tried on the tests while it writes.
+        self.width = 2 * max(model.concurrency for model in lane.models)
+        memo = context.site.ledger.state.memo(lane.name, context.site.history.recipe)
+        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(list))
+        self._functions: dict[str, Function | None] = {}
+        self._caught: Caught | None = None
+        self._codebase: Codebase | None = None
+        self._opening = asyncio.Lock()
+
+    async def screen(self, items: Sequence[WorkItem], wanted: int) -> Mapping[str, LeftOut | Unchanged]:
+        return {}
+
+    @asynccontextmanager
+    async def start(self, assignment: Assignment, number: int) -> AsyncIterator[Try]:
+        item = assignment.item
+        if item.id not in self._functions:
+            self._functions[item.id] = await self._opened(assignment)
+        yield TestsTry(self._night, self._functions[item.id], assignment, number)
+
+    async def _opened(self, assignment: Assignment) -> Function | None:
+        site, item = self._night.context.site, assignment.item
+        goal = item.goal
+        assert isinstance(goal, Catch)
+        async with self._opening:
+            lab, codebase = await lab_of(site), self._codebase or await codebase_of(site)
+            self._codebase = codebase
+        source, example = codebase.file(goal.fault.path), codebase.file(item.output) or codebase.file(item.files[-1])
+        targets = (
+            (one for one in targets_in(source) if one.function.full_name == goal.fault.function) if source else iter(())
+        )
+        if not (example and (target := next(targets, None))):
+            return None
+        faults = [goal.fault] if assignment.revising else await self._surviving(lab, target, goal.faults)
+        beside = (path for path in await site.area.files() if posixpath.dirname(path) == posixpath.dirname(item.output))
+        is_one_namespace = example.syntax.methods_stand_apart
+        neighbours = "".join(
+            lossy(codebase.read(path) or b"") for path in beside if is_one_namespace and is_test_path(path)
+        )
+        return Function(lab, target, Home(target.file, item.output, example, codebase), faults, neighbours)
+
+    async def _surviving(self, lab: Lab, target: Target, faults: Sequence[Mutant]) -> list[Mutant]:
+        """Try each fault on the tests that run its line."""
+        caught = self._caught = self._caught or Caught(lab)
+        catchers = await asyncio.gather(*(lab.catcher([one], lab.reach.tests_of(one.path, one.line)) for one in faults))
+        for fault, catcher in zip(faults, catchers, strict=True):
+            if catcher:
+                caught.add(target, fault, catcher)
+        if any(catchers):
+            caught.save()
+        return [fault for fault, catcher in zip(faults, catchers, strict=True) if not catcher]

@@ -1,0 +1,148 @@
+"""Run what was written for one function, and keep the few tests that catch its faults."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+
+from harness.code.writing import additions
+from harness.code.writing.additions import NewTest
+from harness.code.writing.composer import Composer
+from harness.code.writing.homes import Home
+from harness.code.writing.targets import Target
+from harness.formats.test_results import Result, Status
+from harness.formats.text import one_line
+from harness.gates.lab import Lab, Tried
+from harness.languages.mutation import Mutant
+from harness.languages.style import RECORDED, Call, Outcome
+from harness.work.possible_bugs import Sign
+
+_MOST_AT_ONCE = 12
+
+
+class Catcher(NamedTuple):
+    test: NewTest
+    faults: tuple[Mutant, ...]
+    """All that it catches. No other new test catches the first."""
+
+
+class Sifter:
+    def __init__(
+        self, lab: Lab, target: Target, home: Home, composer: Composer, suspect: Callable[[Sign, str, str], None]
+    ) -> None:
+        """`suspect` is told of each possible bug, with the code that shows it and what came of that."""
+        self._lab, self._target, self._home, self._composer, self._suspect = lab, target, home, composer, suspect
+        self._lines_run: set[tuple[str, int]] = set()
+        self.complaints: list[str] = []
+        """What the model could do better. None gives away a result, which it would only copy."""
+
+    async def documented(self, examples: Sequence[tuple[Call, str]]) -> list[NewTest]:
+        """Return tests for the examples of the docs, each a call and its result."""
+        tests = [self._composer.asserting(call, Outcome((want,))) for call, want in examples]
+        passing = await self.passing(list(filter(None, tests)), if_not=Sign.DOCS)
+        self.complaints.clear()
+        return passing
+
+    async def recorded(self, calls: Sequence[Call]) -> list[NewTest]:
+        """Make the calls, and return a test for each that had a result, or raised an error on purpose."""
+        recordings = [self._composer.recording(call, number) for number, call in enumerate(calls[:_MOST_AT_ONCE])]
+        results, tests = await self._results(recordings), []
+        for call, recording in zip(calls, recordings, strict=False):
+            if not (outcome := _outcome_in(results.get(recording.name))):
+                continue
+            said = f"{outcome.error}: {outcome.message}"
+            if outcome.error and self._home.style.misuse.search(said):
+                self.complaints.append(f"`{call.expression}` gives {one_line(said)}")
+            elif outcome.error and not self._composer.raises_on_purpose(outcome.error):
+                self._suspect_a_crash(str(call), said)
+            elif test := self._composer.asserting(call, outcome):
+                tests.append(test)
+        return tests
+
+    async def passing(self, tests: Sequence[NewTest], if_not: Sign | None) -> list[NewTest]:
+        """Return the sound tests that pass on the base. One whose assertion fails is the sign of a possible bug."""
+        flaws = {test.name: self._composer.flaw(test) for test in tests}
+        self.complaints += [f"{name}: {flaw}" for name, flaw in flaws.items() if flaw]
+        sound = [test for test in tests if not flaws[test.name]][:_MOST_AT_ONCE]
+        results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
+        for test in sound:
+            if (result := results.get(test.name)) and result.failures and not result.timed_out:
+                said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
+                if style.failed_assertion.search(result.text):
+                    if if_not:
+                        self._suspect(if_not, test.code, said)
+                elif places and self._target.file.path.endswith(places[0].path.removeprefix(f"{self._root}/")):
+                    self._suspect_a_crash(test.code, said)
+                else:
+                    self.complaints.append(f"{test.name}: {one_line(said)}")
+        return [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
+
+    async def catchers(
+        self, tests: Sequence[NewTest], faults: Sequence[Mutant], earlier: Sequence[NewTest]
+    ) -> list[Catcher]:
+        """Plant each fault that the tests reach, and choose the fewest tests that catch all that they can."""
+        reached = [fault for fault in faults if (fault.path, fault.line) in self._lines_run] if tests else []
+        file, names = self._home.with_tests([*earlier, *tests]), [test.name for test in (*earlier, *tests)]
+        runs = await asyncio.gather(*(self._lab.try_out(file, names, fault=fault) for fault in reached))
+        failing = {fault: run.having(Status.FAILED) for fault, run in zip(reached, runs, strict=True)}
+        open_faults = [fault for fault in reached if failing[fault].isdisjoint(test.name for test in earlier)]
+        return _fewest(tests, {test.name: [one for one in open_faults if test.name in failing[one]] for test in tests})
+
+    @property
+    def _root(self) -> str:
+        return str(self._lab.tests.area.root)
+
+    def _suspect_a_crash(self, code: str, said: str) -> None:
+        """A crash says something of the code only if it is no refusal, and the arguments were fair."""
+        error = re.search(r"\w*(Error|Exception)\b|panic", said)
+        is_refusal = error and self._composer.raises_on_purpose(error[0])
+        if not is_refusal and not self._home.style.misuse.search(said) and self._composer.is_sensible(code):
+            self._suspect(Sign.CRASH, code, said)
+
+    async def _results(self, tests: Sequence[NewTest]) -> Mapping[str, Result]:
+        """Run some tests on the base. If one keeps the file from loading, run the others without it."""
+        if not tests:
+            return {}
+        watching = {self._target.file.path: self._target.faults.lines}
+        tried = await self._lab.try_out(self._home.with_tests(tests), [one.name for one in tests], watching=watching)
+        if not tried.trouble:
+            self._lines_run.update(tried.lines_run)
+            return tried.results
+        if culprits := tests if len(tests) == 1 else self._blamed(tests, tried):
+            self.complaints.append(one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)), 400))
+            return await self._results([test for test in tests if test not in culprits])
+        middle = len(tests) // 2
+        return {**await self._results(tests[:middle]), **await self._results(tests[middle:])}
+
+    def _blamed(self, tests: Sequence[NewTest], tried: Tried) -> list[NewTest]:
+        file = self._home.with_tests(tests)
+        places = file.language.cases.places(tried.trouble)
+        rows = [line - 1 for path, line in places if path.rpartition("/")[2] == file.path.rpartition("/")[2]]
+        spans = {
+            one.name: range(one.node.start_point.row, one.node.end_point.row + 1) for one in additions.declared_in(file)
+        }
+        return [test for test in tests if any(row in spans.get(test.name, ()) for row in rows)]
+
+
+def _outcome_in(result: Result | None) -> Outcome | None:
+    if result and (found := re.search(rf"{RECORDED}((?:[0-9a-f]{{2}})+)", result.text)):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(bytes.fromhex(found[1]), type=Outcome)
+    return None
+
+
+def _fewest(tests: Sequence[NewTest], caught: Mapping[str, Sequence[Mutant]]) -> list[Catcher]:
+    """Drop each test whose faults the others catch too, starting with those that catch least and read longest."""
+    kept = sorted(tests, key=lambda test: (len(caught[test.name]), -len(test.code)))
+
+    def its_own(test: NewTest) -> list[Mutant]:
+        others = {fault for other in kept if other is not test for fault in caught[other.name]}
+        return [fault for fault in caught[test.name] if fault not in others]
+
+    for test in list(kept):
+        if not its_own(test):
+            kept.remove(test)
+    return [Catcher(test, tuple(dict.fromkeys([*its_own(test), *caught[test.name]]))) for test in tests if test in kept]

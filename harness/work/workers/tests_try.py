@@ -1,0 +1,172 @@
+"""One try at tests for a function: first its docs' examples, and then what the model writes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import starmap
+from typing import NamedTuple
+
+from harness.checks.subject import Subject
+from harness.code.source import read_source
+from harness.code.writing import additions, prompts
+from harness.code.writing.additions import NewTest
+from harness.code.writing.composer import Composer
+from harness.code.writing.homes import Home
+from harness.code.writing.prompts import Ask
+from harness.code.writing.targets import Target
+from harness.declaration.lane import AddTests
+from harness.errors import Loss
+from harness.gates.candidate import Candidate, Work
+from harness.gates.lab import Lab
+from harness.gates.new_tests import diff_with
+from harness.gates.verdict import TurnedDown
+from harness.languages.mutation import Mutant
+from harness.ledger.events import ProposedItem
+from harness.model.messages import CutOff
+from harness.policy.digest import digest
+from harness.policy.goals import Catch
+from harness.work.formats.base import Question
+from harness.work.possible_bugs import PossibleBug, Sign
+from harness.work.workers.asking import Asker
+from harness.work.workers.protocol import Assignment, ItemResult, Produced, Try, Unchanged, WorkerContext
+from harness.work.workers.sifting import Catcher, Sifter
+from harness.work.workers.track_record import TrackRecord
+
+_SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
+_CHARACTERS_A_TOKEN = 3
+_FAULTS_ON_PROBATION = 2
+_NO_CATCH = "No test of the reply catches one of the faults. Choose arguments for which a fault changes the result."
+
+
+class Night(NamedTuple):
+    """What all the tries of a run share."""
+
+    lane: AddTests
+    context: WorkerContext
+    record: TrackRecord
+    offered: defaultdict[str, list[NewTest]]
+    """The tests that have gone to the judge, by their file."""
+
+
+@dataclass
+class Function:
+    """What all the tries at one function share."""
+
+    lab: Lab
+    target: Target
+    home: Home
+    faults: Sequence[Mutant]
+    """Those that the base's tests miss."""
+    neighbours: str
+    """The text of other files whose tests' names must not be used again."""
+    complaint: str = ""
+    sign: Sign | None = None
+    """The latest sign that it has a bug."""
+
+
+class TestsTry(Try):
+    def __init__(self, night: Night, function: Function | None, assignment: Assignment, number: int) -> None:
+        self._night, self._function, self._assignment, self._number = night, function, assignment, number
+        self._asker = Asker(night.lane, night.context, assignment, number)
+
+    async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
+        if not (function := self._function) or not function.faults:
+            return Unchanged("the tests catch every fault that was planted in it.")
+        composer = Composer(function.target, function.home, partial(self._is_taken, function))
+        sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
+        from_docs = await self._from_docs(composer, sifter)
+        if function.sign is Sign.DOCS:
+            return Unchanged("it does not do what its docs show, so no test holds it to that.")
+        catchers, recorded = await self._catchers(function, sifter, from_docs), list[NewTest]()
+        if not catchers:
+            expecting, recorded = await self._from_the_model(function, composer, sifter, complaint)
+            catchers = await self._catchers(function, sifter, [*expecting, *recorded])
+        if not catchers:
+            function.complaint = "\n".join(dict.fromkeys(sifter.complaints)) or _NO_CATCH
+            return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
+        return Produced(await self._candidate(function, composer, catchers, recorded))
+
+    async def _from_docs(self, composer: Composer, sifter: Sifter) -> list[NewTest]:
+        """Return the examples that the code agrees with, as tests. They need no model."""
+        if self._number or self._assignment.revising:
+            return []
+        return await sifter.documented(composer.examples)
+
+    async def _from_the_model(
+        self, function: Function, composer: Composer, sifter: Sifter, complaint: TurnedDown | None
+    ) -> tuple[list[NewTest], list[NewTest]]:
+        """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
+        record = self._night.record
+        async with record.turn() as ask:
+            ask = Ask.TESTS if self._assignment.revising else ask
+            written = composer.reader.read(await self._reply(function, ask, complaint))
+            composer.offered_imports = written.imports
+            drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
+            expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
+            if ask is Ask.TESTS:
+                record.note(len(expecting), len(drafts) - len(expecting) if drafts else 1)
+        # To record what a suspect function does could be to pin its bug.
+        recorded = [] if function.sign is Sign.EXPECTATION else await sifter.recorded(written.calls)
+        return expecting, await sifter.passing(recorded, if_not=None)
+
+    async def _reply(self, function: Function, ask: Ask, complaint: TurnedDown | None) -> str:
+        lane, revising = self._night.lane, self._assignment.revising
+        faults = function.faults if self._night.record.is_known else function.faults[:_FAULTS_ON_PROBATION]
+        prompt = prompts.for_target(function.target, function.home, faults, ask)
+        feedback = complaint.output if complaint else function.complaint
+        question = Question(
+            function.target.file.path,
+            prompt.material,
+            closing=prompt.request,
+            feedback=feedback if ask is Ask.TESTS else "",
+            sampling={key: value for key, value in _SAMPLING.items() if key not in lane.sampling},
+            max_tokens=None if lane.thinking else prompt.answer_size // _CHARACTERS_A_TOKEN,
+            earlier_answer=self._test_sent_back(revising.output) if revising else None,
+        )
+        try:
+            return await self._asker(question)
+        except CutOff as error:
+            if not error.text.strip():
+                raise
+            return error.text.rpartition("\n")[0]
+
+    def _test_sent_back(self, output: bytes) -> str:
+        item, file = self._assignment.item, read_source(self._assignment.item.output, output)
+        assert isinstance(item.goal, Catch)
+        return "".join(
+            additions.code_of(file, one) for one in additions.declared_in(file) if one.name == item.goal.test
+        )
+
+    async def _catchers(self, function: Function, sifter: Sifter, tests: Sequence[NewTest]) -> list[Catcher]:
+        catchers = await sifter.catchers(tests, function.faults, list(self._night.offered[function.home.path]))
+        return catchers[:1] if self._assignment.revising else catchers
+
+    def _is_taken(self, function: Function, name: str) -> bool:
+        tonight = (test.name for tests in self._night.offered.values() for test in tests)
+        return name in (*(one.name for one in function.home.tests), *tonight) or f" {name}(" in function.neighbours
+
+    def _suspect(self, function: Function, sign: Sign, code: str, outcome: str) -> None:
+        target, function.sign = function.target, sign
+        place = f"{target.file.path}:{target.function.lines[0]}"
+        self._night.context.possible_bugs.append(
+            PossibleBug(target.id, digest(target.meaning), place, sign, code, outcome)
+        )
+
+    async def _candidate(
+        self, function: Function, composer: Composer, catchers: Sequence[Catcher], recorded: Sequence[NewTest]
+    ) -> Candidate:
+        area, item, home = self._night.context.site.area, self._assignment.item, function.home
+        tests, works = composer.named([one.test for one in catchers]), []
+        self._night.offered[home.path] += tests
+        for test, (draft, faults) in zip(tests, catchers, strict=True):
+            its_id = (
+                item.id if self._assignment.revising else "::".join(filter(None, (home.path, test.group, test.name)))
+            )
+            goal = Catch(faults, area.base.commit, test.name, test.group, is_recorded=draft in recorded)
+            title = f"Test {function.target.subject} of {function.target.file.path}"
+            its = ProposedItem(
+                its_id, item.version, home.path, digest(test.code), title=title, files=item.files, goal=goal
+            )
+            works.append(Work(its, Subject(test.code.encode(), home.path)))
+        return Candidate(area.base.commit, await diff_with(area, home.with_tests(tests)), works, is_part=True)

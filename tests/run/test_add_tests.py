@@ -1,0 +1,146 @@
+"""`add-tests`, from finding the work to deciding on single tests. The other languages are in tests/live."""
+
+import sys
+
+import pytest
+
+from tests.support.model_server import material
+from tests.support.projects import OUR_PYTHON, add_lane, states
+
+SOURCE, TESTS = "src/cart.py", "tests/test_cart.py"
+CART = """\
+import logging
+
+
+def total(prices: list, discount: int = 0) -> int:
+    logging.debug("%d prices", len(prices) + 1)
+    return sum(prices) - discount
+
+
+def shipping(weight: int) -> int:
+    if weight < 0:
+        raise ValueError("a weight is never negative")
+    if weight > 20:
+        return 15
+    return 5
+"""
+OLD = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2], 1) == 2\n"
+CALLS = 'shipping(3)\nprint(shipping(25))\nshipping(-1)\nshipping("3")\nshipping(4)\nshipping()'
+NAMES = ["returns_5_for_3", "returns_15_for_25", "raises_value_error_for_negative_weight"]
+FIVE, FIFTEEN, REFUSES = (f"{TESTS}::test_shipping_{name}" for name in NAMES)
+
+
+def project(world, source=CART, tests=OLD, tries=1, **files):
+    repo = world.repo({SOURCE: source, TESTS: tests, **files})
+    budget = {"tries": tries, "attempts": 1}
+    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"], budget=budget)
+    return repo
+
+
+def proposals(world):
+    world.run("proposed", lane="add-tests")
+    return {one["kind"]: world.proposal(one["id"]) for one in world.json("queue")}
+
+
+def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
+    repo = project(world)
+    model.script(CALLS)
+    change = proposals(world)["change"]
+    [request] = model.requests  # The tests catch the one fault in `total`, and none is planted in its logging.
+    assert "`if weight < 0:` becomes `if not (weight < 0):`" in material(request)
+    assert {item["id"] for item in change["items"]} == {FIVE.replace("for_3", "for_4"), FIFTEEN, REFUSES}
+    assert change["files"] == [TESTS] and "recorded from the code" in change["caveats"][0]
+    shown = world.cli("show", change["id"]).stdout
+    assert "+    assert shipping(25) == 15\n  catches this fault at src/cart.py:13\n  code   return 15\n" in shown
+    assert "+from cart import shipping, total" in shown and "+import pytest" in shown
+
+    world.cli("reject", change["id"], "--only", REFUSES, "--reason", "Too strict.")
+    said = world.cli("accept", change["id"], "--only", FIFTEEN.partition("::")[2], "--keep").stdout
+    added = "\n\ndef test_shipping_returns_15_for_25():\n    assert shipping(25) == 15\n"
+    assert repo.read(TESTS) == OLD.replace("import total", "import shipping, total") + added
+    [kept] = world.json("queue")
+    assert f"{kept['id']} holds the 1 other test" in said
+    world.cli("accept", kept["id"])
+    assert "assert shipping(4) == 5" in repo.read(TESTS) and "pytest" not in repo.read(TESTS)
+    assert states(world, "add-tests")[REFUSES] == "rejected"
+
+    model.script("shipping(-2)")
+    world.run("gate_failed", lane="add-tests")
+    assert "raise ValueError" not in material(model.requests[0]).partition("No test notices")[2]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("assert shipping(25) == shipping(25)", "with itself"),
+        ("want = shipping(25)\n    assert shipping(25) == want", "with itself"),
+        ("shipping(25)\n    assert True", "whatever the code does"),
+        ("import inspect\n    assert 'return 15' in inspect.getsource(shipping)", "it uses `inspect."),
+        ("import time\n    assert shipping(int(time.time())) == 15", "the clock"),
+        ("with pytest.raises(TypeError):\n        shipping(None)", "not raise on purpose"),
+        ("assert shipping(True) == 5", "no caller would pass True"),
+    ],
+)
+def test_a_test_that_proves_nothing_is_seen_without_a_run(body, words):
+    from harness.code.codebase import Codebase
+    from harness.code.writing.composer import Composer
+    from harness.code.writing.homes import Home
+    from harness.code.writing.targets import targets_in
+
+    codebase = Codebase([SOURCE], {SOURCE: CART.encode(), TESTS: OLD.encode()}.get)
+    *_, target = targets_in(codebase.file(SOURCE))
+    composer = Composer(target, Home(target.file, TESTS, codebase.file(TESTS), codebase), lambda _: False)
+    [written] = composer.reader.read(f"```python\ndef test_it():\n    {body}\n```").tests
+    assert words in composer.flaw(composer.whole(*written))
+
+
+def test_what_looks_like_a_bug_is_reported_and_never_pinned(world, model):
+    source = CART + (
+        '\n\ndef half(n):\n    """Round up.\n\n    >>> half(3)\n    2\n    """\n    return n // 2\n'
+        "\n\ndef mean(values: list):\n    return sum(values) / len(values)\n"
+    )
+    project(world, source)
+    wrong = "def test_heavy():\n    assert shipping(20) == 15\n\n\ndef test_light():\n    assert shipping(1) == 5\n"
+    model.script(lambda request: "mean([])" if "def mean" in material(request) else f"{wrong}\nshipping(20)")
+    landed = proposals(world)
+    assert [item["id"] for item in landed["change"]["items"]] == [f"{TESTS}::test_light"]
+    assert landed["change"]["caveats"] == []
+    assert [item["id"] for item in landed["report"]["items"]] == [
+        f"{SOURCE}::{one}" for one in ("half", "mean", "shipping")
+    ]
+    report = world.cli("show", landed["report"]["id"]).stdout
+    assert all(words in report for words in ("assert half(3) == 2", "mean([])", "ZeroDivisionError", "assert 5 == 15"))
+    model.script("half(3)")
+    world.run("no_change", lane="add-tests")
+    assert model.requests == []
+
+
+def test_a_test_that_holds_only_on_this_machine_or_day_is_dropped(world, model):
+    source = CART.partition("\n\ndef shipping")[0].replace("import logging", "import datetime\nimport logging") + (
+        "\n\ndef _year():\n    return datetime.date.today().year\n"
+        "\n\ndef age(born: int):\n    return _year() - born\n"
+        "\n\ndef hour(seconds: int):\n    return datetime.datetime.fromtimestamp(seconds).hour\n"
+    )
+    project(world, source)
+    model.script(lambda request: "age(2000)" if "def age" in material(request) else "hour(7200)")
+    world.run("gate_failed", lane="add-tests")
+    reasons = {item["id"]: item["reason"] for item in world.json("items", "add-tests")}
+    assert "depends on the clock" in reasons[f"{SOURCE}::age"]
+    assert world.json("queue") == []
+
+
+def test_a_module_with_no_tests_gets_a_file_in_the_style_of_the_others(world, model):
+    old = "import unittest\n\nimport cart\n\n\nclass TotalTests(unittest.TestCase):\n    def test_sum(self):\n"
+    old += "        self.assertEqual(cart.total([1, 2], 1), 2)\n"
+    tax = "def vat(net: int):\n    return net // 5\n"
+    repo = project(world, CART.partition("\n\ndef shipping")[0], old, **{"src/tax.py": tax})
+    model.script("def test_is_a_fifth():\n    assert vat(10) == 2\n")
+    change = proposals(world)["change"]
+    world.cli("revise", change["id"], "Use a larger sum.")
+    model.script("def test_is_a_fifth():\n    assert vat(100) == 20\n")
+    world.run("proposed", lane="add-tests")
+    world.cli("accept", change["id"])
+    assert repo.read("tests/test_tax.py") == (
+        "import unittest\nfrom tax import vat\n\n\nclass VatTests(unittest.TestCase):\n"
+        "    def test_is_a_fifth(self):\n        self.assertEqual(vat(100), 20)\n"
+    )
