@@ -119,7 +119,7 @@ class Composer:
         piece = piece.edited(_respellings(piece, {one: spelled for one, (spelled, _) in references.items()}))
         frame = self._parsed(self._style.group(self._group, "")).root if self._group else piece.root
         others = free.union(names_in(frame, piece.syntax).free) - defined
-        imports = [*(needed for _, needed in references.values()), *map(self._import_of, sorted(others))]
+        imports = [*map(self._import_of, sorted(others)), *(needed for _, needed in references.values())]
         return NewTest(name, self._group, piece.text().rstrip(), list(filter(None, imports)))
 
     def _import_of(self, name: str) -> Import | None:
