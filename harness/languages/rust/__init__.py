@@ -29,6 +29,7 @@ class Rust(Language):
     runners = MappingProxyType({"cargo": CargoTest})
     lints = LINTS
     packages = None
+    style = None
 
     def dialect(self, suffix: str) -> Language:
         return self
