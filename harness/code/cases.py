@@ -8,13 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from tree_sitter import Node
-
 from harness.code.failures import Failure
 from harness.code.names import Names, names_in
 from harness.code.source import SourceFile
 from harness.languages.protocol import Kind, Language
-from harness.languages.trees import text_of, walk
+from harness.languages.trees import Node, text_of, walk
 
 _SHORT = 300
 """Characters of a test that are worth showing whole."""

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from tree_sitter import Node
-
 from harness.code.names import Names, names_in
 from harness.languages.protocol import Kind, Syntax
-from harness.languages.trees import is_comment, is_loose_string, last_row, text_of, walk
+from harness.languages.trees import Node, is_comment, is_loose_string, last_row, text_of, walk
 
 
 @dataclass(frozen=True, eq=False)

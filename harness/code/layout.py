@@ -4,10 +4,8 @@ import re
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from harness.languages.protocol import Syntax
-from harness.languages.trees import is_comment, is_loose_string, walk
+from harness.languages.trees import Node, is_comment, is_loose_string, walk
 
 
 def indent_of(line: str) -> str:

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from tree_sitter import Node
-
 from harness.languages.protocol import Syntax
-from harness.languages.trees import text_of, walk
+from harness.languages.trees import Node, text_of, walk
 
 
 @dataclass

@@ -6,13 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tree_sitter import Node
-
 from harness.code.definitions import Definition, definitions_in
 from harness.errors import Unreadable
 from harness.languages import BY_SUFFIX, language_of
 from harness.languages.protocol import Import, Kind, Language, Syntax
-from harness.languages.trees import Edit
+from harness.languages.trees import Edit, Node
 
 _INDENT = re.compile(rb"[ \t]*")
 

@@ -5,8 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from tree_sitter import Node
-
 from harness.code import views
 from harness.code.definitions import Definition, comments_above, with_decorators
 from harness.code.layout import keep_remarks, reindent
@@ -15,7 +13,7 @@ from harness.code.reply import ReplyCode, Written, code_in
 from harness.code.source import SourceFile
 from harness.errors import HarnessError
 from harness.languages.protocol import Imports, Kind
-from harness.languages.trees import Edit, is_comment, is_loose_string, line_end, text_of
+from harness.languages.trees import Edit, Node, is_comment, is_loose_string, line_end, text_of
 
 # A model writes these for a body that it leaves out, in any language.
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")

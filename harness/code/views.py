@@ -3,13 +3,11 @@
 import inspect
 import re
 
-from tree_sitter import Node
-
 from harness.code.definitions import Definition
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
 from harness.languages.protocol import Kind
-from harness.languages.trees import is_comment, is_loose_string, text_of
+from harness.languages.trees import Node, is_comment, is_loose_string, text_of
 
 _LONGEST_CONTEXT = 240
 """Characters of a neighbour that are worth showing whole."""
