@@ -6,13 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tree_sitter import Node
-
 from harness.code.definitions import Definition, definitions_in
 from harness.errors import Unreadable
 from harness.languages import BY_SUFFIX, language_of
 from harness.languages.protocol import Import, Kind, Language, Syntax
-from harness.languages.trees import Edit
+from harness.languages.trees import Edit, Node
 
 _INDENT = re.compile(rb"[ \t]*")
 
@@ -34,8 +32,13 @@ class SourceFile:
         return self.syntax.parse(self.code)
 
     @cached_property
-    def definitions(self) -> list[Definition]:
+    def all_definitions(self) -> list[Definition]:
         return list(definitions_in(self.root, self.syntax))
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """The definitions that a model may be shown and may replace. Test code inside a source is left out."""
+        return [one for one in self.all_definitions if not one.is_test]
 
     @cached_property
     def imports(self) -> list[Import]:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from harness.declaration.lane import GatedLane
 from harness.formats.text import count
+from harness.languages.mutation import Mutant
 
 
 class _Goal(Struct, frozen=True, gc=False, tag_field="kind"):
@@ -35,13 +36,50 @@ class Mend(_Goal, frozen=True, tag="mend"):
         return f"make {count(len(self.tests), 'failing test')} of {self.file} pass, and break no other"
 
 
-class Clear(_Goal, frozen=True, tag="clear"):
-    """A linter's finding must be gone, and not silenced."""
+class Restore(_Goal, frozen=True, tag="restore"):
+    """All that fails on a branch must pass, except what does not pass on the default branch either."""
 
-    finding: str
+    tests: tuple[str, ...]
+    """The tests that the branch had broken when the item was listed."""
+    inherited: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"clear the finding {self.finding}, and add no other"
+        return f"make the {count(len(self.tests), 'test')} that the branch broke pass, and break no other"
+
+
+class Clear(_Goal, frozen=True, tag="clear"):
+    """Some findings of a linter must be gone, and not silenced."""
+
+    finding: str
+    others: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        return self.finding, *self.others
+
+    def __str__(self) -> str:
+        more = f" and {len(self.others)} more of its kind" if self.others else ""
+        return f"clear the finding {self.finding}{more}, and add no other"
+
+
+class Catch(_Goal, frozen=True, tag="catch"):
+    """A new test must pass, and must fail with a planted fault that the base's tests miss."""
+
+    faults: tuple[Mutant, ...]
+    """For a function, those that may need a test. For a test, all that it catches, with the one to prove first."""
+    base: str
+    """The commit whose tests miss them."""
+    test: str = ""
+    group: str = ""
+    is_recorded: bool = False
+    """What the test expects was taken from the code, and from neither the docs nor the model."""
+
+    @property
+    def fault(self) -> Mutant:
+        return self.faults[0]
+
+    def __str__(self) -> str:
+        return "add only tests, each of which catches a planted fault that the other tests miss"
 
 
 class Reproduce(_Goal, frozen=True, tag="reproduce"):
@@ -51,7 +89,7 @@ class Reproduce(_Goal, frozen=True, tag="reproduce"):
         return "show the bug with a new test that fails on the base, then fix it and break nothing"
 
 
-Goal = KeepGreen | AllPass | Mend | Clear | Reproduce
+Goal = KeepGreen | AllPass | Mend | Restore | Clear | Catch | Reproduce
 
 
 def task_goal(lane: GatedLane) -> Goal:

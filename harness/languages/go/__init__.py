@@ -9,6 +9,7 @@ from harness.languages.go.imports import GoImports
 from harness.languages.go.linters import LINTS
 from harness.languages.go.probes import GoProber
 from harness.languages.go.runners import GoTest
+from harness.languages.go.style import GoStyle
 from harness.languages.go.syntax import GoSyntax, is_directive
 from harness.languages.go.toolchain import GoToolchain
 from harness.languages.protocol import EmbeddedTest, Language, Probed
@@ -21,8 +22,10 @@ class Go(Language):
     syntax = GoSyntax()
     imports = GoImports()
     cases = GoCases()
+    packages = None
     bug_tests = BUG_TESTS
     toolchain = GoToolchain()
+    style = GoStyle
     runners = MappingProxyType({"go": GoTest})
     lints = LINTS
 

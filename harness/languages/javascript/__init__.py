@@ -8,8 +8,11 @@ from harness.languages.javascript import planted
 from harness.languages.javascript.bug_tests import BUG_TESTS
 from harness.languages.javascript.cases import ScriptCases
 from harness.languages.javascript.imports import ScriptImports
+from harness.languages.javascript.linters import LINTS
+from harness.languages.javascript.packages import ScriptPackages
 from harness.languages.javascript.probes import ScriptProber
 from harness.languages.javascript.runners import Jest, NodeProject, Vitest
+from harness.languages.javascript.style import ScriptStyle
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
 from harness.languages.javascript.toolchain import NodeToolchain
 from harness.languages.protocol import EmbeddedTest, Language, Probed
@@ -22,10 +25,12 @@ class JavaScript(Language):
     test_globs = ("*[._-]test.*", "*.spec.*", "test[.-]*", "**/__tests__/**", "**/tests/**", "**/test/**")
     imports = ScriptImports()
     cases = ScriptCases()
+    packages = ScriptPackages()
     bug_tests = BUG_TESTS
     toolchain = NodeToolchain()
+    style = ScriptStyle
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})
-    lints = None
+    lints = LINTS
 
     def __init__(self, suffix: str = ".js") -> None:
         self.name, grammar = DIALECTS[suffix]

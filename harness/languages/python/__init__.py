@@ -10,8 +10,10 @@ from harness.languages.python.bug_tests import BUG_TESTS
 from harness.languages.python.cases import PythonCases
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.linters import LINTS
+from harness.languages.python.packages import PythonPackages
 from harness.languages.python.probes import PythonProber
 from harness.languages.python.runners import Pytest, Unittest
+from harness.languages.python.style import PythonStyle
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.python.toolchain import PythonToolchain
 
@@ -24,8 +26,10 @@ class Python(Language):
     syntax = PythonSyntax()
     imports = PythonImports()
     cases = PythonCases()
+    packages = PythonPackages()
     bug_tests = BUG_TESTS
     toolchain = PythonToolchain()
+    style = PythonStyle
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})
     lints = LINTS
 
