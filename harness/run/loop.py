@@ -135,16 +135,17 @@ class Loop(Struct, frozen=True):
             case _:
                 may_go_on = False
         task.is_finished = not may_go_on or task.tries == lane.budget.tries or assignment.allowance.is_spent
-        is_given_up = result.is_its_own_fault if isinstance(result, Failed) else not isinstance(result, Done)
-        if task.is_finished and is_given_up and assignment.fallbacks:
+        will_come_again = isinstance(result, Failed) and not result.is_its_own_fault
+        if task.is_finished and assignment.fallbacks and not (task.made or will_come_again):
             async with self.place():
                 await self._settle_for_less(task)
 
     async def _settle_for_less(self, task: Task) -> None:
+        judge = partial(self.site.judge, fence=task.assignment.fence, tidies=True)
         for fallback in reversed(task.assignment.fallbacks):
             with suppress(CutShort):
                 async for candidate in fallback:
-                    if isinstance(passed := await self.site.judge(candidate, task.assignment.fence), Passed):
+                    if isinstance(passed := await judge(candidate), Passed):
                         task.made = candidate.works[0].item.result
                         task.result = await self.take(task, Done(passed, ""))
                         return

@@ -212,4 +212,6 @@ def test_a_known_bug_and_then_its_fix(world, model, node_modules, dialect, mark)
     if dialect.runner in PACKAGES:
         with_packages(repo, node_modules)
     test = {path: dialect.files[path] + text.replace("KIND", "new") for path, text in dialect.kinds["plain"].items()}
-    check_a_known_bug_and_then_its_fix(world, model, repo, test, source("return 1"), mark)
+    [text] = test.values()
+    hollow = text.replace("check(t, plain())", 'plain()\n\tt.Fatal("a bug")').replace("m.plain()", "2")
+    check_a_known_bug_and_then_its_fix(world, model, repo, test, source("return 1"), mark, hollow)

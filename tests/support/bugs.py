@@ -14,13 +14,14 @@ def complaints(model):
     return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "user"][1:]
 
 
-def check_a_known_bug_and_then_its_fix(world, model, repo, test, fix, mark, **keys):
+def check_a_known_bug_and_then_its_fix(world, model, repo, test, fix, mark, hollow=None, **keys):
     """The first run gets no further than the test. The second takes the mark away, and fixes the bug."""
     [(path, text)] = test.items()
-    add_lane(world, "fix-bugs", repo, budget={"tries": 1, "attempts": 1}, **keys)
+    add_lane(world, "fix-bugs", repo, budget={"tries": 1, "attempts": 2 if hollow else 1}, **keys)
     world.cli("ask", "fix-bugs", REPORT)
-    model.script(*attempt(test))
+    model.script(*(attempt({path: hollow}) if hollow else ()), *attempt(test))
     known = world.propose(lane="fix-bugs")
+    assert not hollow or "whatever the code does" in complaints(model)[0]
     assert known["files"] == [path] and mark in repo.blob(known["branch"], path).decode()
     assert known["caveats"][0].startswith("The bug is not fixed.") and not known["items"][0]["tests"]
     shown = world.cli("show", known["id"]).stdout
