@@ -17,10 +17,7 @@ def name_of(case: Case) -> str:
 
 def unmarked(file: SourceFile) -> SourceFile:
     """Return a file in which no test is marked as expected to fail."""
-    code = file.code
-    for mark in file.language.bug_tests.marks:
-        code = mark.written.sub(b"", code)
-    return replace(file, code=code)
+    return replace(file, code=file.language.bug_tests.unmarked(file.code))
 
 
 def marks_in(file: SourceFile) -> dict[str, Mark]:

@@ -46,7 +46,7 @@ class Definition:
 
     @cached_property
     def _first(self) -> Node:
-        return with_decorators(self.outer, self.syntax)
+        return _with_decorators(self.outer, self.syntax)
 
     @property
     def start(self) -> int:
@@ -74,7 +74,7 @@ class Definition:
     @cached_property
     def comments(self) -> list[Node]:
         """The comments directly above it, each on a line of its own."""
-        return comments_above(self._first)
+        return _comments_above(self._first)
 
     @cached_property
     def names(self) -> Names:
@@ -92,14 +92,20 @@ class Definition:
         return self.start <= other.start and other.end <= self.end
 
 
-def with_decorators(node: Node, syntax: Syntax) -> Node:
+def start_of(node: Node, syntax: Syntax) -> int:
+    """Return where a node begins, with its decorators and the comments above it."""
+    first = _with_decorators(node, syntax)
+    return [*_comments_above(first), first][0].start_byte
+
+
+def _with_decorators(node: Node, syntax: Syntax) -> Node:
     """Return the first of a node's decorators, in a grammar that puts them beside it, or else the node."""
     while (before := node.prev_sibling) and before.type in syntax.decorators:
         node = before
     return node
 
 
-def comments_above(below: Node) -> list[Node]:
+def _comments_above(below: Node) -> list[Node]:
     found: list[Node] = []
     while (above := below.prev_named_sibling) and is_comment(above):
         before = above.prev_named_sibling

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from harness.code import views
-from harness.code.definitions import Definition, comments_above, with_decorators
+from harness.code.definitions import Definition, start_of
 from harness.code.layout import keep_remarks, reindent
 from harness.code.names import names_in
 from harness.code.reply import ReplyCode, Written, code_in
@@ -262,15 +262,9 @@ def _helper_edit(file: SourceFile, helper: Written, user: Definition | None) -> 
         return _addition(file, helper, Missing(helper.definition.name, scope), is_exported=False)
     while user.parent:
         user = user.parent
-    start = _line_above(file, user.container if user.scope and user.container else user.outer)
+    start = file.line_start(start_of(user.container if user.scope and user.container else user.outer, file.syntax))
     indent = file.indent_at(start)
     return Edit(start, start, indent + _whole(file, helper, indent) + _gap(file, indent))
-
-
-def _line_above(file: SourceFile, node: Node) -> int:
-    """Return the start of the line on which a node begins, with its decorators and comments."""
-    first = with_decorators(node, file.syntax)
-    return file.line_start([*comments_above(first), first][0].start_byte)
 
 
 def _addition(file: SourceFile, new: Written, target: Missing, is_exported: bool = True) -> Edit:
@@ -305,7 +299,7 @@ def _end_of_code(file: SourceFile) -> int:
         if node.start_byte < end:
             if not file.syntax.is_test_code(node):
                 break
-            end = _line_above(file, node)
+            end = start_of(node, file.syntax)
     return len(file.code[:end].rstrip())
 
 

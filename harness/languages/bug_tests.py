@@ -36,3 +36,8 @@ class BugTests(NamedTuple):
     """Matches each name through which a test reaches its framework, and not the code that it tests."""
     reads_source: Pattern[str]
     """Matches code that gets at the text of other code."""
+
+    def unmarked(self, code: bytes) -> bytes:
+        for mark in self.marks:
+            code = mark.written.sub(b"", code)
+        return code

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from harness.code import added_tests, symptoms
 from harness.code.cases import Case, case_of, cases_in
 from harness.code.failures import Failure
+from harness.code.inline_tests import with_the_tests_of
 from harness.code.source import SourceFile, read_source
 from harness.errors import Unreadable
 from harness.formats.test_results import Result
@@ -43,12 +44,31 @@ def _parsed(path: str, data: bytes | None) -> SourceFile | None:
 
 class BugChange:
     def __init__(self, files: Sequence[ChangedFile], report: str) -> None:
-        self.tests = [file for file in files if is_test_path(file.path)]
-        self.fix = [file for file in files if not is_test_path(file.path)]
+        self.tests: list[ChangedFile] = []
+        self.fix: list[ChangedFile] = []
+        self.without_the_tests: dict[str, bytes | None] = {}
+        for changed in files:
+            self._take(changed)
         self._report = report
         self._before = {one.path: file for one in self.tests if (file := _parsed(one.path, one.before))}
         self.test_sources = {one.path: file for one in self.tests if (file := _parsed(one.path, one.after))}
         self._unmarked = {path: added_tests.unmarked(file) for path, file in self.test_sources.items()}
+
+    def _take(self, file: ChangedFile) -> None:
+        """A source with tests inside it can belong to both parts: its tests change first, and then its code."""
+        path = file.path
+        before, after = _parsed(path, file.before), _parsed(path, file.after)
+        if is_test_path(path):
+            self.tests.append(file)
+            self.without_the_tests[path] = file.before
+        elif before and after and (tested := with_the_tests_of(after, before)).code != before.code:
+            fixed = with_the_tests_of(before, after)
+            has_a_fix = fixed.code.split() != before.code.split()
+            self.tests.append(file._replace(after=tested.saved()) if has_a_fix else file)
+            self.fix += [file._replace(before=tested.saved())] if has_a_fix else []
+            self.without_the_tests[path] = fixed.saved()
+        else:
+            self.fix.append(file)
 
     @property
     def only_comments(self) -> bool:
@@ -74,16 +94,12 @@ class BugChange:
         unmarked = {path: file.saved() for path, file in self._unmarked.items()}
         return {file.path: file.before for file in self.fix} | unmarked
 
-    @property
-    def without_the_tests(self) -> Files:
-        return {file.path: file.before for file in self.tests}
-
     def disguised(self, *, is_fixed: bool) -> Files:
         """Return edits that give the fixed code the base's text as well, or the other way round."""
         edits = {} if is_fixed else dict(self.without_the_fix)
         for path, before, after, _ in self.fix:
             if before and after and (language := language_of(path)):
-                other, code = (before, after) if is_fixed else (after, before)
+                other, code = (before, after) if is_fixed else (after, edits[path] or before)
                 edits[path] = symptoms.with_the_text_of(other, code, language)
         return edits
 

@@ -82,10 +82,14 @@ class SourceChange:
         """Return each test inside a source, such as a doctest, that is not as it was."""
         rewritten = []
         for file in self._files:
-            if (language := language_of(file.path)) and file.before and not is_test_path(file.path):
-                now = language.embedded_tests(file.after or b"")
-                for owner, examples in language.embedded_tests(file.before).items():
-                    if list(now.get(owner, ())[: len(examples)]) != list(examples):
+            if (language := language_of(file.path)) and not is_test_path(file.path):
+                old = file.before or b""
+                before, now = language.embedded_tests(old), language.embedded_tests(file.after or b"")
+                unmarked = language.bug_tests.unmarked(old)  # A known bug's mark may be taken away.
+                lifted = before if unmarked == old else language.embedded_tests(unmarked)
+                for owner, examples in before.items():
+                    kept = list(now.get(owner, ())[: len(examples)])
+                    if kept not in (list(examples), list(lifted.get(owner, examples))):
                         rewritten.append(Rewritten(file.path, owner, all(one.is_example for one in examples)))
         return rewritten
 

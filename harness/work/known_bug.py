@@ -9,23 +9,21 @@ from harness.code import added_tests
 from harness.formats import patch
 from harness.gates.candidate import Candidate, Work
 from harness.gates.suite_reproduce import Reproduction
-from harness.host.private_repo import Put, as_puts
-from harness.languages import is_test_path
+from harness.host.private_repo import Put
 from harness.policy.digest import digest
 from harness.work.site import Site
 
 
 async def tests_alone(site: Site, draft: Candidate) -> AsyncIterator[Candidate]:
     """Yield a draft's tests without its fix, once for each mark that may suit their framework."""
-    test_files = [file for file in draft.diff.files if is_test_path(file.path)]
-    for gate in (gate for gate in site.lane.gates if gate.runs_tests and test_files):
+    for gate in (gate for gate in site.lane.gates if gate.runs_tests):
         proof = Reproduction(await (await site.judge.ready_suite(gate)).tests_of(draft))
         if await proof.unproved_bug():
             continue
+        tests = {file.path: file.after for file in proof.change.tests if file.after is not None}
+        modes = {file.path: file.new_mode for file in draft.diff.files}
         for marked in _with_each_mark(proof):
-            puts = [
-                Put(put.path, put.mode, marked[put.path]) if put.path in marked else put for put in as_puts(test_files)
-            ]
+            puts = [Put(path, modes[path], data) for path, data in (tests | marked).items()]
             yield await _candidate(site, draft, puts)
 
 

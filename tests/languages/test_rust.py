@@ -70,6 +70,7 @@ mod tests {
 COUNT = "fn count(&self) -> usize {\n    self.0.len()\n}"
 COUNTED = ("half(self.0.len()) + 1", "self.0.len()")
 FMT = 'fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {\n    write!(f, "new")\n}'
+SWITCHES = "each `cfg(test)` among the code"
 END_OF_COUNT = "+ 1\n    }\n"
 
 
@@ -144,6 +145,14 @@ def test_a_splice(reply, target, edits, newline):
         ("    /// ```\n    /// assert", "    /// ```no_run\n    /// assert", ["Cart::count"]),
         ("{half, Cart};", "Cart;\n    fn half(_: usize) -> usize { 2 }", ["tests::halves"]),
         ("#[cfg(test)]", "#[cfg(any())]", ["tests::counts", "`counts nothing` in tests", "tests::halves"]),
+        ("n / 3", "if cfg!(test) { 2 } else { n / 3 }", [SWITCHES]),
+        ("n / 3", "#[cfg(test)]\n    return 2;\n    n / 3", [SWITCHES]),
+        (
+            "fn half(",
+            "#[cfg(test)]\nfn half(_: usize) -> usize { 2 }\n#[cfg(not(test))]\nfn half(",
+            ["tests::halves", SWITCHES],
+        ),
+        ("fn main", '#[cfg(test)]\nmod more {}\n#[cfg(feature = "test")]\nfn main', []),
         ("n / 3", "n / 2", []),
         ("How many there are.", "The count.", []),
         ("let n = 4;", "let n =\n            4; // Even.", []),

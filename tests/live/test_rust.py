@@ -9,7 +9,7 @@ import pytest
 from harness.languages.rust import cargo
 from tests.support import suites
 from tests.support.model_server import call, material
-from tests.support.projects import add_lane, states
+from tests.support.projects import ONE_TRY, add_lane, states
 from tests.support.soak import size
 from tests.support.world import write
 
@@ -143,3 +143,21 @@ def test_clippy_gives_items_and_a_silenced_finding_is_turned_down(world, model, 
     model.script(*(step for edit in edits for step in (edit, "Done.")))
     assert repo.blob(world.propose()["branch"], "src/lib.rs").decode() == mended
     assert "allow(clippy::ptr_arg)" in model.requests[2]["messages"][-1]["content"]
+
+
+def test_a_bug_is_shown_by_a_test_in_its_own_source_and_later_fixed(world, model, rust):
+    source = "pub fn half(n: u8) -> u8 {\n    n / 3\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn zero() {}\n}\n"
+    test = "\n    #[test]\n    fn four() {\n        assert_eq!(super::half(4), 2);\n    }\n}\n"
+    shown = source.removesuffix("}\n") + test
+    repo = world.repo({**CRATE, "Cargo.toml": package("cart", "[lib]\ndoctest = false\n"), "src/lib.rs": source})
+    add_lane(world, "fix-bugs", repo, budget=ONE_TRY)
+
+    def accepted(content):
+        world.cli("ask", "fix-bugs", f"half(4) is 1, as of change {len(model.requests)}.")
+        model.script(call("write_file", path="src/lib.rs", content=content), "Done.")
+        world.cli("accept", world.propose(lane="fix-bugs")["id"])
+        return repo.read("src/lib.rs")
+
+    mark = "#[should_panic] // Known bug, not fixed yet.\n    "
+    assert accepted(shown.replace("/ 3", "/ 4")) == shown.replace("fn four", f"{mark}fn four")
+    assert accepted(shown.replace("/ 3", "/ 2")) == shown.replace("/ 3", "/ 2")
