@@ -19,6 +19,7 @@ class Signature(NamedTuple):
     name: str
     text: str
     path: str
+    parameters: tuple[str, ...] = ()
     deprecation: str = ""
     """What it says of itself, if it is deprecated. That often names what to use."""
 
@@ -40,14 +41,20 @@ def signatures_in(path: str, code: bytes, syntax: Syntax, bare: Collection[str])
         has_members = declared.kind is Kind.CLASS and body is not None
         head = code[node.start_byte : body.start_byte if body else node.end_byte]
         note = "" if has_members else _deprecation(node, syntax)
-        yield Signature(owner, name, _on_one_line(head.decode(errors="replace"), syntax), path, note)
+        yield Signature(owner, name, _on_one_line(head.decode(errors="replace"), syntax), path, _parameters(declared), note)
         if has_members and body:
             pending.append((body, name))
 
 
 def _declared_bare(node: Node, bare: Collection[str]) -> Declared | None:
     name = (node.child_by_field_name("name") or node.child_by_field_name("left")) if node.type in bare else None
-    return Declared(name, Kind.VALUE) if name else None
+    return Declared(name, Kind.VALUE, node) if name else None
+
+
+def _parameters(declared: Declared) -> tuple[str, ...]:
+    listed = declared.function.child_by_field_name("parameters") if declared.function else None
+    named = (re.match(r"[*.]*[\w$]*", text_of(one)) for one in (listed.named_children if listed else ()))
+    return tuple(name[0] for name in named if name and name[0])
 
 
 def _on_one_line(text: str, syntax: Syntax) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import islice
 
 from harness.code.signatures import Signature, signatures_in
 from harness.languages import language_of
@@ -14,7 +15,9 @@ from harness.languages.packages import Installed, Package, Packages
 from harness.languages.protocol import Language
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
-_MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS = 4, 400, 6
+_MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS, _MOST_OVERLOADS = 4, 400, 6, 3
+_MOST_OTHERS = 12
+_NEW = "  (new)"
 
 
 @dataclass
@@ -122,25 +125,36 @@ class _Upgrade:
         return one.name in self._complained_of or (one.owner in asked and is_called)
 
     def lines(self) -> Iterator[str]:
-        """Yield what a reader most needs first: what has changed or gone, and last what merely is there."""
+        """Yield what a reader most needs first, and last what the package's first file offers besides."""
         files = self._files(self.after, self.new)
         old, new = self._signatures(self._files(self.before, self.old)), self._signatures(files)
         added = [one for name, forms in new.items() if name not in old for one in forms if _is_public(one)]
-        wanted = [name for name, forms in (old | new).items() if self._is_wanted(forms[0])]
-        wanted.sort(key=lambda name: (name.rpartition(".")[2] not in self._complained_of, "." in name))
-        changed = [name for name in wanted if name in old and _texts(old[name]) != _texts(new.get(name, ()))]
-        for name in changed:
+
+        def turn(name: str) -> tuple[bool, bool, bool]:
+            is_called_as_before = name in new and (name not in old or _parameters(old[name]) == _parameters(new[name]))
+            return is_called_as_before, name.rpartition(".")[2] not in self._complained_of, "." in name
+
+        for name in sorted((name for name, forms in (old | new).items() if self._is_wanted(forms[0])), key=turn):
             if name in new:
-                yield from map(_line, (one for one in new[name] if one.text not in _texts(old[name])))
-                yield from (f"  was: {one.text}" for one in old[name][-1:] if one.text not in _texts(new[name]))
+                yield from _as_it_is(new[name], old.get(name, []))
             elif not (gone := old[name][0]).owner or gone.owner in new:
                 note = f" ({gone.deprecation})" if gone.deprecation else ""
                 yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
-                yield from (f"{_line(one)}  (new)" for one in _replacements(gone, added))
-        unchanged = (name for name in wanted if name in new and name not in changed)
-        yield from (_line(one) for name in unchanged for one in new[name][:3] if _is_public(one))
+                yield from (f"{_line(one)}{_NEW}" for one in _replacements(gone, added))
         entry = next(iter(files), None)
-        yield from (_line(one) for forms in new.values() for one in forms if one.path == entry and _is_offered(one))
+        offered = (one for forms in new.values() for one in forms if one.path == entry and _is_offered(one))
+        yield from map(_line, islice(offered, _MOST_OTHERS))
+
+
+def _as_it_is(forms: Sequence[Signature], before: Sequence[Signature]) -> Iterator[str]:
+    """Yield a name's signatures, and what it was if its parameters have changed. One that only gains types has not."""
+    yield from map(_line, forms[:_MOST_OVERLOADS])
+    if before and _parameters(before) != _parameters(forms):
+        last = max(before, key=lambda one: len(one.parameters))
+        yield f"  {last.full_name} was: {last.text}"
+        kept = {name for one in forms for name in one.parameters}
+        if kept and (lost := [name for name in last.parameters if name not in kept]):
+            yield f"  {last.full_name} no longer takes {', '.join(lost)}"
 
 
 def _is_public(one: Signature) -> bool:
@@ -148,11 +162,11 @@ def _is_public(one: Signature) -> bool:
 
 
 def _is_offered(one: Signature) -> bool:
-    return not one.owner and not one.name.startswith("_")
+    return bool(one.parameters) and not one.owner and not one.name.startswith("_")
 
 
-def _texts(forms: Iterable[Signature]) -> set[str]:
-    return {one.text for one in forms}
+def _parameters(forms: Iterable[Signature]) -> set[tuple[str, ...]]:
+    return {one.parameters for one in forms if one.parameters}
 
 
 def _replacements(gone: Signature, added: Collection[Signature]) -> Sequence[Signature]:
@@ -177,5 +191,5 @@ def _within(lines: Iterable[str], limit: int) -> Iterator[str]:
         if line not in seen:
             if (limit := limit - len(line)) < 0:
                 return
-            seen.add(line.removesuffix("  (new)"))
+            seen.add(line.removesuffix(_NEW))
             yield line

@@ -11,7 +11,7 @@ from harness.languages.javascript.syntax import DECLARATION_FILES
 from harness.languages.packages import Installed, Package, Packages
 
 _NAME = r"(?:@[\w.-]+/)?\w[\w.-]*"
-_NOT_OFFERED = ("node_modules", "test", "tests", "__tests__")
+_NOT_OFFERED = ("node_modules", "bin", "test", "tests", "__tests__")
 _HOISTED_BY_PNPM = "node_modules/.pnpm"
 _SUFFIX = re.compile(r"(\.d)?\.[cm]?[jt]s$")
 
@@ -41,8 +41,11 @@ class ScriptPackages(Packages):
         declarations = [path for path in paths if path.endswith(DECLARATION_FILES)]
         scripts = [path for path in paths if path.endswith((".js", ".cjs", ".mjs")) and ".min." not in path]
         manifest = _manifest(package.path, installed)
-        named = json.dumps([manifest.get(key) for key in ("types", "typings", "exports", "main")])
-        entries = [_SUFFIX.sub("", posixpath.normpath(name)) for name in re.findall(r'"([^"]+)"', named)] + ["index"]
+        main = str(manifest.get("main", "index.js"))
+        if "dist/" not in main:  # What is there is then a bundle of the other files.
+            scripts = [path for path in scripts if not path.startswith(f"{package.path}/dist/")] or scripts
+        named = json.dumps([manifest.get("types"), manifest.get("typings"), main, manifest.get("exports")])
+        entries = [_SUFFIX.sub("", posixpath.normpath(name)) for name in re.findall(r'"([^"]+)"', named)]
 
         def turn(path: str) -> int:
             stem = _SUFFIX.sub("", posixpath.relpath(path, package.path))
