@@ -14,7 +14,7 @@ writes: ["src/**", "!test_*.py", "!*_test.py", "!conftest.py"]
 prompt: >-
   This branch has broken some tests. Mend the code so that they pass, and keep what the branch set out to do.
   If it raised a package, adapt the code to the new version, wherever it uses what has changed.
-  Do not touch the tests or the pins.
+  Leave the pins as they are, and never weaken a test.
 gates: [tests, no-secrets]
 max_pending: 10
 budget: {time: 1h, tries: 3, turns: 25, command_time: 10m}

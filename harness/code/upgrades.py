@@ -16,7 +16,8 @@ from harness.languages.protocol import Language
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS, _MOST_OVERLOADS = 4, 400, 6, 3
-_MOST_OTHERS = 12
+_MOST_OTHERS = 40
+_ALIKE = 0.6
 _NEW = "  (new)"
 
 
@@ -57,7 +58,9 @@ def _uses(sources: Mapping[str, bytes], failures: str) -> dict[str, _Use]:
                 use = uses.setdefault(name, _Use(language, packages))
                 use.folders.add(posixpath.dirname(path))
                 reached = re.findall(rf"(?<![\w$.]){re.escape(one.name)}((?:\.[\w$]+)+)", text)
-                use.taken.update([one.original or one.name], *map(_WORD.findall, reached))
+                # What a file calls a whole module is a name of the package's only if the module is a function.
+                own = one.original or (one.name if f"{one.name}(" in text else "")
+                use.taken.update([own], *map(_WORD.findall, reached))
                 use.words |= words
     for packages, language in {use.packages: use.language for use in uses.values()}.items():
         for name in packages.named_in(failures):
@@ -113,19 +116,21 @@ class _Upgrade:
 
     @cached_property
     def _complained_of(self) -> set[str]:
-        """The words in which the failures say what went wrong, without the code that they quote."""
+        """The words in which the failures say what went wrong, and the package's functions that they passed through."""
         complaints = (self.use.language.cases.complaint(failure) for failure in self.failures.split("\n\n"))
-        return {word for lines in complaints for line in lines for word in _WORD.findall(line)}
+        frames = [line for line in self.failures.split("\n") if self.after.name in self.use.packages.named_in(line)]
+        functions = [re.sub(r"\S*/\S*|\b(at|in|line|File)\b", "", frame) for frame in frames]
+        return {word for lines in (*complaints, functions) for line in lines for word in _WORD.findall(line)}
 
     def _is_wanted(self, one: Signature) -> bool:
         asked = self.use.taken | self._complained_of
         if not one.owner:
-            return one.name in asked
+            return one.name in self.use.taken or (one.name in asked and bool(one.parameters or one.name[0].isupper()))
         is_called = one.name in self.use.words or one.name in self.use.language.syntax.constructors
         return one.name in self._complained_of or (one.owner in asked and is_called)
 
     def lines(self) -> Iterator[str]:
-        """Yield what a reader most needs first, and last what the package's first file offers besides."""
+        """Yield what a reader most needs first, and last what else a class at fault, or the first file, offers."""
         files = self._files(self.after, self.new)
         old, new = self._signatures(self._files(self.before, self.old)), self._signatures(files)
         added = [one for name, forms in new.items() if name not in old for one in forms if _is_public(one)]
@@ -142,7 +147,10 @@ class _Upgrade:
                 yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
                 yield from (f"{_line(one)}{_NEW}" for one in _replacements(gone, added))
         entry = next(iter(files), None)
-        offered = (one for forms in new.values() for one in forms if one.path == entry and _is_offered(one))
+        at_fault = {forms[0].owner for forms in new.values() if forms[0].name in self._complained_of} - {""}
+        callables = [one for one, *_ in new.values() if one.parameters and not one.name.startswith("_")]
+        offered = [one for one in callables if one.owner in at_fault]
+        offered += (one for one in callables if one.path == entry and not one.owner)
         yield from map(_line, islice(offered, _MOST_OTHERS))
 
 
@@ -161,10 +169,6 @@ def _is_public(one: Signature) -> bool:
     return not (one.owner.startswith("_") or (one.name.startswith("_") and not one.name.endswith("__")))
 
 
-def _is_offered(one: Signature) -> bool:
-    return bool(one.parameters) and not one.owner and not one.name.startswith("_")
-
-
 def _parameters(forms: Iterable[Signature]) -> set[tuple[str, ...]]:
     return {one.parameters for one in forms if one.parameters}
 
@@ -172,11 +176,13 @@ def _parameters(forms: Iterable[Signature]) -> set[tuple[str, ...]]:
 def _replacements(gone: Signature, added: Collection[Signature]) -> Sequence[Signature]:
     """Return what is new in the place of something that is gone, with the likeliest names first."""
 
-    def likeness(one: Signature) -> tuple[bool, float]:
+    def likeness(one: Signature) -> float:
         is_recommended = one.name in _WORD.findall(gone.deprecation)
-        return is_recommended, SequenceMatcher(None, gone.name, one.name).ratio() + (one.path == gone.path) / 2
+        takes_the_same = bool(gone.parameters) and one.parameters == gone.parameters
+        signs = 2 * is_recommended + (one.path == gone.path) + takes_the_same
+        return SequenceMatcher(None, gone.name, one.name).ratio() + signs * _ALIKE
 
-    beside = (one for one in added if one.owner == gone.owner or one.name == gone.name)
+    beside = [one for one in added if (one.owner == gone.owner or one.name == gone.name) and likeness(one) >= _ALIKE]
     return sorted(beside, key=likeness, reverse=True)[:_MOST_REPLACEMENTS]
 
 

@@ -148,7 +148,8 @@ class Trial:
     async def _own_tests(self) -> list[str]:
         """Most tries end here, at their first failure. A repair must pass its tests as the base has them."""
         base, wanted = self._base, self._to_mend
-        originals = self._change.original_tests if self._repairs else {}
+        # A branch's tests may themselves call what a raised package has dropped. There, `writes` decides.
+        originals = self._change.original_tests if any(isinstance(goal, Mend) for goal in self._repairs) else {}
         is_cheap = base.cost(wanted) <= max(QUICK_SECONDS, base.record.seconds / 2)
         is_a_shortcut = is_cheap and base.record.selects is not False
         if not (wanted and (is_a_shortcut or originals)):
