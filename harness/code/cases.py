@@ -8,13 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from tree_sitter import Node
-
 from harness.code.failures import Failure
 from harness.code.names import Names, names_in
 from harness.code.source import SourceFile
 from harness.languages.protocol import Kind, Language
-from harness.languages.trees import text_of, walk
+from harness.languages.trees import Node, text_of, walk
 
 _SHORT = 300
 """Characters of a test that are worth showing whole."""
@@ -43,8 +41,8 @@ class Case:
 
 def cases_in(file: SourceFile) -> Iterator[Case]:
     language = file.language
-    for one in file.definitions:
-        if one.kind is Kind.FUNCTION and not one.is_local and language.cases.is_test_function(one.name):
+    for one in file.all_definitions:
+        if one.kind is Kind.FUNCTION and not one.is_local and language.cases.is_test_function(one.name, one.node):
             yield Case(one.name, one.scope, one.outer, language)
     for node in walk(file.root):
         if (title := language.cases.title_at(node)) is not None:
@@ -109,8 +107,8 @@ def excerpt(failure: Failure, file: SourceFile, case: Case) -> str:
     if statement:
         nodes = lead_up(statement, case)
     else:
-        body = next((node for node in walk(case.node) if case.is_block(node)), case.node)
-        nodes = body.named_children or [body]
+        body = next((node for node in walk(case.node) if case.is_block(node)), None)
+        nodes = (body.named_children or [body]) if body else [case.node]
     parts = []
     for node in nodes:
         text = file.indent_at(node.start_byte) + file.text(node.start_byte, node.end_byte)
