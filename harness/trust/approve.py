@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.declaration import commands
-from harness.declaration.lane import HostScript, Script
+from harness.declaration.lane import GatedLane, HostScript, Script
 from harness.declaration.sources import MAX_BYTES, File, LaneSource, read_document
 from harness.errors import HarnessError, Refused
 from harness.formats.text import decode_exactly, encode_exactly, newline_of, one_line, some
@@ -43,6 +43,8 @@ class Approval(Struct, frozen=True):
         yield from (f"read {repo}" for repo in lane.repos)
         yield from (f"send what it reads to {model.model} at {model.url}" for model in lane.models)
         yield from (f"use the tool {tool}" for tool in lane.tools)
+        if isinstance(lane, GatedLane) and lane.setup:
+            yield f"run this on each base, in the sandbox and with the network: {commands.spell(lane.setup.command)}"
         secrets = dict(lane.secrets)
         if isinstance(lane, HostScript | Script):
             yield f"run {commands.spell(lane.command)}"

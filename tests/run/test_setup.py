@@ -90,6 +90,13 @@ def test_outputs_may_be_generated_files_and_lie_at_any_depth(world, repo):
     assert repo.blob(repo.branches()[0], "out.txt") == b"a\nv\ntracked\n"
 
 
+def test_a_python_that_uv_downloads_stays_with_its_environment(world, repo):
+    fetch = 'mkdir deps $UV_PYTHON_INSTALL_DIR && cp pins.txt "$UV_PYTHON_INSTALL_DIR"'
+    work = f"! touch $UV_PYTHON_INSTALL_DIR/spoilt && {COPY}"
+    declare(world, repo, f"{fetch} && ln -s $UV_PYTHON_INSTALL_DIR/pins.txt deps/version", work=work)
+    world.run("proposed")
+
+
 @pytest.mark.parametrize(
     ("rest", "outputs", "said"),
     [
@@ -155,7 +162,7 @@ def test_the_launch_gate_names_what_is_wrong_with_a_setup(world, repo):
 def test_an_approval_covers_the_setups_script(world, repo):
     world.write({"scripts/build": f"#!/bin/sh\n{BUILD}\n"})
     declare(world, repo, ["scripts/build"], reversibility="R2")
-    world.cli("approve", "lane", "--yes")
+    assert "with the network: scripts/build" in world.cli("approve", "lane", "--yes").stdout
     world.run("proposed")
     world.write({"scripts/build": f"#!/bin/sh\n{BUILD}; true\n"})
     assert "needs your approval" in world.run("refused")["reason"]
