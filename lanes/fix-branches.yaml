@@ -9,7 +9,7 @@ landing: proposal
 each: {regressions: tests}
 # This has the network, and runs the install scripts of whatever a branch pins.
 setup: {command: uv sync --frozen, inputs: [pyproject.toml, uv.lock, .python-version], outputs: [.venv]}
-tools: [read_file, search, edit_file, execute_code]
+tools: [read_file, search, edit_file, write_file, execute_code]
 writes: ["src/**", "!test_*.py", "!*_test.py", "!conftest.py"]
 prompt: >-
   This branch has broken some tests. Mend the code so that they pass, and keep what the branch set out to do.

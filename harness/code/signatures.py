@@ -41,7 +41,9 @@ def signatures_in(path: str, code: bytes, syntax: Syntax, bare: Collection[str])
         has_members = declared.kind is Kind.CLASS and body is not None
         head = code[node.start_byte : body.start_byte if body else node.end_byte]
         note = "" if has_members else _deprecation(node, syntax)
-        yield Signature(owner, name, _on_one_line(head.decode(errors="replace"), syntax), path, _parameters(declared), note)
+        yield Signature(
+            owner, name, _on_one_line(head.decode(errors="replace"), syntax), path, _parameters(declared), note
+        )
         if has_members and body:
             pending.append((body, name))
 

@@ -176,7 +176,8 @@ class _Lifecycle:
                 place = " at ".join(filter(None, (str(target.repo) if len(lane.repos) > 1 else None, target.branch)))
                 if place and ending.cause is Cause.QUEUE_FULL:
                     self.waiting.append(place)
-                endings.append(ending._replace(reason=f"{place}: {ending.reason}") if place else ending)
+                reason = ending.reason.removeprefix(f"{target.branch}: ")  # An item may be named for its branch.
+                endings.append(ending._replace(reason=f"{place}: {reason}") if place else ending)
                 if ending.outcome == Outcome.UNKNOWN:
                     break
         if no_such_item and not endings:

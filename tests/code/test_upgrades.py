@@ -22,7 +22,9 @@ def installed(folder, version, types):
 
 def test_a_workspaces_package_is_described_by_its_own_types_and_no_link_leads_out(tmp_path):
     declared = "export declare function open({}): Store;\nexport declare class Store {{\n{};\n}}\n"
-    old = installed(tmp_path / "old", "1.0.0", declared.format("path: string", "/** @deprecated Use get. */\nfetch(key)"))
+    old = installed(
+        tmp_path / "old", "1.0.0", declared.format("path: string", "/** @deprecated Use get. */\nfetch(key)")
+    )
     new = installed(tmp_path / "new", "2.0.0", declared.format("options: Options", "get(key: string): Buffer"))
     write(tmp_path, {"diary": "export declare function open(private_words): void"})
     (new.tree / STORE / "link.d.ts").symlink_to(tmp_path / "diary")

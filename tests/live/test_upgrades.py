@@ -31,7 +31,9 @@ def test_markupsafe_drops_soft_unicode(world, model):
         setup={"command": command, "inputs": ["requirements.txt"], "outputs": [".venv"]},
         env={"PATH": ".venv/bin:/usr/bin:/bin"},
     )
-    assert "markupsafe is now 2.1.5, and was 2.0.1" in told and "soft_unicode is gone" in told and "def soft_str(" in told
+    assert (
+        "markupsafe is now 2.1.5, and was 2.0.1" in told and "soft_unicode is gone" in told and "def soft_str(" in told
+    )
 
 
 def test_js_yaml_drops_safe_load(world, model):
