@@ -8,7 +8,7 @@ from harness.languages.protocol import Declared, Kind, Syntax
 from harness.languages.trees import Node, is_comment, text_of
 
 _LONGEST = 400
-_DEPRECATION = re.compile(r"\bdeprecated\b:*(?:(?!\n\s*\n|\*/|\"\"\").){0,160}", re.IGNORECASE | re.DOTALL)
+_DEPRECATION = re.compile(r"\b(deprecated|renamed)\b:*(?:(?!\n\s*\n|\*/|\"\"\").){0,160}", re.IGNORECASE | re.DOTALL)
 _OPENING_LINES = 1500
 """So many characters at the start of a function hold its docs, and any warning that it gives."""
 

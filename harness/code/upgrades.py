@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from harness.code.signatures import Signature, signatures_in
 from harness.languages import language_of
@@ -15,6 +15,7 @@ from harness.languages.packages import Installed, Package, Packages
 from harness.languages.protocol import Language
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
+_PLACES = re.compile(r"\S*/\S*|\b(at|in|line|File)\b")
 _MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS, _MOST_OVERLOADS = 4, 400, 6, 3
 _MOST_OTHERS = 40
 _ALIKE = 0.6
@@ -119,8 +120,8 @@ class _Upgrade:
         """The words in which the failures say what went wrong, and the package's functions that they passed through."""
         complaints = (self.use.language.cases.complaint(failure) for failure in self.failures.split("\n\n"))
         frames = [line for line in self.failures.split("\n") if self.after.name in self.use.packages.named_in(line)]
-        functions = [re.sub(r"\S*/\S*|\b(at|in|line|File)\b", "", frame) for frame in frames]
-        return {word for lines in (*complaints, functions) for line in lines for word in _WORD.findall(line)}
+        text = "\n".join([*chain.from_iterable(complaints), *frames])
+        return set(_WORD.findall(_PLACES.sub(" ", text)))
 
     def _is_wanted(self, one: Signature) -> bool:
         asked = self.use.taken | self._complained_of
@@ -145,6 +146,8 @@ class _Upgrade:
             elif not (gone := old[name][0]).owner or gone.owner in new:
                 note = f" ({gone.deprecation})" if gone.deprecation else ""
                 yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
+                recommended = (one for word in _WORD.findall(gone.deprecation) for one in new.get(word, ()))
+                yield from (_line(one) for one in recommended if one.full_name in old)
                 yield from (f"{_line(one)}{_NEW}" for one in _replacements(gone, added))
         entry = next(iter(files), None)
         at_fault = {forms[0].owner for forms in new.values() if forms[0].name in self._complained_of} - {""}

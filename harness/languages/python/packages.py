@@ -30,8 +30,9 @@ class PythonPackages(Packages):
             return [package.path]
         paths = installed.files_in(package.path, _NOT_OFFERED)
         modules = {path for path in paths if path.endswith(".py")}
-        # A stub is all that can be read of a compiled module.
-        readable = [path for path in paths if path in modules or (path.endswith(".pyi") and path[:-1] not in modules)]
+        # A stub is all that can be read of a compiled module. A private one's is often out of date.
+        stubs = {path for path in paths if re.search(r"/[^_/][^/]*\.pyi$", path) and path[:-1] not in modules}
+        readable = [path for path in paths if path in modules or path in stubs]
         return sorted(readable, key=lambda path: posixpath.splitext(path)[0] != f"{package.path}/__init__")
 
 
