@@ -124,14 +124,15 @@ class _Upgrade:
         return set(_WORD.findall(_PLACES.sub(" ", text)))
 
     def _is_wanted(self, one: Signature) -> bool:
-        asked = self.use.taken | self._complained_of
+        use, is_named = self.use, one.name in self._complained_of
         if not one.owner:
-            return one.name in self.use.taken or (one.name in asked and bool(one.parameters or one.name[0].isupper()))
-        is_called = one.name in self.use.words or one.name in self.use.language.syntax.constructors
-        return one.name in self._complained_of or (one.owner in asked and is_called)
+            # A failure's plain words, such as "value", are the names of many a variable.
+            return one.name in use.taken or (is_named and (bool(one.parameters) or one.name[:1].isupper()))
+        is_called = one.name in use.words or one.name in use.language.syntax.constructors
+        return is_named or (is_called and (one.owner in use.taken or one.owner in self._complained_of))
 
     def lines(self) -> Iterator[str]:
-        """Yield what a reader most needs first, and last what else a class at fault, or the first file, offers."""
+        """Yield what a reader most needs first, and last what lies beside that, or in the package's first file."""
         files = self._files(self.after, self.new)
         old, new = self._signatures(self._files(self.before, self.old)), self._signatures(files)
         added = [one for name, forms in new.items() if name not in old for one in forms if _is_public(one)]
@@ -140,21 +141,30 @@ class _Upgrade:
             is_called_as_before = name in new and (name not in old or _parameters(old[name]) == _parameters(new[name]))
             return is_called_as_before, name.rpartition(".")[2] not in self._complained_of, "." in name
 
-        for name in sorted((name for name, forms in (old | new).items() if self._is_wanted(forms[0])), key=turn):
+        wanted = sorted((name for name, forms in (old | new).items() if self._is_wanted(forms[0])), key=turn)
+        for name in wanted:
             if name in new:
                 yield from _as_it_is(new[name], old.get(name, []))
             elif not (gone := old[name][0]).owner or gone.owner in new:
-                note = f" ({gone.deprecation})" if gone.deprecation else ""
-                yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
-                recommended = (one for word in _WORD.findall(gone.deprecation) for one in new.get(word, ()))
-                yield from (_line(one) for one in recommended if one.full_name in old)
-                yield from (f"{_line(one)}{_NEW}" for one in _replacements(gone, added))
-        entry = next(iter(files), None)
-        at_fault = {forms[0].owner for forms in new.values() if forms[0].name in self._complained_of} - {""}
-        callables = [one for one, *_ in new.values() if one.parameters and not one.name.startswith("_")]
-        offered = [one for one in callables if one.owner in at_fault]
-        offered += (one for one in callables if one.path == entry and not one.owner)
-        yield from map(_line, islice(offered, _MOST_OTHERS))
+                yield from _as_it_was(gone, new, added)
+        at_fault = [forms[0] for forms in (old | new).values() if forms[0].name in self._complained_of]
+        scopes = [*map(_scope, at_fault), next(iter(files), "")]
+        callables = (one for one, *_ in new.values() if one.parameters and not one.name.startswith("_"))
+        others = sorted((one for one in callables if _scope(one) in scopes), key=lambda one: scopes.index(_scope(one)))
+        yield from map(_line, others[:_MOST_OTHERS])
+
+
+def _scope(one: Signature) -> str:
+    return one.owner or one.path
+
+
+def _as_it_was(gone: Signature, new: Mapping[str, Sequence[Signature]], added: Collection[Signature]) -> Iterator[str]:
+    """Say that something is gone, and yield what may take its place."""
+    note = f" ({gone.deprecation})" if gone.deprecation else ""
+    yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
+    recommended = (one for word in _WORD.findall(gone.deprecation) for one in new.get(word, ()))
+    yield from (_line(one) for one in recommended if one not in added)
+    yield from (f"{_line(one)}{_NEW}" for one in _replacements(gone, added))
 
 
 def _as_it_is(forms: Sequence[Signature], before: Sequence[Signature]) -> Iterator[str]:

@@ -82,7 +82,9 @@ async def _reconcile(ledger: Ledger, repo: Repo, changes: Sequence[Proposal[Chan
     for change in changes:
         by_base[change.content.base_branch].append(change)
     for name, its_changes in by_base.items():
-        if name not in tips and (new_name := await _follow_rename(ledger, repo, its_changes[-1])):
+        # A glob's branches go all the time, and to search for each again would slow every command.
+        is_missed = any(one.state is ProposalState.PENDING or not one.content.base_is_matched for one in its_changes)
+        if name not in tips and is_missed and (new_name := await _follow_rename(ledger, repo, its_changes[-1])):
             name, its_changes = new_name, [proposals.get_change(ledger, change.id) for change in its_changes]
         if name in tips:
             await _compare(ledger, repo, its_changes, tips[name], tips)
