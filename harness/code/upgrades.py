@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 
 from harness.code.signatures import Signature, signatures_in
 from harness.languages import language_of
