@@ -42,7 +42,9 @@ class Account:
         self.complete: list[WorkItem] = []
         """Those that needed no model."""
         self.gone: Sequence[str] = ()
-        self.why_idle = "nothing is due."
+        # The person may have another branch checked out. A glob's branch is named by the run.
+        is_unnamed = site.area.repo and not (site.lane.in_folder or site.area.matched_branch)
+        self.why_idle = f"nothing is due on {site.area.base.branch}." if is_unnamed else "nothing is due."
         self._parked: list[str] | None = None
         self._finished = 0
         self._run, self._site = run, site
