@@ -22,6 +22,8 @@ from tests.support.world import write
 
 DEFAULT_PACKAGE = "semantic-version==2.10.0"
 _PROOF_SECONDS = 90
+_BUSY = 2
+"""A load for each core that a side and its model do not reach by themselves."""
 _SHOP = {
     "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
     "src/shop/__init__.py": "",
@@ -127,3 +129,5 @@ def _print_table(scores: Mapping[str, Score], earlier: set[str]) -> None:
             f"{scores[OURS].hourly / one.hourly:.1f}x" if is_comparable else "",
         )
         print("| " + " | ".join(map(str, cells)) + " |")
+    if starved := [side for side, one in scores.items() if one.load > _BUSY * (os.cpu_count() or 1)]:
+        print(f"\nOther work took the machine from {', '.join(starved)}. Measure that again before you compare.")

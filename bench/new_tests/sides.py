@@ -68,7 +68,7 @@ def _run_peer(job: Job, command: Sequence[str | Path], env: Mapping[str, str], d
 
 
 def by_coverup(job: Job) -> float:
-    subject, model, began = job.subject, job.model, monotonic()
+    subject, model = job.subject, job.model
     tops = {Path(path).relative_to(subject.import_root).parts[0] for path in subject.sources}
     package = subject.import_root / min(tops)
     is_one_package = len(tops) == 1 and (job.repo / package).is_dir()
@@ -77,8 +77,9 @@ def by_coverup(job: Job) -> float:
         *("--model", f"openai/{model.name}", "--prompt", "gpt-v2" if model.has_tool_calls else "no-tools"),
         *("--max-concurrency", str(model.slots), "--no-isolate-tests", "--tests-dir", subject.tests_folder),
         *(("--package-dir", package) if is_one_package else ()),
-        *subject.sources,
+        *subject.modules.values(),
     ]
+    began = monotonic()
     env = {"OPENAI_API_BASE": URL_INSIDE, "OPENAI_API_KEY": "none", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     _run_peer(job, command, env, began + job.seconds)
     for unproved in job.repo.rglob("tmp_test_*.py"):
@@ -88,11 +89,10 @@ def by_coverup(job: Job) -> float:
 
 def by_pynguin(job: Job) -> float:
     """Give each module an equal share of the time, with one module on each core."""
-    subject, began, cores = job.subject, monotonic(), os.cpu_count() or 1
-    paths = [Path(path).relative_to(subject.import_root) for path, code in subject.sources.items() if b"def " in code]
-    modules = [".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths]
+    subject, cores = job.subject, os.cpu_count() or 1
+    modules = [name for name, path in subject.modules.items() if b"def " in subject.sources[path]]
     runs = modules * max(cores // len(modules), 1)  # Spare cores take the same modules with other seeds.
-    share = job.seconds / ceil(len(runs) / cores)
+    share, began = job.seconds / ceil(len(runs) / cores), monotonic()
 
     def search(seed: int, module: str) -> None:
         output = job.repo / f".home/{seed}"

@@ -86,6 +86,16 @@ class Subject:
         return {str(path): (self.project / path).read_bytes() for path in paths if (self.project / path).is_file()}
 
     @cached_property
+    def modules(self) -> dict[str, str]:
+        """The path of each source that can be imported, by its name. A peer would waste its time on any other."""
+        paths = {path: Path(path).relative_to(self.import_root).with_suffix("") for path in self.sources}
+        named = {".".join(inside.parts).removesuffix(".__init__"): path for path, inside in paths.items()}
+        with self._copy_with({}) as folder:
+            return {
+                name: path for name, path in named.items() if not self._python(folder, ["-c", f"import {name}"], (), 60)
+            }
+
+    @cached_property
     def tests_folder(self) -> str:
         return commonpath([str(Path(path).parent) for path in test_files(self.project) if _holds_tests(path)]) or "."
 
