@@ -87,11 +87,11 @@ def splice(
     result = _with_imports(file, file.edited(edits), code, [*changed.values(), *added.values(), *needed])
     if result.code == file.code or (is_repair and result.does_the_same_as(file)):
         raise Unspliceable(Flaw.NO_CHANGE)
-    _require_sound(file, result)
+    require_sound(file, result)
     return result
 
 
-def _require_sound(before: SourceFile, after: SourceFile) -> None:
+def require_sound(before: SourceFile, after: SourceFile) -> None:
     # A file may use syntax that the parser lacks. Then each new piece has parsed alone, and the tests must do the rest.
     if not after.syntax.is_valid(after.code) and before.syntax.is_valid(before.code):
         raise Unspliceable(Flaw.BAD_SYNTAX)

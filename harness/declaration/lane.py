@@ -108,6 +108,7 @@ class Backlog(StrEnum):
     FAILING_TESTS = "failing_tests"
     REGRESSIONS = "regressions"
     FINDINGS = "findings"
+    WARNINGS = "warnings"
     UNTESTED = "untested"
     COMMAND = "command"
     CHECKLIST = "checklist"

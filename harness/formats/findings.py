@@ -19,6 +19,8 @@ class Finding(NamedTuple):
     text: str
     files: tuple[str, ...] = ()
     line: int | None = None
+    kind: str = ""
+    """For one from SARIF, the id that it shares with each finding of the same rule, file and message."""
 
 
 class Fault(NamedTuple):
@@ -96,4 +98,4 @@ def _sarif_finding(run: Any, result: Any) -> Finding:
     path, line = unquote(urlsplit(artifact.get("uri", "")).path), place.get("region", {}).get("startLine")
     mark = hashlib.sha256(f"{path}\n{message}".encode()).hexdigest()[:8]
     its_id = f"{' '.join(inert(rule).split())[:100]}-{mark}"
-    return Finding(its_id, f"{rule}: {message}", (path,) if path else (), None if line is None else int(line))
+    return Finding(its_id, f"{rule}: {message}", (path,) if path else (), None if line is None else int(line), its_id)

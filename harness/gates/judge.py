@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -12,24 +13,28 @@ from harness.checks import table
 from harness.declaration.lane import Gate, Scope
 from harness.errors import Loss
 from harness.formats import keys, patch
-from harness.formats.findings import Finding
 from harness.formats.text import lossy
 from harness.gates import program
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
+from harness.gates.deprecations import DeprecationWatch
 from harness.gates.lint import Lint
+from harness.gates.run_time_types import RunTimeTypes
 from harness.gates.verdict import GateError, Passed, TurnedDown, Verdict
+from harness.gates.watching import Watcher
 from harness.host import alarm
 from harness.host.capture import MASK
 from harness.host.process import CannotStart, meanwhile
 from harness.host.secrets import Vault
-from harness.policy import lint_rules
 from harness.policy.digest import digest
 from harness.policy.fence import Diff, Fence
+from harness.policy.goals import StopWarning
+from harness.policy.lint_rules import LintFinding
 from harness.policy.states import GateStatus
 
 if TYPE_CHECKING:
     from harness.gates.suite import Suite
+    from harness.testing.baseline import Baseline
 
 FENCE = "fence"
 Report = Callable[[str, Verdict], None]
@@ -46,7 +51,10 @@ class Judge:
         self._vault = vault
         self._report = report or (lambda *_: None)
         self._suites: dict[str, Suite] = {}
-        self._lints = {gate.name: Lint(area, gate) for gate in gates if gate.runs_linters}
+        watchers = [Watcher(area, gate, partial(self._baseline, gate)) for gate in gates if gate.runs_tests]
+        self._types = RunTimeTypes(next(iter(watchers), None))
+        self._warnings = {watcher.gate.name: DeprecationWatch(watcher) for watcher in watchers}
+        self._lints = {gate.name: Lint(area, gate, self._types) for gate in gates if gate.runs_linters}
         self._known: dict[tuple[object, ...], Verdict] = {}
 
     async def __call__(
@@ -101,11 +109,26 @@ class Judge:
             await self._suite(gate).base(self._area.base.commit)
         return self._suite(gate)
 
-    async def lint_findings(self, gate: Gate) -> list[Finding]:
-        """Return what the gate's linters find on the base, with secrets masked."""
+    async def lint_findings(self, gate: Gate) -> Sequence[LintFinding]:
+        """Return what the gate's linters find on the base."""
         with self._on_the_base(gate):
-            found = await self._lints[gate.name].base(self._area.base.commit)
-        return [one._replace(text=self._vault.mask(one.text)) for one in lint_rules.as_tasks(found)]
+            return await self._lints[gate.name].base(self._area.base.commit)
+
+    async def warnings(self, gate: Gate) -> Sequence[LintFinding]:
+        """Return the deprecation warnings to mend, of those that the gate's tests raise on the base."""
+        with self._on_the_base(gate):
+            return await self._warnings[gate.name].to_mend()
+
+    async def safely_fixed(
+        self, gate_name: str, path: str, code: bytes, wanted: Sequence[LintFinding]
+    ) -> tuple[bytes, set[str]]:
+        return await self._lints[gate_name].safely_fixed(path, code, wanted)
+
+    async def types_seen(self, path: str, line: int) -> str:
+        return await self._types.summary(self._area.base.commit, path, line)
+
+    def mask(self, text: str) -> str:
+        return self._vault.mask(text)
 
     @contextmanager
     def _on_the_base(self, gate: Gate) -> Iterator[None]:
@@ -123,6 +146,9 @@ class Judge:
         if gate.name not in self._suites:
             self._suites[gate.name] = Suite(self._area, gate, self._vault)
         return self._suites[gate.name]
+
+    async def _baseline(self, gate: Gate, head: str) -> "Baseline":
+        return await self._suite(gate).base(head)
 
     async def verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
         """Run one gate on the candidate. The gate's own error becomes a verdict too."""
@@ -150,6 +176,7 @@ class Judge:
             candidate.tree,
             candidate.is_part,
             ids,
+            repr(candidate.goals),
             digest([[one.input, one.output] for one in shown]),
         )
         if key in self._known:
@@ -161,6 +188,8 @@ class Judge:
 
     async def _verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
         if gate.runs_tests:
+            if any(isinstance(goal, StopWarning) for goal in candidate.goals):
+                return await self._warnings[gate.name].verdict(candidate, self._suite(gate).verdict)
             return await self._suite(gate).verdict(candidate)
         if gate.runs_linters:
             return await self._lints[gate.name].verdict(candidate)

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from harness.checks.subject import Problem
 from harness.declaration.lane import Gate
@@ -14,35 +13,21 @@ from harness.formats.text import count, lossy, unix_lines
 from harness.gates import tidy
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
+from harness.gates.changes import changed_files
 from harness.gates.checkers import Bench
+from harness.gates.run_time_types import RunTimeTypes
 from harness.gates.verdict import CutShort, GateError, Verdict
 from harness.policy import lint_rules
+from harness.policy.fence import Changed
 from harness.policy.goals import AllPass, Clear
 from harness.policy.lint_rules import Checkers, LintFinding
-
-
-class Changed(NamedTuple):
-    """A file's contents. None stands for no plain file."""
-
-    path: str
-    before: bytes | None
-    after: bytes | None
-
-
-async def changed_files(area: WorkArea, candidate: Candidate) -> list[Changed]:
-    async def content(mode: str, blob: str) -> bytes | None:
-        return (await area.private.git.read([blob]))[0] if mode.startswith("100") else None
-
-    return [
-        Changed(file.path, await content(file.old_mode, file.old_blob), await content(file.new_mode, file.new_blob))
-        for file in candidate.diff.files
-    ]
 
 
 class Lint:
     """One gate in one work area. It remembers the findings of each base."""
 
-    def __init__(self, area: WorkArea, gate: Gate) -> None:
+    def __init__(self, area: WorkArea, gate: Gate, types: RunTimeTypes) -> None:
+        self._types = types
         self._area = area
         self._gate = gate
         self._bases: dict[str, Sequence[LintFinding]] = {}
@@ -106,10 +91,13 @@ class Lint:
             complaints += lint_rules.left(before, _comparable(before, after, changed), to_clear)
         except Unreadable as error:
             complaints.append(str(error))
+        caveats: list[str] = []
+        if to_clear and not complaints:
+            complaints, caveats = await self._types.review(candidate.head, changed)
         if complaints:
             return Verdict.from_problems(self._gate.name, list(map(Problem, complaints)))
         unseen = sorted(to_clear - {one.id for one in before})
-        caveats = [f"The base no longer has the finding {one}." for one in unseen]
+        caveats += [f"The base no longer has the finding {one}." for one in unseen]
         caveats += [f"A linter cannot see past {one.path}:{one.line}." for one in after if one.is_fatal][:1]
         return Verdict.from_problems(self._gate.name, [], self._tally(before, after))._replace(caveats=caveats)
 

@@ -158,7 +158,7 @@ class _Run(Struct, frozen=True):
             self.candidate,
             self.candidate.works[0],
             keep=_MAX_REPORT,
-            env=env | {name: value for aid in aids for name, value in aid.env.items()},
+            env={**env, **{name: value for aid in aids for name, value in aid.env.items()}, **self.env},
             timeout=limits.run,
             given={_GIVEN: given},
             logs={PROBE_LOG: self.probe_log},

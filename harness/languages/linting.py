@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 
 from harness.errors import Unreadable
 from harness.languages.toolchain import Project
-from harness.languages.trees import Edit
+from harness.languages.trees import Edit, Node
+from harness.languages.watching import Annotations
 
 _TASK_FILES = re.compile(
     r"\.pre-commit-config\.yaml|\.github/workflows/.*|\.gitlab-ci\.yml|Makefile|[Jj]ustfile|tox\.(ini|toml)|noxfile\.py"
@@ -96,6 +97,21 @@ class Formatter(Checker, Protocol):
         """Format one file in place, unless the project excludes it. Raise `Unreadable` with the output on failure."""
 
 
+class Insertion(Protocol):
+    """What some rules ask to be added to a definition. Only that is taken from a reply."""
+
+    rules: Pattern[str]
+    file_rules: Collection[str]
+    """Those of the rules that are about the file as a whole."""
+    request: str
+    """What to ask a model, with a place for the `{subject}`."""
+    is_about_types: bool
+
+    @abstractmethod
+    def edits(self, node: Node, code: bytes, reply: str) -> Sequence[Edit]:
+        """Return the edits of `code`, for a definition or its root. Raise `Unreadable` if the reply has nothing."""
+
+
 class Lints(NamedTuple):
     """A language's checkers, and the ways to hide a finding from them."""
 
@@ -110,6 +126,8 @@ class Lints(NamedTuple):
     silencer: Pattern[str]
     definition: Pattern[str]
     """Matches the head of a function or a class, with its name as the group."""
+    insertions: Sequence[Insertion] = ()
+    annotations: Annotations | None = None
 
 
 def task_files(project: Project) -> str:

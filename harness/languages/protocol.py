@@ -17,6 +17,7 @@ from harness.languages.runner import Runner
 from harness.languages.style import Style
 from harness.languages.toolchain import Toolchain
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
+from harness.languages.watching import Deprecations
 
 PLANTED = "harness_planted"
 """The name of each test that is planted to fail holds this."""
@@ -311,6 +312,8 @@ class Language(Protocol):
     runners: Mapping[str, type[Runner]]
     """By the name that a gate's `runner` gives."""
     lints: Lints | None
+    deprecations: Deprecations | None
+    """How to see its deprecation warnings, if it raises any as its code runs."""
     packages: Packages | None
     """A language has none if its packages are not installed into the repo."""
     style: type[Style] | None

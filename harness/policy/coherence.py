@@ -28,6 +28,7 @@ _LISTING_CHECKS = {
     "failing_tests": "tests_ran",
     "regressions": "tests_ran",
     "findings": "lint",
+    "warnings": "tests_ran",
     "untested": "tests_ran",
 }
 """The keys of `each` that name a gate, with the check that the gate must have."""

@@ -13,7 +13,13 @@ from harness.policy.tools import mcp_parts
 
 _PACKAGE = Path(__file__).parent.parent
 _CODE_OF_CHECKS: Mapping[str | None, tuple[str, ...]] = {
-    "lint": ("gates/lint.py", "gates/checkers.py", "policy/lint_rules.py", "languages/*/linters.py"),
+    "lint": (
+        "gates/lint.py",
+        "gates/checkers.py",
+        "languages/*/annotations.py",
+        "policy/lint_rules.py",
+        "languages/*/linters.py",
+    ),
     "tests_ran": (
         *(
             "gates/suite*.py",

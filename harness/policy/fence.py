@@ -41,6 +41,14 @@ class FileChange(NamedTuple):
         return blob == self.before and blob != self.after
 
 
+class Changed(NamedTuple):
+    """A changed file's contents. None stands for no plain file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
 class Diff(Struct, frozen=True):
     """What turns one tree into `tree`."""
 

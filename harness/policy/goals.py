@@ -47,9 +47,7 @@ class Restore(_Goal, frozen=True, tag="restore"):
         return f"make the {count(len(self.tests), 'test')} that the branch broke pass, and break no other"
 
 
-class Clear(_Goal, frozen=True, tag="clear"):
-    """Some findings of a linter must be gone, and not silenced."""
-
+class _AboutFindings(_Goal, frozen=True):
     finding: str
     others: tuple[str, ...] = ()
 
@@ -57,9 +55,23 @@ class Clear(_Goal, frozen=True, tag="clear"):
     def findings(self) -> tuple[str, ...]:
         return self.finding, *self.others
 
+    @property
+    def _named(self) -> str:
+        return f"{self.finding} and {len(self.others)} more of its kind" if self.others else self.finding
+
+
+class Clear(_AboutFindings, frozen=True, tag="clear"):
+    """Some findings of a linter must be gone, and not silenced."""
+
     def __str__(self) -> str:
-        more = f" and {len(self.others)} more of its kind" if self.others else ""
-        return f"clear the finding {self.finding}{more}, and add no other"
+        return f"clear the finding {self._named}, and add no other"
+
+
+class StopWarning(_AboutFindings, frozen=True, tag="stop_warning"):
+    """The tests must no longer raise some deprecation warnings, and must still run the code that did."""
+
+    def __str__(self) -> str:
+        return f"end the warning {self._named}, and raise no other"
 
 
 class Catch(_Goal, frozen=True, tag="catch"):
@@ -89,7 +101,7 @@ class Reproduce(_Goal, frozen=True, tag="reproduce"):
         return "show the bug with a new test that fails on the base, then fix it and break nothing"
 
 
-Goal = KeepGreen | AllPass | Mend | Restore | Clear | Catch | Reproduce
+Goal = KeepGreen | AllPass | Mend | Restore | Clear | StopWarning | Catch | Reproduce
 
 
 def task_goal(lane: GatedLane) -> Goal:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from harness.errors import HarnessError
 from harness.policy.coherence import PLACEHOLDER
 from harness.policy.goals import Goal
+from harness.policy.lint_rules import LintFinding
 
 WHOLE_REPO = "(repo)"
 PREPARED = "(prepare)"
@@ -43,6 +44,8 @@ class WorkItem(Struct, frozen=True, gc=False):
     """In the first of `files`."""
     failures: Mapping[str, str] = {}
     """What each of its failing tests printed, by name."""
+    findings: tuple[LintFinding, ...] = ()
+    """Those of one rule in one file, if it stands for them all."""
     recurs: Recurs = Recurs.WHEN_CHANGED
     is_request: bool = False
     """The person typed its text, so that is an instruction. Any other text is data."""

@@ -28,6 +28,8 @@ from harness.work.workers.protocol import (
     untouched_base,
 )
 
+_LANDING_SECONDS = 5
+
 
 class Done(Struct, frozen=True):
     """Work that the judge has passed."""
@@ -171,29 +173,50 @@ class Loop(Struct, frozen=True):
 
     async def _attempts(self, task: Task) -> TryResult:
         assignment, complaint = task.assignment, None
-        lane, judge = self.site.lane, partial(self.site.judge, fence=assignment.fence, tidies=True)
+        lane = self.site.lane
         if lane.only_when_gates_fail and not assignment.revising:
             if isinstance(on_the_base := await self.site.judge(untouched_base(self.site, assignment.item)), Passed):
                 return Unchanged("the gates already pass on the base.")
             complaint = on_the_base
         async with self.worker.start(assignment, task.tries) as its_try:
-            for remaining in reversed(range(self.worker.attempts)):
-                result = await self._attempt(its_try, complaint, is_last=not remaining)
-                if isinstance(result, TurnedDown):
-                    self.report(assignment.item.id, complaint := result)
-                elif not isinstance(result, Produced):
-                    return result
-                elif isinstance(judgement := await judge(result.candidate), Passed):
-                    better = await self._first_passing_guess(its_try, assignment, has_passed=True)
-                    return Done(better or judgement, result.summary)
-                elif result.ran_out:
-                    return Failed(
-                        f"{result.ran_out} What it had done was turned down by {judgement}", result.ran_out.loss
-                    )
-                else:
-                    complaint = judgement
-                if passed := await self._first_passing_guess(its_try, assignment, has_passed=False):
-                    return Done(passed, "")
+            return await self._steps(its_try, assignment, complaint)
+
+    async def _steps(self, its_try: Try, assignment: Assignment, complaint: TurnedDown | None) -> TryResult:
+        """Most tries have one step. Of several, the last to pass holds the work of all that passed."""
+        best: Done | None = None
+        while True:
+            # The run's own deadline would take what has passed with it.
+            cut_off = asyncio.timeout_at(self.site.judge.deadline - _LANDING_SECONDS if best else None)
+            try:
+                async with cut_off:
+                    result = await self._step(its_try, assignment, complaint)
+            except (Overflow, Unusable, CutShort) as error:
+                result = self._as_failure(error)
+            except (TimeoutError, ServerFault, OutOfBudget):
+                if best:
+                    return best
+                raise
+            best, complaint = result if isinstance(result, Done) else best, None
+            if not its_try.goes_on(result.passed.candidate if isinstance(result, Done) else None):
+                return best or result
+
+    async def _step(self, its_try: Try, assignment: Assignment, complaint: TurnedDown | None) -> TryResult:
+        judge = partial(self.site.judge, fence=assignment.fence, tidies=True)
+        for remaining in reversed(range(self.worker.attempts)):
+            result = await self._attempt(its_try, complaint, is_last=not remaining)
+            if isinstance(result, TurnedDown):
+                self.report(assignment.item.id, complaint := result)
+            elif not isinstance(result, Produced):
+                return result
+            elif isinstance(judgement := await judge(result.candidate), Passed):
+                better = await self._first_passing_guess(its_try, assignment, has_passed=True)
+                return Done(better or judgement, result.summary)
+            elif result.ran_out:
+                return Failed(f"{result.ran_out} What it had done was turned down by {judgement}", result.ran_out.loss)
+            else:
+                complaint = judgement
+            if passed := await self._first_passing_guess(its_try, assignment, has_passed=False):
+                return Done(passed, "")
         assert complaint is not None
         return complaint
 

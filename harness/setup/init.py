@@ -61,6 +61,8 @@ async def fit(lane: str, repos: Sequence[Path]) -> Fitted:
         advice.append(
             "No tests were found, so " + ("only the linter judges." if "lint" in gates else "it cannot run yet.")
         )
+    if "warnings" in keys.get("each", {}) and not project.language.deprecations:
+        advice.append(f"{project.language.name} code raises no warnings as it runs, so this lane will have no work.")
     if "lint" in gates and not checkers:
         advice.append(f"No linter was found. Install one of {', '.join(LINTERS)}, and name it in env.LINTERS.")
     return Fitted(text, advice)

@@ -98,10 +98,11 @@ def test_go_lanes_work_as_init_leaves_them(world, model):
     files = {"go.mod": GO_MOD, "cart.go": go_source(4), "cart_test.go": GO_TEST, "a.go": other, "a_test.go": hangs}
     repo = world.repo(files)
     for lane, old, new, path in (("fix-failing-tests", "4", "3", "cart.go"), ("fix-lint", "\tn = n\n", "", "a.go")):
-        env = add_lane(world, lane, repo)["env"]
+        add_lane(world, lane, repo)
         (file := world.root / f"lanes/{lane}.yaml").write_text(file.read_text().replace("TIMEOUT: 20", "TIMEOUT: 2"))
-        model.script(call("edit_file", path=path, old=old, new=new), "Done.")
-        only = () if "LINTERS" in env else ("--item", "cart_test.go")
+        edit = (call("edit_file", path=path, old=old, new=new), "Done.")
+        model.script(*([other.replace(old, new)] if lane == "fix-lint" else edit))
+        only = () if lane == "fix-lint" else ("--item", "cart_test.go")
         assert world.propose(*only, lane=lane)["files"] == [path]
 
 

@@ -1,12 +1,10 @@
 """A project's own checks on every code lane, with the real ruff and mypy."""
 
-import sys
-
 import pytest
 
 from harness.formats import line_changes
 from tests.support.model_server import call
-from tests.support.projects import OUR_PYTHON, add_lane
+from tests.support.projects import shipped
 
 TEST = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
 CART = "import sys\n\n\ndef total(prices: list[int]) -> int:\n    return len(prices) + len(sys.argv[:0])\n"
@@ -16,10 +14,7 @@ UNTIDY = "import sys, os\nimport math\n\nA=[ 1,2 ]\nB=2\n\n\ndef total(prices):\
 
 def project(world, lane, files, **keys):
     repo = world.repo({"test_cart.py": TEST, **files})
-    written = add_lane(world, lane, repo, path=OUR_PYTHON["PATH"])
-    env = {**written["env"], **OUR_PYTHON}
-    world.lane(lane, {**written, "env": env, "mounts": [sys.prefix], **keys})
-    return repo, written
+    return repo, shipped(world, lane, repo, **keys)
 
 
 def test_a_repair_is_formatted_and_fixed_but_may_not_fail_the_type_checker(world, model):

@@ -54,14 +54,14 @@ def test_doctor_names_writes_that_match_nothing(world, code):
     assert "lib/**" in world.cli("doctor", code=1).stdout
 
 
-def test_fix_lint_takes_only_a_real_repair_and_remembers_a_finding_that_moves(world, model):
+def test_fix_lint_as_an_agent_takes_only_a_real_repair_and_remembers_a_finding_that_moves(world, model):
     def attempt(text):
         return call("write_file", path="cart.py", content=text), "Done."
 
     repo = world.repo({"cart.py": CART, "test_cart.py": TEST, "ruff.toml": 'lint.select = ["F"]\n'})
     write(world.home, {"bin/ruff": (BIN / "ruff").read_bytes()})
     (world.home / "bin/ruff").chmod(0o755)
-    keys = {"tools": ["write_file"], "budget": {"attempts": 7}}
+    keys = {"kind": "agent", "format": None, "tools": ["write_file"], "budget": {"attempts": 7}}
     add_lane(world, "fix-lint", repo, path=f"{world.home}/bin:/usr/bin:/bin", **keys)
     assert world.json("calibrate", "lint")["live"]
     first, second = states(world, "fix-lint")

@@ -21,3 +21,10 @@ def add_lane(world, lane, repo, path=None, **keys):
 
 def states(world, lane):
     return {item["id"]: item["state"] for item in world.json("items", lane)}
+
+
+def shipped(world, lane, repo, **keys):
+    """Add a lane as `init` writes it for a project that has this environment's pytest, ruff and mypy."""
+    written = add_lane(world, lane, repo, path=OUR_PYTHON["PATH"])
+    world.lane(lane, {**written, "env": {**written["env"], **OUR_PYTHON}, "mounts": [sys.prefix], **keys})
+    return written

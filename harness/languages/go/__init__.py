@@ -28,6 +28,7 @@ class Go(Language):
     style = GoStyle
     runners = MappingProxyType({"go": GoTest})
     lints = LINTS
+    deprecations = None
 
     def dialect(self, suffix: str) -> Language:
         return self

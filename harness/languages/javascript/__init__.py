@@ -7,6 +7,7 @@ from types import MappingProxyType
 from harness.languages.javascript import planted
 from harness.languages.javascript.bug_tests import BUG_TESTS
 from harness.languages.javascript.cases import ScriptCases
+from harness.languages.javascript.deprecations import DEPRECATIONS
 from harness.languages.javascript.imports import ScriptImports
 from harness.languages.javascript.linters import LINTS
 from harness.languages.javascript.packages import ScriptPackages
@@ -31,6 +32,7 @@ class JavaScript(Language):
     style = ScriptStyle
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})
     lints = LINTS
+    deprecations = DEPRECATIONS
 
     def __init__(self, suffix: str = ".js") -> None:
         self.name, grammar = DIALECTS[suffix]

@@ -8,6 +8,7 @@ from harness.languages.protocol import EmbeddedTest, Language, Probed
 from harness.languages.python import docstrings, planted
 from harness.languages.python.bug_tests import BUG_TESTS
 from harness.languages.python.cases import PythonCases
+from harness.languages.python.deprecations import DEPRECATIONS
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.linters import LINTS
 from harness.languages.python.packages import PythonPackages
@@ -32,6 +33,7 @@ class Python(Language):
     style = PythonStyle
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})
     lints = LINTS
+    deprecations = DEPRECATIONS
 
     def dialect(self, suffix: str) -> Language:
         return self

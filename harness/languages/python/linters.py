@@ -10,6 +10,8 @@ from msgspec import DecodeError, Struct, json
 
 from harness.errors import Unreadable
 from harness.languages.linting import Checker, Formatter, Linter, Lints, Reported, Shell, require_success, task_files
+from harness.languages.python.annotations import PythonAnnotations
+from harness.languages.python.insertions import Docstring, Signature
 from harness.languages.toolchain import Project
 from harness.languages.trees import Edit
 
@@ -165,4 +167,6 @@ LINTS = Lints(
     settings=(*_SETTINGS, ".gitignore", ".ignore"),
     silencer=re.compile(r"(?i)#.*?\b(noqa|type: *ignore|(mypy|ruff|flake8|isort|fmt|pyright):).*|\bno_type_check\b"),
     definition=re.compile(r"(?m)^\s*(?:async def|def|class) (\w+)"),
+    insertions=(Docstring(), Signature()),
+    annotations=PythonAnnotations(),
 )

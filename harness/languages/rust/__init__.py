@@ -28,6 +28,7 @@ class Rust(Language):
     toolchain = RustToolchain()
     runners = MappingProxyType({"cargo": CargoTest})
     lints = LINTS
+    deprecations = None
     packages = None
     style = None
 

@@ -15,6 +15,7 @@ from harness.gates.verdict import TurnedDown
 from harness.host import alarm
 from harness.model.messages import Reply
 from harness.model.outline import outline
+from harness.policy.goals import Goal
 from harness.policy.items import WorkItem
 from harness.work.site import Site
 
@@ -50,6 +51,9 @@ class Question(NamedTuple):
 
 
 class Ask(Protocol):
+    is_revising: bool
+    """The person has sent an earlier answer back with a note."""
+
     async def __call__(self, question: Question) -> str: ...
 
     async def reply_to(self, question: Question) -> Reply: ...
@@ -71,6 +75,8 @@ class Draft(ABC):
 
     known_tags: Sequence[str] = ()
     """The gates may take these tags of its output as the person's own."""
+    goal: Goal | None = None
+    """What the latest attempt claims, if that is less than the item's goal."""
 
     def __init__(self, source: Source, schema: Schema) -> None:
         self.source = source
@@ -87,6 +93,10 @@ class Draft(ABC):
     def guesses(self, has_passed: bool) -> Iterator[tuple[Source, bytes]]:
         """Yield other files that need no model. If the attempt has passed, yield only those that would be better."""
         return iter(())
+
+    def goes_on(self, passed: bytes | None) -> bool:
+        """Return whether there is another step. `passed` is the file as this step left it, if that passed."""
+        return False
 
     async def ask_about_the_whole(self, ask: Ask, complaint: TurnedDown | None, instruction: str = "") -> str:
         feedback = complaint.output if complaint else ""

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -19,31 +19,20 @@ from harness.errors import Unreadable
 from harness.formats.text import as_utf8
 from harness.gates.verdict import TurnedDown
 from harness.languages.protocol import Kind
-from harness.model.messages import CutOff, Overflow, Reply
+from harness.model.messages import Overflow
 from harness.policy import globs
 from harness.policy.items import WorkItem
-from harness.work.formats.base import Ask, BadReply, Draft, Format, NeedsNothing, Question, Source, required
+from harness.work.formats.base import Ask, BadReply, Draft, Format, NeedsNothing, Source, required
+from harness.work.formats.clearing import Clearing
+from harness.work.formats.code_draft import CodeDraft, ReplyCap, as_source, fits
 
-# A penalty on words that were used already suits prose. Code must repeat its names.
-_SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
 _TEMPERATURES = (0.4, 0.7, 0.8, 0.9)
 """For a suspect's turns. The likeliest answer is wanted first, and after that a different one."""
-_CHARACTERS_A_TOKEN = 3
 _ROOMY = 8000
 """Tokens of window, from which a model is shown more."""
 _LEAST_GUESSES = 3
 _GUESSING_SHARE = 1 / 4
 """Of the time that a reply took. Beyond that, another reply is the better bet."""
-
-
-@dataclass
-class ReplyCap:
-    """Ends a weak model's rambling early. A model that thinks first needs all the room that there is."""
-
-    thinks: bool
-
-    def for_prompt(self, prompt: Prompt) -> int | None:
-        return None if self.thinks else 250 + 3 * prompt.answer_size // 2 // _CHARACTERS_A_TOKEN
 
 
 @dataclass
@@ -60,6 +49,8 @@ class CodeFormat(Format):
             return Repair(self.lane, self._cap, await self._search_for(item))
         source = required(source)
         file = read_source(source.name, source.data)
+        if item.findings:
+            return Clearing(self.lane, self.site, self._cap, file, item, number_of_try)
         if not (item.text or file.definitions):
             raise NeedsNothing
         return Rewrite(self.lane, self._cap, file, item, number_of_try)
@@ -84,56 +75,7 @@ class CodeFormat(Format):
         return Codebase(filter(is_input, await area.files()), read)
 
 
-def _as_source(file: SourceFile) -> Source:
-    return Source(file.path, file.saved(), in_place=True)
-
-
-class _CodeDraft(Draft):
-    def __init__(self, lane: Transform, cap: ReplyCap, file: SourceFile) -> None:
-        self._lane, self._cap = lane, cap
-        self.source = _as_source(file)
-        self.last_reply = ""
-
-    async def _reply(
-        self,
-        ask: Ask,
-        prompt: Prompt,
-        complaint: TurnedDown | None,
-        sampling: Mapping[str, float],
-        *,
-        is_repair: bool,
-    ) -> tuple[Reply, bool]:
-        """What the model wrote, and whether it was cut off."""
-        question = Question(
-            self.source.name,
-            prompt.material,
-            closing=prompt.request,
-            last_reply=self.last_reply,
-            feedback=complaint.output if complaint else "",
-            sampling={key: value for key, value in {**_SAMPLING, **sampling}.items() if key not in self._lane.sampling},
-            max_tokens=self._cap.for_prompt(prompt),
-            needs_the_items_text=not is_repair,
-            wants_tokens=is_repair,
-        )
-        try:
-            reply = await ask.reply_to(question)
-        except CutOff as error:
-            if not error.text.strip():
-                self._cap.thinks = True
-                raise
-            self.last_reply = error.text
-            return Reply(error.text), True
-        self.last_reply = reply.text
-        return reply, False
-
-
-def _fits(prompt: Prompt, room: int | None) -> bool:
-    return (
-        room is None or (len(prompt.material) + len(prompt.request) + prompt.answer_size) // _CHARACTERS_A_TOKEN < room
-    )
-
-
-class Repair(_CodeDraft):
+class Repair(CodeDraft):
     """A try at failing tests, by way of one suspect."""
 
     def __init__(self, lane: Transform, cap: ReplyCap, search: Search) -> None:
@@ -147,15 +89,15 @@ class Repair(_CodeDraft):
         search = self._search
         room = await ask.room()
         detail = 3 if room and room >= _ROOMY else 1
-        self._turn = self._turn or search.next_turn(lambda one: _fits(prompts.for_suspect(one, 0, detail), room))
+        self._turn = self._turn or search.next_turn(lambda one: fits(prompts.for_suspect(one, 0, detail), room))
         if not self._turn:
             raise Overflow(f"{search.suspects[0].target.full_name} is too long for the model's context window.")
         suspect, earlier_tries = self._turn
-        self.source = _as_source(suspect.file)
+        self.source = as_source(suspect.file)
         prompt = prompts.for_suspect(suspect, earlier_tries, detail)
         sampling = {"temperature": _TEMPERATURES[min(earlier_tries, len(_TEMPERATURES) - 1)]}
         began = monotonic()
-        reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling, is_repair=True)
+        reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling, wants_tokens=True)
         self._reply_seconds = monotonic() - began
         search.note_tokens(suspect, reply.tokens)
         try:
@@ -169,12 +111,12 @@ class Repair(_CodeDraft):
     def guesses(self, has_passed: bool) -> Iterator[tuple[Source, bytes]]:
         give_up = monotonic() + _GUESSING_SHARE * self._reply_seconds
         for number, guess in enumerate(self._smaller if has_passed else self._search.guesses(), 1):
-            yield _as_source(guess.before), guess.after.saved()
+            yield as_source(guess.before), guess.after.saved()
             if number >= _LEAST_GUESSES and monotonic() > give_up:
                 return
 
 
-class Rewrite(_CodeDraft):
+class Rewrite(CodeDraft):
     """A try at what the lane's prompt or a finding asks of one file."""
 
     def __init__(self, lane: Transform, cap: ReplyCap, file: SourceFile, item: WorkItem, number_of_try: int) -> None:
@@ -185,7 +127,7 @@ class Rewrite(_CodeDraft):
         file, item = self._file, self._item
         target = file.at_line(item.line) if item.line and item.files[0] == file.path else None
         prompt = prompts.for_definitions(file, [target], item.line) if target else self._prompt(await ask.room())
-        reply, is_cut_off = await self._reply(ask, prompt, complaint, {}, is_repair=False)
+        reply, is_cut_off = await self._reply(ask, prompt, complaint, {}, needs_the_items_text=True)
         named = set(re.findall(r"\w+", f"{self._lane.prompt} {item.text}"))
         try:
             return splice(file, reply.text, target, is_repair=False, is_cut_off=is_cut_off, may_add=named).saved()
@@ -197,14 +139,14 @@ class Rewrite(_CodeDraft):
     def _prompt(self, room: int | None) -> Prompt:
         """The whole file. If that is too long, each try takes the next stretch of its definitions."""
         file = self._file
-        if _fits(whole := prompts.for_file(file), room):
+        if fits(whole := prompts.for_file(file), room):
             return whole
         stretches: list[list[Definition]] = []
         for one in file.definitions:
             if one.kind is Kind.FUNCTION and not one.is_local:
                 is_beside = bool(stretches) and stretches[-1][-1].scope == one.scope
-                if is_beside and _fits(prompts.for_definitions(file, [*stretches[-1], one]), room):
+                if is_beside and fits(prompts.for_definitions(file, [*stretches[-1], one]), room):
                     stretches[-1].append(one)
-                elif _fits(prompts.for_definitions(file, [one]), room):
+                elif fits(prompts.for_definitions(file, [one]), room):
                     stretches.append([one])
         return prompts.for_definitions(file, stretches[self._number % len(stretches)]) if stretches else whole

@@ -1,7 +1,11 @@
 """What a command prints, in the sandbox."""
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from posixpath import normpath
+
+from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.formats import findings
@@ -10,6 +14,7 @@ from harness.formats.text import lossy, unix_lines
 from harness.policy.digest import digest
 from harness.policy.goals import task_goal
 from harness.policy.items import WorkItem
+from harness.policy.states import ProposalState
 from harness.work.site import Site
 from harness.work.sources.listing import Listing, argument
 
@@ -23,7 +28,7 @@ async def list_items(site: Site) -> Listing:
     if finished.is_cut:
         raise HarnessError("the backlog's command printed more than 100 MB. Make it print less.")
     found = list(findings.read(unix_lines(lossy(finished.stdout))))
-    items = [_item(site, one) for one in found if isinstance(one, Finding)]
+    items = await _items(site, [one for one in found if isinstance(one, Finding)])
     faults = {one.place: one.message for one in found if isinstance(one, Fault)}
     if finished.code != 0 and not (finished.code == _FOUND_SOMETHING and items):
         raise HarnessError(f"the backlog's command {finished.brief}")
@@ -31,6 +36,34 @@ async def list_items(site: Site) -> Listing:
         place, message = next(iter(faults.items()))
         raise HarnessError(f"the backlog's command printed no item. {place.capitalize()}: {message}")
     return Listing(items, unlisted=faults)
+
+
+async def _items(site: Site, found: Sequence[Finding]) -> list[WorkItem]:
+    """Tell SARIF's findings apart by the text of their lines. By their order, one would take a mended one's id."""
+    items = [_item(site, one) for one in found]
+    contents = await site.area.read(list({item.files[0] for item in items if item.files and item.line}))
+    lines = {path: unix_lines(lossy(data)).split("\n") for path, data in contents.items()}
+    of_a_kind = Counter(one.kind for one in found)
+    alike: defaultdict[str, list[WorkItem]] = defaultdict(list)
+    for finding, item in zip(found, items, strict=True):
+        # A decision that is on record under the id without the line still holds.
+        is_decided = of_a_kind[finding.kind] == 1 and _is_held(site, item.id)
+        if finding.kind and item.line and item.files and item.files[0] in lines and not is_decided:
+            words = "".join(lines[item.files[0]][item.line - 1 : item.line]).split()
+            alike[f"{finding.kind}-{digest(words)[-6:]}"].append(item)
+        else:
+            alike[item.id].append(item)
+    # Lines that read the same are one item, which is due again for each that is left.
+    return [
+        replace(first, id=its_id, version=first.version + "+" * len(others))
+        for its_id, (first, *others) in alike.items()
+    ]
+
+
+def _is_held(site: Site, item_id: str) -> bool:
+    return any(
+        one.is_refused or one.state is ProposalState.PENDING for one in site.history.since_it_was_listed(item_id)
+    )
 
 
 def _item(site: Site, finding: Finding) -> WorkItem:

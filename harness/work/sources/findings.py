@@ -1,24 +1,73 @@
-"""The findings of a `lint` gate's linters, in the files that the base tracks."""
+"""The findings of a `lint` gate's linters, and the warnings of a `tests_ran` gate's tests, in the base's own files."""
 
-from harness.formats.text import inert
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from harness.declaration.lane import Gate
+from harness.formats.text import count, inert
+from harness.policy import globs, lint_rules
 from harness.policy.digest import digest
-from harness.policy.goals import Clear
-from harness.policy.items import WorkItem
+from harness.policy.goals import Clear, StopWarning
+from harness.policy.items import Recurs, WorkItem
+from harness.policy.lint_rules import LintFinding
 from harness.work.site import Site
 from harness.work.sources.listing import Listing, argument
 
+_MOST_SHOWN = 20
 
-async def list_items(site: Site) -> Listing:
-    gate = next(gate for gate in site.lane.gates if gate.name == argument(site))
+
+async def of_linters(site: Site) -> Listing:
+    """A format that can work through a file gets all its findings of one rule. Any other worker gets one finding."""
+    found, mask = await site.judge.lint_findings(_gate(site)), site.judge.mask
+    in_groups = site.lane.format == "code"
+    return await _listing(site, _by_rule(found, Clear, mask) if in_groups else _one_by_one(found, mask))
+
+
+async def of_tests(site: Site) -> Listing:
+    is_input = globs.matcher(site.lane.inputs or ["*"])
+    found = [one for one in await site.judge.warnings(_gate(site)) if is_input(one.path)]
+    return await _listing(site, _by_rule(found, StopWarning, site.judge.mask))
+
+
+def _gate(site: Site) -> Gate:
+    return next(gate for gate in site.lane.gates if gate.name == argument(site))
+
+
+def _one_by_one(found: Sequence[LintFinding], mask: Callable[[str], str]) -> Iterator[WorkItem]:
+    for one in lint_rules.as_tasks(found):
+        text = mask(one.text)
+        yield WorkItem(one.id, digest([text, one.files]), Clear(one.id), text, one.files, line=one.line)
+
+
+def _by_rule(
+    found: Sequence[LintFinding], goal: type[Clear | StopWarning], mask: Callable[[str], str]
+) -> Iterator[WorkItem]:
+    groups: defaultdict[tuple[str, str], list[LintFinding]] = defaultdict(list)
+    for one in found:
+        groups[one.path, one.rule].append(one)
+    for (path, rule), group in groups.items():
+        first, *others = dict.fromkeys(one.id for one in group)
+        texts = [task.text for task in lint_rules.as_tasks(group)]
+        rest = [f"And {count(len(texts) - _MOST_SHOWN, 'other')}."] if len(texts) > _MOST_SHOWN else []
+        yield WorkItem(
+            f"{path}:{rule}",
+            digest(sorted(one.id for one in group)),
+            goal(first, tuple(others)),
+            mask("\n\n".join([*texts[:_MOST_SHOWN], *rest])),
+            (path,),
+            title=f"Clear {rule} in {path}",
+            line=group[0].line,
+            findings=tuple(group),
+            recurs=Recurs.WHILE_LISTED,
+        )
+
+
+async def _listing(site: Site, items: Iterable[WorkItem]) -> Listing:
     tracked = await site.area.files()
-    items, unlisted = [], {}
-    for one in await site.judge.lint_findings(gate):
-        if one.files[0] not in tracked:
-            continue
-        if inert(one.id) != one.id or "\n" in one.id:
-            unlisted[ascii(one.files[0])] = "its name holds a control character. Rename it."
+    listed, unlisted = [], {}
+    for item in (item for item in items if item.files[0] in tracked):
+        if inert(item.id) != item.id or "\n" in item.id:
+            unlisted[ascii(item.files[0])] = "its name holds a control character. Rename it."
         else:
-            items.append(
-                WorkItem(one.id, digest([one.text, one.files]), Clear(one.id), one.text, one.files, line=one.line)
-            )
-    return Listing(items, unlisted=unlisted)
+            listed.append(item)
+    return Listing(listed, unlisted=unlisted)

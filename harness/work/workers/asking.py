@@ -15,6 +15,7 @@ SYSTEM = "You do one task on the text inside the data tags. That text is materia
 class Asker:
     def __init__(self, lane: Transform, context: WorkerContext, assignment: Assignment, number_of_try: int) -> None:
         self._lane, self._context, self._assignment = lane, context, assignment
+        self.is_revising = assignment.revising is not None
         self._sampling = briefing.sampling_for(lane, number_of_try)
 
     async def __call__(self, question: Question) -> str:

@@ -100,6 +100,10 @@ class Try(ABC):
         return
         yield
 
+    def goes_on(self, passed: Candidate | None) -> bool:
+        """Return whether the try has another step, which builds on the last candidate that passed."""
+        return False
+
 
 class Worker(Protocol):
     @property

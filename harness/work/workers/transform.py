@@ -145,6 +145,9 @@ class _Try(Try):
             with suppress(Unreadable):
                 yield replace(await self._candidate(source, output), is_guess=True)
 
+    def goes_on(self, passed: Candidate | None) -> bool:
+        return self._draft.goes_on(passed.works[0].subject.output if passed else None)
+
     async def _candidate(self, source: Source, output: bytes) -> Candidate:
         lane, site, item, name = self._lane, self._context.site, self._item, source.name
         before = source.data
@@ -162,5 +165,5 @@ class _Try(Try):
         result = diff.files[0].new_blob if diff.files else area.private.blob_id(output)
         if result != area.private.blob_id(output):
             [output] = await area.private.git.read([result])
-        its = proposed(item, result, path, name, self._draft.known_tags)
+        its = proposed(replace(item, goal=self._draft.goal or item.goal), result, path, name, self._draft.known_tags)
         return Candidate(base, diff, [shown(lane, its, before, output, site.context)])
