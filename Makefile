@@ -5,8 +5,9 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-live soak lint bench docs clean
 
 demo: $(VENV)/.installed
-	$(BIN)/harness demo
+	$(BIN)/harness demo --tests
 	$(BIN)/harness demo --repair
+	$(BIN)/harness demo
 
 test: $(VENV)/.sandbox
 	$(BIN)/pytest -n auto

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from shlex import quote
 
@@ -12,25 +13,27 @@ from harness.setup import demo
 _LABELS = {"passed": ("passed", "green"), "gate_failed": ("turned down", "red"), "failed": ("failed", "red")}
 
 
-@verb("harness demo --notes ~/notes")
+@verb("harness demo --tests")
 @click.option(
     "--notes",
     metavar="DIR",
     type=click.Path(path_type=Path, exists=True, file_okay=False),
     help="Tidy a copy of these notes.",
 )
+@click.option("--tests", is_flag=True, help="Add tests to a small healthy project, in place of tidying notes.")
 @click.option("--repair", is_flag=True, help="Mend three small faults in code, in place of tidying notes.")
 @click.option("--url", help="Use this OpenAI-compatible server, as in http://127.0.0.1:8000/v1.")
 @click.option("--model", metavar="NAME", help="With --url: the model. By default, the first that the server lists.")
 @json_option
-async def command(notes: Path | None, repair: bool, url: str | None, model: str | None, as_json: bool) -> int:
+async def command(notes: Path | None, tests: bool, repair: bool, url: str | None, model: str | None, as_json: bool) -> int:
     """Run a real lane on a small local model.
 
     It needs no GPU and no root. The first time, it downloads about 400 MB.
     """
-    if notes and repair:
-        raise UsageError("give --notes or --repair, not both.")
-    result = await (demo.repair(url, model, warn) if repair else demo.tidy(notes, url, model, warn))
+    if sum(map(bool, (notes, tests, repair))) > 1:
+        raise UsageError("give one of --tests, --repair and --notes.")
+    start = demo.add_tests if tests else demo.repair if repair else partial(demo.tidy, notes)
+    result = await start(url, model, warn)
     if as_json:
         accounts = [{"path": path, "status": status, "reason": words} for path, (status, words) in result.items.items()]
         emit(
@@ -40,11 +43,11 @@ async def command(notes: Path | None, repair: bool, url: str | None, model: str 
                 "state": result.own_state and str(result.own_state),
                 "repo": str(result.repo),
                 "branch": result.branch,
-                "tests" if repair else "notes": accounts,
+                "functions" if tests else "tests" if repair else "notes": accounts,
             }
         )
     else:
-        _tell(result, shows_diff=repair)
+        _tell(result, shows_diff=tests or repair)
     return result.run.end.exit_code or 0
 
 
@@ -64,7 +67,7 @@ def _tell(result: demo.Demo, shows_diff: bool) -> None:
     if len(result.run.proposals) == 1:
         say("What passed waits on the branch ", (result.branch, "bold"), f"\nof {result.repo}. Try:\n")
     else:
-        say(f"Each repair waits on a branch of its own in {result.repo}. Try:\n")
+        say(f"{len(result.run.proposals)} proposals for {result.repo} wait for you. Try:\n")
     say(f"  cd {quote(str(result.workspace))}")
     state = f"HARNESS_STATE_DIR={quote(str(result.own_state))} " if result.own_state else ""
     for step in (f"show {result.run.proposals[0]}", f"show {result.run.id}", "review", "status"):

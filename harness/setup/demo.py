@@ -18,13 +18,14 @@ from harness.host import http
 from harness.host.sandbox import downloaded_tools, find_bwrap
 from harness.ledger import proposals, runs
 from harness.ledger.events import ItemsRecorded, WorkPlanned
+from harness.ledger.proposal import is_change
 from harness.ledger.store import Ledger
 from harness.model.discovery import read_json
 from harness.proposals import saved
 from harness.run.context import Options
 from harness.run.lifecycle import run_lane
 from harness.run.recovery import open_ledger
-from harness.setup import downloads, notes_workspace, repair_workspace, serve, server_plan
+from harness.setup import broken_project, downloads, healthy_project, notes_workspace, sample_project, serve, server_plan
 from harness.setup.downloads import Tell
 from harness.workspace import Workspace
 
@@ -58,11 +59,18 @@ async def tidy(notes: Path | None, url: str | None, model: str | None, tell: Tel
     return await _run(workspace, notes_workspace.LANE, workspace.root / "notes", names, opening, tell)
 
 
+async def add_tests(url: str | None, model: str | None, tell: Tell) -> Demo:
+    lane, names = healthy_project.LANE, healthy_project.FUNCTIONS
+    workspace = await sample_project.build(*await _new_folder(url, model), lane, healthy_project.FILES, tries=4)
+    opening = "Adding tests to a project whose own all pass, with {}. Each must catch a planted fault."
+    return await _run(workspace, lane, workspace.root / "project", names, opening, tell)
+
+
 async def repair(url: str | None, model: str | None, tell: Tell) -> Demo:
-    workspace = await repair_workspace.build(*await _new_folder(url, model))
-    names = repair_workspace.TEST_FILES
+    lane, names = broken_project.LANE, broken_project.TEST_FILES
+    workspace = await sample_project.build(*await _new_folder(url, model), lane, broken_project.files(), tries=10)
     opening = f"Mending {len(names)} failing test files with {{}}. The tests will judge each try."
-    return await _run(workspace, repair_workspace.LANE, workspace.root / "project", names, opening, tell)
+    return await _run(workspace, lane, workspace.root / "project", names, opening, tell)
 
 
 async def _new_folder(url: str | None, model: str | None) -> tuple[Path, dict[str, Any]]:
@@ -89,7 +97,7 @@ async def _run(workspace: Workspace, lane: str, repo: Path, names: list[str], op
         ledger = await stack.enter_async_context(open_ledger(workspace.state))
         tell(opening.format(workspace.config.models["default"].model))
         run = await run_lane(workspace, ledger, lane, Options(progress=lambda line: tell(f"  {line}")))
-        changes = [proposals.get_change(ledger, proposal) for proposal in run.proposals]
+        changes = [one for its_id in run.proposals if is_change(one := proposals.get(ledger, its_id))]
         diff = lossy(b"".join(patch for change in changes for patch in saved.patches(ledger, change).values()))
         branch = changes[0].content.branch if changes else None
         return Demo(workspace.root, repo, own_state, run, branch, diff, _account(ledger, run, names))

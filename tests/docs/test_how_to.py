@@ -40,6 +40,14 @@ def test_repair_code(night, model):
     assert widget.read("src/calc.py") == ADD
 
 
+def test_add_tests(night, model):
+    widget = night.repo({"src/calc.py": ADD + ADD.replace("add", "plus"), "tests/test_calc.py": TEST}, "home/src/widget")
+    model.script("plus(2, 3)")
+    follow(night, "add-tests.md", steps=1)
+    night.cli("accept", night.json("queue")[0]["id"])
+    assert "assert calc.plus(2, 3) == 5" in widget.read("tests/test_calc.py")
+
+
 def test_tidy_notes(night, model):
     notes = night.repo({"inbox/soup.md": "Lentil soup.\n"}, "home/notes")
     model.script({"title": "Soup", "tags": ["lentil"]})

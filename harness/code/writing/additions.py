@@ -17,6 +17,7 @@ class NewTest(NamedTuple):
     code: str
     """It starts at the margin."""
     imports: Sequence[Import] = ()
+    is_recorded: bool = False
 
 
 def style_of(file: SourceFile) -> Style:

@@ -31,6 +31,12 @@ _EDGES = {
     r"0(\.0)?": "zero",
     r"-[\d.]+": "negative",
 }
+_USES = {
+    "text": r"\b{0}\.(lower|upper|strip|split|startswith|toLowerCase|toUpperCase|trim|startsWith|charAt|match)\(",
+    "number": r"\b{0} ([<>]=?|[-/%]|\*\*?|//) -?\d|\b(abs|range|round)\({0}\)",
+    "nothing": r"\b{0} (is( not)?|[=!]==?) (None|null|undefined)",
+}
+"""How a function's body shows what it expects of a parameter."""
 _LONGEST_QUOTE = 16
 
 
@@ -85,10 +91,16 @@ class Signature:
         words = set(re.findall(r"\w+", annotation)) - {"Union", "t", "typing"}
         if words and words <= _TYPES.keys() and "[]" not in annotation:
             return argument.kind in {_TYPES[word] for word in words} or text_of(node).endswith(argument.value)
-        usual = self._usual.get(argument.parameter, {None})
-        return (
-            True if argument.kind in usual or text_of(node).endswith(f"={argument.value}") else (None in usual) and None
-        )
+        if text_of(node).replace(" ", "").endswith(f"={argument.value}"):
+            return True
+        usual = self._usual.get(argument.parameter, set()) | self._kinds_by_use(argument.parameter)
+        if argument.kind in usual:
+            return True
+        return None if None in usual or usual <= {"nothing"} else False
+
+    def _kinds_by_use(self, parameter: str) -> set[str]:
+        code = text_of((self._target.entry or self._target.function).body)
+        return {kind for kind, use in _USES.items() if re.search(use.format(re.escape(parameter)), code)}
 
 
 def _names_of(parameter: Node) -> list[str]:

@@ -69,7 +69,7 @@ class Composer:
         ]
 
     def _claim(self, wanted: str) -> str:
-        separator = " " if " " in wanted else "_" if "_" in wanted else ""
+        separator = " " if " " in wanted else "_"
         names = chain([wanted], (f"{wanted}{separator}{number}" for number in count(2)))
         name = next(name for name in names if name not in self._wanted_names and not self._is_taken(name))
         self._wanted_names[name] = wanted

@@ -32,7 +32,7 @@ def for_target(target: Target, home: Home, faults: Sequence[Mutant], ask: Ask) -
 def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
     file, shown = target.file, _definitions(target)
     helpers = [one for one in file.definitions if one.kind is Kind.FUNCTION and one not in shown and not one.is_local]
-    used = [views.without_docs(file, one) for one in helpers if one.name in target.function.names.all]
+    used = [views.without_docs(file, one) for one in helpers if _calls(target.function, one)]
     around = [views.context(file, target.function, 1500), *(code for code in used[:4] if len(code) <= 600)]
     code = "\n\n".join([*filter(None, around), *_owner(target), *(views.whole(file, one) for one in shown)])
     listed = "\n".join(f"- line `{one.before}` becomes `{one.after}`" for one in faults)
@@ -63,6 +63,10 @@ def _for_calls(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
         f"so that these lines run: {lines}. Write only the calls: no results, no comments, no asserts."
     )
     return Prompt("\n\n".join(parts), request, 60 * number)
+
+
+def _calls(caller: Definition, other: Definition) -> bool:
+    return other.name in (caller.names.all if other.scope else caller.names.free) and other.scope in ((), caller.scope)
 
 
 def _definitions(target: Target) -> list[Definition]:

@@ -119,5 +119,5 @@ def _rank(
     likely = min(unreached, 5) + _SURVIVING_SHARE * min(faults - unreached, 5)
     usage = 1 + math.log(min(uses[target.called_as], 30) or 1)
     # A method, or a long function, takes more to set up.
-    ease = 1 / math.sqrt(10 + len(function.body.named_children if function.body else ())) / (1 + bool(function.scope))
+    ease = 1 / math.sqrt(5 + len(target.faults.lines)) / (1 + bool(function.scope))
     return target.entry is function, likely * usage * ease * (1 + 1 / (1 + age / 10))

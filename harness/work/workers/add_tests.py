@@ -19,7 +19,7 @@ from harness.policy.items import WorkItem
 from harness.work.caught import Caught
 from harness.work.sources_to_test import codebase_of, lab_of
 from harness.work.workers.protocol import Assignment, LeftOut, Try, Unchanged, WorkerContext
-from harness.work.workers.tests_try import Function, Night, TestsTry
+from harness.work.workers.tests_try import Function, Night, Offered, TestsTry
 from harness.work.workers.track_record import TrackRecord
 
 
@@ -31,7 +31,7 @@ class TestsWorker:
         # Twice the model's places, so that faults are tried on the tests while it writes.
         self.width = 2 * max(model.concurrency for model in lane.models)
         memo = context.site.ledger.state.memo(lane.name, context.site.history.recipe)
-        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(list))
+        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(Offered))
         self._functions: dict[str, Function | None] = {}
         self._caught: Caught | None = None
         self._codebase: Codebase | None = None

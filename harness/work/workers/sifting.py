@@ -36,6 +36,8 @@ class Sifter:
         """`suspect` is told of each possible bug, with the code that shows it and what came of that."""
         self._lab, self._target, self._home, self._composer, self._suspect = lab, target, home, composer, suspect
         self._lines_run: set[tuple[str, int]] = set()
+        self.caught_earlier: set[Mutant] = set()
+        """The faults that a test for another function has turned out to catch."""
         self.complaints: list[str] = []
         """What the model could do better. None gives away a result, which it would only copy."""
 
@@ -59,7 +61,7 @@ class Sifter:
             elif outcome.error and not self._composer.raises_on_purpose(outcome.error):
                 self._suspect_a_crash(str(call), said)
             elif test := self._composer.asserting(call, outcome):
-                tests.append(test)
+                tests.append(test._replace(is_recorded=True))
         return tests
 
     async def passing(self, tests: Sequence[NewTest], if_not: Sign | None) -> list[NewTest]:
@@ -89,6 +91,7 @@ class Sifter:
         runs = await asyncio.gather(*(self._lab.try_out(file, names, fault=fault) for fault in reached))
         failing = {fault: run.having(Status.FAILED) for fault, run in zip(reached, runs, strict=True)}
         open_faults = [fault for fault in reached if failing[fault].isdisjoint(test.name for test in earlier)]
+        self.caught_earlier.update(set(reached).difference(open_faults))
         return _fewest(tests, {test.name: [one for one in open_faults if test.name in failing[one]] for test in tests})
 
     @property
@@ -135,8 +138,8 @@ def _outcome_in(result: Result | None) -> Outcome | None:
 
 
 def _fewest(tests: Sequence[NewTest], caught: Mapping[str, Sequence[Mutant]]) -> list[Catcher]:
-    """Drop each test whose faults the others catch too, starting with those that catch least and read longest."""
-    kept = sorted(tests, key=lambda test: (len(caught[test.name]), -len(test.code)))
+    """Drop each test whose faults the others catch too, the recorded first, then those that catch least."""
+    kept = sorted(tests, key=lambda test: (not test.is_recorded, len(caught[test.name]), -len(test.code)))
 
     def its_own(test: NewTest) -> list[Mutant]:
         others = {fault for other in kept if other is not test for fault in caught[other.name]}

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+import asyncio
 from functools import partial
 from itertools import starmap
 from typing import NamedTuple
@@ -39,14 +40,22 @@ _FAULTS_ON_PROBATION = 2
 _NO_CATCH = "No test of the reply catches one of the faults. Choose arguments for which a fault changes the result."
 
 
+@dataclass
+class Offered:
+    """The tests of one file that have gone to the judge."""
+
+    tests: list[NewTest] = field(default_factory=list)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 class Night(NamedTuple):
     """What all the tries of a run share."""
 
     lane: AddTests
     context: WorkerContext
     record: TrackRecord
-    offered: defaultdict[str, list[NewTest]]
-    """The tests that have gone to the judge, by their file."""
+    offered: defaultdict[str, Offered]
+    """By test file."""
 
 
 @dataclass
@@ -78,14 +87,15 @@ class TestsTry(Try):
         from_docs = await self._from_docs(composer, sifter)
         if function.sign is Sign.DOCS:
             return Unchanged("it does not do what its docs show, so no test holds it to that.")
-        catchers, recorded = await self._catchers(function, sifter, from_docs), list[NewTest]()
-        if not catchers:
-            expecting, recorded = await self._from_the_model(function, composer, sifter, complaint)
-            catchers = await self._catchers(function, sifter, [*expecting, *recorded])
-        if not catchers:
-            function.complaint = "\n".join(dict.fromkeys(sifter.complaints)) or _NO_CATCH
-            return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
-        return Produced(await self._candidate(function, composer, catchers, recorded))
+        if candidate := await self._chosen(function, composer, sifter, from_docs):
+            return Produced(candidate)
+        if function.faults:
+            from_the_model = await self._from_the_model(function, composer, sifter, complaint)
+            candidate = await self._chosen(function, composer, sifter, from_the_model)
+        if candidate or not function.faults:
+            return Produced(candidate) if candidate else Unchanged("another new test catches its faults.")
+        function.complaint = "\n".join(dict.fromkeys(sifter.complaints)) or _NO_CATCH
+        return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
 
     async def _from_docs(self, composer: Composer, sifter: Sifter) -> list[NewTest]:
         """Return the examples that the code agrees with, as tests. They need no model."""
@@ -95,7 +105,7 @@ class TestsTry(Try):
 
     async def _from_the_model(
         self, function: Function, composer: Composer, sifter: Sifter, complaint: TurnedDown | None
-    ) -> tuple[list[NewTest], list[NewTest]]:
+    ) -> list[NewTest]:
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
         record = self._night.record
         async with record.turn() as ask:
@@ -108,7 +118,7 @@ class TestsTry(Try):
                 record.note(len(expecting), len(drafts) - len(expecting) if drafts else 1)
         # To record what a suspect function does could be to pin its bug.
         recorded = [] if function.sign is Sign.EXPECTATION else await sifter.recorded(written.calls)
-        return expecting, await sifter.passing(recorded, if_not=None)
+        return [*expecting, *await sifter.passing(recorded, if_not=None)]
 
     async def _reply(self, function: Function, ask: Ask, complaint: TurnedDown | None) -> str:
         lane, revising = self._night.lane, self._assignment.revising
@@ -138,12 +148,23 @@ class TestsTry(Try):
             additions.code_of(file, one) for one in additions.declared_in(file) if one.name == item.goal.test
         )
 
-    async def _catchers(self, function: Function, sifter: Sifter, tests: Sequence[NewTest]) -> list[Catcher]:
-        catchers = await sifter.catchers(tests, function.faults, list(self._night.offered[function.home.path]))
-        return catchers[:1] if self._assignment.revising else catchers
+    async def _chosen(
+        self, function: Function, composer: Composer, sifter: Sifter, tests: Sequence[NewTest]
+    ) -> Candidate | None:
+        """Return a candidate of those tests that catch a fault which none of the file's other new tests does."""
+        if not tests:
+            return None
+        async with (offered := self._night.offered[function.home.path]).lock:
+            catchers = await sifter.catchers(tests, function.faults, offered.tests)
+            function.faults = [fault for fault in function.faults if fault not in sifter.caught_earlier]
+            catchers = catchers[:1] if self._assignment.revising else catchers
+            named = composer.named([one.test for one in catchers])
+            offered.tests += named
+        catchers = [one._replace(test=test) for one, test in zip(catchers, named, strict=True)]
+        return await self._candidate(function, catchers) if catchers else None
 
     def _is_taken(self, function: Function, name: str) -> bool:
-        tonight = (test.name for tests in self._night.offered.values() for test in tests)
+        tonight = (test.name for offered in self._night.offered.values() for test in offered.tests)
         return name in (*(one.name for one in function.home.tests), *tonight) or f" {name}(" in function.neighbours
 
     def _suspect(self, function: Function, sign: Sign, code: str, outcome: str) -> None:
@@ -153,20 +174,16 @@ class TestsTry(Try):
             PossibleBug(target.id, digest(target.meaning), place, sign, code, outcome)
         )
 
-    async def _candidate(
-        self, function: Function, composer: Composer, catchers: Sequence[Catcher], recorded: Sequence[NewTest]
-    ) -> Candidate:
-        area, item, home = self._night.context.site.area, self._assignment.item, function.home
-        tests, works = composer.named([one.test for one in catchers]), []
-        self._night.offered[home.path] += tests
-        for test, (draft, faults) in zip(tests, catchers, strict=True):
+    async def _candidate(self, function: Function, catchers: Sequence[Catcher]) -> Candidate:
+        area, item, home, works = self._night.context.site.area, self._assignment.item, function.home, []
+        for test, faults in catchers:
             its_id = (
                 item.id if self._assignment.revising else "::".join(filter(None, (home.path, test.group, test.name)))
             )
-            goal = Catch(faults, area.base.commit, test.name, test.group, is_recorded=draft in recorded)
+            goal = Catch(faults, area.base.commit, test.name, test.group, test.is_recorded)
             title = f"Test {function.target.subject} of {function.target.file.path}"
             its = ProposedItem(
                 its_id, item.version, home.path, digest(test.code), title=title, files=item.files, goal=goal
             )
             works.append(Work(its, Subject(test.code.encode(), home.path)))
-        return Candidate(area.base.commit, await diff_with(area, home.with_tests(tests)), works, is_part=True)
+        return Candidate(area.base.commit, await diff_with(area, home.with_tests([one.test for one in catchers])), works, is_part=True)

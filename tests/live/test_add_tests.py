@@ -1,0 +1,81 @@
+"""`add-tests` under the runners that need Go or Node."""
+
+import json
+
+from tests.support.model_server import material
+from tests.support.projects import ONE_TRY, add_lane
+
+GO = """\
+package cart
+
+import "errors"
+
+func Total(prices ...int) int { return len(prices) }
+
+func Split(sum int64, ways int) ([]int64, error) {
+	if ways < 1 {
+		return nil, errors.New("nobody pays")
+	}
+	return []int64{share(sum, ways)}, nil
+}
+
+func share(sum int64, ways int) int64 {
+	return sum / int64(ways)
+}
+"""
+GO_TEST = 'package cart\n\nimport "testing"\n\nfunc TestTotal(t *testing.T) {\n'
+GO_TEST += '\tif Total(1) != 1 {\n\t\tt.Fatal("wrong total")\n\t}\n}\n'
+SCRIPT = """\
+export function total (prices) {
+  return prices.length
+}
+
+export async function label (weight) {
+  if (weight < 0) {
+    throw new RangeError('a weight is never negative')
+  }
+  return { heavy: weight > 20 }
+}
+"""
+SCRIPT_TEST = """\
+import { describe, it } from 'node:test'
+import assert from 'node:assert/strict'
+import { total } from '../src/cart.js'
+
+describe('total', () => {
+  it('counts', () => {
+    assert.equal(total([1]), 1)
+  })
+})
+"""
+
+
+def accepted(world, repo):
+    add_lane(world, "add-tests", repo, budget=ONE_TRY)
+    change = world.propose(lane="add-tests")
+    world.cli("accept", change["id"])
+    return {item["goal"]["test"] for item in change["items"]}
+
+
+def test_go_calls_are_recorded_and_one_that_does_not_compile_is_dropped(world, model):
+    repo = world.repo({"go.mod": "module example.com/cart\n\ngo 1.19\n", "cart.go": GO, "cart_test.go": GO_TEST})
+    calls = '```go\nshares, err := Split(10, 2)\nfmt.Println(Split(10, 0))\nSplit("10", 2)\n```'
+    model.script(calls)
+    assert accepted(world, repo) == {"TestSplitFor10", "TestSplitFailsForZeroWays"}
+    written = repo.read("cart_test.go")
+    assert "if want := ([]int64{5}); !reflect.DeepEqual(got, want) {" in written
+    assert "if _, err := Split(10, 0); err == nil {" in written and 'import "reflect"' in written
+
+
+def test_node_tests_take_the_habits_of_their_file(world, model):
+    manifest = json.dumps({"type": "module", "scripts": {"test": "node --test"}})
+    repo = world.repo({"package.json": manifest, "src/cart.js": SCRIPT, "test/cart.test.js": SCRIPT_TEST})
+    whole = "test('calls 21 heavy', async () => {\n    assert.deepEqual(await label(21), { heavy: true })\n})"
+    model.script(f"{whole}\nawait label(-1)\nlabel('x')")
+    assert accepted(world, repo) == {"calls 21 heavy", "raises RangeError for negative weight"}
+    assert repo.read("test/cart.test.js") == SCRIPT_TEST.replace("{ total }", "{ label, total }") + (
+        "\ndescribe('label', () => {\n"
+        "  it('calls 21 heavy', async () => {\n    assert.deepEqual(await label(21), { heavy: true })\n  })\n\n"
+        "  it('raises RangeError for negative weight', async () => {\n"
+        "    await assert.rejects(label(-1), RangeError)\n  })\n})\n"
+    )
