@@ -25,7 +25,9 @@ _LABELS = {"passed": ("passed", "green"), "gate_failed": ("turned down", "red"),
 @click.option("--url", help="Use this OpenAI-compatible server, as in http://127.0.0.1:8000/v1.")
 @click.option("--model", metavar="NAME", help="With --url: the model. By default, the first that the server lists.")
 @json_option
-async def command(notes: Path | None, tests: bool, repair: bool, url: str | None, model: str | None, as_json: bool) -> int:
+async def command(
+    notes: Path | None, tests: bool, repair: bool, url: str | None, model: str | None, as_json: bool
+) -> int:
     """Run a real lane on a small local model.
 
     It needs no GPU and no root. The first time, it downloads about 400 MB.

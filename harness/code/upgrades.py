@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import chain
 
 from harness.code.signatures import Signature, signatures_in
 from harness.languages import language_of
@@ -14,7 +15,11 @@ from harness.languages.packages import Installed, Package, Packages
 from harness.languages.protocol import Language
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
-_MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS = 4, 400, 6
+_PLACES = re.compile(r"\S*/\S*|\b(at|in|line|File)\b")
+_MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS, _MOST_OVERLOADS = 4, 400, 6, 3
+_MOST_OTHERS = 40
+_ALIKE = 0.6
+_NEW = "  (new)"
 
 
 @dataclass
@@ -54,7 +59,9 @@ def _uses(sources: Mapping[str, bytes], failures: str) -> dict[str, _Use]:
                 use = uses.setdefault(name, _Use(language, packages))
                 use.folders.add(posixpath.dirname(path))
                 reached = re.findall(rf"(?<![\w$.]){re.escape(one.name)}((?:\.[\w$]+)+)", text)
-                use.taken.update([one.original or one.name], *map(_WORD.findall, reached))
+                # What a file calls a whole module is a name of the package's only if the module is a function.
+                own = one.original or (one.name if f"{one.name}(" in text else "")
+                use.taken.update([own], *map(_WORD.findall, reached))
                 use.words |= words
     for packages, language in {use.packages: use.language for use in uses.values()}.items():
         for name in packages.named_in(failures):
@@ -110,59 +117,85 @@ class _Upgrade:
 
     @cached_property
     def _complained_of(self) -> set[str]:
-        """The words in which the failures say what went wrong, without the code that they quote."""
+        """The words in which the failures say what went wrong, and the package's functions that they passed through."""
         complaints = (self.use.language.cases.complaint(failure) for failure in self.failures.split("\n\n"))
-        return {word for lines in complaints for line in lines for word in _WORD.findall(line)}
+        frames = [line for line in self.failures.split("\n") if self.after.name in self.use.packages.named_in(line)]
+        text = "\n".join([*chain.from_iterable(complaints), *frames])
+        return set(_WORD.findall(_PLACES.sub(" ", text)))
 
     def _is_wanted(self, one: Signature) -> bool:
-        asked = self.use.taken | self._complained_of
+        use, is_named = self.use, one.name in self._complained_of
         if not one.owner:
-            return one.name in asked
-        is_called = one.name in self.use.words or one.name in self.use.language.syntax.constructors
-        return one.name in self._complained_of or (one.owner in asked and is_called)
+            # A failure's plain words, such as "value", are the names of many a variable.
+            return one.name in use.taken or (is_named and (bool(one.parameters) or one.name[:1].isupper()))
+        is_called = one.name in use.words or one.name in use.language.syntax.constructors
+        return is_named or (is_called and (one.owner in use.taken or one.owner in self._complained_of))
 
     def lines(self) -> Iterator[str]:
-        """Yield what a reader most needs first: what has changed or gone, and last what merely is there."""
+        """Yield what a reader most needs first, and last what lies beside that, or in the package's first file."""
         files = self._files(self.after, self.new)
         old, new = self._signatures(self._files(self.before, self.old)), self._signatures(files)
         added = [one for name, forms in new.items() if name not in old for one in forms if _is_public(one)]
-        wanted = [name for name, forms in (old | new).items() if self._is_wanted(forms[0])]
-        wanted.sort(key=lambda name: (name.rpartition(".")[2] not in self._complained_of, "." in name))
-        changed = [name for name in wanted if name in old and _texts(old[name]) != _texts(new.get(name, ()))]
-        for name in changed:
+
+        def turn(name: str) -> tuple[bool, bool, bool]:
+            is_called_as_before = name in new and (name not in old or _parameters(old[name]) == _parameters(new[name]))
+            return is_called_as_before, name.rpartition(".")[2] not in self._complained_of, "." in name
+
+        wanted = sorted((name for name, forms in (old | new).items() if self._is_wanted(forms[0])), key=turn)
+        for name in wanted:
             if name in new:
-                yield from map(_line, (one for one in new[name] if one.text not in _texts(old[name])))
-                yield from (f"  was: {one.text}" for one in old[name][-1:] if one.text not in _texts(new[name]))
+                yield from _as_it_is(new[name], old.get(name, []))
             elif not (gone := old[name][0]).owner or gone.owner in new:
-                note = f" ({gone.deprecation})" if gone.deprecation else ""
-                yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
-                yield from (f"{_line(one)}  (new)" for one in _replacements(gone, added))
-        unchanged = (name for name in wanted if name in new and name not in changed)
-        yield from (_line(one) for name in unchanged for one in new[name][:3] if _is_public(one))
-        entry = next(iter(files), None)
-        yield from (_line(one) for forms in new.values() for one in forms if one.path == entry and _is_offered(one))
+                yield from _as_it_was(gone, new, added)
+        at_fault = [forms[0] for forms in (old | new).values() if forms[0].name in self._complained_of]
+        scopes = [*map(_scope, at_fault), next(iter(files), "")]
+        callables = (one for one, *_ in new.values() if one.parameters and not one.name.startswith("_"))
+        others = sorted((one for one in callables if _scope(one) in scopes), key=lambda one: scopes.index(_scope(one)))
+        yield from map(_line, others[:_MOST_OTHERS])
+
+
+def _scope(one: Signature) -> str:
+    return one.owner or one.path
+
+
+def _as_it_was(gone: Signature, new: Mapping[str, Sequence[Signature]], added: Collection[Signature]) -> Iterator[str]:
+    """Say that something is gone, and yield what may take its place."""
+    note = f" ({gone.deprecation})" if gone.deprecation else ""
+    yield f"{gone.path}: {gone.full_name} is gone{note}. It was: {gone.text}"
+    recommended = (one for word in _WORD.findall(gone.deprecation) for one in new.get(word, ()))
+    yield from (_line(one) for one in recommended if one not in added)
+    yield from (f"{_line(one)}{_NEW}" for one in _replacements(gone, added))
+
+
+def _as_it_is(forms: Sequence[Signature], before: Sequence[Signature]) -> Iterator[str]:
+    """Yield a name's signatures, and what it was if its parameters have changed. One that only gains types has not."""
+    yield from map(_line, forms[:_MOST_OVERLOADS])
+    if before and _parameters(before) != _parameters(forms):
+        last = max(before, key=lambda one: len(one.parameters))
+        yield f"  {last.full_name} was: {last.text}"
+        kept = {name for one in forms for name in one.parameters}
+        if kept and (lost := [name for name in last.parameters if name not in kept]):
+            yield f"  {last.full_name} no longer takes {', '.join(lost)}"
 
 
 def _is_public(one: Signature) -> bool:
     return not (one.owner.startswith("_") or (one.name.startswith("_") and not one.name.endswith("__")))
 
 
-def _is_offered(one: Signature) -> bool:
-    return not one.owner and not one.name.startswith("_")
-
-
-def _texts(forms: Iterable[Signature]) -> set[str]:
-    return {one.text for one in forms}
+def _parameters(forms: Iterable[Signature]) -> set[tuple[str, ...]]:
+    return {one.parameters for one in forms if one.parameters}
 
 
 def _replacements(gone: Signature, added: Collection[Signature]) -> Sequence[Signature]:
     """Return what is new in the place of something that is gone, with the likeliest names first."""
 
-    def likeness(one: Signature) -> tuple[bool, float]:
+    def likeness(one: Signature) -> float:
         is_recommended = one.name in _WORD.findall(gone.deprecation)
-        return is_recommended, SequenceMatcher(None, gone.name, one.name).ratio() + (one.path == gone.path) / 2
+        takes_the_same = bool(gone.parameters) and one.parameters == gone.parameters
+        signs = 2 * is_recommended + (one.path == gone.path) + takes_the_same
+        return SequenceMatcher(None, gone.name, one.name).ratio() + signs * _ALIKE
 
-    beside = (one for one in added if one.owner == gone.owner or one.name == gone.name)
+    beside = [one for one in added if (one.owner == gone.owner or one.name == gone.name) and likeness(one) >= _ALIKE]
     return sorted(beside, key=likeness, reverse=True)[:_MOST_REPLACEMENTS]
 
 
@@ -177,5 +210,5 @@ def _within(lines: Iterable[str], limit: int) -> Iterator[str]:
         if line not in seen:
             if (limit := limit - len(line)) < 0:
                 return
-            seen.add(line.removesuffix("  (new)"))
+            seen.add(line.removesuffix(_NEW))
             yield line

@@ -31,7 +31,7 @@ TEST_FILES = [f"tests/test_{name}.py" for name in _PROGRAMS]
 
 
 def files() -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for name, (code, examples) in _PROGRAMS.items():
         checks = "".join(f"        self.assertEqual({name}({given}), {right})\n" for given, right in examples.items())
         found |= {f"src/{name}.py": code, f"tests/test_{name}.py": _TESTS.format(name=name, checks=checks)}

@@ -25,7 +25,15 @@ from harness.proposals import saved
 from harness.run.context import Options
 from harness.run.lifecycle import run_lane
 from harness.run.recovery import open_ledger
-from harness.setup import broken_project, downloads, healthy_project, notes_workspace, sample_project, serve, server_plan
+from harness.setup import (
+    broken_project,
+    downloads,
+    healthy_project,
+    notes_workspace,
+    sample_project,
+    serve,
+    server_plan,
+)
 from harness.setup.downloads import Tell
 from harness.workspace import Workspace
 

@@ -41,7 +41,9 @@ def test_repair_code(night, model):
 
 
 def test_add_tests(night, model):
-    widget = night.repo({"src/calc.py": ADD + ADD.replace("add", "plus"), "tests/test_calc.py": TEST}, "home/src/widget")
+    widget = night.repo(
+        {"src/calc.py": ADD + ADD.replace("add", "plus"), "tests/test_calc.py": TEST}, "home/src/widget"
+    )
     model.script("plus(2, 3)")
     follow(night, "add-tests.md", steps=1)
     night.cli("accept", night.json("queue")[0]["id"])

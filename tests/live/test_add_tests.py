@@ -2,7 +2,6 @@
 
 import json
 
-from tests.support.model_server import material
 from tests.support.projects import ONE_TRY, add_lane
 
 GO = """\

@@ -1,9 +1,9 @@
 """One try at tests for a function: first its docs' examples, and then what the model writes."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-import asyncio
 from functools import partial
 from itertools import starmap
 from typing import NamedTuple
@@ -186,4 +186,9 @@ class TestsTry(Try):
                 its_id, item.version, home.path, digest(test.code), title=title, files=item.files, goal=goal
             )
             works.append(Work(its, Subject(test.code.encode(), home.path)))
-        return Candidate(area.base.commit, await diff_with(area, home.with_tests([one.test for one in catchers])), works, is_part=True)
+        return Candidate(
+            area.base.commit,
+            await diff_with(area, home.with_tests([one.test for one in catchers])),
+            works,
+            is_part=True,
+        )
