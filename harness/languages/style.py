@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from re import Pattern
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from msgspec import Struct
 
 from harness.languages.mutation import Mutations
 from harness.languages.trees import Edit, Node
+
+if TYPE_CHECKING:
+    from harness.languages.protocol import Import
 
 RECORDED = "harness-recorded:"
 """A recording test fails with this, and then its `Outcome` as JSON, in hexadecimal."""
@@ -98,8 +101,8 @@ class Style(ABC):
         """
 
     @abstractmethod
-    def joined(self, imported: Node, name: str) -> Edit | None:
-        """Return an edit that adds a name to an import of the same module, if that can hold several."""
+    def joined(self, present: Sequence["Import"], new: "Import") -> Edit | None:
+        """Return an edit that puts an import among its like, or None if it may simply follow the others."""
 
     @abstractmethod
     def test_name(self, subject: str, words: Sequence[str]) -> str: ...

@@ -63,7 +63,7 @@ def test_go_calls_are_recorded_and_one_that_does_not_compile_is_dropped(world, m
     assert accepted(world, repo) == {"TestSplitFor10", "TestSplitFailsForZeroWays"}
     written = repo.read("cart_test.go")
     assert "if want := ([]int64{5}); !reflect.DeepEqual(got, want) {" in written
-    assert "if _, err := Split(10, 0); err == nil {" in written and 'import "reflect"' in written
+    assert "if _, err := Split(10, 0); err == nil {" in written and 'import (\n\t"reflect"\n\t"testing"\n)' in written
 
 
 def test_node_tests_take_the_habits_of_their_file(world, model):

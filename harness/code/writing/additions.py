@@ -82,10 +82,7 @@ def _insertion(file: SourceFile, test: NewTest, style: Style, unit: str) -> Edit
 
 def _importing(file: SourceFile, new: Import, style: Style) -> Edit:
     imports = file.language.imports
-    for old in imports.read(file.root) if new.original == new.name else ():
-        if old.module == new.module and old.node and (edit := style.joined(old.node, new.name)):
-            return edit
-    return imports.add(file.root, file.code, new)
+    return style.joined(list(imports.read(file.root)), new) or imports.add(file.root, file.code, new)
 
 
 def without_tests(file: SourceFile, names: Collection[str], before: SourceFile | None) -> SourceFile:

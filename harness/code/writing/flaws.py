@@ -28,7 +28,7 @@ def flaw_in(code: str, language: Language, style: Style) -> str | None:
     def resolved(node: Node) -> list[str]:
         for _ in range(_MOST_STEPS):
             node = values.get(text_of(node), node)
-        return language.syntax.normal_form(node)
+        return [language.syntax.spelling(part) for part in walk(node) if not part.child_count]
 
     for left, right in _comparisons(root, style):
         if resolved(left) == resolved(right):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.languages.go.mutations import GoMutations
+from harness.languages.protocol import Import
 from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, text_of
 
@@ -72,8 +73,16 @@ class GoStyle(Style):
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
         return name, ""
 
-    def joined(self, imported: Node, name: str) -> Edit | None:
-        return None
+    def joined(self, present: Sequence[Import], new: Import) -> Edit | None:
+        if (
+            len(present) != 1
+            or not (node := present[0].node)
+            or not node.parent
+            or node.parent.type != "import_declaration"
+        ):
+            return None
+        listed = "".join(f"\t{text}\n" for text in sorted([present[0].text, new.text]))
+        return Edit(node.start_byte, node.end_byte, f"(\n{listed})")
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         parts = re.findall(r"[A-Za-z0-9]+", " ".join([subject, *words]))

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.languages.javascript.mutations import ScriptMutations
+from harness.languages.protocol import Import
 from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 
@@ -102,10 +103,11 @@ class ScriptStyle(Style):
             return name, f"import {names} from {target}{self._end}"
         return name, f"const {names} = require({target}){self._end}"
 
-    def joined(self, imported: Node, name: str) -> Edit | None:
-        lists = [node for node in walk(imported) if node.type in ("named_imports", "object_pattern")]
-        is_open = lists and lists[0].named_children and not text_of(imported).startswith("import type")
-        return add_to_list(lists[0].named_children, name) if is_open else None
+    def joined(self, present: Sequence[Import], new: Import) -> Edit | None:
+        alike = (one for one in present if one.module == new.module and not one.text.startswith("import type"))
+        parts = (part for one in alike if one.node for part in walk(one.node))
+        names = next((part.named_children for part in parts if part.type in ("named_imports", "object_pattern")), None)
+        return add_to_list(names, new.name) if names and new.name == new.original else None
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         shown = subject.partition(".")[2] if self.group_name(subject) else subject

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from harness.languages.protocol import Import
 from harness.languages.python.mutations import PythonMutations
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
@@ -100,11 +101,21 @@ class PythonStyle(Style):
         path = re.sub(r"^(.*/)?(src|lib)/|(/__init__)?\.py$", "", source[0])
         return name, f"from {module or path.replace('/', '.')} import {name}"
 
-    def joined(self, imported: Node, name: str) -> Edit | None:
-        opening = text_of(imported).partition(" import ")[0]
-        is_one_name_a_line = self.example.count(f"\n{opening} import ") > 1
-        names = imported.children_by_field_name("name") if imported.type == "import_from_statement" else []
-        return add_to_list(names, name) if names and not is_one_name_a_line else None
+    def joined(self, present: Sequence[Import], new: Import) -> Edit | None:
+        if not new.original:
+            # A library goes ahead of the project's own modules, which come last.
+            first = next((one.node for one in present if one.original or one.name > new.name), None)
+            return (
+                Edit(first.start_byte, first.start_byte, f"{new.text}\n")
+                if first and not first.start_point.column
+                else None
+            )
+        statements = {
+            one.node for one in present if one.node and one.module == new.module and one.original not in ("", "*")
+        }
+        if len(statements) != 1 or new.name != new.original:  # With several, the file has one name to a line.
+            return None
+        return add_to_list(statements.pop().children_by_field_name("name"), new.name)
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         owner, _, member = subject.rpartition(".")
