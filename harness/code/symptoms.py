@@ -19,6 +19,10 @@ def words_in(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
+def errors_named_in(text: str) -> set[str]:
+    return set(re.findall(r"\b[A-Z]\w*(?:Error|Exception)\b", text))
+
+
 def _arises_in_a_test(failure: Failure) -> bool:
     """Return whether the test itself went wrong. A bad import or name in a source is a bug like any other."""
     return not failure.places or is_test_path(failure.places[0].path)

@@ -60,6 +60,8 @@ class Reproduction(Trial):
             is_strict = all(mark.is_strict for mark in marks.values())
             then = "will fail the suite once it passes" if is_strict else "counts only once its mark is removed"
             caveats.insert(0, f"The bug is not fixed. {some(marks)} is marked as expected to fail, and {then}.")
+        if unseen := self.change.unseen_errors(self.shown):
+            caveats.append(f"The report names {some(unseen)}, and the failure does not. It may show another bug.")
         outcome = "It still fails." if first.mark else "With the change it passes."
         output = f"{in_full}\n{in_brief} — {outcome} {verdict.output}"
         return verdict._replace(output=output, caveats=caveats, mended=mended)

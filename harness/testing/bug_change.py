@@ -113,6 +113,12 @@ class BugChange:
         mark = added_tests.marks_in(self.test_sources[file.path]).get(name)
         return FailedTest(result, failure, case, mark, before is not None and name in added_tests.marks_in(before))
 
+    def unseen_errors(self, tests: Sequence[FailedTest]) -> list[str]:
+        """Return the errors that the report names, if no test has failed with a word of any of them."""
+        named = symptoms.errors_named_in(self._report)
+        seen = symptoms.errors_named_in("\n".join(test.result.text for test in tests))
+        return sorted(named) if named.isdisjoint(seen) else []
+
     def objection(self, test: FailedTest) -> str | None:
         """Return why a test's failure is not the bug's doing."""
         if reason := self._wrong_reason(test):

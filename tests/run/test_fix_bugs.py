@@ -73,11 +73,11 @@ def test_a_wrong_fix_is_dropped_and_a_hollow_test_is_not_offered(world, model):
     hollow = f"{old}\n    def test_odd(self):\n        self.assertEqual(1, 2)\n"
     repo = world.repo({SOURCE: BUGGY, TESTS: old})
     add_lane(world, "fix-bugs", repo, path="/usr/bin:/bin", budget={"tries": 3, "attempts": 1})
-    world.cli("ask", "fix-bugs", REPORT)
+    world.cli("ask", "fix-bugs", "half(3) raises KeyError.")
     wrong = BUGGY.replace("2", "3")
     model.script(*attempt({SOURCE: wrong, TESTS: sound}), *attempt({SOURCE: wrong, TESTS: hollow}))
     proposal = world.propose(lane="fix-bugs")
-    assert proposal["files"] == [TESTS]
+    assert proposal["files"] == [TESTS] and "names KeyError, and the failure does not" in proposal["caveats"][1]
     marked = sound.replace("    def test_odd", "    @unittest.expectedFailure\n    def test_odd")
     assert repo.blob(proposal["branch"], TESTS).decode() == marked
 
