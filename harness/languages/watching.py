@@ -33,6 +33,8 @@ class Deprecations(NamedTuple):
     """Matches code that could decide which warnings are seen."""
     warns_once: bool
     """A process reports only the first use of each thing, so to mend one can bring the next to light."""
+    advice: Mapping[str, str] = {}
+    """For words in a message whose own advice would change what the code does, what to do in its place."""
 
 
 class Shape(NamedTuple):

@@ -9,7 +9,7 @@ import pytest
 from tests.support import suites
 from tests.support.bugs import check_a_known_bug_and_then_its_fix
 from tests.support.model_server import call
-from tests.support.projects import ONE_TRY
+from tests.support.projects import ONE_TRY, add_lane, states
 from tests.support.soak import size
 
 PACKAGES = {"jest": "jest@30.5.2", "vitest": "vitest@3.2.7"}
@@ -25,6 +25,27 @@ def node_modules(tmp_path_factory):
 def with_packages(repo, node_modules):
     shutil.copytree(node_modules, repo.path / "node_modules", symlinks=True)
     return {"mounts": ["node_modules"]}
+
+
+@pytest.mark.parametrize("runner", ["node --test", "jest", "vitest"])
+def test_a_deprecation_warning_of_node_is_mended_and_not_silenced(world, model, node_modules, runner):
+    cart = "// A cart.\n\n/** Encodes. */\nfunction encode(text) {\n  return new Buffer(text).toString('hex');\n}\n\n"
+    cart += "function old() {\n  process.emitWarning('Gone soon.', 'DeprecationWarning');\n}\n\n"
+    head = {"jest": "", "vitest": "import { test } from 'vitest';\n"}.get(runner, "import { test } from 'node:test';\n")
+    test = "test('a', () => { cart.old(); if (cart.encode('a') !== '61') throw new Error('wrong'); });\n"
+    if runner == "jest":
+        cart, test = f"{cart}module.exports = {{ encode, old }};\n", f"const cart = require('./cart.js');\n{test}"
+    else:
+        cart, test = f"{cart}export {{ encode, old }};\n", f"{head}import * as cart from './cart.js';\n{test}"
+    manifest = json.dumps({"type": "commonjs" if runner == "jest" else "module", "scripts": {"test": runner}})
+    repo = world.repo({"package.json": manifest, "cart.js": cart, "cart.test.js": test, ".gitignore": "node_modules"})
+    with_packages(repo, node_modules)
+    add_lane(world, "fix-warnings", repo)
+    assert states(world, "fix-warnings") == {"cart.js:DEP0005": "due"}
+    mended = "function encode(text) {\n  return Buffer.from(text).toString('hex');\n}"
+    model.script(mended.replace("return Buffer.from", "process.noDeprecation = true;\n  return new Buffer"), mended)
+    world.cli("accept", world.propose(lane="fix-warnings")["id"])
+    assert repo.read("cart.js") == cart.replace("new Buffer", "Buffer.from") and len(model.requests) == 2
 
 
 @pytest.mark.parametrize("seed", range(size(1, 12)))

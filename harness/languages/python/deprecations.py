@@ -11,4 +11,8 @@ DEPRECATIONS = Deprecations(
     announcer=re.compile(r"(?<![\w.])(_?warnings\.)?(warn|warn_explicit|deprecated)\("),
     silencer=re.compile(r"(?i)warnings\b|\b(simplefilter|showwarning|stacklevel)\b|(Deprecation|Future)Warning"),
     warns_once=False,
+    advice={
+        "utcnow()": "The same value is `datetime.now(timezone.utc).replace(tzinfo=None)`.",
+        "utcfromtimestamp()": "The same value is `datetime.fromtimestamp(x, timezone.utc).replace(tzinfo=None)`.",
+    },
 )

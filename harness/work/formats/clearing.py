@@ -9,7 +9,7 @@ from harness.code.source import SourceFile, read_source
 from harness.code.splice import Unspliceable
 from harness.declaration.lane import Transform
 from harness.formats import line_changes
-from harness.formats.text import as_utf8
+from harness.formats.text import as_utf8, clip
 from harness.gates.verdict import TurnedDown
 from harness.model.messages import Overflow
 from harness.policy.goals import Clear, StopWarning
@@ -21,6 +21,7 @@ from harness.work.site import Site
 
 _MOST_STEPS = 20
 """For the model, in one proposal. The rest are due once that is accepted."""
+_LONGEST_COMPLAINT = 1000
 _SAMPLING = ({"temperature": 0.2}, {"temperature": 0.7})
 """The likeliest answer is wanted first, and after that a different one."""
 
@@ -95,11 +96,14 @@ class Clearing(CodeDraft):
     ) -> SourceFile:
         piece, on_the_base = self._piece(file, finding), self._piece(self._base, finding)
         notes = _described([one for one in self._step if one.line in on_the_base.lines] or [finding])
+        if deprecations := file.language.deprecations:
+            notes += [advice for words, advice in deprecations.advice.items() if words in "".join(notes)]
         if piece.is_about_types and (seen := await self._site.judge.types_seen(file.path, on_the_base.lines[0])):
             notes.append(f"When the tests run, {seen}.")
         if not fits(prompt := piece.prompt(notes), await ask.room()):
             raise Overflow(f"the code at {file.path}:{finding.line} is too long for the model's context window.")
         sampling = _SAMPLING[bool(complaint) or not self._is_first_turn]
+        complaint = complaint and replace(complaint, output=clip(complaint.output, _LONGEST_COMPLAINT))
         reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling)
         try:
             return piece.rewritten(reply.text, is_cut_off)
