@@ -103,8 +103,10 @@ class CallGraph:
         for member in self._members.get(site.definition.name, ()):
             name = member.definition.name
             if member.file is site.file or syntax.methods_stand_apart:
+                # A block for a trait, such as an iterator's, is often all that its type is used through.
+                unseen = 0.5 if member.definition.container else 0.15
                 is_called_unseen = syntax.called_unseen.fullmatch(name)
-                yield member, 0.6 if name in syntax.constructors else 0.15 if is_called_unseen else 0.05
+                yield member, 0.6 if name in syntax.constructors else unseen if is_called_unseen else 0.05
         head = site.file.text(
             site.definition.node.start_byte, (site.definition.body or site.definition.node).start_byte
         )

@@ -101,6 +101,9 @@ def _for_missing(file: SourceFile, target: Missing, tests: str, detail: int) -> 
     peers = [one for one in file.definitions if one.scope == target.scope and one.kind is Kind.FUNCTION]
     shown = "\n\n".join(views.without_docs(file, one) for one in peers[:3])
     parts = [f"It goes beside:\n{fenced(file, _start_of(shown, 500 * detail))}"] if shown else []
+    types = [one for one in file.definitions if one.kind is Kind.CLASS and (one.name,) == target.scope]
+    if types and file.syntax.methods_stand_apart:  # No method shows all of its type's fields.
+        parts.insert(0, f"Its type is:\n{fenced(file, _start_of(views.without_docs(file, types[0]), 500 * detail))}")
     owner = f"the {file.syntax.word_for_class} `{target.scope[-1]}`" if target.scope else ""
     request = f"`{target.name}` is missing from {owner or 'the file'}. Write it in {file.language.name}. {_ONLY_CODE}"
     return Prompt("\n\n".join([*parts, tests]), request, 600)

@@ -62,6 +62,8 @@ def context(file: SourceFile, one: Definition, limit: int) -> str:
         is_maker = bool(one.scope) and other.scope == one.scope and other.name in makers
         if (is_used or is_maker) and not other.holds(one):
             text = without_docs(file, other)
+            if other.kind is Kind.CLASS and len(text) > _LONGEST_CONTEXT:  # Its fields may fit without their docs.
+                text = re.sub(rf"(?m)^\s*{re.escape(file.syntax.comment)}.*\n", "", text)
             if len(text) <= min(limit, _LONGEST_CONTEXT):
                 parts.append(text)
                 limit -= len(text)
