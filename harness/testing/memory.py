@@ -71,8 +71,12 @@ class Memory(Struct, frozen=True):
     async def keep_cache(self, cache: Path) -> None:
         """Save what a base's run has left for the compiler, in place of what an earlier one did."""
         async with locks.held(self.folder / "lock"):
-            await files.remove_tree(self.folder / "cache")
-            await _copy(cache, self.folder / "cache")
+            kept, unfinished = self.folder / "cache", self.folder / "unfinished"
+            for folder in (kept, unfinished):
+                await files.remove_tree(folder)
+            await _copy(cache, unfinished)
+            with suppress(FileNotFoundError):  # A copy that was killed halfway must never be restored.
+                unfinished.rename(kept)
 
     async def restore_cache(self, cache: Path) -> None:
         """Bring back each compiler's folder that `cache` lacks. A mix of two builds could pass for a fresh one."""

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from harness.languages import language_of
+from tests.support.rust import rust_home
 
 PYTHON = '''#!/usr/bin/env python
 """Docs."""
@@ -176,7 +177,6 @@ fn main() { // ran
     println!("{:?} {}", branches(known()), line!()); // ran
 }
 """
-RUSTC = 'rustc -o "$0.out" "$0" && "$0.out"'
 SCRIPT = """#!/usr/bin/env node
 'use strict'
 const table = { // ran
@@ -269,7 +269,6 @@ def output(command, path, code):
         pytest.param("a.py", PYTHON, [sys.executable], id="python"),
         pytest.param("a.py", PYTHON.replace("\n", "\r\n"), [sys.executable], id="crlf"),
         pytest.param("a.go", GO, ["go", "run"], marks=pytest.mark.live, id="go"),
-        pytest.param("a.rs", RUST, ["sh", "-c", RUSTC], marks=pytest.mark.live, id="rust"),
         pytest.param("a.cjs", SCRIPT, ["node"], marks=pytest.mark.live, id="commonjs"),
         pytest.param("a.mjs", SCRIPT, ["node"], marks=pytest.mark.live, id="module"),
     ],
@@ -283,6 +282,12 @@ def test_a_probe_fires_once_if_its_line_runs_and_changes_nothing_else(tmp_path, 
     assert len(tokens) == len(set(tokens))
     assert lines_of(result, tokens) == marked(source.replace("\r", ""), " ran")
     assert output(command, path, probed(name, source, tmp_path / "no/folder").code) == expected
+
+
+@pytest.mark.live
+def test_a_probe_in_rust_fires_likewise(tmp_path):
+    command = ["sh", "-c", f'PATH="{rust_home()}/bin:$PATH" rustc -o "$0.out" "$0" && "$0.out"']
+    test_a_probe_fires_once_if_its_line_runs_and_changes_nothing_else(tmp_path, "a.rs", RUST, command)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import os
 import subprocess
 import zipfile
 from contextlib import suppress
-from pathlib import Path
 
 import httpx
 import pytest
@@ -15,6 +14,7 @@ from harness.host.sandbox import downloaded_tools
 from harness.setup import downloads
 from harness.setup.serve import free_port
 from harness.setup.server_plan import DEFAULT_WEIGHTS
+from tests.support.rust import rust_home
 from tests.support.servers import running, served
 from tests.support.world import BIN
 
@@ -30,24 +30,11 @@ def weights():
     return asyncio.run(downloads.weights(DEFAULT_WEIGHTS["embedded"], print))
 
 
-@pytest.fixture(scope="session")
-def rust_home():
-    """The machine's own toolchain, if that is recent and has clippy and rustfmt, and else conda-forge's."""
-    with suppress(FileNotFoundError, subprocess.CalledProcessError):
-        home = Path(subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip())
-        minor = int(subprocess.check_output([home / "bin/cargo", "--version"], text=True).split(".")[1])
-        if minor >= 85 and all((home / "bin" / name).exists() for name in ("cargo-clippy", "rustfmt")):
-            return home
-    if not ((prefix := downloaded_tools() / "rust") / "bin/cargo").exists():
-        asyncio.run(registries.install_from_conda_forge(["rust >=1.85"], prefix))
-    return prefix
-
-
 @pytest.fixture
-def rust(world, rust_home):
+def rust(world):
     """Put Rust on the person's PATH, and return the keys of a lane that has it."""
-    world.env["PATH"] = f"{rust_home}/bin:{world.env['PATH']}"
-    return {"mounts": [str(rust_home)], "env": {"PATH": f"{rust_home}/bin:/usr/bin:/bin"}}
+    world.env["PATH"] = f"{rust_home()}/bin:{world.env['PATH']}"
+    return {"mounts": [str(rust_home())], "env": {"PATH": f"{rust_home()}/bin:/usr/bin:/bin"}}
 
 
 @pytest.fixture(scope="session")

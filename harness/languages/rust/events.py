@@ -87,7 +87,8 @@ class EventReader:
             name, root = (docs_of(path), "") if word == "docs" else (tests_of(path), path)
             stand_in = Result(name, Status.FAILED, self._tracked(root), is_stand_in=True, unit=name)
             self._process = process = _Process(stand_in, root, folder, is_a_program=word == "program")
-            yield TestStarted(name, stand_in)
+            if word != "docs":  # Rustdoc compiles before its first test, and no build is on the clock.
+                yield TestStarted(name, stand_in)
             if process.is_a_program:
                 yield self._start(process, "main")
         self._printed.clear()
@@ -106,7 +107,7 @@ class EventReader:
         unit, process.opening = process.stand_in.unit, ""
         if process.root:
             modules = self._modules(process.root)
-            file = modules[max(filter(name.replace("r#", "").startswith, modules), key=len)]
+            file = modules[max(filter(name.startswith, modules), key=len)]
             name = f"{process.root}::{name}"
         elif found := _DOC_TEST.match(name):
             file = self._tracked(posixpath.join(process.folder, found[1]))

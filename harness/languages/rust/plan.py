@@ -31,9 +31,10 @@ class Plan:
     def __init__(self, tree: Tree, selection: Selection) -> None:
         self._paths, self._read, self._leave_out = tree.paths, cache(tree.read), selection.leave_out
         self._files = selection.files
+        self._given_up = self._leave_out.intersection(self._paths)
         self._modules = {
             target: modules_of(target.root, self._read)
-            for folder in sorted({package_folder(file, self._read) for file in self._files})
+            for folder in sorted({package_folder(file, self._read) for file in self._files | self._given_up})
             for target in targets_in(folder, self._paths, self._read)
         }
         # Where a wanted file belongs cannot always be told, as for a README. Then every target is run.
@@ -59,7 +60,7 @@ class Plan:
             for target in targets_in(folder, self._paths, self._read)
             if target.has_own_main
         ]
-        narrowed = {name.partition("::")[0] for name in self._leave_out}.union(one.root for one in self._targets)
+        narrowed = {name.partition("::")[0] for name in self._leave_out}.union(one.root for one in self._modules)
         return "".join(
             [
                 _SETTINGS,
@@ -76,18 +77,19 @@ class Plan:
         """The files with examples that are left out, with those marked so."""
         return {
             file: with_ignored(self._read(file), examples).encode()
-            for file in self._left_out_docs
-            if (examples := [one for one in self._examples(file) if one.name_in(file) in self._leave_out])
+            for file in self._given_up.union(self._left_out_docs)
+            if (examples := list(self._left_out_examples(file)))
         }
 
     def _rules(self, docs: Iterable[str]) -> Iterator[tuple[str, str]]:
         """Yield patterns for the names of units and tests, with whether each is wanted. The first that fits decides."""
         yield from ((quote(name), "false") for name in sorted(self._leave_out))
         yield from ((quote(docs_of(manifest)), "true") for manifest in docs)
-        for target in self._targets:
-            yield quote(tests_of(target.root)), "true"
-            for prefix, file in sorted(self._modules[target].items(), reverse=True):
-                yield quote(f"{target.root}::{prefix}") + "*", "true" if file in self._files else "false"
+        yield from ((quote(tests_of(target.root)), "true") for target in self._targets)
+        for target, modules in self._modules.items():
+            for prefix, file in sorted(modules.items(), reverse=True):
+                is_wanted = file in (self._files or [file]) and file not in self._given_up
+                yield quote(f"{target.root}::{prefix}") + "*", "true" if is_wanted else "false"
 
     def _wanted_docs(self) -> Iterator[str]:
         """Yield the manifests of the libraries that have a wanted file."""
@@ -115,8 +117,9 @@ class Plan:
             words.setdefault(self._manifest_of(file), []).extend(f"--skip={item}" for item in items if item)
         return ((quote(manifest), f"printf %s {quote(' '.join(its))}") for manifest, its in words.items())
 
-    def _examples(self, file: str) -> Iterable[Example]:
-        return (one for one in examples_in(file, self._read(file)) if not one.is_ignored)
+    def _left_out_examples(self, file: str) -> Iterable[Example]:
+        running = (one for one in examples_in(file, self._read(file)) if not one.is_ignored)
+        return (one for one in running if not self._leave_out.isdisjoint((file, one.name_in(file))))
 
     def _manifest_of(self, file: str) -> str:
         return posixpath.join(package_folder(file, self._read), MANIFEST)

@@ -59,7 +59,7 @@ def modules_of(root: str, read: Read) -> dict[str, str]:
         prefix, chain, folder = pending.pop()
         files.setdefault(prefix, file := chain[-1])
         for names, given in _declared_in(read(file)):
-            stem = posixpath.join(folder, *names)
+            stem = posixpath.join(folder, *(name.removeprefix("r#") for name in names))
             start = posixpath.dirname(stem if names[1:] else file)
             choices = [posixpath.normpath(posixpath.join(start, given))] if given else [f"{stem}.rs", f"{stem}/mod.rs"]
             if (path := next(filter(read, choices), None)) and path not in chain:
@@ -76,7 +76,7 @@ def _declared_in(text: str) -> tuple[_Declared, ...]:
 def _declared_under(module: Node, outer: tuple[str, ...]) -> Iterator[_Declared]:
     for node in module.named_children:
         if node.type == "mod_item":
-            names = (*outer, text_of(node.child_by_field_name("name")).removeprefix("r#"))
+            names = (*outer, text_of(node.child_by_field_name("name")))
             given = re.search(r'#\[path\s*=\s*"(.*?)"', " ".join(map(text_of, attributes_of(node))))
             body = node.child_by_field_name("body")
             yield from _declared_under(body, names) if body else [_Declared(names, given[1] if given else "")]

@@ -17,8 +17,10 @@ build() {
     return $built
 }
 
+# The second hook serves a project that builds for another target than the host's, such as musl.
 run() {
-    cargo test "$@" $CARGO_FLAGS --no-fail-fast </dev/null || status=1
+    cargo test --config "target.'cfg(all())'.runner='sh $HARNESS_RUNNER/binary.sh'" \
+        "$@" $CARGO_FLAGS --no-fail-fast </dev/null || status=1
 }
 
 status=0
