@@ -1,5 +1,7 @@
 """What is particular to Rust: blocks of methods, and tests that share a file with the code."""
 
+import subprocess
+
 import pytest
 
 from harness.code import prompts
@@ -7,6 +9,8 @@ from harness.code.codebase import Codebase
 from harness.code.source import read_source
 from harness.code.splice import Missing, splice
 from harness.code.suspects import find_suspects
+from harness.languages.runner import Selection, Tree
+from harness.languages.rust.plan import Plan
 from harness.testing.change import ChangedFile, SourceChange
 
 CART = """//! A cart.
@@ -187,3 +191,26 @@ def test_the_code_that_a_test_calls_is_suspected_and_no_test_is(path, test, outp
     assert {one.target.name for one in found[: len(suspects)]} == suspects
     assert not any(one.target.is_test for one in found)
     assert shown in prompts.for_suspect(found[0], 0).material
+
+
+@pytest.mark.parametrize(
+    ("selection", "arguments", "wanted"),
+    [
+        (Selection(frozenset(["src/a.rs"])), ["--lib"], ["src/lib.rs::a::x"]),
+        (Selection(frozenset(["src/lib.rs"])), ["--lib"], ["src/lib.rs::x"]),
+        (Selection(frozenset(["tests/all/more.rs"])), ["--test", "all"], ["tests/all/main.rs::more::x"]),
+        (
+            Selection(leave_out=frozenset(["src/a.rs", "src/lib.rs::x"])),
+            [],
+            ["src/lib.rs::a::b::x", "tests/all/main.rs::more::x"],
+        ),
+    ],
+)
+def test_a_selection_picks_targets_and_modules(selection, arguments, wanted):
+    files = {"Cargo.toml": '[package]\nname = "m"\n', "src/lib.rs": "mod a;", "src/a.rs": "mod b;", "src/a/b.rs": " "}
+    files |= {"tests/all/main.rs": "mod more;", "tests/all/more.rs": " "}
+    plan = Plan(Tree("/repo", files, lambda path: files.get(path, "")), selection)
+    names = "src/lib.rs::x src/lib.rs::a::x src/lib.rs::a::b::x tests/all/main.rs::more::x"
+    script = f"{plan.script}for name in {names}; do ! is_wanted $name || echo $name; done"
+    assert subprocess.check_output(["sh", "-c", script], text=True).split() == wanted
+    assert plan.arguments == arguments

@@ -13,7 +13,7 @@ from harness.languages.rust.syntax import RustSyntax, attributes_of, is_item, sq
 from harness.languages.trees import Node, text_of, walk
 
 _SYNTAX = RustSyntax()
-_ASKS_IF_TESTED = re.compile(r"(#\[cfg|(\w+::)?cfg!)(?=\().*[(,](doc)?test[,)]")
+_ASKS_IF_TESTED = re.compile(r"(#\[cfg|(\w+::)?cfg!)(?=\().*[(,](doc)?test[,)]|#\[cfg_attr\(.*test.*path=")
 # A macro of the same name, further up a file or in a parent module, would take the place of any of these.
 _FAILING_CALLS = {"assert": "1 > 2", "assert_eq": "1, 2", "assert_ne": "1, 1", "panic": "", "unreachable": ""}
 _FAILING_TESTS = "".join(f"    #[test] fn {name}() {{ {name}!({args}); }}\n" for name, args in _FAILING_CALLS.items())

@@ -47,8 +47,10 @@ def manifest_in(folder: str, read: Read) -> Manifest:
 
 @lru_cache(256)
 def _parsed(text: str) -> Manifest:
-    with suppress(msgspec.DecodeError):  # Cargo will say what is wrong with it.
-        return msgspec.toml.decode(text, type=Manifest)
+    import tomlkit  # Unlike tomllib, it reads TOML 1.1, as cargo does.
+
+    with suppress(tomlkit.exceptions.TOMLKitError, msgspec.ValidationError):  # Cargo will say what is wrong.
+        return msgspec.convert(tomlkit.parse(text).unwrap(), Manifest)
     return Manifest()
 
 
