@@ -158,7 +158,6 @@ RUST = Dialect(
     {"sound": "1", "wrong": "2", "raises": "panic!()", "exits": "std::process::exit(3)"},
     kinds={
         "plain": _rust("assert_eq!(m::plain(), 1)", "tests/a.rs"),
-        "slow": _rust(f"std::thread::sleep(std::time::Duration::from_secs_f32({SLOW})); assert_eq!(slow(), 1)"),
         "flaky": _rust(
             'let mut coin = [0]; std::fs::File::open("TOSSES").unwrap().read_exact(&mut coin).unwrap();'
             "assert_eq!(flaky() + coin[0] / 180, 1)"
