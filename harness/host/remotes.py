@@ -26,7 +26,12 @@ async def _split(repo: Repo, name: str) -> tuple[str, str]:
 
 async def fetch(repo: Repo, base: str, timeout: float) -> None:
     """Bring one branch up to date, or those of a glob with the default branch. Those that are gone are pruned."""
-    remote, branch = await _split(repo, base)
+    try:
+        remote, branch = await _split(repo, base)
+    except Refused:
+        if is_branch_glob(base):
+            return  # It is for local branches, such as fix/*, which the launch gate cannot tell from a remote's.
+        raise
     # A refspec has room for one `*`, and knows no other wildcard.
     branches = [re.sub(r"[*?\[].*", "*", branch)]
     if is_branch_glob(base):

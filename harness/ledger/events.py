@@ -150,6 +150,8 @@ class ItemsParked(Detail, frozen=True):
     TYPE = "run.parked"
     count: int
     ids: Sequence[str] = field(name="paths")
+    branch: str | None = None
+    """It is set if a glob matched the base."""
 
 
 # Proposals

@@ -184,7 +184,12 @@ def _run_notices(ledger: Ledger, lane: str, past: list[Run], now: float) -> Iter
         yield Notice(lane, "slow", f"it took {spell(took)}, against a usual {spell(median(usual))}", show)
     per_repo = runs.parked(ledger, lane)
     if ids := [item_id for parked in per_repo for item_id in parked.ids]:
-        text = f"{count(sum(parked.count for parked in per_repo), 'item')} failed three runs: {some(ids)}"
+        names = (
+            item_id if parked.branch in (None, item_id) else f"{item_id} on {parked.branch}"
+            for parked in per_repo
+            for item_id in parked.ids
+        )
+        text = f"{count(sum(parked.count for parked in per_repo), 'item')} failed three runs: {some(names)}"
         yield Notice(lane, "parked", text, f"harness run {lane} --item={quote(ids[0])}", names_an_item=True)
 
 

@@ -115,7 +115,7 @@ class Account:
             )
         if self._parked is not None:
             parked = self._parked + [key[0] for key in failed if history.failures[key] + 1 >= PARK_AFTER]
-            journal.record(ItemsParked(len(parked), parked[:20]))
+            journal.record(ItemsParked(len(parked), parked[:20], self._site.area.matched_branch))
 
     def setback(self) -> Ending | None:
         """The worst that befell an item."""

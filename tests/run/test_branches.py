@@ -57,6 +57,7 @@ def test_an_item_is_parked_only_on_the_branch_where_it_fails(world, model, their
     model.script("Alpha.")
     for _ in range(3):
         world.run("gate_failed")
+    assert f"a.md on {A}" in world.cli("status", code=None).stdout
     world.transform(theirs, base="renovate/*")
     assert states(world) == {A: "parked", B: "due"}
 
@@ -73,7 +74,7 @@ def test_a_branch_that_goes_takes_its_proposals_and_one_that_is_renamed_keeps_th
     assert f"left the queue, since {A} is gone" in world.cli("status").stdout
     assert "is gone" in world.cli("accept", gone["id"], code=1).stderr
     world.cli("verify")
-    world.transform(theirs, base="fix/*")
+    world.transform(theirs, base="fix/*", fetch=True)
     assert world.run("no_change")["reason"] == "no branch matches fix/*."
 
 
