@@ -59,7 +59,11 @@ def test_the_shipped_gate_is_live_beside_a_projects_own_lockfile(world, rust):
 
 
 def test_cargo_goes_on_after_a_hang_an_abort_and_a_target_that_does_not_build(world, rust):
-    bodies = {"aborts": "std::process::abort()", "exits": "std::process::exit(0)", "last": "std::thread::sleep(std::time::Duration::from_secs(1))"}
+    bodies = {
+        "aborts": "std::process::abort()",
+        "exits": "std::process::exit(0)",
+        "last": "std::thread::sleep(std::time::Duration::from_secs(1))",
+    }
     tests = "".join(f"#[test] fn {name}() {{ {body} }}\n" for name, body in bodies.items())
     files = {
         "Cargo.toml": package("top", '[workspace]\nmembers = ["b"]\n[[test]]\nname = "own"\nharness = false\n'),
