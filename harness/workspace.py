@@ -140,7 +140,17 @@ class Workspace:
             own = list(filter(commands.in_scripts, self._programs(_commands(document))))
         frozen |= {name: self._read(self._locate(name), MAX_PROGRAM_BYTES) for name in own}
         gates = {name: self.gate(name) for name in document.get_valid("gates", ()) if name in self.gate_files}
-        return LaneSource(path.stem, self.root, self.home, self.document, document, gates, frozen, own)
+        lost = self._lost_scripts(document)
+        return LaneSource(path.stem, self.root, self.home, self.document, document, gates, frozen, own, lost)
+
+    def _lost_scripts(self, lane: Document) -> dict[str, str]:
+        """In the sandbox, a script may be the repo's own. That cannot be told of a repo which is not checked out."""
+        repos = [self._locate(name) for key in ("repo", "folder") for name in named_places({key: lane.get_valid(key)})]
+        if "repo" in lane.entries and not all((repo / ".git").exists() for repo in repos):
+            return {}
+        scripts = {script: key for key, one in _own_commands(lane).items() if (script := commands.own_script(one))}
+        places = (self.root, *repos)
+        return {script: key for script, key in scripts.items() if not any((one / script).exists() for one in places)}
 
     def lane_document(self, path: Path) -> Document:
         return self._declaration(path, self.lane_files, "lane")
@@ -221,11 +231,16 @@ class Workspace:
         )
 
 
+def _own_commands(lane: Document) -> dict[str, commands.Command]:
+    """Return the commands that do the lane's work, by their keys."""
+    found = {key: lane.get_valid(key) for key in ("command", "prepare")}
+    found |= {key: lane.get_valid(key, {}).get("command") for key in ("each", "setup")}
+    return {key: command for key, command in found.items() if command}
+
+
 def _commands(lane: Document) -> list[commands.Command]:
-    own = [lane.get_valid("command"), lane.get_valid("prepare")]
-    own += (lane.get_valid(key, {}).get("command") for key in ("each", "setup"))
     sending = (lane.get_valid(key, {}).get(step) for key in ("effect", "on_accept") for step in ("command", "retract"))
-    return list(filter(None, (*own, *sending)))
+    return [*_own_commands(lane).values(), *filter(None, sending)]
 
 
 def name_for(folder: Path) -> str:

@@ -3,12 +3,14 @@ from pathlib import Path
 import click
 
 from harness.cli.common import chosen_workspace, json_option, verb
-from harness.cli.output import emit, say, warn
-from harness.setup.init import Fitted, fit, initialise, offered_lanes
+from harness.cli.output import emit, progress, say, warn
+from harness.formats.text import count
+from harness.setup.first_look import FirstLook
+from harness.setup.init import offered_lanes
 from harness.workspace import enclosing
 
 
-@verb("harness init ~/night --lane tidy-notes --repo ~/notes")
+@verb("harness init ~/night --repo ~/src/widget")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path, file_okay=False))
 @click.option(
     "--lane", type=click.Choice(list(offered_lanes())), help="Add this lane, with its gates, samples and scripts."
@@ -19,27 +21,55 @@ from harness.workspace import enclosing
     metavar="PATH",
     multiple=True,
     type=click.Path(path_type=Path),
-    help="The lane's repo. Repeatable.",
+    help="The lane's repo. With no --lane, add each lane for code that has work there. Repeatable.",
 )
+@click.option("--no-tests", is_flag=True, help="With --lane, do not run the project's tests.")
 @json_option
-async def command(folder: Path | None, lane: str | None, repos: tuple[Path, ...], as_json: bool) -> None:
-    """Make a workspace, or add a ready-made lane to one.
+async def command(folder: Path | None, lane: str | None, repos: tuple[Path, ...], no_tests: bool, as_json: bool) -> int:
+    """Make a workspace, or add ready-made lanes to one.
 
-    A lane that works on code is fitted to the repo: its test runner, its sources, and its .venv or node_modules.
-    No file is ever overwritten.
+    A lane that works on code is fitted to the repo: its test runner, its sources, its environment and its generated
+    files. The tests are then run once in the sandbox. No file is ever overwritten.
     """
-    if repos and not lane:
-        raise click.UsageError("--repo goes with --lane.")
-    root = (folder or chosen_workspace() or (lane and enclosing(Path.cwd())) or Path.cwd()).expanduser().resolve()
-    text, advice = await fit(lane, repos) if lane else Fitted("")
-    created = initialise(root, lane, repos, text)
+    if no_tests and not lane:
+        raise click.UsageError("--no-tests goes with --lane.")
+    here = enclosing(Path.cwd()) if lane or repos else None
+    root = (folder or chosen_workspace() or here or Path.cwd()).expanduser().resolve()
+    look = FirstLook(root, repos, progress)
+    await (look.add_those_with_work() if repos and not lane else look.add(lane, runs_tests=not no_tests))
+    added = [lane] if lane else [work.lane for work in look.work if work.amount]
     if as_json:
-        emit({"workspace": str(root), "created": created, "advice": list(advice)})
-        return
-    say(f"In {root}: ", f"created {', '.join(created)}." if created else "nothing to create.")
-    for line in advice:
+        emit(_document(look))
+    else:
+        _show(look, added)
+    return 1 if look.is_blocked and not added else 0
+
+
+def _document(look: FirstLook) -> dict[str, object]:
+    return {
+        "workspace": str(look.root),
+        "created": look.created,
+        "advice": list(dict.fromkeys(look.advice)),
+        "mounts": look.mounts,
+        "tests": [{"repo": repo, "base": base, **tally._asdict()} for repo, base, tally in look.tested],
+        "lanes": [work._asdict() for work in look.work],
+    }
+
+
+def _show(look: FirstLook, added: list[str]) -> None:
+    say(f"In {look.root}: ", f"created {', '.join(look.created)}." if look.created else "nothing to create.")
+    if look.mounts:
+        say(f"The sandbox has {', '.join(look.mounts)}.")
+    for repo, base, tally in look.tested:
+        say(f"{repo} at {base}: {tally}.")
+    for work in (work for work in look.work if work.amount):
+        say((work.lane, "bold"), f": {count(work.amount, work.unit)}")
+    if idle := [work.lane for work in look.work if not work.amount]:
+        say(f"No work now for {', '.join(idle)}. To add one all the same, name it with --lane.")
+    for line in dict.fromkeys(look.advice):
         warn(line)
     # To `doctor`, a gate that has not been calibrated is a fault.
-    first_run = ["harness calibrate", "harness doctor", f"harness run {lane}"]
-    steps = first_run if lane else ["harness init --lane tidy-notes --repo PATH"]
-    say(("Next: " + " && ".join([f"cd {root}"] * (root != Path.cwd()) + steps), "dim"))
+    first_run = ["harness calibrate", "harness doctor", *(f"harness run {lane}" for lane in added[:1])]
+    if added or not look.repos:
+        steps = first_run if added else ["harness init --repo PATH"]
+        say(("Next: " + " && ".join([f"cd {look.root}"] * (look.root != Path.cwd()) + steps), "dim"))

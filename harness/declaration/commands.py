@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
 Command = str | Sequence[str]
 
 _WORD = re.compile(r"""[^\s;&|()<>'"`=]+""")
+_PLAIN_WORD = re.compile(r"[\w./-]+")
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|python[0-9.]*|node|perl|ruby|exec|env|source|\.")
 
 
@@ -52,6 +54,14 @@ def programs(command: Command) -> list[str]:
     scripts = [word for word in command[1:] if not word.startswith("-")][:1] if _is_interpreter(command[0]) else []
     nested = programs(scripts[0]) if scripts and "-c" in command else []
     return [command[0], *scripts, *nested, *filter(in_scripts, command[1:])]
+
+
+def own_script(command: Command) -> str | None:
+    """Return the file under `scripts/` with which a command starts, directly or through an interpreter."""
+    words = list(takewhile(_PLAIN_WORD.fullmatch, command.split()) if isinstance(command, str) else command)
+    if words and _is_interpreter(words[0]):
+        words = words[1:]
+    return words[0] if words and in_scripts(words[0]) else None
 
 
 def relocate(command: Command, place: Callable[[str], str | None]) -> Command:

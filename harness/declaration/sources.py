@@ -65,6 +65,8 @@ class LaneSource(Struct, frozen=True):
     """The prompt, schema, memory and programs, under the names that the lane gives them."""
     programs: Sequence[str] = ()
     """Which of `files` are programs."""
+    lost_scripts: Mapping[str, str] = {}
+    """The files under `scripts/` that its commands start with and that do not exist, each with the command's key."""
 
     @property
     def memory_file(self) -> str:

@@ -121,7 +121,7 @@ def join_ends(head: bytes, dropped: int, tail: bytes) -> bytes:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def some(names: Iterable[str], limit: int = 5) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from copy import copy as shallow_copy
 from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
@@ -111,6 +112,18 @@ class WorkArea:
         self.private.ignore(list(map(globs.literal, outputs)))
         self.mounted = [*self.mounted, *outputs.values()]
         self.environment = environment
+
+    def with_mounts(self, more: mounts.Mounts) -> "WorkArea":
+        """Return the same area with checkouts of its own, whose commands see some more mounts."""
+        assert self._sandbox
+        area = shallow_copy(self)
+        area._idle, area._sandbox = [], replace(self._sandbox, mounts=self._sandbox.mounts.joined_with(more))
+        return area
+
+    @property
+    def in_tree(self) -> Mapping[str, Path]:
+        """What is mounted inside the tree, by its path there."""
+        return self._sandbox.mounts.in_tree if self._sandbox else {}
 
     @property
     def root(self) -> Path:

@@ -46,6 +46,11 @@ class Candidate(Struct, frozen=True):
         return self.diff.tree if self.diff.files else self.head
 
 
+def untouched(head: str) -> Candidate:
+    """Return a commit as a candidate that changes nothing, and is for no item."""
+    return Candidate(head, Diff(head), [Work(ProposedItem("", "", "", ""), Subject(b""))])
+
+
 def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, context: Mapping[str, bytes]) -> Work:
     output_name = item.output if item.output not in ("", PREPARED) else "output.txt"
     subject = Subject(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from harness.checks import table
+from harness.checks.subject import Problem
 from harness.declaration.lane import Gate, Scope
 from harness.errors import Loss
 from harness.formats import keys, patch
@@ -19,8 +20,9 @@ from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
 from harness.gates.deprecations import DeprecationWatch
 from harness.gates.lint import Lint
+from harness.gates.mounted import Mounted
 from harness.gates.run_time_types import RunTimeTypes
-from harness.gates.verdict import GateError, Passed, TurnedDown, Verdict
+from harness.gates.verdict import GateError, Passed, SetupFault, TurnedDown, Verdict
 from harness.gates.watching import Watcher
 from harness.host import alarm
 from harness.host.capture import MASK
@@ -50,6 +52,7 @@ class Judge:
         self._area = area
         self._vault = vault
         self._report = report or (lambda *_: None)
+        self._mounted = Mounted(area)
         self._suites: dict[str, Suite] = {}
         watchers = [Watcher(area, gate, partial(self._baseline, gate)) for gate in gates if gate.runs_tests]
         self._types = RunTimeTypes(next(iter(watchers), None))
@@ -102,20 +105,25 @@ class Judge:
                 await self.ready_suite(gate)
             elif gate.runs_linters:
                 await self.lint_findings(gate)
+            elif gate.runs_in_sandbox:
+                await self._mounted.require_fit_for_the_base()
 
     async def ready_suite(self, gate: Gate) -> "Suite":
         """One that has run on the base, and found tests there."""
+        await self._mounted.require_fit_for_the_base()
         with self._on_the_base(gate):
             await self._suite(gate).base(self._area.base.commit)
         return self._suite(gate)
 
     async def lint_findings(self, gate: Gate) -> Sequence[LintFinding]:
         """Return what the gate's linters find on the base."""
+        await self._mounted.require_fit_for_the_base()
         with self._on_the_base(gate):
             return await self._lints[gate.name].base(self._area.base.commit)
 
     async def warnings(self, gate: Gate) -> Sequence[LintFinding]:
         """Return the deprecation warnings to mend, of those that the gate's tests raise on the base."""
+        await self._mounted.require_fit_for_the_base()
         with self._on_the_base(gate):
             return await self._warnings[gate.name].to_mend()
 
@@ -135,6 +143,9 @@ class Judge:
         """Report and name a gate's error that comes before any candidate."""
         try:
             yield
+        except SetupFault as fault:
+            fault.args = (self._vault.mask(str(fault)),)
+            raise
         except (GateError, CannotStart) as error:
             verdict = Verdict(gate.name, GateStatus.ERROR, self._vault.mask(str(error)))
             self._report("", verdict)
@@ -144,7 +155,7 @@ class Judge:
         from harness.gates.suite import Suite
 
         if gate.name not in self._suites:
-            self._suites[gate.name] = Suite(self._area, gate, self._vault)
+            self._suites[gate.name] = Suite(self._area, gate, self._vault, self._mounted.pins)
         return self._suites[gate.name]
 
     async def _baseline(self, gate: Gate, head: str) -> "Baseline":
@@ -187,6 +198,10 @@ class Judge:
         return verdict
 
     async def _verdict(self, gate: Gate, candidate: Candidate) -> Verdict:
+        # A sample for calibration has a base of its own, for which the mounts were never meant.
+        depends_on_mounts = gate.runs_in_sandbox and candidate.head == self._area.base.commit
+        if depends_on_mounts and (objections := await self._mounted.objections(candidate.diff)):
+            return Verdict.from_problems(gate.name, list(map(Problem, objections)))
         if gate.runs_tests:
             if any(isinstance(goal, StopWarning) for goal in candidate.goals):
                 return await self._warnings[gate.name].verdict(candidate, self._suite(gate).verdict)

@@ -6,24 +6,24 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from harness.checks.subject import Problem, Subject
+from harness.checks.subject import Problem
 from harness.declaration.lane import Gate
 from harness.formats.test_results import Result
 from harness.gates import suite_run
 from harness.gates.area import WorkArea
-from harness.gates.candidate import Candidate, Work
+from harness.gates.candidate import Candidate, untouched
 from harness.gates.catching import Catching
 from harness.gates.checkout import Checkout
 from harness.gates.lab import Lab
+from harness.gates.pins import MountedPins
 from harness.gates.suite_candidate import CandidateTests
+from harness.gates.suite_faults import SetupFaults
 from harness.gates.suite_reproduce import Reproduction
 from harness.gates.suite_trial import RERUNS_TO_LIST, Trial
-from harness.gates.verdict import GateError, Verdict
+from harness.gates.verdict import GateError, SetupFault, Verdict
 from harness.host.secrets import Vault
-from harness.ledger.events import ProposedItem
 from harness.policy import test_rules
 from harness.policy.digest import digest, gate_digest
-from harness.policy.fence import Diff
 from harness.policy.goals import Reproduce
 from harness.testing import baseline, memory
 from harness.testing.baseline import Baseline, RunTests, UnusableBase
@@ -32,16 +32,13 @@ from harness.testing.memory import BaseRecord, Memory
 _DEFAULT_TEST_TIMEOUT = "60"
 
 
-def _unchanged(head: str) -> Candidate:
-    return Candidate(head, Diff(head), [Work(ProposedItem("", "", "", ""), Subject(b""))])
-
-
 class Suite:
-    def __init__(self, area: WorkArea, gate: Gate, vault: Vault) -> None:
+    def __init__(self, area: WorkArea, gate: Gate, vault: Vault, pins: MountedPins) -> None:
+        self._faults = SetupFaults(area, gate, untouched(area.base.commit), pins, vault)
         self._vault = vault
         self._area = area
         self._gate = gate
-        self._bases: dict[str, Baseline | UnusableBase] = {}
+        self._bases: dict[str, Baseline | GateError] = {}
         self._labs: dict[str, Lab] = {}
         self._memory: Memory | None = None
         self._lock = asyncio.Lock()
@@ -71,7 +68,7 @@ class Suite:
 
     async def command(self, checkout: Checkout) -> str | None:
         """Return a shell command with which an agent can run the tests in its checkout, if there is one."""
-        return await suite_run.command_by_hand(self._area, self._gate, checkout, _unchanged(self._area.base.commit))
+        return await suite_run.command_by_hand(self._area, self._gate, checkout, untouched(self._area.base.commit))
 
     async def _trial(self, tests: CandidateTests) -> Trial:
         if tests.candidate.adds_tests:
@@ -80,22 +77,36 @@ class Suite:
 
     async def lab(self, head: str) -> Lab:
         if head not in self._labs:
-            self._labs.setdefault(head, Lab(await self.tests_of(_unchanged(head)), await self._remembered()))
+            self._labs.setdefault(head, Lab(await self.tests_of(untouched(head)), await self._remembered()))
         return self._labs[head]
 
     async def base(self, head: str) -> Baseline:
         async with self._lock:
             if head not in self._bases:
                 try:
-                    self._bases[head] = await self._recall_or_measure(head)
+                    self._bases[head] = await self._examined(head)
                 except UnusableBase as error:
-                    self._bases[head] = error
-        if isinstance(base := self._bases[head], UnusableBase):
-            raise GateError(str(base))
+                    self._bases[head] = GateError(str(error))
+                except SetupFault as fault:
+                    self._bases[head] = fault
+        if isinstance(base := self._bases[head], GateError):
+            raise base
+        return base
+
+    async def _examined(self, head: str) -> Baseline:
+        """Return a base's results. Where that is the lane's own base, the set-up must not be what fails."""
+        if head != self._area.base.commit:
+            return await self._recall_or_measure(head)
+        try:
+            base = await self._recall_or_measure(head)
+        except UnusableBase:
+            await self._faults.explain_an_unusable_base()
+            raise
+        await self._faults.examine(base)
         return base
 
     async def _recall_or_measure(self, head: str) -> Baseline:
-        run_tests = partial(suite_run.run, self._area, self._gate, _unchanged(head))
+        run_tests = partial(suite_run.run, self._area, self._gate, untouched(head))
         measure = partial(self._measure, head, partial(run_tests, fills_cache=True))
         remembered = await self._remembered()
         if not (record := remembered.recall(await self._area.private.tree_of(head))):

@@ -85,6 +85,8 @@ class Trial:
         caveats = (
             list(self._change.caveats(self._probes_hit, self._only_adds_tests)) if self._candidate.diff.files else []
         )
+        if lacks := self._base.lacks:
+            caveats.append(f"These cannot pass in the sandbox, so they guard nothing: {some(map(one_line, lacks))}.")
         if self._repairs and not self._to_mend:
             caveats.append("The tests that it was to mend no longer fail on the base.")
         mended = [one.name for one in self._to_mend]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.checks.subject import Problem
-from harness.errors import HarnessError, Loss
+from harness.errors import HarnessError, Loss, Outcome
 from harness.formats.text import one_line
 from harness.gates.candidate import Candidate
 from harness.policy.states import GateStatus
@@ -25,6 +25,12 @@ class GateError(HarnessError):
 
 class CutShort(GateError):
     """The gate ran out of time or memory, which a candidate can bring about too."""
+
+
+class SetupFault(GateError):
+    """The sandbox does not have what the base needs, so no result of a gate could be believed."""
+
+    outcome = Outcome.REFUSED
 
 
 class Verdict(NamedTuple):

@@ -1,12 +1,14 @@
 """Turn a lane's `mounts` into binds, or refuse them."""
 
 import filecmp
+import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.errors import Refused
 from harness.formats.text import lossy
@@ -27,6 +29,10 @@ class Mounts(Struct):
     links: dict[Path, Path] = {}
     hidden: list[Path] = []
     """State or secrets that lie among the system's programs."""
+
+    def joined_with(self, more: "Mounts") -> "Mounts":
+        outside, in_tree, links = self.outside | more.outside, self.in_tree | more.in_tree, self.links | more.links
+        return replace(self, outside=outside, in_tree=in_tree, links=links)
 
 
 def is_system(path: Path) -> bool:
@@ -52,7 +58,7 @@ async def resolve(declared: Sequence[str], repo: Repo | None, state: Path, secre
 
     mounts = Mounts(hidden=[path for path in (state, *secrets) if is_system(path) and path.exists()])
     mounts.repo_in_home = _from_home(repo.path) if repo else None
-    for name in declared:
+    for name in (match for pattern in declared for match in _expanded(pattern, repo)):
         if not repo and not os.path.isabs(name):
             raise Refused(f"the mount {name} is relative, and the lane has no repo. Give its full path.")
         path = Path(os.path.normpath(repo.path / name if repo else name))
@@ -60,7 +66,9 @@ async def resolve(declared: Sequence[str], repo: Repo | None, state: Path, secre
         if repo and (path.is_relative_to(repo.path) or not os.path.isabs(name)):
             inside = os.path.relpath(path, repo.path)
             if not await is_ignored(repo, inside):
-                raise Refused(f"the mount {name} is not an ignored folder of {repo.path}. Add it to .gitignore.")
+                raise Refused(
+                    f"the mount {name} is not an ignored folder or file of {repo.path}. Add it to .gitignore."
+                )
             mounts.in_tree[inside] = source
         else:
             mounts.outside[path] = source
@@ -71,6 +79,13 @@ async def resolve(declared: Sequence[str], repo: Repo | None, state: Path, secre
                 mounts.outside[source] = source  # Its scripts name their Python by the path that it was made at.
             _add_python(mounts, source, name, allowed)
     return mounts
+
+
+def _expanded(name: str, repo: Repo | None) -> list[str]:
+    """A relative mount with a `*` stands for all that it matches. With no match, it is refused as missing."""
+    if not repo or os.path.isabs(name) or "*" not in name:
+        return [name]
+    return sorted(glob.glob(name, root_dir=repo.path, recursive=True)) or [name]
 
 
 def _from_home(path: Path) -> Path | None:

@@ -18,10 +18,11 @@ from harness.host.mounts import SYSTEM_FOLDERS, Mounts
 from harness.host.process import CannotStart, Finished, Watch
 from harness.host.watchdog import MAX_PROCESSES, Quota, Watchdog
 from harness.host.worktree import Worktree
+from harness.languages.toolchain import DOWNLOADS
 
 OWN = Path("/run/harness")
 """Where the sandbox finds what the harness gives it."""
-_HOME, _CACHE, _DOWNLOADS = OWN / "home", OWN / "cache", OWN / "downloads"
+_HOME, _CACHE, _DOWNLOADS = OWN / "home", OWN / "cache", Path(DOWNLOADS)
 ROOT_WITHOUT_REPO = Path("/work")
 PATH = "/usr/local/bin:/usr/bin:/bin"
 MAX_TEMPORARY_BYTES = 1 << 30

@@ -95,6 +95,8 @@ def lane_faults(source: LaneSource) -> Faults:
     for key, named in {"secrets": lane.get_valid("secrets", {}), **secrets}.items():
         for name in dict.fromkeys(named.values()):
             yield from _unknown((key,), "secret", name, source.config)
+    for script, key in source.lost_scripts.items():
+        yield (key,), f"{script} does not exist. Put it back, or correct the command."
     if "repo" in lane.entries and "folder" in lane.entries:
         yield ("folder",), "give either repo or folder."
     if ITEMS_FILES in lane.get_valid("writes", ()) and not {"each", "inputs"} & lane.entries.keys():

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.declaration.lane import Backlog, GatedLane
 from harness.errors import HarnessError, Loss, Outcome, Refused
 from harness.formats.duration import spell
-from harness.formats.text import count, one_line, some
+from harness.formats.text import count, lossy, one_line, some
 from harness.gates.area import WorkArea
 from harness.gates.judge import Judge
 from harness.gates.verdict import GateError, TurnedDown, Verdict
@@ -92,6 +92,19 @@ def _report(run: RunContext, item_id: str, verdict: Verdict) -> None:
 def _left_out_uncommitted(lane: GatedLane, paths: Collection[str]) -> str:
     unseen = sum(map(globs.matcher(lane.inputs or ["*"]), paths))
     return f"left out {count(unseen, 'uncommitted ' + ('input' if lane.inputs else 'file'))}" if unseen else ""
+
+
+async def _not_the_checkout(site: Site) -> str:
+    """Name the base of a run that found nothing to do, if the person is at work elsewhere and may have meant that."""
+    repo, base, lane = site.area.repo, site.area.base, site.lane
+    if not repo or repo.is_bare or lane.in_folder or lane.follows_branches:
+        return ""
+    checked_out = await repo.git.attempt("rev-parse", "HEAD", "--abbrev-ref", "HEAD")
+    commit, _, branch = lossy(checked_out.stdout).strip().partition("\n")
+    if checked_out.code != 0 or commit == base.commit:
+        return ""
+    theirs = f"{commit[:8] if branch == 'HEAD' else branch}, which is checked out"
+    return f"it looked at {base.branch} ({base.commit[:8]}), and not at {theirs}. The lane's base chooses the branch"
 
 
 class _RepoRun:
@@ -198,6 +211,8 @@ class _RepoRun:
             raise NoSuchItem(f"it has no item {some(named)}. See `harness items {site.lane.name}`.")
         plan = await planning.plan(site, listing, self._walled, uncommitted, forced)
         due = [item for item in plan.due if (not named or item.id in named) and item.id not in revised]
+        if not due:
+            account.remarks.append(await _not_the_checkout(site))
         wanted = len(due) if named else site.lane.budget.items
         screened = await loop.worker.screen(due, wanted)
         left_out = {name: standing.reason for name, standing in plan.having(ItemState.LEFT_OUT).items()}

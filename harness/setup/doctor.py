@@ -37,6 +37,7 @@ from harness.proposals import remote
 from harness.run import approval, on_host
 from harness.schedule import crontab, pins, systemd
 from harness.schedule.install import secret_advice
+from harness.setup import rehearsal
 from harness.setup.model_doctor import Diagnosis, examine_model
 from harness.setup.server_doctor import examine_server
 from harness.workspace import Workspace
@@ -125,7 +126,11 @@ async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator
         yield await _tried(subject, _host_program(cleared, ledger, command))
     if isinstance(lane, GatedLane):
         for path in lane.repos or [None]:
-            yield await _tried(subject, _workplace(cleared, lane, path, ledger, vault))
+            try:
+                async for finding in _workplace(cleared, lane, path, ledger, vault):
+                    yield finding
+            except HarnessError as error:
+                yield Diagnosis("fault", subject, str(error))
     for gate in not_live(ledger, lane):
         text = f"the gate {gate} is not live, so a scheduled run is refused. Run `harness calibrate {gate}`."
         yield Diagnosis("fault" if lane.schedule else "warning", subject, text)
@@ -156,25 +161,27 @@ async def _host_program(cleared: Cleared, ledger: Ledger, command: Command) -> s
     return f"{word} can be started"
 
 
-async def _workplace(cleared: Cleared, lane: GatedLane, path: Path | None, ledger: Ledger, vault: Vault) -> str:
-    repo = await open_place(ledger.state, path, lane.in_folder) if path else None
+async def _workplace(
+    cleared: Cleared, lane: GatedLane, path: Path | None, ledger: Ledger, vault: Vault
+) -> AsyncIterator[Diagnosis]:
+    subject, repo = f"lane {lane.name}", await open_place(ledger.state, path, lane.in_folder) if path else None
     if repo:
         await remote.fetch(ledger, lane, repo)
-    base = await repo.base(lane.base) if repo else None
     programs = {_program(command): cleared.source.files for command in lane.commands}
     programs |= {_program(gate.command): gate.files for gate in lane.gates if gate.command}
     if any(gate.runs_linters for gate in lane.gates):
         programs |= {checker.program: {} for some in chosen_checkers(lane.env) for checker in some}
-    async with ledger.state.scratch() as folder:
-        bwrap = await working_bwrap() if lane.needs_sandbox else None
-        area = await WorkArea.open(folder, ledger.state, vault, lane, repo, base, bwrap)
+    async with rehearsal.on_its_base(ledger, vault, lane, repo) as area:
         await read_context(lane, area)
         _require_something_to_write(lane, await area.files())
         with area.checkout() as checkout:
             for word, own_files in programs.items():
                 await _require_program(checkout, word, own_files)
-    absent = f" The submodule {some(area.absent_submodules)} is not checked out." if area.absent_submodules else ""
-    return (f"{path} at {base.branch}: " if base else "") + f"its mounts and programs resolve{absent and '.'}{absent}"
+        place = f"{path} at {area.base.branch}: " if repo else ""
+        absent = f". The submodule {some(area.absent_submodules)} is not checked out." if area.absent_submodules else ""
+        yield Diagnosis("ok", subject, f"{place}its mounts and programs resolve{absent}")
+        async for level, text in rehearsal.try_gates(area, vault):
+            yield Diagnosis(level, subject, place + text)
 
 
 def _require_something_to_write(lane: GatedLane, paths: Collection[str]) -> None:

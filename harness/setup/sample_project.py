@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 
 from harness.host.git import Git
-from harness.setup.init import fit, initialise
+from harness.setup.fitting import Fitter
+from harness.setup.init import initialise
 from harness.workspace import CONFIG, Workspace
 
 
@@ -21,7 +22,7 @@ async def build(folder: Path, config: Mapping[str, Any], lane: str, files: Mappi
     for step in (("init", "-q", "-b", "main"), ("add", "--all"), ("commit", "-q", "-m", "Start the project")):
         await git(*step)
     (folder / CONFIG).write_text(yaml.safe_dump(dict(config), sort_keys=False))
-    keys = yaml.safe_load((await fit(lane, [repo])).text)
+    keys = yaml.safe_load((await Fitter([repo]).fit(lane)).text)
     keys["budget"]["tries"] = tries
     initialise(folder, lane, [repo], yaml.safe_dump(keys, sort_keys=False))
     return Workspace(folder.resolve())

@@ -15,7 +15,7 @@ from harness.errors import HarnessError, Refused
 from harness.host import files, http, process
 from harness.host.state import short_hash
 from harness.model.discovery import discover
-from harness.setup import downloads, last_start
+from harness.setup import downloads, driver, last_start
 from harness.setup.downloads import Tell
 from harness.setup.last_start import LastStart
 from harness.setup.server_faults import FREE_THE_PORT, Log, ServerFailure
@@ -27,9 +27,11 @@ _KILLED = 128 + signal.SIGKILL
 
 
 class ServerDied(HarnessError):
-    def __init__(self, name: str, finished: process.Finished, log: Log) -> None:
+    def __init__(self, name: str, finished: process.Finished, log: Log, old_driver: str | None = None) -> None:
         self.fault = log.fault
-        if self.fault:
+        if old_driver and self.fault in (None, ServerFailure.NO_CARD, ServerFailure.OLD_DRIVER):
+            super().__init__(f"{name} {finished.status}, and {old_driver}")
+        elif self.fault:
             super().__init__(f"{name} {log.explain(self.fault)}")
         elif finished.code == _KILLED:
             super().__init__(f"{name} was killed, as happens when the machine's own memory runs out. See `dmesg`.")
@@ -74,7 +76,7 @@ async def serving(
         finished = await process.run(
             argv, env=env, cwd=plan.folder, timeout=None, keep=4000, on_output=take_output, may_detach=True
         )
-        raise ServerDied(program.name, finished, log)
+        raise ServerDied(program.name, finished, log, await driver.too_old() if plan.backend == "vllm" else None)
 
     try:
         async with asyncio.TaskGroup() as group:

@@ -13,7 +13,7 @@ from harness.formats.text import lossy
 from harness.host import process, registries
 from harness.host.process import CannotStart
 from harness.schedule import systemd
-from harness.setup import last_start, serve, server_faults, server_plan
+from harness.setup import driver, last_start, serve, server_faults, server_plan
 from harness.setup.model_doctor import Diagnosis
 from harness.setup.server_plan import DEFAULT_WEIGHTS, ServerPlan
 from harness.workspace import Workspace
@@ -82,7 +82,9 @@ async def _needs(plan: ServerPlan, program: Path, is_running: bool) -> AsyncIter
     yield _room(plan, size)
     if plan.backend == "vllm":
         python = shutil.which("python", path=program.resolve().parent) or sys.executable
-        yield await _version(program, python)
+        yield (version := await _version(program, python))
+        if "+cu12" not in version.text and (fault := await driver.too_old()):
+            yield Diagnosis("fault", "driver", fault)
         yield _compiler(plan)
         yield await _headers(python)
 

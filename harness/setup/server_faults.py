@@ -9,6 +9,9 @@ from harness.formats.text import one_line
 INSTALL_A_COMPILER = "Install one: sudo apt install gcc"
 INSTALL_THE_HEADERS = "Install them: sudo apt install python3-dev"
 INSTALL_THE_DRIVER = "Check nvidia-smi and CUDA_VISIBLE_DEVICES. With no GPU, use llama-server or --backend embedded."
+OLDEST_DRIVER = 580
+"""NVIDIA's least for CUDA 13, which vLLM's wheel links."""
+UPGRADE_THE_DRIVER = f"vLLM is built for CUDA 13, which needs driver {OLDEST_DRIVER} or later. Upgrade it, and reboot."
 UPGRADE_VLLM = 'From the harness\'s source: pip install --upgrade ".[vllm]"'
 FREE_THE_PORT = "Is a server running already? Stop it, or give the model another port in its url."
 
@@ -44,9 +47,14 @@ class ServerFailure(Enum):
         "See whether nvidia-smi shows another program on the card. If not, lower the model's context, then its "
         "concurrency, or choose smaller weights, such as a 4-bit GGUF under llama-server.",
     )
+    OLD_DRIVER = Symptom(
+        r"driver on your system is too old|driver version is insufficient|Insufficient_?Driver"
+        r"|unsupported display driver|forward compatibility was attempted",
+        "found the NVIDIA driver too old",
+        UPGRADE_THE_DRIVER,
+    )
     NO_CARD = Symptom(
-        r"Failed to infer device type|no NVIDIA driver|No CUDA GPUs are|driver on your system is too old"
-        r"|libcuda\.so cannot found",
+        r"Failed to infer device type|no NVIDIA driver|No CUDA GPUs are|libcuda\.so cannot found",
         "found no GPU that it can use",
         INSTALL_THE_DRIVER,
     )

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from time import monotonic
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,6 +27,13 @@ _LEAST_PATIENCE, _LEAST_PAUSE = 30, 10
 _SLOWDOWN = 3
 """How many times as long as on the base a test may take."""
 _SLACK_SECONDS = 15
+
+
+class Lack(NamedTuple):
+    """Why a test fails in the sandbox, through no fault of the code."""
+
+    reason: str
+    can_be_mended: bool = True
 
 
 class UnusableBase(HarnessError):
@@ -81,6 +89,8 @@ class Baseline:
     ) -> None:
         """`remeasure` is given for a record of an earlier day, which a rerun may contradict."""
         self.record = record
+        self.lacks: dict[str, Lack] = {}
+        """By the name of the test that fails for it."""
         self._run_tests, self._timeout, self._remeasure = run_tests, timeout, remeasure
         self._lock = asyncio.Lock()
 
@@ -90,8 +100,9 @@ class Baseline:
 
     @property
     def failures(self) -> list[Result]:
-        """The failures that have not turned out to be flaky."""
-        return [one for one in self.results.values() if one.failures and one.name not in self.record.flaky]
+        """The failures that have not turned out to be flaky, or to be the sandbox's."""
+        explained = self.record.flaky.union(self.lacks)
+        return [one for one in self.results.values() if one.failures and one.name not in explained]
 
     @property
     def spare_seconds(self) -> float:

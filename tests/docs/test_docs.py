@@ -23,7 +23,8 @@ def test_the_reference_has_not_drifted():
 @pytest.mark.parametrize("name", DECLARATIONS)
 def test_every_declaration_in_the_docs_passes_the_launch_gate(world, name):
     text = DECLARATIONS[name]
-    shutil.copytree(PROJECT / "gates", world.root / "gates", dirs_exist_ok=True)
+    for shipped in ("gates", "scripts"):
+        shutil.copytree(PROJECT / shipped, world.root / shipped, dirs_exist_ok=True)
     world.configure(secrets={"blog-token": {"env": "T"}, "forge-token": {"env": "T"}})
     gates = {file_named_by(one): one for one in DECLARATIONS.values() if one.startswith("# gates/")}
     world.write({**gates, (file := file_named_by(text)): text})

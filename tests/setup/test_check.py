@@ -57,6 +57,16 @@ def test_a_lane_in_two_files_is_refused(world):
     assert "Keep one" in world.run("refused")["reason"]
 
 
+def test_check_and_the_run_agree_on_a_script_that_is_gone(world, code):
+    world.script("sh scripts/job --now")
+    assert "scripts/job does not exist" in world.cli("check", code=1).stdout
+    assert "scripts/job does not exist" in world.run("refused")["reason"]
+    world.agent(code, prepare=["scripts/job"])
+    world.cli("check", code=1)
+    code.commit({"scripts/job": "#!/bin/sh\n"})
+    world.cli("check")
+
+
 def test_a_wrong_value_is_quoted_as_it_was_typed(world, code):
     world.agent(code, kind="агент")
     assert 'but it is "агент"' in world.run("refused")["reason"]

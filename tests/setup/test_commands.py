@@ -59,7 +59,7 @@ def test_doctor_gives_each_fault_its_fix(world, model, code):
     world.gate("ok", ["no-such-program"])
     world.agent(code)
     world.agent("/no/repo", name="lost")
-    world.script(["scripts/gone"], name="job", schedule="@daily", secrets={"K": "key"})
+    world.script(["bin/gone"], name="job", schedule="@daily", secrets={"K": "key"})
     model.listing = Reply(body={"data": [{"id": "qwen", "max_model_len": 2048}]})
     model.script({"colour": "red"}, "I would rather not.")
     report = world.json("doctor", code=1, env={"KEY": "set in the shell"})["checks"]

@@ -81,6 +81,7 @@ def test_a_missing_compiler_is_named_from_far_up_the_log(world, machine):
             "FileNotFoundError: [Errno 2] No such file or directory: '/usr/local/cuda/bin/nvcc'",
             ServerFailure.NO_TOOLKIT,
         ),
+        ("RuntimeError: The NVIDIA driver on your system is too old (found version 12080).", ServerFailure.OLD_DRIVER),
         ("OSError: [Errno 98] Address already in use", ServerFailure.PORT_TAKEN),
         ("ValueError: No available memory for the cache blocks.", ServerFailure.OUT_OF_MEMORY),
         ("ValueError: max_num_seqs (4) exceeds available Mamba cache blocks (2).", ServerFailure.OUT_OF_MEMORY),
@@ -121,3 +122,6 @@ def test_doctor_checks_what_a_start_needs(world, machine):
     assert "Python.h" in found["headers"] and "still to be downloaded" in found["weights"]
     found = findings(CUDA_VISIBLE_DEVICES="1", CC=str(BIN / "python"))
     assert found["card"].startswith("ok: A5000, with 22.5 GiB free") and found["compiler"].startswith("ok")
+    assert "driver" not in found
+    write(world.home, {"bin/nvidia-smi": "#!/bin/sh\necho 570.133.07"})
+    assert findings()["driver"].startswith("fault: the NVIDIA driver is 570.133.07.")

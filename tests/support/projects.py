@@ -12,11 +12,17 @@ ONE_TRY = {"tries": 1, "attempts": 1}
 
 def add_lane(world, lane, repo, path=None, **keys):
     """Returns the lane's keys, with `keys` put over what `init` wrote. `path` is the person's PATH."""
-    world.cli("init", "--lane", lane, "--repo", repo.path, env={"PATH": path} if path else None)
+    world.cli("init", "--lane", lane, "--repo", repo.path, "--no-tests", env={"PATH": path} if path else None)
     written = {**yaml.safe_load((world.root / f"lanes/{lane}.yaml").read_text()), **keys}
     if keys:
         world.lane(lane, {key: value for key, value in written.items() if value not in ([], {})})
     return written
+
+
+def faults(world):
+    """Return what `doctor` finds wrong with the lanes."""
+    checks = world.json("doctor", code=None)["checks"]
+    return " ".join(one["text"] for one in checks if one["level"] == "fault" and one["subject"].startswith("lane"))
 
 
 def states(world, lane):

@@ -1,24 +1,33 @@
 """Vitest, Jest and `node --test`. Each is started as the `test` script starts it, with the hooks in `sandbox/`."""
 
-import json
+import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from shlex import quote
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from harness.errors import Unreadable
+from harness.languages.javascript.monorepo import Monorepo, NodePackage
+from harness.languages.javascript.scripts import WORD, only_checks, steps_of, without_pipe
 from harness.languages.runner import Launch, Runner, Selection
 
 _PROGRAMS = Path(__file__).with_name("sandbox")
-# Inside the project, this file finds Vitest's own modules.
-_VITEST_HOOKS = ".harness-vitest-hooks.mjs"
-_WORD = r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|>&|[^\s;&|"'\\])+"""
-_COMMAND = re.compile(rf"(?:{_WORD}[ \t]*)+")
-_ANOTHER_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:run(?:-script)? )?([\w:.-]+)(?: --(?= |$))?(.*)")
+_BROKEN = 70
+"""An exit code that no failing test accounts for."""
+# A runner that fails before it has reported anything must not hide behind another's failing tests.
+_PREAMBLE = f"""\
+export CI=1 HARNESS_ROOT="$PWD"
+status=0 tools="$PWD/node_modules/.bin:$PATH"
+enter() {{ cd "$HARNESS_ROOT/$1" || exit; export HARNESS_PACKAGE="$PWD" PATH="$PWD/node_modules/.bin:$tools"; }}
+logged() {{ wc -c <"$HARNESS_EVENTS"; }}
+failed() {{ [ "$(logged)" != "$before" ] || set -- {_BROKEN}; [ "$status" -ge "$1" ] || status=$1; }}"""
+_BUILD_SCRIPTS = ("build", "compile", "prepare")
 _LAUNCHER = re.compile(r"^(?:npx|(?:pnpm|yarn)(?: exec)?) ")
 _OTHER_RUNNERS = re.compile(r"(?:^|[\s/])_?(mocha|ava|tap|tape|jasmine|karma|uvu|playwright)(?:\s|$)")
-_PLAIN_TEST_FILE = re.compile(r"^node (?=(\./)?(test|spec)\S*$|\S*[._-](test|spec)\.\w+$)")
+_PLAIN_TEST_FILE = re.compile(r"(?<!\S)node (?=(-\S+ (\S+ )?)*((\./)?(test|spec)\S*|\S*[._-](test|spec)\.\w+)$)")
+_MEASURES_COVERAGE = re.compile(r"(?<!\S)(c8|nyc) .*?(?=(?<![\w=.-])(node|tsx|jest|vitest)\s)")
 _SETS_UP_THE_SHELL = re.compile(r"(cd|export) ")
 _NODE_TAKES_A_VALUE = re.compile(
     r"-r|-C|--(require|import|(experimental-)?loader|env-file.*|conditions|disable-warning"
@@ -76,6 +85,19 @@ _TOOLS = {
 }
 
 
+class _Step(NamedTuple):
+    command: str
+    tool: str | None = None
+    """The test runner that it starts, if any. A step with none prepares for those that follow."""
+
+
+class _Job(NamedTuple):
+    """What tests one package."""
+
+    package: NodePackage
+    steps: list[_Step]
+
+
 class NodeProject(Runner):
     """Runs what the `test` script names, or else the runner that the project depends on, or else `node --test`."""
 
@@ -83,54 +105,83 @@ class NodeProject(Runner):
     _tools: ClassVar[tuple[str, ...]] = tuple(_TOOLS)
 
     def launch(self, selection: Selection) -> Launch:
-        lines = ['export CI=1 HARNESS_ROOT="$PWD" PATH="$PWD/node_modules/.bin:$PATH"', "status=0"]
-        commands, passed_over = self._commands()
-        # With several commands, each keeps its own paths. The hooks pass over the files that are not wanted.
-        files = [f"./{file}" if file[0] == "-" else file for file in sorted(selection.files) if len(commands) == 1]
-        for tool, command in commands:
-            if tool is None:
-                lines.append(f"{command} || exit")
-                continue
-            if tool != "node:test":
-                advice = f"{tool} is not in the sandbox. Run npm install, and add node_modules to the lane's mounts."
-                lines.append(f"command -v {tool} >/dev/null || {{ echo {quote(advice)} >&2; exit 2; }}")
-            words = re.findall(_WORD, _LAUNCHER.sub("", command))
-            adapted = _TOOLS[tool].adapt(words, list(map(quote, files)), selection.is_whole)
-            lines.append(f"{' '.join(adapted)} || status=$?")
-        hooks = {_VITEST_HOOKS: (_PROGRAMS / "vitest-hooks.mjs").read_bytes()}
-        return Launch("\n".join([*lines, "exit $status"]), hooks if "vitest" in dict(commands) else {}, passed_over)
+        monorepo = Monorepo(self.tree)
+        jobs, passed_over = self._jobs(monorepo)
+        files_by_folder = _shared_out(sorted(selection.files), jobs)
+        jobs = [job for job in jobs if job.package.folder in files_by_folder] or jobs
+        lines = [_PREAMBLE]
+        # A build that was mounted would not hold the change, so each run makes its own.
+        needed = {other.folder: other for job in jobs for other in monorepo.built_for(job.package)}
+        for package in needed.values():
+            lines += [_enter(package), *(f"{step} || exit {_BROKEN}" for step in _build_of(package))]
+        for package, steps in jobs:
+            # With several commands, each keeps its own paths. The hooks pass over the files that are not wanted.
+            is_simple = sum(bool(step.tool or step.command.startswith("cd ")) for step in steps) == 1
+            files = files_by_folder.get(package.folder, []) if is_simple else []
+            lines += [_enter(package), *(_line_for(step, files, selection.is_whole) for step in steps)]
+        return Launch("\n".join([*lines, "exit $status"]), passed_over=passed_over)
 
     def by_hand(self) -> str:
-        commands = " && ".join(_LAUNCHER.sub("", command) for _, command in self._commands()[0])
-        return f'export CI=1 PATH="$PWD/node_modules/.bin:$PATH"; {commands}  # A test file\'s path may follow.'
+        monorepo, lines = Monorepo(self.tree), []
+        for package, steps in self._jobs(monorepo)[0]:
+            builds = [(other, _build_of(other)) for other in monorepo.built_for(package)]
+            for one, commands in (*builds, (package, [_LAUNCHER.sub("", step.command) for step in steps])):
+                if line := " && ".join(commands):
+                    enter = f'cd {quote(one.folder)} && PATH="$PWD/node_modules/.bin:$PATH"'
+                    lines.append(f"({enter} && {line})" if one.folder else line)
+        return f'export CI=1 PATH="$PWD/node_modules/.bin:$PATH"; {"; ".join(lines)}  # A test file\'s path may follow.'
 
-    def _commands(self) -> tuple[list[tuple[str | None, str]], list[str]]:
-        """Return the commands to run, each with the tool that it starts if any, and the script's other steps."""
-        manifest, commands = self._manifest(), list[tuple[str | None, str]]()
-        passed_over = []
-        for step in _commands_of("test", manifest.get("scripts") or {}, ()):
-            command = _PLAIN_TEST_FILE.sub("node --test ", step)
-            tool = next((tool for tool in self._tools if re.search(_TOOLS[tool].named_by, command)), None)
-            if tool or _SETS_UP_THE_SHELL.match(command):
-                commands.append((tool, command))
-            elif len(self._tools) > 1 and (other := _OTHER_RUNNERS.search(command)):
-                raise Unreadable(
-                    f"this gate cannot drive {other[1]}. Give it a command of your own that writes JUnit XML, "
-                    "or name the one runner that it is to run."
-                )
-            else:
-                passed_over.append(step)
-        if any(tool for tool, _ in commands):
-            return commands, passed_over
-        packages = {**(manifest.get("dependencies") or {}), **(manifest.get("devDependencies") or {})}
-        tool = next((tool for tool in self._tools if tool in packages), self._tools[-1])
-        return [(tool, _TOOLS[tool].command)], passed_over
+    def _jobs(self, monorepo: Monorepo) -> tuple[list[_Job], list[str]]:
+        """Return what tests each package, and the steps of the scripts that are not run."""
+        root = monorepo.root
+        meant = {step: monorepo.meant_by(step) for step in steps_of("test", root.scripts)}
+        own_steps, passed_over = self._steps(monorepo, root, [step for step, packages in meant.items() if not packages])
+        jobs = [_Job(root, own_steps)] if own_steps else []
+        scripts = [pair for pairs in meant.values() for pair in pairs]
+        if not (jobs or scripts):
+            scripts = [(member, "test") for member in monorepo.members if "test" in member.scripts]
+        refusals = []
+        for package, script in scripts:
+            try:
+                steps, left = self._steps(monorepo, package, list(steps_of(script, package.scripts)))
+            except Unreadable as refusal:
+                refusals.append(refusal)
+                steps, left = [], [package.scripts[script]]
+            jobs += [_Job(package, steps)] if steps else []
+            passed_over += (f"{step} (in {package.folder})" for step in left if script.startswith("test"))
+        if jobs:
+            return jobs, passed_over
+        if refusals:
+            raise refusals[0]
+        tool = next((tool for tool in self._tools if tool in root.dependencies), self._tools[-1])
+        return [_Job(root, self._steps(monorepo, root, [_TOOLS[tool].command])[0])], passed_over
 
-    def _manifest(self) -> dict[str, Any]:
-        try:
-            return dict(json.loads(self.tree.read("package.json").strip() or "{}"))
-        except (ValueError, TypeError) as error:
-            raise Unreadable(f"package.json cannot be read: {error}.") from None
+    def _steps(self, monorepo: Monorepo, package: NodePackage, commands: list[str]) -> tuple[list[_Step], list[str]]:
+        """Return the steps to run of a package's commands, or none if they start no runner, and the other commands."""
+        steps = list(map(self._step, commands))
+        if not (runs := [step for step in steps if step.tool]):
+            return [], commands
+        early = steps[: len(steps) - steps[::-1].index(runs[-1])]
+        shell = [step for step in early if _SETS_UP_THE_SHELL.match(step.command)]
+        builds = [step for step in early if step not in (*runs, *shell) and not only_checks(step.command)]
+        fallback = [] if builds else list(map(_Step, _build_of(package)))
+        is_needed = (builds or fallback) and monorepo.tests_its_build(package, [step.command for step in runs])
+        if not (is_needed or (builds and monorepo.ships_a_build(package))):
+            builds = fallback = []
+        kept = [step for step in early if step in (*runs, *shell, *builds)]
+        return [*fallback, *kept], [step.command for step in steps if step not in kept]
+
+    def _step(self, command: str) -> _Step:
+        first = without_pipe(command)
+        start = first if re.search(_TOOLS["node:test"].named_by, first) else _PLAIN_TEST_FILE.sub("node --test ", first)
+        if tool := next((tool for tool in self._tools if re.search(_TOOLS[tool].named_by, start)), None):
+            return _Step(start, tool)
+        if len(self._tools) > 1 and (other := _OTHER_RUNNERS.search(start)):
+            raise Unreadable(
+                f"this gate cannot drive {other[1]}. Give it a command of your own that writes JUnit XML, "
+                "or name the one runner that it is to run."
+            )
+        return _Step(_LAUNCHER.sub("", command))
 
 
 class Jest(NodeProject):
@@ -141,11 +192,36 @@ class Vitest(NodeProject):
     _tools = ("vitest",)
 
 
-def _commands_of(name: str, scripts: Mapping[str, str], callers: tuple[str, ...]) -> Iterator[str]:
-    """Yield the simple commands of a script, and of the scripts that it runs."""
-    for command in (command.strip() for command in _COMMAND.findall(scripts.get(name, ""))):
-        other = _ANOTHER_SCRIPT.fullmatch(command)
-        if other and other[1] in scripts and other[1] not in (name, *callers):
-            yield from _commands_of(other[1], {**scripts, other[1]: scripts[other[1]] + other[2]}, (name, *callers))
-        else:
-            yield command
+def _build_of(package: NodePackage) -> list[str]:
+    script = next((name for name in _BUILD_SCRIPTS if name in package.scripts), "")
+    return [_LAUNCHER.sub("", step) for step in steps_of(script, package.scripts) if not only_checks(step)]
+
+
+def _shared_out(files: Sequence[str], jobs: Sequence[_Job]) -> dict[str, list[str]]:
+    """Give each file to the innermost package that is tested, by its path from there."""
+    shares = defaultdict(list)
+    for file in files:
+        if folders := [job.package.folder for job in jobs if job.package.holds(file)]:
+            path = posixpath.relpath(f"/{file}", f"/{(folder := max(folders, key=len))}")
+            shares[folder].append(f"./{path}" if path[0] == "-" else path)
+    return dict(shares)
+
+
+def _enter(package: NodePackage) -> str:
+    return f"enter {quote(package.folder)}"
+
+
+def _line_for(step: _Step, files: Sequence[str], is_whole: bool) -> str:
+    if not (tool := step.tool):
+        return f"{step.command} || exit {_BROKEN}"
+    lines = []
+    if tool != "node:test":
+        advice = f"{tool} is not in the sandbox. Run npm install, and add node_modules to the lane's mounts."
+        lines.append(f"command -v {tool} >/dev/null || {{ echo {quote(advice)} >&2; exit 2; }}")
+    if tool == "vitest":  # Inside the package, this file finds Vitest's own modules.
+        lines.append('cp "$HARNESS_RUNNER/vitest-hooks.mjs" "$HARNESS_PACKAGE/.harness-vitest-hooks.mjs"')
+    command = _LAUNCHER.sub("", step.command)
+    if not is_whole:  # A part of the tests would miss a threshold.
+        command = _MEASURES_COVERAGE.sub("", f"{command} ")
+    words = _TOOLS[tool].adapt(re.findall(WORD, command), list(map(quote, files)), is_whole)
+    return "\n".join([*lines, f"before=$(logged); {' '.join(words)} || failed $?"])

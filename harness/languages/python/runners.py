@@ -1,9 +1,11 @@
 """pytest and unittest. The programs in `sandbox/` drive them under the project's own Python."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
+from shlex import quote
 from typing import ClassVar
 
 from harness.formats.test_results import Results
@@ -15,6 +17,9 @@ _PROGRAMS = Path(__file__).with_name("sandbox")
 _DRIVE = "import os, sys; sys.path[0] = os.path.dirname(os.environ['HARNESS_RUNNER']); from harness_runner import drive"
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _REQUIREMENT_LISTS = ("requirements*.txt", "pyproject.toml", "setup.*")
+_DJANGO_SCRIPT = re.compile(r"runtests\.py|((?!examples?/|demo/|docs/)[^/]+/)?manage\.py")
+_PYTESTS_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_PYTESTS_SECTION = re.compile(r"(?m)^\[(tool[.:])?pytest")
 
 
 class _PythonRunner(Runner):
@@ -23,14 +28,29 @@ class _PythonRunner(Runner):
     _prefers_pytest: ClassVar[bool]
 
     def launch(self, selection: Selection) -> Launch:
-        arguments = f"prefers_pytest={self._prefers_pytest}, imports_from_src={self._imports_from_src()}"
-        return Launch(f'exec python3 -c "{_DRIVE}; drive.main({arguments})"')
+        arguments = (self._wants_pytest(), self._imports_from_src(), self._django_script())
+        return Launch(f"exec python3 -c {quote(f'{_DRIVE}; drive.main{arguments!r}')}")
 
     def by_hand(self) -> str:
         python = "PYTHONPATH=src python3" if self._imports_from_src() else "python3"
+        if (script := self._django_script()) and not self._wants_pytest():
+            return f"{python} {quote(script)} {'test ' * script.endswith('manage.py')} # A dotted name may follow."
         with_unittest = f"{python} -m unittest TEST_FILE"
         with_pytest = f"{python} -m pytest -q TEST_FILE  # If there is no pytest: {with_unittest}"
         return with_pytest if self._prefers_pytest else with_unittest
+
+    def _django_script(self) -> str:
+        """Return the script with which Django runs the project's tests, if it has one."""
+        scripts = sorted(filter(_DJANGO_SCRIPT.fullmatch, self.tree.paths), key=lambda path: (path.count("/"), path))
+        return next((path for path in scripts if "django" in self.tree.read(path).lower()), "")
+
+    def _wants_pytest(self) -> bool:
+        """A project of Django's is tested with pytest only if it is set up for that."""
+        if not (self._prefers_pytest and self._django_script()):
+            return self._prefers_pytest
+        names = {path: posixpath.basename(path) for path in self.tree.paths}
+        settings = (self.tree.read(path) for path, name in names.items() if name in _PYTESTS_SETTINGS)
+        return "conftest.py" in names.values() or any(map(_PYTESTS_SECTION.search, settings))
 
     def _imports_from_src(self) -> bool:
         """Return whether `src` holds the packages, and is not one itself. They are then tested with no install."""

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.languages.rust.cargo import NO_DOWNLOADS
+from harness.languages.rust.dependencies import CargoDependencies
 from harness.languages.rust.manifest import MANIFEST, manifest_in
-from harness.languages.toolchain import Project, Toolchain
+from harness.languages.toolchain import DOWNLOADS, Install, Project, Toolchain
 
 _LOCK = "Cargo.lock"
 _WHERE_CRATES_ARE = ("source", "registries", "patch", "paths")
@@ -23,24 +24,40 @@ class RustToolchain(Toolchain):
     protected = ("/build.rs", "/*/build.rs", "/crates/*/build.rs", "/vendor/**", "**/benches/**", "/fuzz/**")
     sources_lie_anywhere = True
     variables = ("CARGO_NET_OFFLINE",)
+    dependencies = CargoDependencies()
 
     async def fit(self, project: Project) -> None:
-        project.env["CARGO_NET_OFFLINE"] = "true"
-        # In the repo, rustup answers with the toolchain that the project asks for.
-        sysroot = await project.ask("rustc", "--print", "sysroot", **NO_DOWNLOADS)
-        if not (sysroot and (cargo := project.which("cargo", [f"{sysroot[0]}/bin"]) or project.which("cargo"))):
-            project.advice.append(
-                "cargo is not on your PATH, or the project's toolchain is not installed. "
-                "Add the folder that `rustc --print sysroot` names to the lane's mounts, and its bin to env.PATH."
-            )
+        if not await _use_rust(project):
             return
-        project.use(Path(sysroot[0], "bin/rustc"), Path(sysroot[0]))
-        if not cargo.is_relative_to(sysroot[0]):
-            project.use(cargo.resolve())
         if _LOCK not in project.files and project.read(_LOCK):
             project.mounts.append(_LOCK)
         _use_cargo_home(project, Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").absolute())
         await _choose_packages(project)
+
+    async def fit_to_install(self, project: Project) -> Install | None:
+        await _use_rust(project)
+        if not any("dependencies" in project.read(path) for path in project.files if path.endswith(MANIFEST)):
+            return None
+        project.env["CARGO_HOME"] = f"{DOWNLOADS}/cargo"
+        install = Install.of_downloads("CARGO_NET_OFFLINE=false cargo fetch", self.dependencies.pin_files)
+        return install if _LOCK in project.files else install._replace(outputs=[*install.outputs, _LOCK])
+
+
+async def _use_rust(project: Project) -> bool:
+    """Bring the project's toolchain into the sandbox, and return whether it is installed."""
+    project.env["CARGO_NET_OFFLINE"] = "true"
+    # In the repo, rustup answers with the toolchain that the project asks for.
+    sysroot = await project.ask("rustc", "--print", "sysroot", **NO_DOWNLOADS)
+    if not (sysroot and (cargo := project.which("cargo", [f"{sysroot[0]}/bin"]) or project.which("cargo"))):
+        project.advice.append(
+            "cargo is not on your PATH, or the project's toolchain is not installed. "
+            "Add the folder that `rustc --print sysroot` names to the lane's mounts, and its bin to env.PATH."
+        )
+        return False
+    project.use(Path(sysroot[0], "bin/rustc"), Path(sysroot[0]))
+    if not cargo.is_relative_to(sysroot[0]):
+        project.use(cargo.resolve())
+    return True
 
 
 def _use_cargo_home(project: Project, home: Path) -> None:

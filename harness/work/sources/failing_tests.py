@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.formats.test_results import Result
-from harness.formats.text import clip, count, some
+from harness.formats.text import clip, count, one_line, some
 from harness.policy.digest import digest
 from harness.policy.goals import Mend
 from harness.policy.items import Recurs, WorkItem
@@ -31,8 +31,13 @@ async def list_items(site: Site) -> Listing:
         )
         for file, tests in failures.items()
     ]
-    flaky = sorted((await suite.base(site.area.base.commit)).record.flaky)
-    return Listing(items, remark=f"left out {count(len(flaky), 'flaky test')}: {some(flaky)}" if flaky else "")
+    base = await suite.base(site.area.base.commit)
+    flaky = sorted(base.record.flaky)
+    return Listing(
+        items,
+        unlisted={one_line(name): lack.reason for name, lack in base.lacks.items()},
+        remark=f"left out {count(len(flaky), 'flaky test')}: {some(flaky)}" if flaky else "",
+    )
 
 
 def _text(file: str, tests: Sequence[Result], limit: int) -> str:

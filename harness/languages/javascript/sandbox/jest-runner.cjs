@@ -5,7 +5,7 @@ const TestFile = require('./events.cjs');
 
 const resolveFrom = (start, names) => names.reduce((from, name) => createRequire(from).resolve(name), start);
 const circus = require(
-  resolveFrom(`${process.env.HARNESS_ROOT}/`, ['jest', 'jest-cli', 'jest-config', 'jest-circus/runner']),
+  resolveFrom(`${process.env.HARNESS_PACKAGE}/`, ['jest', 'jest-cli', 'jest-config', 'jest-circus/runner']),
 );
 
 const titles = (node) => (node.parent ? [...titles(node.parent), node.name] : []);

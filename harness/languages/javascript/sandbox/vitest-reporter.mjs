@@ -23,7 +23,7 @@ export default class {
   onInit(vitest) {
     this.#vitest = vitest;
     for (const project of vitest.projects) {
-      project.config.setupFiles.unshift(`${process.env.HARNESS_ROOT}/.harness-vitest-hooks.mjs`);
+      project.config.setupFiles.unshift(`${process.env.HARNESS_PACKAGE}/.harness-vitest-hooks.mjs`);
       project.provide('harness', { folder: process.env.HARNESS_RUNNER, project: project.config.name ?? '' });
     }
   }

@@ -6,6 +6,7 @@ import faulthandler
 import os
 import signal
 import sys
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -14,14 +15,17 @@ from .reporter import Reporter
 _FAILED_OUTSIDE_TESTS = 70
 
 
-def main(prefers_pytest: bool, imports_from_src: bool) -> None:
+def main(prefers_pytest: bool, imports_from_src: bool, django_script: str) -> None:
     reporter = Reporter()
     faulthandler.register(signal.SIGQUIT, reporter.log, all_threads=False)
     reporter.between_tests()
     uses_pytest = prefers_pytest and _load_pytest()
-    driver = import_module(".with_pytest" if uses_pytest else ".with_unittest", __package__)
+    if django_script and not uses_pytest and find_spec("django"):
+        run = partial(import_module(".with_django", __package__).run, script=django_script)
+    else:
+        run = import_module(".with_pytest" if uses_pytest else ".with_unittest", __package__).run
     sys.path[:1] = [os.path.abspath("src"), os.getcwd()] if imports_from_src else [os.getcwd()]
-    has_succeeded = driver.run(reporter)
+    has_succeeded = run(reporter)
     reporter.between_tests()
     sys.exit(0 if has_succeeded else _FAILED_OUTSIDE_TESTS)
 

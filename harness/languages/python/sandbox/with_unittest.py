@@ -36,10 +36,10 @@ def run(reporter: Reporter) -> bool:
         if not tests and any(re.match("test_|Test[A-Z]", name) for name in _defined_in(module)):
             reporter.refuse(f"{file} holds tests for pytest, and {sys.executable} is not running pytest.")
             return False
-        suites[file] = unittest.TestSuite(test for test in tests if _name(file, test) not in reporter.leave_out)
+        suites[file] = unittest.TestSuite(test for test in tests if name_of(file, test) not in reporter.leave_out)
     for file, suite in suites.items():
         reporter.start(file, file, is_stand_in=True)  # The file answers for the fixtures of its classes and module.
-        suite.run(_Result(reporter, file))
+        suite.run(ReportingResult(reporter, file))
     return True
 
 
@@ -57,7 +57,7 @@ def _is_test_module(name: str) -> bool:
 
 
 def _tests_in(module: ModuleType, file: str) -> list[unittest.TestCase]:
-    tests = list(_flatten(unittest.TestLoader().loadTestsFromModule(module, pattern="test*.py")))
+    tests = list(flatten(unittest.TestLoader().loadTestsFromModule(module, pattern="test*.py")))
     if os.path.basename(file) != "__init__.py":
         return tests
     # A package's `load_tests` may discover its modules, which are run under their own names.
@@ -88,12 +88,12 @@ def _defined_in(module: ModuleType) -> list[str]:
     return [name for name, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
 
 
-def _flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
+def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
     for test in suite:
-        yield from _flatten(test) if isinstance(test, unittest.TestSuite) else [test]
+        yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
-def _name(file: str, test: unittest.TestCase) -> str:
+def name_of(file: str, test: unittest.TestCase) -> str:
     within_module = test.id().replace(f"{type(test).__module__}.", "", 1)
     return f"{file}::{within_module.replace('.', '::')}"
 
@@ -105,7 +105,7 @@ def _traceback(error: Any) -> str:
     return "".join(summary.format())
 
 
-class _Result(unittest.TestResult):
+class ReportingResult(unittest.TestResult):
     def __init__(self, reporter: Reporter, file: str) -> None:
         super().__init__()
         self._reporter, self._file = reporter, file
@@ -115,7 +115,7 @@ class _Result(unittest.TestResult):
 
     def startTest(self, test: unittest.TestCase) -> None:
         self._test, self._outcomes, self._began = test, [], perf_counter()
-        self._reporter.start(_name(self._file, test), self._file)
+        self._reporter.start(name_of(self._file, test), self._file)
 
     def stopTest(self, test: unittest.TestCase) -> None:
         if self._test is None:  # Python 3.12.1 does not start a test that it skips.
@@ -123,12 +123,12 @@ class _Result(unittest.TestResult):
         status = min((status for status, _ in self._outcomes), key=_WORST_FIRST.index, default="skipped")
         text = "\n".join(text for one, text in self._outcomes if one == status)
         facts = {"seconds": perf_counter() - self._began, "faults": [sum(one == "failed" for one, _ in self._outcomes)]}
-        self._reporter.report(_name(self._file, test), self._file, status, text, **facts)
+        self._reporter.report(name_of(self._file, test), self._file, status, text, **facts)
         self._test = None
 
     def _note(self, test: unittest.TestCase, status: str, text: str = "") -> None:
         if self._test is None:
-            self._reporter.report(_name(self._file, test), self._file, status, text, is_stand_in=True)
+            self._reporter.report(name_of(self._file, test), self._file, status, text, is_stand_in=True)
         else:
             self._outcomes.append((status, text))
 
