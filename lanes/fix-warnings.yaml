@@ -13,5 +13,5 @@ prompt: >-
 thinking: false
 gates: [tests, no-secrets]
 max_pending: 10
-budget: {time: 1h, tries: 4, attempts: 2}
+budget: {time: 1h, tries: 6, attempts: 1}
 env: {PATH: ".venv/bin:/usr/local/bin:/usr/bin:/bin", TEST_TIMEOUT: 20}

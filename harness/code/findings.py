@@ -38,8 +38,11 @@ class Piece(ABC):
         """`notes` say what is wrong with the piece, and what else is known of it."""
 
     @abstractmethod
-    def rewritten(self, reply: str, is_cut_off: bool) -> SourceFile:
-        """Return the file with the reply in it. Raises `Unspliceable` or `Unreadable` if that holds nothing of use."""
+    def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
+        """Return the file with the reply in it. Raises `Unspliceable` or `Unreadable` if that holds nothing of use.
+
+        `imports` are known to be right for their names, which a weak model's own seldom are.
+        """
 
 
 def piece_at(file: SourceFile, line: int, rule: str) -> Piece:
@@ -72,13 +75,15 @@ class _Whole(Piece):
         is_in_the_docs = any(line in findings_text for line in docs if line)
         needs_docs = is_in_the_docs or re.search(r"(?i)doc|comment", findings_text)
         code = views.whole(file, target) if needs_docs else views.without_docs(file, target)
-        used = dict.fromkeys(one.text for one in file.language.imports.read(file.root) if one.name in target.names.free)
+        named = target.names.free.intersection(re.findall(r"\w+", findings_text))
+        used = dict.fromkeys(one.text for one in file.language.imports.read(file.root) if one.name in named)
         shown = "\n".join([*used, "", code]).lstrip("\n")
-        request = f"Write the new version of `{target.name}`, with any import that it needs. Reply with only the code."
+        request = f"Write the new version of `{target.name}`, in full. Reply with only the code."
         return Prompt("\n\n".join([fenced(file, shown), *notes]), request, len(shown))
 
-    def rewritten(self, reply: str, is_cut_off: bool) -> SourceFile:
+    def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
         """The old docs and comments are kept, unless they are all that the reply changes."""
+        reply = reply if is_cut_off else "\n".join([reply, *imports])
         try:
             return splice(self.file, reply, self.target, is_cut_off=is_cut_off)
         except Unspliceable as error:
@@ -105,7 +110,7 @@ class _Host(Piece):
         material = "\n\n".join([fenced(file, code[:_LONGEST_EXCERPT]), *notes])
         return Prompt(material, request, _ROOM_FOR_AN_INSERTION + (len(views.head(file, target)) if target else 0))
 
-    def rewritten(self, reply: str, is_cut_off: bool) -> SourceFile:
+    def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
         file, node = self.file, self.target.node if self.target else self.file.root
         require_sound(file, result := file.edited(self.insertion.edits(node, file.code, unix_lines(reply))))
         return result
@@ -126,7 +131,7 @@ class _Lines(Piece):
         request = "Write the new version of just these lines. Reply with only the code."
         return Prompt("\n\n".join([fenced(self.file, code), *notes]), request, len(code))
 
-    def rewritten(self, reply: str, is_cut_off: bool) -> SourceFile:
+    def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
         file, (start, end) = self.file, self._span
         block = _FENCED.search(reply := unix_lines(reply))
         if is_cut_off and not block:

@@ -25,6 +25,13 @@ class Warned(NamedTuple):
     """A test was listening for warnings."""
 
 
+class Equivalent(NamedTuple):
+    """Code that does exactly what something deprecated did."""
+
+    code: str
+    imports: str
+
+
 class Deprecations(NamedTuple):
     hook: Hook
     announcer: Pattern[str]
@@ -33,8 +40,8 @@ class Deprecations(NamedTuple):
     """Matches code that could decide which warnings are seen."""
     warns_once: bool
     """A process reports only the first use of each thing, so to mend one can bring the next to light."""
-    advice: Mapping[str, str] = {}
-    """For words in a message whose own advice would change what the code does, what to do in its place."""
+    equivalents: Mapping[str, Equivalent] = {}
+    """By the words of a message whose own advice would change what the code does."""
 
 
 class Shape(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from harness.languages.protocol import Import, Imports, Sources
 from harness.languages.python.syntax import PythonSyntax
-from harness.languages.trees import Edit, Node, add_to_head, text_of, walk
+from harness.languages.trees import Edit, Node, add_to_head, add_to_list, after_line_of, text_of, walk
 
 _PINNED = re.compile(r"#!|#.*coding[:=]|from\s+__future__\b")
 _WITHOUT_IMPORTS = ("expression_statement", "return_statement")
@@ -44,14 +44,26 @@ class PythonImports(Imports):
         return "." in one.module and one.module.split(".")[-1] == PurePosixPath(path).stem
 
     def add(self, root: Node, code: bytes, new: Import) -> Edit:
-        present = [one.node for one in self.read(root) if one.node]
-        return add_to_head(root, code, present, new.text, PythonSyntax.gap, _PINNED)
+        """Put it with the imports of its own module, or of the standard library, if the file opens with any."""
+        present = [(one, one.node) for one in self.read(root) if one.node]
+        edit = add_to_head(root, code, [node for _, node in present], new.text, PythonSyntax.gap, _PINNED)
+        opening = [(one, node) for one, node in present if node.end_byte <= edit.start]
+        kin = [node for one, node in opening if one.module == new.module and one.original not in ("", "*")]
+        joins_names = any(len(node.children_by_field_name("name")) > 1 for _, node in opening)
+        if kin and joins_names and new.text == f"from {new.module} import {new.name}":
+            return add_to_list(kin[-1].children_by_field_name("name"), new.name)
+        standard = [node for one, node in opening if _is_standard(one) and _is_standard(new)]
+        return after_line_of((kin or standard)[-1], code, f"\n{new.text}") if kin or standard else edit
 
     def drop(self, unused: Iterable[Import], code: bytes) -> list[Edit]:
         return []
 
     def exported(self, definition: str, name: str, code: bytes) -> str:
         return definition
+
+
+def _is_standard(one: Import) -> bool:
+    return one.module.partition(".")[0] in sys.stdlib_module_names - {"__future__"}
 
 
 def _names_in(statement: Node) -> Iterator[Import]:

@@ -96,8 +96,9 @@ class Clearing(CodeDraft):
     ) -> SourceFile:
         piece, on_the_base = self._piece(file, finding), self._piece(self._base, finding)
         notes = _described([one for one in self._step if one.line in on_the_base.lines] or [finding])
-        if deprecations := file.language.deprecations:
-            notes += [advice for words, advice in deprecations.advice.items() if words in "".join(notes)]
+        known = file.language.deprecations.equivalents if file.language.deprecations else {}
+        equivalents = [one for words, one in known.items() if words in "".join(notes)]
+        notes += [f"Write it as `{one.code}`, which gives the same value." for one in equivalents]
         if piece.is_about_types and (seen := await self._site.judge.types_seen(file.path, on_the_base.lines[0])):
             notes.append(f"When the tests run, {seen}.")
         if not fits(prompt := piece.prompt(notes), await ask.room()):
@@ -106,7 +107,7 @@ class Clearing(CodeDraft):
         complaint = complaint and replace(complaint, output=clip(complaint.output, _LONGEST_COMPLAINT))
         reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling)
         try:
-            return piece.rewritten(reply.text, is_cut_off)
+            return piece.rewritten(reply.text, is_cut_off, [one.imports for one in equivalents])
         except Unspliceable as error:
             raise BadReply(str(error)) from None
 
