@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 
 from harness.code.definitions import Definition
+from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.mutation import Mutant, Mutations
 from harness.languages.trees import Edit, Node, line_end, text_of, walk
@@ -118,7 +119,12 @@ def planted(file: SourceFile, mutant: Mutant) -> SourceFile | None:
     function = function_of(file, mutant)
     if function is None or (start := _start_of_line(file, function, mutant)) is None:
         return None
-    return file.edited([Edit(start, line_end(file.code, start), file.indent_at(start) + mutant.after)])
+    faulty = file.edited([Edit(start, line_end(file.code, start), file.indent_at(start) + mutant.after)])
+    lost = set(re.findall(r"(\w+)\.", mutant.before)) - set(re.findall(r"(\w+)\.", mutant.after))
+    if not (doubted := [one for one in faulty.imports if one.name in lost]):
+        return faulty
+    in_use = names_in(faulty.root, faulty.syntax).owners
+    return faulty.edited(file.language.imports.drop([one for one in doubted if one.name not in in_use], faulty.code))
 
 
 def _start_of_line(file: SourceFile, function: Definition, mutant: Mutant) -> int | None:
