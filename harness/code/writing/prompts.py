@@ -34,7 +34,8 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
     helpers = [one for one in file.definitions if one.kind is Kind.FUNCTION and one not in shown and not one.is_local]
     used = [views.without_docs(file, one) for one in helpers if _calls(target.function, one)]
     around = [views.context(file, target.function, 1500), *(code for code in used[:4] if len(code) <= 600)]
-    code = "\n\n".join([*filter(None, around), *_owner(target), *(views.whole(file, one) for one in shown)])
+    owner = [text for text in _owner(target) if text not in around[0]]
+    code = "\n\n".join([*filter(None, around), *owner, *(views.whole(file, one) for one in shown)])
     listed = "\n".join(f"- line `{one.before}` becomes `{one.after}`" for one in faults)
     parts = [
         f"From {file.path}:\n{fenced(file, code)}",
@@ -44,7 +45,7 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
     request = (
         f"Write a few short tests in that style, which pass now and would fail with those faults. Go through "
         f"`{_spelled(target, home)}`, with arguments that a real caller would pass. Name each test for the behaviour "
-        "that it checks. Each must stand alone, with no helper, mock, file or clock.\n"
+        "that it checks. Each must stand alone, with no mock, file, clock or new helper.\n"
         "Expect what the docs and the names promise, even where the code does something else: that finds bugs. "
         "Where you cannot work a value out, write only the call, outside any test, and it will be recorded. "
         "Pass over a fault that changes nothing. Reply with only the code."

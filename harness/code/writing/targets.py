@@ -47,6 +47,15 @@ class Target:
         return min(filter(self._is_public, callers), key=lambda one: len(one.lines), default=None)
 
     @property
+    def is_public(self) -> bool:
+        """A method that stands apart from its type is public only if that is too."""
+        function = self.function
+        owners = () if function.parent else function.scope
+        return self.entry is function and all(
+            self.style.is_public(one, function.outer, self.file.root) for one in owners
+        )
+
+    @property
     def subject(self) -> str:
         """Return what its tests are named for. A constructor's are named for its class."""
         entry = self.entry or self.function

@@ -4,7 +4,7 @@ import asyncio
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from harness.code.writing import homes
 from harness.code.writing.targets import Target, targets_in
@@ -53,19 +53,17 @@ async def list_items(site: Site) -> Listing:
         faults = [one for one in every if one.place not in held and not caught.holds(target, one)]
         if not faults or not (place := places[target.file.path]):
             continue
-        unreached = sum(not reach.is_reached(one.path, one.line) for one in faults)
+        # Lines that no test runs need no trial. The others wait until those have their tests.
+        unreached = [one for one in faults if not reach.is_reached(one.path, one.line)]
+        if unreached:
+            title, likely = f"no test runs {count(len(unreached), 'line')}", float(min(len(unreached), 5))
+        else:
+            title, likely = f"{count(len(faults), 'planted fault')} to try", _SURVIVING_SHARE * min(len(faults), 5)
         # What is learnt of a fault tonight does not make the function new again tomorrow.
         version = digest([target.meaning, [one.after for one in every if one.place not in held]])
-        goal = Catch(tuple(faults), site.area.base.commit)
-        item = WorkItem(
-            target.id,
-            version,
-            goal,
-            files=(target.file.path, place[1]),
-            output=place[0],
-            title=_title(faults, unreached),
-        )
-        ranked.append((_rank(target, unreached, len(faults), uses, ages), item))
+        goal, files = Catch(tuple(unreached or faults), site.area.base.commit), (target.file.path, place[1])
+        item = WorkItem(target.id, version, goal, files=files, output=place[0], title=title)
+        ranked.append(((target.is_public, likely * _worth(target, uses, ages)), item))
         if proposal := waiting.get(item.output):
             obstacles[item.id] = f"it waits for your decision on {proposal}."
         elif proposal := suspected.get((target.id, digest(target.meaning))):
@@ -78,12 +76,6 @@ def _faults_in(target: Target, lab: Lab) -> Iterator[Mutant]:
     for line in target.faults.lines:
         if lab.reach.has_probe(path, line):
             yield target.faults.on_line(line, lab.reach.is_reached(path, line))
-
-
-def _title(faults: Sequence[Mutant], unreached: int) -> str:
-    parts = [f"no test runs {count(unreached, 'line')}"] * bool(unreached)
-    parts += [f"{count(len(faults) - unreached, 'planted fault')} to try on the tests"] * (len(faults) > unreached)
-    return "; ".join(parts)
 
 
 def _held(history: History) -> Collection[object]:
@@ -109,15 +101,11 @@ async def _ages(site: Site) -> dict[str, int]:
     return ages
 
 
-def _rank(
-    target: Target, unreached: int, faults: int, uses: Counter[str], ages: Mapping[str, int]
-) -> tuple[bool, float]:
-    """Put public code first. Then weigh the likely yield by how often the code is used and how lately it changed."""
+def _worth(target: Target, uses: Counter[str], ages: Mapping[str, int]) -> float:
+    """Weigh a function by how often it is used, how lately it changed, and how little a test of it must set up."""
     function = target.function
-    lines = target.file.text(function.start, function.end).split("\n")
-    age = min(ages.get(line.strip(), math.inf) for line in lines)
-    likely = min(unreached, 5) + _SURVIVING_SHARE * min(faults - unreached, 5)
+    age = min(ages.get(line.strip(), math.inf) for line in target.file.text(function.start, function.end).split("\n"))
     usage = 1 + math.log(min(uses[target.called_as], 30) or 1)
-    # A method, or a long function, takes more to set up.
-    ease = 1 / math.sqrt(5 + len(target.faults.lines)) / (1 + bool(function.scope))
-    return target.entry is function, likely * usage * ease * (1 + 1 / (1 + age / 10))
+    recency = 1 + 1 / (1 + age / 10)
+    ease = 1 / math.sqrt(5 + len(target.faults.lines)) / (2 if function.scope else 1)
+    return usage * recency * ease

@@ -22,6 +22,8 @@ from harness.work.workers.protocol import Assignment, LeftOut, Try, Unchanged, W
 from harness.work.workers.tests_try import Function, Night, Offered, TestsTry
 from harness.work.workers.track_record import TrackRecord
 
+_ENOUGH_FAULTS = 5
+
 
 class TestsWorker:
     asks_again = False
@@ -69,12 +71,16 @@ class TestsWorker:
         return Function(lab, target, Home(target.file, item.output, example, codebase), faults, neighbours)
 
     async def _surviving(self, lab: Lab, target: Target, faults: Sequence[Mutant]) -> list[Mutant]:
-        """Try each fault on the tests that run its line."""
+        """Try the faults on the tests that run their lines, until there are enough that get past them."""
         caught = self._caught = self._caught or Caught(lab)
-        catchers = await asyncio.gather(*(lab.catcher([one], lab.reach.tests_of(one.path, one.line)) for one in faults))
-        for fault, catcher in zip(faults, catchers, strict=True):
-            if catcher:
+        surviving: list[Mutant] = []
+        for fault in faults:
+            tests = lab.reach.tests_of(fault.path, fault.line)
+            if tests and len(surviving) >= _ENOUGH_FAULTS:
+                break
+            if catcher := await lab.catcher([fault], tests):
                 caught.add(target, fault, catcher)
-        if any(catchers):
-            caught.save()
-        return [fault for fault, catcher in zip(faults, catchers, strict=True) if not catcher]
+            else:
+                surviving.append(fault)
+        caught.save()
+        return surviving
