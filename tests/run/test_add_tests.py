@@ -47,7 +47,7 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     model.script(CALLS)
     change = proposals(world)["change"]
     [request] = model.requests  # The tests catch the one fault in `total`, and none is planted in its logging.
-    assert "`if weight < 0:` becomes `if not (weight < 0):`" in material(request)
+    assert "- `if weight < 0:` becomes `if not (weight < 0):`" in material(request)
     assert {item["id"] for item in change["items"]} == {FIVE.replace("for_3", "for_4"), FIFTEEN, REFUSES}
     assert change["files"] == [TESTS] and "recorded from the code" in change["caveats"][0]
     shown = world.cli("show", change["id"]).stdout

@@ -15,8 +15,8 @@ from harness.languages.mutation import Mutant
 from harness.languages.protocol import Kind
 from harness.languages.trees import text_of, walk
 
-_MOST_FAULTS, _MOST_CALLS = 12, 6
-_LONGEST_EXAMPLE, _LONGEST_CALL = 900, 120
+_MOST_FAULTS, _MOST_CALLS, _MOST_HELPERS = 12, 6, 5
+_LONGEST_EXAMPLE, _LONGEST_HELPER, _LONGEST_CALL = 900, 600, 120
 
 
 class Ask(StrEnum):
@@ -30,25 +30,28 @@ def for_target(target: Target, home: Home, faults: Sequence[Mutant], ask: Ask) -
 
 
 def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
-    file, shown = target.file, _definitions(target)
-    helpers = [one for one in file.definitions if one.kind is Kind.FUNCTION and one not in shown and not one.is_local]
-    used = [views.without_docs(file, one) for one in helpers if _calls(target.function, one)]
-    around = [views.context(file, target.function, 1500), *(code for code in used[:4] if len(code) <= 600)]
-    owner = [text for text in _owner(target) if text not in around[0]]
-    code = "\n\n".join([*filter(None, around), *owner, *(views.whole(file, one) for one in shown)])
-    listed = "\n".join(f"- line `{one.before}` becomes `{one.after}`" for one in faults)
+    file, example = target.file, home.example
+    constants = views.context(file, target.function, 1500)
+    around = [constants, *_called_code(target, home), *(text for text in _owner(target) if text not in constants)]
+    code = "\n\n".join([*filter(None, around), *(views.whole(file, one) for one in _definitions(target))])
+    listed = "\n".join(
+        f"- `{one.before}`{f' (number {one.repeats + 1} of its like)' * bool(one.repeats)} becomes `{one.after}`"
+        for one in faults
+    )
+    imports = clip("\n".join(dict.fromkeys(one.text for one in example.imports)), _LONGEST_HELPER)
+    tests = "\n\n".join([imports, *(_examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)])])
     parts = [
-        f"From {file.path}:\n{fenced(file, code)}",
+        fenced(file, code),
         f"No test notices any of these faults in `{target.function.name}`:\n{listed}",
-        *(f"A test of {home.example.path}:\n{fenced(file, code)}" for code in _examples(target, home)[:2]),
+        f"Some imports and tests of {example.path}:\n{fenced(file, tests.strip())}",
     ]
     request = (
-        f"Write a few short tests in that style, which pass now and would fail with those faults. Go through "
-        f"`{_spelled(target, home)}`, with arguments that a real caller would pass. Name each test for the behaviour "
-        "that it checks. Each must stand alone, with no mock, file, clock or new helper.\n"
-        "Expect what the docs and the names promise, even where the code does something else: that finds bugs. "
-        "Where you cannot work a value out, write only the call, outside any test, and it will be recorded. "
-        "Pass over a fault that changes nothing. Reply with only the code."
+        f"Write a few short tests in that style that would fail with those faults. Go through `{_spelled(target, home)}`, "
+        "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
+        "stand alone, with no mock, file, clock or new helper. Imports are added for you.\n"
+        "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
+        f"Where you cannot work a value out, write only `{target.called_as}(...)` on a line outside any test, and its "
+        "result will be recorded. Pass over a fault that changes nothing. Reply with only the code."
     )
     return Prompt("\n\n".join(parts), request, 400 * min(len(faults), _MOST_CALLS) + 400)
 
@@ -66,8 +69,22 @@ def _for_calls(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
     return Prompt("\n\n".join(parts), request, 60 * number)
 
 
-def _calls(caller: Definition, other: Definition) -> bool:
-    return other.name in (caller.names.all if other.scope else caller.names.free) and other.scope in ((), caller.scope)
+def _called_code(target: Target, home: Home) -> list[str]:
+    """Return the functions that the target calls, from its own file or a neighbour. A long one gives its head."""
+    function, file, codebase = target.function, target.file, home.codebase
+    imported = (
+        path for one in file.imports if one.name in function.names.free for path in codebase.imported(file, one)
+    )
+    paths = dict.fromkeys([file.path, *imported, *file.language.imports.implicit(file.path, codebase)])
+    called = [
+        (other, one)
+        for other in filter(None, map(codebase.file, paths))
+        for one in other.definitions
+        if one.kind is Kind.FUNCTION and one not in _definitions(target) and one.scope in ((), function.scope)
+        if one.name in (function.names.all if one.scope else function.names.free)
+    ]
+    whole = [(views.without_docs(*pair), views.head(*pair)) for pair in called[:_MOST_HELPERS]]
+    return [code if len(code) <= _LONGEST_HELPER else f"{head} ..." for code, head in whole]
 
 
 def _definitions(target: Target) -> list[Definition]:
@@ -80,14 +97,13 @@ def _owner(target: Target) -> list[str]:
     if not entry.scope:
         return []
     owner = entry.scope[0]
-    makers = [
-        one
-        for one in file.definitions
-        if (one.scope == entry.scope and one.name in file.syntax.constructors[:1] and one not in _definitions(target))
-        or (one.name == f"New{owner}" and not one.scope)
-    ]
+    functions = [one for one in file.definitions if one.function and one not in _definitions(target)]
+    constructors = [one for one in functions if one.scope == entry.scope and one.name in file.syntax.constructors[:1]]
+    makers = constructors or [one for one in functions if not one.scope and owner in one.names.all]
     heads = [views.head(file, one) for one in file.definitions if one.name == owner and one.kind is Kind.CLASS]
-    return [clip(text, 600) for text in (*heads[:1], *(views.without_docs(file, one) for one in makers[:1]))]
+    return [
+        clip(text, _LONGEST_HELPER) for text in (*heads[:1], *(views.without_docs(file, one) for one in makers[:1]))
+    ]
 
 
 def _spelled(target: Target, home: Home) -> str:
