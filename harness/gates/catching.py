@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from harness.code.added_tests import alterations
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions
 from harness.code.writing.flaws import flaw_in
@@ -92,8 +93,8 @@ class Catching(Trial):
             if not (is_test_path(path) and path in contents and (language := language_of(path)) and language.style):
                 return [f"{path}: only tests may be added. Put it back as it was."]
             files[path], before = read_source(path, contents[path]), await self._lab.file(path)
-            if altered := _tests_in(before) - _tests_in(files[path]):
-                return [f"{path}: {some(name for name, _ in altered)} must stay as it was."]
+            if altered := before and list(alterations(before, files[path])):
+                return [f"{path}: {some(altered)}. Tests may only be added."]
         for item in (work.item for work in self._candidate.works if isinstance(work.item.goal, Catch)):
             goal, file = item.goal, files.get(item.output)
             assert isinstance(goal, Catch)
@@ -165,11 +166,6 @@ class Catching(Trial):
         faults = [one.goal.fault for one in self._made_on_this_base]
         catcher = faults and await self._lab.catcher(faults, self._lab.results)
         return [f"{catcher} catches the same fault already."] if catcher else []
-
-
-def _tests_in(file: SourceFile | None) -> set[tuple[str, tuple[str, ...]]]:
-    tests = additions.declared_in(file) if file else []
-    return {(one.name, tuple(file.syntax.normal_form(one.node))) for one in tests if file}
 
 
 def _unless_all_pass(tried: Tried, names: Sequence[str], how: str) -> str | None:

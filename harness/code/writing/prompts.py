@@ -46,7 +46,8 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
         f"Some imports and tests of {example.path}:\n{fenced(file, tests.strip())}",
     ]
     request = (
-        f"Write a few short tests in that style that would fail with those faults. Go through `{_spelled(target, home)}`, "
+        "Write a few short tests in that style that would fail with those faults. "
+        f"Go through `{_spelled(target, home)}`, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
         "stand alone, with no mock, file, clock or new helper. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
