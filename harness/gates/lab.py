@@ -92,12 +92,12 @@ class Lab(Struct):
         self.reach = known
         return known
 
-    async def catcher(self, faults: Sequence[Mutant], among: Collection[str]) -> str | None:
+    async def catcher(self, faults: Sequence[Mutant], among: Collection[str], *, is_hasty: bool = False) -> str | None:
         """Return one of the base's tests that fails with all these faults in place, or None if they all pass."""
         if not (tests := [one for one in self.sound_tests if one.name in among]):
             return None
         selection = self._only(tests)._replace(stop_on=frozenset(one.name for one in tests))
-        run = await self._run(selection, await self.planted(faults), is_hasty=len(faults) == 1)
+        run = await self._run(selection, await self.planted(faults), is_hasty=is_hasty)
         after = self.tests.lined_up(run, selection)
         failing = (one.name for one in after.values() if one.failures and (one.name in among or one.is_stand_in))
         known = {one.name for one in self.results.values() if one.failures}
@@ -121,13 +121,14 @@ class Lab(Struct):
         fault: Mutant | None = None,
         watching: Lines | None = None,
         env: Mapping[str, str] | None = None,
+        is_hasty: bool = False,
     ) -> Tried:
         """Run the new tests of a test file, and none of the base's."""
         old = frozenset(one.name for one in self.results.values() if one.file == file.path and not one.is_stand_in)
         probes = await self._probes(watching or {})
         edits = {**probes.edits, **await self.planted([fault] if fault else []), file.path: file.saved()}
         selection = Selection(frozenset([file.path]), leave_out=old)
-        run = await self._run(selection, edits, {**_NAMING_TESTS, **(env or {})}, is_hasty=fault is not None)
+        run = await self._run(selection, edits, {**_NAMING_TESTS, **(env or {})}, is_hasty)
         broken = [one for one in run.results.values() if one.is_stand_in and one.failures]
         trouble = run.explanation if run.fault else "\n".join(one.text for one in broken)
         return Tried(self.by_own_name(file, names, run.results), trouble, {place for _, place in probes.hits(run)})

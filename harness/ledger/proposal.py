@@ -145,7 +145,9 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
 
     @property
     def goals(self) -> list[str]:
-        """What was to be shown, once for each different goal."""
+        """What was to be shown, once for each different goal. A report that no gate judged has none."""
+        if not (self.files or self.content.verdicts):
+            return []
         return list(dict.fromkeys(str(item.goal) for item in self.content.items))
 
     @property

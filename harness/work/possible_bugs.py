@@ -36,8 +36,8 @@ class PossibleBug(NamedTuple):
     def as_work(self) -> Work:
         title = f"{self.id} {self.sign.value}"
         blocks = (textwrap.indent(clip(text.strip(), 1200), "    ") for text in (self.code, self.outcome))
-        text = "The code at {} {}. This shows it:\n\n{}\n\nWhat came of it:\n\n{}\n".format(
-            self.place, self.sign.value, *blocks
+        text = "`{}`, at {}, {}. This shows it:\n\n{}\n\nWhat came of it:\n\n{}\n".format(
+            self.id.partition("::")[2], self.place, self.sign.value, *blocks
         )
         item = ProposedItem(
             self.id, self.version, "", "", title=title, files=(self.id.partition("::")[0],), goal=KeepGreen()

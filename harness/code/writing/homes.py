@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePosixPath
 
 from harness.code.codebase import Codebase, module_of
@@ -12,7 +14,7 @@ from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.targets import Target
-from harness.languages import language_of
+from harness.languages import is_test_path, language_of
 from harness.languages.protocol import Import
 from harness.languages.style import Declaration, Style
 from harness.languages.trees import is_comment, text_of
@@ -42,7 +44,7 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
     """
     language = language_of(source)
     assert language
-    kin = [path for path in tests if (its := language_of(path)) and its.style is language.style]
+    kin = [path for path in tests if is_test_path(path) and (its := language_of(path)) and its.style is language.style]
     if not kin:
         return None
     is_in_packages = bool(language.syntax.methods_stand_apart)
@@ -56,6 +58,16 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
     if tests[example] and example in within_reach and not is_one_for_each:
         return example, example
     return _like(example, source, sources), example
+
+
+def place_by_use(target: Target, tests: Mapping[str, Counter[str]]) -> tuple[str, str] | None:
+    """Return the test file that names a target most, unless its module has one of its own. `tests` counts words."""
+    tests = {path: words for path, words in tests.items() if language_of(path)}
+    if any(_subject_of(path) == _name_of(target.file.path) for path in tests):
+        return None
+    name = target.subject.partition(".")[0]
+    best = max(tests, key=lambda path: tests[path][name], default=None)
+    return (best, best) if best and tests[best][name] else None
 
 
 def _like(example: str, source: str, sources: Collection[str]) -> str:
@@ -113,7 +125,10 @@ class Home:
 
         wanted = bare(target.subject), bare(target.subject.partition(".")[0])
         groups = {bare(one.name): one.name for one in reversed(list(self.style.groups_in(self.file.root)))}
-        return next((groups[name] for name in wanted if name in groups), self.style.group_name(target.subject))
+        named = (groups[name] for name in wanted if name in groups)
+        whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
+        mentioning = (name for name in groups.values() if whole_word.search(name))
+        return next(chain(named, mentioning), self.style.group_name(target.subject))
 
     def reference(self, name: str) -> tuple[str, Import | None]:
         """Return how a test spells a name that the source defines, and the import that it needs."""

@@ -5,11 +5,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 
 from harness.code.writing import homes
 from harness.code.writing.targets import Target, targets_in
 from harness.formats.text import count, lossy
 from harness.gates.lab import Lab
+from harness.languages import is_test_path
 from harness.languages.mutation import Mutant
 from harness.policy.digest import digest
 from harness.policy.goals import Catch
@@ -41,17 +43,27 @@ async def list_items(site: Site) -> Listing:
     if not lines:
         return Listing([], remark="no file that `inputs` names has a function that tests could be written for")
     reach = await lab.measure_reach(lines)
-    places = {
-        path: homes.place_for(path, reach.lines_by_test_file(path, lab.results), codebase.sources) for path in lines
-    }
+    reaching = {path: reach.lines_by_test_file(path, lab.results) for path in lines}
+    places = {path: homes.place_for(path, reaching[path], codebase.sources) for path in lines}
+
+    @cache
+    def words_in(path: str) -> Counter[str]:
+        return Counter(re.findall(r"\w+", lossy(codebase.read(path) or b"")))
+
+    def place_of(target: Target) -> tuple[str, str] | None:
+        path = target.file.path
+        callers = {test: words_in(test) for test, reached in reaching[path].items() if reached and is_test_path(test)}
+        is_in_a_package = target.file.syntax.methods_stand_apart
+        return (None if is_in_a_package else homes.place_by_use(target, callers)) or places[path]
+
     held, caught = _held(site.history), Caught(lab)
-    uses = Counter(word for path in codebase.sources for word in re.findall(r"\w+", lossy(codebase.read(path) or b"")))
+    uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
     ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site), _pending_files(site.history)
     ranked, obstacles = [], {}
     for target in targets:
         every = list(_faults_in(target, lab))
         faults = [one for one in every if one.place not in held and not caught.holds(target, one)]
-        if not faults or not (place := places[target.file.path]):
+        if not faults or not (place := place_of(target)):
             continue
         # Lines that no test runs need no trial. The others wait until those have their tests.
         unreached = [one for one in faults if not reach.is_reached(one.path, one.line)]

@@ -78,7 +78,7 @@ class TestsWorker:
             tests = lab.reach.tests_of(fault.path, fault.line)
             if tests and len(surviving) >= _ENOUGH_FAULTS:
                 break
-            if catcher := await lab.catcher([fault], tests):
+            if catcher := await lab.catcher([fault], tests, is_hasty=True):
                 caught.add(target, fault, catcher)
             else:
                 surviving.append(fault)

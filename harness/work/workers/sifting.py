@@ -88,7 +88,7 @@ class Sifter:
         """Plant each fault that the tests reach, and choose the fewest tests that catch all that they can."""
         reached = [fault for fault in faults if (fault.path, fault.line) in self._lines_run] if tests else []
         file, names = self._home.with_tests([*earlier, *tests]), [test.name for test in (*earlier, *tests)]
-        runs = await asyncio.gather(*(self._lab.try_out(file, names, fault=fault) for fault in reached))
+        runs = await asyncio.gather(*(self._lab.try_out(file, names, fault=fault, is_hasty=True) for fault in reached))
         failing = {fault: run.having(Status.FAILED) for fault, run in zip(reached, runs, strict=True)}
         open_faults = [fault for fault in reached if failing[fault].isdisjoint(test.name for test in earlier)]
         self.caught_earlier.update(set(reached).difference(open_faults))
