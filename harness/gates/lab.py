@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -99,10 +100,10 @@ class Lab(Struct):
         selection = self._only(tests)._replace(stop_on=frozenset(one.name for one in tests))
         run = await self._run(selection, await self.planted(faults), is_hasty=is_hasty)
         after = self.tests.lined_up(run, selection)
-        failing = (one.name for one in after.values() if one.failures and (one.name in among or one.is_stand_in))
-        known = {one.name for one in self.results.values() if one.failures}
-        missing = (one.name for one in tests if one.name not in after)
-        return next((name for name in failing if name not in known), None) or next(missing, None)
+        # A fault that does not compile or load keeps the tests from running, and no new test could show it either.
+        not_passing = [one.name for one in tests if one.name not in after or not after[one.name].passes]
+        failing = (one.name for one in tests if one.name in after and after[one.name].failures)
+        return next(chain(failing, not_passing), None)
 
     async def planted(self, faults: Sequence[Mutant]) -> dict[str, bytes]:
         """Return the sources with the faults in them. One whose line has gone is left out."""
