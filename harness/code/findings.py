@@ -9,12 +9,13 @@ from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.layout import reindent
 from harness.code.prompts import Prompt, fenced
+from harness.code.reply import code_in
 from harness.code.source import SourceFile
 from harness.code.splice import Flaw, Unspliceable, require_sound, splice
 from harness.formats.text import unix_lines
 from harness.languages.linting import Insertion
 from harness.languages.protocol import Kind
-from harness.languages.trees import Edit, line_end
+from harness.languages.trees import Edit, line_end, text_of, walk
 
 _FENCED = re.compile(r"(?ms)^\s*(`{3,})[\w+#-]*\n(.*?)^\s*\1")
 _LONGEST_STATEMENT = 30
@@ -45,8 +46,8 @@ class Piece(ABC):
         """
 
 
-def piece_at(file: SourceFile, line: int, rule: str) -> Piece:
-    """Return the least that a model must write again to mend a finding."""
+def piece_at(file: SourceFile, line: int, rule: str, is_local: bool = False) -> Piece:
+    """Return the least that a model must write again to mend a finding. If `is_local`, that is its statement."""
     insertions = file.language.lints.insertions if file.language.lints else ()
     if insertion := next((one for one in insertions if one.rules.fullmatch(rule)), None):
         holders = [one for one in file.definitions if line in one.lines and one.kind is not Kind.VALUE]
@@ -54,11 +55,24 @@ def piece_at(file: SourceFile, line: int, rule: str) -> Piece:
         return _Host(file, holder.lines if holder else range(1, line + 1), holder, insertion)
     target = file.at_line(line)
     if target and not any(one.parent is target and target.kind is Kind.CLASS for one in file.definitions):
-        return _Whole(file, target.lines, target)
+        statement = _simple_statement(file, target, line) if is_local else None
+        return _Statement(file, target.lines, target, statement) if statement else _Whole(file, target.lines, target)
     around = target.body if target and target.body else file.root
     spans = (range(node.start_point.row + 1, node.end_point.row + 2) for node in around.named_children)
     span = next((span for span in spans if line in span and len(span) <= _LONGEST_STATEMENT), range(line, line + 1))
     return _Lines(file, span)
+
+
+def _simple_statement(file: SourceFile, target: Definition, line: int) -> "_Lines | None":
+    """Return the lines of the statement at a line, if it has them to itself and holds no other statement."""
+    blocks = file.syntax.blocks
+    for node in walk(target.node):
+        span = range(node.start_point.row + 1, node.end_point.row + 2)
+        if line in span and node.is_named and node.parent and node.parent.type in blocks:
+            is_alone = not file.code[file.line_start(node.start_byte) : node.start_byte].strip()
+            if is_alone and not any(part.type in blocks for part in walk(node)):
+                return _Lines(file, span)
+    return None
 
 
 @dataclass(frozen=True)
@@ -90,6 +104,31 @@ class _Whole(Piece):
             if error.flaw is not Flaw.NO_CHANGE:
                 raise
         return splice(self.file, reply, self.target, is_repair=False, is_cut_off=is_cut_off)
+
+
+@dataclass(frozen=True)
+class _Statement(_Whole):
+    """One statement of a function. A weak model that copies the rest of it seldom leaves that as it was."""
+
+    statement: "_Lines"
+
+    def prompt(self, notes: Sequence[str]) -> Prompt:
+        code = self.statement.code
+        request = (
+            f"Write the new version of only this statement:\n{fenced(self.file, code)}\nReply with only that code."
+        )
+        return super().prompt(notes)._replace(request=request)
+
+    def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
+        written = code_in(reply, self.file.language, is_cut_off)
+        if not any(one.definition.name == self.target.name for one in written.definitions):
+            own_imports = {text_of(one.node).strip() for one in written.imports}
+            rest = "\n".join(line for line in reply.split("\n") if line.strip() not in own_imports)
+            edited = self.statement.rewritten(rest, is_cut_off, ())
+            if not (function := edited.at_line(self.lines[0])):
+                raise Unspliceable(Flaw.NO_DEFINITION)
+            reply, is_cut_off = "\n".join([*own_imports, views.whole(edited, function)]), False
+        return super().rewritten(reply, is_cut_off, imports)
 
 
 @dataclass(frozen=True)
@@ -126,10 +165,13 @@ class _Lines(Piece):
         start, last = (sum(len(line) + 1 for line in lines[: row - 1]) for row in (self.lines[0], self.lines[-1]))
         return start, line_end(self.file.code, last)
 
+    @property
+    def code(self) -> str:
+        return reindent(self.file.text(*self._span), self.file.syntax, "")
+
     def prompt(self, notes: Sequence[str]) -> Prompt:
-        code = reindent(self.file.text(*self._span), self.file.syntax, "")
         request = "Write the new version of just these lines. Reply with only the code."
-        return Prompt("\n\n".join([fenced(self.file, code), *notes]), request, len(code))
+        return Prompt("\n\n".join([fenced(self.file, self.code), *notes]), request, len(self.code))
 
     def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
         file, (start, end) = self.file, self._span
@@ -143,7 +185,11 @@ class _Lines(Piece):
         )
         if result.code == file.code:
             raise Unspliceable(Flaw.NO_CHANGE)
-        if len(result.definitions) > len(file.definitions):  # It has made up an example around the lines.
+        if _count_functions(result) > _count_functions(file):  # It has made up an example around the lines.
             raise Unspliceable(Flaw.NO_DEFINITION)
         require_sound(file, result)
         return result
+
+
+def _count_functions(file: SourceFile) -> int:
+    return sum(one.kind is not Kind.VALUE for one in file.definitions)

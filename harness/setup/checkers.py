@@ -1,5 +1,14 @@
-"""Find the linters, type checkers and formatter that a project is set up for."""
+"""Find the linters, type checkers and formatter that a project is set up for, and try them."""
 
+from collections.abc import Collection
+
+from harness.declaration.lane import Gate
+from harness.errors import Unreadable
+from harness.formats.text import one_line
+from harness.gates.area import WorkArea
+from harness.gates.checkers import Bench
+from harness.gates.verdict import GateError
+from harness.languages import FORMATTERS, LINTERS
 from harness.setup.project import Survey
 
 
@@ -28,3 +37,15 @@ async def find_checkers(project: Survey, needs_a_linter: bool) -> list[str]:
                 f"Install it, and give the lane the lint gate with {checker.name} in env.LINTERS."
             )
     return names
+
+
+async def try_checkers(area: WorkArea, gate: Gate, names: Collection[str]) -> dict[str, str]:
+    """Return for each checker why it cannot check the base in the sandbox, or nothing if it can."""
+    faults, head = dict.fromkeys(names, ""), area.base.commit
+    for name in names:
+        try:
+            async with Bench.open(area, head, head, gate.timeout) as bench:
+                await (bench.findings([LINTERS[name]]) if name in LINTERS else bench.try_formatters([FORMATTERS[name]]))
+        except (Unreadable, GateError) as error:
+            faults[name] = one_line(str(error), 400)
+    return faults

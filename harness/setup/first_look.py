@@ -1,6 +1,7 @@
 """Add lanes to a workspace, run the project's tests once in the sandbox, and count the work that each lane has."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from harness.policy.history import ItemState
 from harness.review.items import list_items
 from harness.run.recovery import open_ledger
 from harness.setup import rehearsal
+from harness.setup.checkers import try_checkers
 from harness.setup.fitting import Fitter, is_for_code, no_known_project, shipped_keys, with_key
 from harness.setup.init import initialise, offered_lanes, take_out
 from harness.setup.rehearsal import Tally
@@ -52,6 +54,7 @@ class FirstLook:
     is_blocked: bool = False
     """The tests cannot be run until the person has followed the advice."""
     _needed: list[str] = field(default_factory=list)
+    _checker_faults: dict[str, str] = field(default_factory=dict)
 
     async def add(self, lane: str | None, runs_tests: bool) -> None:
         """Make the workspace, with one lane or none."""
@@ -63,6 +66,7 @@ class FirstLook:
         self.advice += fitted.advice
         if runs_tests and fitted.has_a_project:
             await self._run_tests(lane)
+            await self._drop_unusable_checkers(lane)
 
     async def add_those_with_work(self) -> None:
         """Set up each lane for code in turn, and take it out again if it has nothing to do."""
@@ -94,6 +98,7 @@ class FirstLook:
         self._mount(name, self._needed)
         if not (self.tested or self.is_blocked):
             await self._run_tests(name)
+        await self._drop_unusable_checkers(name)
         workspace = Workspace(self.root)
         try:
             lane = workspace.cleared(name).lane
@@ -145,6 +150,42 @@ class FirstLook:
                 tested.append(Tested(str(path), area.base.branch, Tally.of(base)))
                 self.advice += (text for _, text in rehearsal.lacks(base))
         return tested
+
+    async def _drop_unusable_checkers(self, name: str) -> None:
+        """Take out of a lane each checker that cannot check the base, since that would stop every run."""
+        with suppress(HarnessError):  # The tests have met the same fault, or `doctor` will name it.
+            await self._try_checkers(Workspace(self.root), name)
+        text = (file := self.root / f"lanes/{name}.yaml").read_text()
+        keys = strict_yaml.parse(text).value
+        names = keys.get("env", {}).get("LINTERS", "").split()
+        usable = [one for one in names if not self._checker_faults.get(one)]
+        if usable == names:
+            return
+        env = {**keys["env"], "LINTERS": " ".join(usable)}
+        if not (usable or "findings" in keys.get("each", {})):
+            del env["LINTERS"]
+            text = with_key(text, "gates", [gate for gate in keys["gates"] if gate != "lint"])
+        file.write_text(with_key(text, "env", env))
+
+    async def _try_checkers(self, workspace: Workspace, name: str) -> None:
+        lane = workspace.cleared(name).lane
+        gate = next((gate for gate in lane.gates if gate.runs_linters), None)
+        names = [one for one in lane.env.get("LINTERS", "").split() if one not in self._checker_faults]
+        if not (gate and names and isinstance(lane, GatedLane)) or lane.setup or self.is_blocked:
+            return
+        self.progress(f"Trying {some(names, len(names))} in the sandbox.")
+        async with open_ledger(workspace.state) as ledger:
+            for path in lane.repos:
+                async with rehearsal.on_its_base(ledger, workspace.vault(), lane, await open_repo(path)) as area:
+                    faults = await try_checkers(area, gate, names)
+                self._checker_faults |= {
+                    one: fault or self._checker_faults.get(one, "") for one, fault in faults.items()
+                }
+        self.advice += (
+            f"{one} was left out of env.LINTERS. Add it once this is mended: {workspace.vault().mask(fault)}"
+            for one in names
+            if (fault := self._checker_faults[one])
+        )
 
     def _mount(self, lane: str, paths: Sequence[str]) -> None:
         if paths:

@@ -56,7 +56,7 @@ def test_a_warning_is_mended_and_one_that_is_meant_or_expected_is_no_item(world,
     shipped(world, "fix-warnings", repo)
     world.gate("tests", check="tests_ran", runner=runner)
     assert states(world, "fix-warnings") == {"shop.py:DeprecationWarning": "due"}
-    model.script(shout('new("warm up")'))
+    model.script(shout('new("warm up")') if runner == "pytest" else '```python\nnew("warm up")\n```')
     proposal = world.propose(lane="fix-warnings")["id"]
     world.cli("accept", proposal)
     assert repo.read("shop.py") == OLD.replace('old("warm', 'new("warm') and len(model.requests) == 1

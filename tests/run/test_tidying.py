@@ -4,7 +4,7 @@ import pytest
 
 from harness.formats import line_changes
 from tests.support.model_server import call
-from tests.support.projects import shipped
+from tests.support.projects import shipped, states
 
 TEST = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
 CART = "import sys\n\n\ndef total(prices: list[int]) -> int:\n    return len(prices) + len(sys.argv[:0])\n"
@@ -64,6 +64,14 @@ def test_a_repair_of_syntax_is_not_blamed_for_the_findings_that_it_brings_to_lig
 def test_init_takes_only_the_checkers_that_a_project_is_set_up_for(world, files, checkers):
     _, lane = project(world, "do-tasks", {"cart.py": CART, **files})
     assert (lane["env"].get("LINTERS"), "lint" in lane["gates"]) == (checkers, bool(checkers))
+
+
+def test_init_leaves_out_a_checker_that_cannot_check_the_base(world):
+    repo = world.repo({"cart.py": CART, "test_cart.py": TEST, "ruff.toml": "lint.select = ['NOPE']\n"})
+    said = world.cli("init", "--lane", "repair-code", "--repo", repo.path).stderr
+    assert "ruff was left out of env.LINTERS" in said and "NOPE" in said
+    assert states(world, "repair-code") == {"test_cart.py": "due"}
+    assert "gates: [tests, no-secrets]" in (world.root / "lanes/repair-code.yaml").read_text()
 
 
 def test_a_line_beside_one_that_is_split_keeps_its_layout():

@@ -36,7 +36,7 @@ class Clearing(CodeDraft):
         self._waiting = [*item.findings[start:], *item.findings[:start]]
         self._cleared: list[str] = []
         self._step: Sequence[LintFinding] = ()
-        self._steps_left, self._is_first_turn = _MOST_STEPS, turn == 0
+        self._steps_left, self._turn = _MOST_STEPS, turn
         self._may_use_the_fixer, self._is_the_fixers = turn == 0 and isinstance(item.goal, Clear), False
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
@@ -89,7 +89,11 @@ class Clearing(CodeDraft):
 
     def _piece(self, file: SourceFile, finding: LintFinding) -> Piece:
         changes = line_changes.hunks(self._base.code, file.code) if file is not self._base else ()
-        return piece_at(file, line_changes.moved(finding.line, changes), finding.rule)
+        # A warning is mostly mended where it stands. Every other try allows for more, as do several in one function.
+        holder = self._base.at_line(finding.line)
+        is_alone = holder and {one.line for one in self._item.findings if one.line in holder.lines} == {finding.line}
+        is_local = isinstance(self._item.goal, StopWarning) and self._turn % 2 == 0 and bool(is_alone)
+        return piece_at(file, line_changes.moved(finding.line, changes), finding.rule, is_local)
 
     async def _by_the_model(
         self, ask: Ask, complaint: TurnedDown | None, file: SourceFile, finding: LintFinding
@@ -103,7 +107,7 @@ class Clearing(CodeDraft):
             notes.append(f"When the tests run, {seen}.")
         if not fits(prompt := piece.prompt(notes), await ask.room()):
             raise Overflow(f"the code at {file.path}:{finding.line} is too long for the model's context window.")
-        sampling = _SAMPLING[bool(complaint) or not self._is_first_turn]
+        sampling = _SAMPLING[bool(complaint or self._turn)]
         complaint = complaint and replace(complaint, output=clip(complaint.output, _LONGEST_COMPLAINT))
         reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling)
         try:
