@@ -32,7 +32,14 @@ async def fixed(bench: Bench, linters: Iterable[Linter], path: str, code: bytes,
                 before, code = code, _with_fixes(code, (fix for finding, fix in found if finding in chosen))
                 if code == before:
                     break
+                code = _without_emptied_lines(before, code)
     return code
+
+
+def _without_emptied_lines(before: bytes, code: bytes) -> bytes:
+    """Drop each line of which a fix has left only the indentation. A fixer counts on a formatter for that."""
+    touched, lines = line_changes.touched(before, code), enumerate(code.splitlines(keepends=True), 1)
+    return b"".join(line for number, line in lines if not (number in touched and line.isspace() and line[0] in b" \t"))
 
 
 def _with_fixes(code: bytes, fixes: Iterable[Sequence[Edit]]) -> bytes:

@@ -191,10 +191,14 @@ class Loop(Struct, frozen=True):
             try:
                 async with cut_off:
                     result = await self._step(its_try, assignment, complaint)
-            except (Overflow, Unusable, CutShort) as error:
-                result = self._as_failure(error)
-            except (TimeoutError, ServerFault, OutOfBudget):
+            except (Overflow, Unusable, CutShort):  # These cost only the step.
+                if its_try.goes_on(None):
+                    continue
                 if best:
+                    return best
+                raise
+            except (TimeoutError, HarnessError) as error:
+                if best and not isinstance(error, GateError | LedgerError):
                     return best
                 raise
             best, complaint = result if isinstance(result, Done) else best, None

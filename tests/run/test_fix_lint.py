@@ -22,6 +22,7 @@ class Cart:
 
     def unused(self): return self
 """
+TWO_KINDS = "def f():\n    try:\n        unused = f()\n    except OSError as error:\n        pass\n"
 
 
 def fix_lint(world, rules, files, **keys):
@@ -50,6 +51,14 @@ def test_the_linters_own_fixes_need_no_model_and_keep_to_their_rule(world, model
     assert states(world, "fix-lint") == {"old.py:F401": "due", "old.py:UP006": "due"}
     world.cli("accept", world.propose("--item", "old.py:UP006", lane="fix-lint")["id"])
     assert repo.read("old.py") == "import os\nimport sys\n\nA: list[int] = []\nB: list[str] = []\n"
+
+
+def test_what_the_fixer_has_done_lands_though_the_model_is_away(world, model):
+    old = "print(\n    (\n        1\n    )\n)\n"
+    repo = fix_lint(world, ["UP034", "F841"], {"old.py": old, "two.py": TWO_KINDS})
+    model.close()
+    world.cli("accept", *world.run("proposed", lane="fix-lint")["proposals"])
+    assert (repo.read("old.py"), repo.read("two.py")) == ("print(\n        1\n)\n", TWO_KINDS.replace(" as error", ""))
 
 
 def test_a_bad_reply_costs_only_its_own_finding_and_the_rest_stay_due(world, model):
