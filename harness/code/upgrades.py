@@ -61,7 +61,7 @@ def _uses(sources: Mapping[str, bytes], failures: str) -> dict[str, _Use]:
                 reached = re.findall(rf"(?<![\w$.]){re.escape(one.name)}((?:\.[\w$]+)+)", text)
                 # What a file calls a whole module is a name of the package's only if the module is a function.
                 own = one.original or (one.name if f"{one.name}(" in text else "")
-                use.taken.update([own], *map(_WORD.findall, reached))
+                use.taken.update([own], *map(_WORD.findall, [one.module.removeprefix(name), *reached]))
                 use.words |= words
     for packages, language in {use.packages: use.language for use in uses.values()}.items():
         for name in packages.named_in(failures):

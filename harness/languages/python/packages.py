@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.languages.packages import Installed, Package, Packages
 
+_RECORD = re.compile(r"(?P<name>[^-]+)-(?P<version>[^-]+)(-py.*)?\.(dist|egg)-info")
 _NOT_OFFERED = ("tests", "test", "__pycache__", "_vendor")
 
 
@@ -44,9 +45,10 @@ def _sites(installed: Installed) -> Iterator[str]:
 
 def _version(entry: str, site: str, installed: Installed) -> str:
     """Return the version of the distribution that installed a module. Their names may differ, as PyYAML's does."""
-    records = [name for name in installed.names_in(site) if name.endswith(".dist-info")]
-    owns_it = re.compile(rf"^{re.escape(entry)}[/,]".encode(), re.MULTILINE)
-    for name in sorted(records, key=lambda name: not name.lower().startswith(entry.removesuffix(".py").lower())):
-        if owns_it.search(installed.read(f"{site}/{name}/RECORD")):
-            return name.removesuffix(".dist-info").rpartition("-")[2]
+    records = [found for name in installed.names_in(site) if (found := _RECORD.fullmatch(name))]
+    module = entry.removesuffix(".py")
+    owns_it = re.compile(rf"^{re.escape(module)}(/|\.py,|$)".encode(), re.MULTILINE)
+    for record in sorted(records, key=lambda record: record["name"].lower() != module.lower()):
+        if any(owns_it.search(installed.read(f"{site}/{record[0]}/{name}")) for name in ("RECORD", "top_level.txt")):
+            return record["version"]
     return ""
