@@ -9,7 +9,7 @@ from harness.code.source import SourceFile, read_source
 from harness.code.splice import Unspliceable
 from harness.declaration.lane import Transform
 from harness.formats import line_changes
-from harness.formats.text import as_utf8
+from harness.formats.text import as_utf8, clip
 from harness.gates.verdict import TurnedDown
 from harness.model.messages import Overflow
 from harness.policy.goals import Clear, StopWarning
@@ -21,6 +21,7 @@ from harness.work.site import Site
 
 _MOST_STEPS = 20
 """For the model, in one proposal. The rest are due once that is accepted."""
+_LONGEST_COMPLAINT = 1000
 _SAMPLING = ({"temperature": 0.2}, {"temperature": 0.7})
 """The likeliest answer is wanted first, and after that a different one."""
 
@@ -35,7 +36,7 @@ class Clearing(CodeDraft):
         self._waiting = [*item.findings[start:], *item.findings[:start]]
         self._cleared: list[str] = []
         self._step: Sequence[LintFinding] = ()
-        self._steps_left, self._is_first_turn = _MOST_STEPS, turn == 0
+        self._steps_left, self._turn = _MOST_STEPS, turn
         self._may_use_the_fixer, self._is_the_fixers = turn == 0 and isinstance(item.goal, Clear), False
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
@@ -88,21 +89,29 @@ class Clearing(CodeDraft):
 
     def _piece(self, file: SourceFile, finding: LintFinding) -> Piece:
         changes = line_changes.hunks(self._base.code, file.code) if file is not self._base else ()
-        return piece_at(file, line_changes.moved(finding.line, changes), finding.rule)
+        # A warning is mostly mended where it stands. Every other try allows for more, as do several in one function.
+        holder = self._base.at_line(finding.line)
+        is_alone = holder and {one.line for one in self._item.findings if one.line in holder.lines} == {finding.line}
+        is_local = isinstance(self._item.goal, StopWarning) and self._turn % 2 == 0 and bool(is_alone)
+        return piece_at(file, line_changes.moved(finding.line, changes), finding.rule, is_local)
 
     async def _by_the_model(
         self, ask: Ask, complaint: TurnedDown | None, file: SourceFile, finding: LintFinding
     ) -> SourceFile:
         piece, on_the_base = self._piece(file, finding), self._piece(self._base, finding)
         notes = _described([one for one in self._step if one.line in on_the_base.lines] or [finding])
+        known = file.language.deprecations.equivalents if file.language.deprecations else {}
+        equivalents = [one for words, one in known.items() if words in "".join(notes)]
+        notes += [f"Write it as `{one.code}`, which gives the same value." for one in equivalents]
         if piece.is_about_types and (seen := await self._site.judge.types_seen(file.path, on_the_base.lines[0])):
             notes.append(f"When the tests run, {seen}.")
         if not fits(prompt := piece.prompt(notes), await ask.room()):
             raise Overflow(f"the code at {file.path}:{finding.line} is too long for the model's context window.")
-        sampling = _SAMPLING[bool(complaint) or not self._is_first_turn]
+        sampling = _SAMPLING[bool(complaint or self._turn)]
+        complaint = complaint and replace(complaint, output=clip(complaint.output, _LONGEST_COMPLAINT))
         reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling)
         try:
-            return piece.rewritten(reply.text, is_cut_off)
+            return piece.rewritten(reply.text, is_cut_off, [one.imports for one in equivalents])
         except Unspliceable as error:
             raise BadReply(str(error)) from None
 
