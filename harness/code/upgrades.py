@@ -15,7 +15,7 @@ from harness.languages.packages import Installed, Package, Packages
 from harness.languages.protocol import Language
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
-_PLACES = re.compile(r"\S*/\S*|\b(at|in|line|File)\b")
+_PLACES = re.compile(r"\S*/\S*\.\w\S*|\b(at|in|line|File)\b")
 _MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS, _MOST_OVERLOADS = 4, 400, 6, 3
 _MOST_OTHERS = 40
 _ALIKE = 0.6
