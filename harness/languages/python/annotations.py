@@ -143,7 +143,7 @@ def _spelled(shapes: Collection[Shape]) -> str:
         own = [shape for shape in shapes if shape.names[0] == name]
         has_any_length = name == "tuple" and len({len(shape.parts) for shape in own}) > 1
         arguments = [*map(_spelled, _columns(own, not has_any_length)), *(["..."] if has_any_length else [])]
-        usual = {_NONE: "None", "Generator": "Iterator", "function": "Callable"}.get(name, name)
+        usual = "None" if name == _NONE else name
         members.append(f"{usual}[{', '.join(arguments)}]" if arguments and all(arguments) else usual)
     return " | ".join(members)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import builtins
 import os
 import re
 import sys
 import threading
-from collections import Counter, abc
+from collections import Counter, abc, deque
 from contextlib import AbstractContextManager, suppress
 from dis import opname
 from functools import lru_cache
@@ -31,6 +32,8 @@ _PROTOCOLS = {
     "TextIO": TextIOBase,
     "BinaryIO": BufferedIOBase,
 }
+_BUILT_IN = {*vars(builtins), "NoneType"}
+_FOR_THE_NAMELESS = ("Iterator", "Callable", "Coroutine", "KeysView", "ValuesView", "ItemsView", "Mapping")
 _MOST_LOOKS = 30
 """At the contents of values, for each type in each slot."""
 _MOST_ELEMENTS = 20
@@ -48,13 +51,15 @@ def _shape(value: Any, depth: int = 0) -> Any:
     if _STAND_IN.search(kind.__module__):
         return None
     names = [base.__name__ for base in kind.__mro__] + [name for name, it in _PROTOCOLS.items() if issubclass(kind, it)]
+    if kind.__module__ in ("builtins", "itertools") and names[0] not in _BUILT_IN:  # No annotation can name it.
+        names[0] = next((name for name in _FOR_THE_NAMELESS if name in names), f"{names[0].title()}Type")
     columns: list[Any] = []
     if depth < _DEEPEST and kind.__module__ in ("builtins", "collections"):
         if isinstance(value, dict):
             columns = [value.keys(), value.values()]
         elif isinstance(value, tuple):
             columns = [[element] for element in value[:_MOST_ELEMENTS]]
-        elif isinstance(value, (abc.MutableSequence, abc.Set)):
+        elif isinstance(value, (list, deque, abc.Set)):
             columns = [value]
     return [names, [_distinct(_shape(one, depth + 1) for one in islice(column, _MOST_ELEMENTS)) for column in columns]]
 
@@ -87,7 +92,7 @@ def _on_return(frame: FrameType, value: Any) -> None:
     is_paused = not has_returned and code.co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)
     if code.co_flags & CO_GENERATOR:
         if value is not None and is_paused and _is_worth_a_look(code, "return", value):
-            names = ["Generator", "Iterator", "Iterable", "object"]
+            names = ["Iterator", "Generator", "Iterable", "object"]
             seen.append(("return", [names, [_distinct([_shape(value, 1)])]]))
     elif has_returned and not code.co_flags & CO_ASYNC_GENERATOR and _is_worth_a_look(code, "return", value):
         seen.append(("return", _shape(value)))
