@@ -102,7 +102,7 @@ class Clearing(CodeDraft):
         notes = _described([one for one in self._step if one.line in on_the_base.lines] or [finding])
         known = file.language.deprecations.equivalents if file.language.deprecations else {}
         equivalents = [one for words, one in known.items() if words in "".join(notes)]
-        notes += [f"Write it as `{one.code}`, which gives the same value." for one in equivalents]
+        notes += [f"Put `{one.code}` in place of that one call, and keep all that is around it." for one in equivalents]
         if piece.is_about_types and (seen := await self._site.judge.types_seen(file.path, on_the_base.lines[0])):
             notes.append(f"When the tests run, {seen}.")
         if not fits(prompt := piece.prompt(notes), await ask.room()):
