@@ -3,7 +3,10 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from harness.code.added_tests import alterations
 from harness.code.source import SourceFile, read_source
@@ -95,16 +98,19 @@ class Catching(Trial):
             files[path], before = read_source(path, contents[path]), await self._lab.file(path)
             if altered := before and list(alterations(before, files[path])):
                 return [f"{path}: {some(altered)}. Tests may only be added."]
-        for item in (work.item for work in self._candidate.works if isinstance(work.item.goal, Catch)):
-            goal, file = item.goal, files.get(item.output)
-            assert isinstance(goal, Catch)
-            declared = [one for one in additions.declared_in(file) if one.name == goal.test] if file else []
-            if file and (own := [one for one in declared if one.group == goal.group] or declared):
-                self._new.append(_New(goal, file, additions.code_of(file, own[-1])))
+        goals = {work.item.id: work.item.goal for work in self._candidate.works if isinstance(work.item.goal, Catch)}
+        added = {path: additions.added_to(await self._lab.file(path), file) for path, file in files.items()}
+        for item in (work.item for work in self._candidate.works if work.item.id in goals):
+            goal, tests = goals[item.id], added.get(item.output, [])
+            # The person may have renamed it.
+            unclaimed = (one for one in tests if item.is_edited and all(one.name != its.test for its in goals.values()))
+            if test := next(chain((one for one in tests if one.name == goal.test), unclaimed), None):
+                tests.remove(test)
+                self._new.append(_New(replace(goal, test=test.name), files[item.output], test.code))
             elif item.is_edited:
-                self._caveats.append(f"Your edit has no test named {goal.test}, so nothing is shown of its fault.")
+                self._caveats.append(f"Your edit has removed {goal.test}.")
             else:
-                return [f"{item.output} has no test named {goal.test}."]
+                return [f"{item.output} has no new test named {goal.test}."]
         if recorded := sum(one.goal.is_recorded for one in self._new):
             self._caveats.append(
                 f"The expected result of {count(recorded, 'test')} was recorded from the code. Check that it is right."

@@ -9,8 +9,8 @@ from msgspec import Struct, field
 
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import mutants
+from harness.code.writing.purity import impure_lines
 from harness.formats.test_results import Result, Results, Status
-from harness.formats.text import lossy
 from harness.gates import suite_run
 from harness.gates.suite_candidate import CandidateTests
 from harness.gates.suite_run import PROBE_LOG
@@ -70,14 +70,10 @@ class Lab(Struct):
     async def impure_lines(self) -> Lines:
         """Return the lines in the sources' functions that read the clock, draw a lot, or ask about the machine."""
         if self._impure is None:
-            paths = (path for path in await self.tests.area.files() if not is_test_path(path))
-            styles = {path: language.style for path in paths if (language := language_of(path)) and language.style}
-            sources = (await self.tests.read(styles)).items()
-            self._impure = {
-                path: mutants.impure_lines(read_source(path, data), styles[path].mutations)
-                for path, data in sources
-                if b"\0" not in data and styles[path].mutations.impure.search(lossy(data))
-            }
+            paths = [path for path in await self.tests.area.files() if language_of(path) and not is_test_path(path)]
+            sources = [(path, data) for path, data in (await self.tests.read(paths)).items() if b"\0" not in data]
+            found = await asyncio.to_thread(lambda: {one[0]: impure_lines(read_source(*one)) for one in sources})
+            self._impure = {path: lines for path, lines in found.items() if lines}
         return self._impure
 
     async def measure_reach(self, lines: Lines) -> Reach:

@@ -85,6 +85,8 @@ class Catch(_Goal, frozen=True, tag="catch"):
     group: str = ""
     is_recorded: bool = False
     """What the test expects was taken from the code, and from neither the docs nor the model."""
+    relies_on: tuple[str, ...] = ()
+    """The functions whose results a recorded one holds too."""
 
     @property
     def fault(self) -> Mutant:

@@ -61,12 +61,14 @@ async def _accept_some_tests(
 ) -> str:
     rest = [item.id for item in narrow.open_tests(proposal) if item.id not in tests]
     why = TakenOut(State.SUPERSEDED, "it was kept for later") if terms.keep else TakenOut(State.REJECTED)
-    await narrow.take_out(workspace, ledger, proposal, rest, why, terms.anyway)
+    narrowed = await narrow.take_out(workspace, ledger, proposal, rest, why, terms.anyway)
     others = count(len(rest), "other test")
     try:
         said = await accept(workspace, ledger, proposal.id, Terms(anyway=terms.anyway))
-    except HarnessError as error:
-        raise HarnessError(f"{error}\n{proposal.id} now holds only the tests that you named.") from None
+    except HarnessError:
+        if proposals.get(ledger, proposal.id).seq == narrowed.seq:
+            await narrow.put_back(workspace, ledger, narrowed, proposal, rest)
+        raise
     if not terms.keep:
         return f"{said}; {others} rejected"
     try:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from harness.code.source import read_source
 from harness.code.writing import additions
-from harness.languages.trees import Edit
 from harness.proposals.saved import text_patch
 
 
@@ -17,5 +16,5 @@ def split(path: str, before: bytes, after: bytes, names: Collection[str]) -> tup
         first, lines = test.node.start_point.row + 1, additions.code_of(new, test).split("\n")
         head = f"diff --git a/{path} b/{path}\n@@ -{first - 1},0 +{first},{len(lines)} @@\n"
         patches[test.name] = head + "".join(f"+{line}\n" for line in lines)
-    rest = new.edited(Edit(len(new.code[: one.node.start_byte].rstrip()), one.node.end_byte, "") for one in tests)
+    rest = new.edited(additions.cutting(new, one) for one in tests)
     return patches, text_patch(path, old.text(), rest.text())

@@ -82,7 +82,7 @@ class Lander:
             self.gathered.append(done.passed)
         return done
 
-    async def land_the_gathered(self) -> dict[str, TurnedDown]:
+    async def land_the_gathered(self, suspects: Sequence[PossibleBug]) -> dict[str, TurnedDown]:
         """Land the gathered items as one proposal, or one for each test file.
 
         Return those that passed alone, but not with the rest.
@@ -93,9 +93,15 @@ class Lander:
             self._not_landed(len(self.gathered))
             return {}
         groups: defaultdict[str, list[Passed]] = defaultdict(list)
+        apart = {}
         for passed in sorted(self.gathered, key=lambda passed: passed.item_id):
-            groups[passed.candidate.works[0].item.output if passed.candidate.adds_tests else ""].append(passed)
-        return {its_id: why for group in groups.values() for its_id, why in (await self._land_as_one(group)).items()}
+            if bug := possible_bugs.pinned_by(passed.candidate, suspects):
+                apart[passed.item_id] = TurnedDown("docs", f"It would hold {bug} to what may be a bug.")
+            else:
+                groups[passed.candidate.works[0].item.output if passed.candidate.adds_tests else ""].append(passed)
+        for group in groups.values():
+            apart |= await self._land_as_one(group)
+        return apart
 
     async def _land_as_one(self, alone: Sequence[Passed]) -> dict[str, TurnedDown]:
         together = await self.judge_together(alone)

@@ -137,7 +137,7 @@ class _RepoRun:
             except HarnessError as error:
                 halt, is_blocking = Ending.of(error), isinstance(error, GateError | EffectStopped)
             try:
-                apart = await self._lander.land_the_gathered()
+                apart = await self._lander.land_the_gathered(self._possible_bugs)
             except (GateError, EffectStopped) as error:
                 halt, is_blocking = Ending.of(error), True
         self._account.close(self._lander, apart, halt.outcome if halt else None)

@@ -6,11 +6,13 @@ from enum import Enum
 from typing import NamedTuple
 
 from harness.checks.subject import Subject
+from harness.code.writing.targets import Target
 from harness.formats.text import clip
-from harness.gates.candidate import Work
+from harness.gates.candidate import Candidate, Work
 from harness.ledger import proposals
 from harness.ledger.events import ProposedItem, Report
-from harness.policy.goals import KeepGreen
+from harness.policy.digest import digest
+from harness.policy.goals import Catch, KeepGreen
 from harness.policy.states import ProposalState
 from harness.work.site import Site
 
@@ -45,6 +47,12 @@ class PossibleBug(NamedTuple):
         return Work(item, Subject(text.encode(errors="replace")))
 
 
+def pinned_by(candidate: Candidate, found: Iterable[PossibleBug]) -> str | None:
+    """Return a function that contradicts its docs, and whose result has gone into a recorded test of its caller."""
+    relied_on = {one for goal in candidate.goals if isinstance(goal, Catch) for one in goal.relies_on}
+    return next((bug.id for bug in found if bug.sign is Sign.DOCS and bug.id in relied_on), None)
+
+
 def _reported(site: Site) -> dict[tuple[str, str], tuple[str, ProposalState]]:
     return {
         (item.id, item.version): (proposal.id, proposal.fate_of(item).state)
@@ -54,10 +62,13 @@ def _reported(site: Site) -> dict[tuple[str, str], tuple[str, ProposalState]]:
     }
 
 
-def open_ones(site: Site) -> dict[tuple[str, str], str]:
-    """Return the report of each version of a function that the person has not cleared of suspicion."""
+def open_ones(site: Site, targets: Iterable[Target]) -> dict[str, str]:
+    """Return the report of each function that has not changed since, and that the person has not cleared."""
     standing = (ProposalState.PENDING, ProposalState.ACCEPTED)
-    return {key: proposal for key, (proposal, state) in _reported(site).items() if state in standing}
+    reports = {key: proposal for key, (proposal, state) in _reported(site).items() if state in standing}
+    ids = {its_id for its_id, _ in reports}
+    found = {one.id: reports.get((one.id, digest(one.meaning))) for one in targets if one.id in ids}
+    return {its_id: proposal for its_id, proposal in found.items() if proposal}
 
 
 def worth_reporting(site: Site, found: Iterable[PossibleBug]) -> list[Work]:

@@ -54,6 +54,10 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     assert "+    assert shipping(25) == 15\n  catches this fault at src/cart.py:13\n  code   return 15\n" in shown
     assert "+from cart import shipping, total" in shown and "+import pytest" in shown
 
+    (repo.path / TESTS).write_text("# Not committed.\n")
+    world.cli("accept", change["id"], "--only", FIFTEEN, code=1)
+    assert {item["state"] for item in world.proposal(change["id"])["items"]} == {"pending"}
+    repo.git("checkout", TESTS)
     world.cli("reject", change["id"], "--only", REFUSES, "--reason", "Too strict.")
     said = world.cli("accept", change["id"], "--only", FIFTEEN.partition("::")[2], "--keep").stdout
     added = "\n\ndef test_shipping_returns_15_for_25():\n    assert shipping(25) == 15\n"
@@ -78,6 +82,8 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
         ("import inspect\n    assert 'return 15' in inspect.getsource(shipping)", "it uses `inspect."),
         ("import time\n    assert shipping(int(time.time())) == 15", "the clock"),
         ("with pytest.raises(TypeError):\n        shipping(None)", "not raise on purpose"),
+        ("with pytest.raises(Exception):\n        shipping(None)", "not raise on purpose"),
+        ("assert shipping(3) is not None", "Check the value"),
         ("assert shipping(True) == 5", "no caller would pass True"),
     ],
 )
@@ -97,17 +103,20 @@ def test_a_test_that_proves_nothing_is_seen_without_a_run(body, words):
 def test_what_looks_like_a_bug_is_reported_and_never_pinned(world, model):
     source = CART + (
         '\n\ndef half(n):\n    """Round up.\n\n    >>> half(3)\n    2\n    """\n    return n // 2\n'
+        "\n\ndef pages(sides: int):\n    return half(sides) + 1\n"
+        '\n\ndef root(n):\n    """\n    >>> root(0)\n    0\n    """\n    raise ValueError(n)\n'
+        "\n\ndef tip(bill: int):\n    return bill // 5\n"
         "\n\ndef mean(values: list):\n    return sum(values) / len(values)\n"
     )
     project(world, source)
     wrong = "def test_heavy():\n    assert shipping(20) == 15\n\n\ndef test_light():\n    assert shipping(1) == 5\n"
-    model.script(lambda request: "mean([])" if "def mean" in material(request) else f"{wrong}\nshipping(20)")
+    replies = {"mean": "mean([])", "pages": "pages(3)", "tip": "tip(50)  # => 5", "shipping": f"{wrong}\nshipping(20)"}
+    model.script(lambda request: next(reply for name, reply in replies.items() if f"def {name}" in material(request)))
     landed = proposals(world)
     assert [item["id"] for item in landed["change"]["items"]] == [f"{TESTS}::test_light"]
     assert landed["change"]["caveats"] == []
-    assert [item["id"] for item in landed["report"]["items"]] == [
-        f"{SOURCE}::{one}" for one in ("half", "mean", "shipping")
-    ]
+    suspects = {item["id"].partition("::")[2] for item in landed["report"]["items"]}
+    assert suspects == {"half", "root", "mean", "shipping", "tip"}
     report = world.cli("show", landed["report"]["id"]).stdout
     assert all(words in report for words in ("assert half(3) == 2", "mean([])", "ZeroDivisionError", "assert 5 == 15"))
     model.script("half(3)")
@@ -119,6 +128,7 @@ def test_a_test_that_holds_only_on_this_machine_or_day_is_dropped(world, model):
     source = CART.partition("\n\ndef shipping")[0].replace("import logging", "import datetime\nimport logging") + (
         "\n\ndef _year():\n    return datetime.date.today().year\n"
         "\n\ndef age(born: int):\n    return _year() - born\n"
+        "\n\nYEAR = datetime.date.today().year\n\n\ndef since(year: int):\n    return YEAR - year\n"
         "\n\ndef hour(seconds: int):\n    return datetime.datetime.fromtimestamp(seconds).hour\n"
     )
     project(world, source)
@@ -126,7 +136,7 @@ def test_a_test_that_holds_only_on_this_machine_or_day_is_dropped(world, model):
     world.run("gate_failed", lane="add-tests")
     reasons = {item["id"]: item["reason"] for item in world.json("items", "add-tests")}
     assert "depends on the clock" in reasons[f"{SOURCE}::age"]
-    assert world.json("queue") == []
+    assert f"{SOURCE}::since" not in reasons and world.json("queue") == []
 
 
 def test_a_module_with_no_tests_gets_a_file_in_the_style_of_the_others(world, model):
@@ -144,3 +154,20 @@ def test_a_module_with_no_tests_gets_a_file_in_the_style_of_the_others(world, mo
         "import unittest\nfrom tax import vat\n\n\nclass VatTests(unittest.TestCase):\n"
         "    def test_is_a_fifth(self):\n        self.assertEqual(vat(100), 20)\n"
     )
+
+
+def test_a_rejected_test_is_not_offered_for_another_fault(world, model):
+    source = "def total(prices, discount):\n    net = sum(prices) - discount\n    if net > 50:\n        return 50\n"
+    project(world, f"{source}    return net\n")
+    model.script("total([30, 21], 0)")
+    world.cli("reject", proposals(world)["change"]["id"])
+    model.script("total([30,  21], 0)\ntotal([], 0)")
+    world.run("gate_failed", lane="add-tests")
+    assert model.requests
+
+
+def test_two_modules_of_one_name_get_a_file_each():
+    from harness.code.writing.homes import place_for
+
+    sources, reached = ["src/a/utils.py", "src/b/utils.py"], {"tests/test_utils.py": 0}
+    assert place_for(sources[1], reached, sources) == ("tests/test_b_utils.py", "tests/test_utils.py")

@@ -8,7 +8,7 @@ from harness.code.layout import reindent
 from harness.code.source import SourceFile
 from harness.languages.protocol import Import
 from harness.languages.style import Declaration, Style
-from harness.languages.trees import Edit, line_end, text_of
+from harness.languages.trees import Edit, is_comment, line_end, text_of
 
 
 class NewTest(NamedTuple):
@@ -71,10 +71,10 @@ def _insertion(file: SourceFile, test: NewTest, style: Style, unit: str) -> Edit
         return Edit(end, end, "\n\n" + reindent(test.code, file.syntax, file.indent_at(members[-1].start_byte), unit))
     code = reindent(test.code, file.syntax, unit if test.group else "", unit)
     code = style.group(test.group, code) if test.group else code
-    last = file.root.named_children[-1] if file.root.named_children else None
-    if last is None:
+    if not file.code.strip():
         return Edit(0, len(file.code), f"{code}\n")
-    if last.type == "if_statement":  # It runs the tests above it, when the file is run as a program.
+    last = next((node for node in reversed(file.root.named_children) if not is_comment(node)), None)
+    if last and last.type == "if_statement":  # It runs the tests above it, when the file is run as a program.
         return Edit(last.start_byte, last.start_byte, code + file.syntax.gap)
     end = len(file.code.rstrip())
     return Edit(end, end, file.syntax.gap + code)
@@ -93,7 +93,7 @@ def without_tests(file: SourceFile, names: Collection[str], before: SourceFile |
     emptied = {one.group for one in leaving} - {one.group for one in tests if one not in leaving}
     emptied -= {one.name for one in style.groups_in(before.root)} if before else set()
     groups = [one for one in style.groups_in(file.root) if one.name in emptied]
-    file = file.edited(_cutting(file, one) for one in (*groups, *(one for one in leaving if one.group not in emptied)))
+    file = file.edited(cutting(file, one) for one in (*groups, *(one for one in leaving if one.group not in emptied)))
     for name in file.global_names - (before.global_names if before else set()):
         imported = next((one for one in file.imports if one.name == name), None)
         if imported and (edit := _dropping_if_unused(file, imported)):
@@ -101,7 +101,7 @@ def without_tests(file: SourceFile, names: Collection[str], before: SourceFile |
     return file
 
 
-def _cutting(file: SourceFile, one: Declaration) -> Edit:
+def cutting(file: SourceFile, one: Declaration) -> Edit:
     return Edit(len(file.code[: one.node.start_byte].rstrip()), one.node.end_byte, "")
 
 
@@ -111,4 +111,4 @@ def _dropping_if_unused(file: SourceFile, imported: Import) -> Edit | None:
         return None
     if sum(one.node == node for one in file.imports) > 1:
         return Edit(node.start_byte, node.end_byte, re.sub(rf"\b{name},\s*|,\s*{name}\b", "", text_of(node), count=1))
-    return Edit(file.line_start(node.start_byte), line_end(file.code, node.end_byte) + 1, "")
+    return Edit(file.line_start(node.start_byte), file.code.find(b"\n", node.end_byte) + 1 or len(file.code), "")

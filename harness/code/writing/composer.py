@@ -19,7 +19,8 @@ from harness.languages.style import Call, Declaration, Outcome
 from harness.languages.trees import Edit, text_of, walk
 
 _LONGEST_VALUE = 160
-_ERROR_TYPE = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
+_ERROR_TYPE = re.compile(r"\b(?:[A-Z]\w*Error|\w*Exception)\b")
+_SAYS_NOTHING = re.compile(r"(?i)tests?|cases?|examples?|function|works|[\d\W_]")
 
 
 class Composer:
@@ -37,12 +38,15 @@ class Composer:
         self._signature = Signature(target, [home.example, *(self._parsed(str(call)) for call, _ in self.examples)])
 
     def whole(self, test: Declaration, code: str) -> NewTest:
-        name = self._claim(test.name)
+        own_words = re.sub(f"(?i){re.escape(self._target.called_as)}", "", test.name)
+        name = self._claim(test.name) if _SAYS_NOTHING.sub("", own_words) else self._name(code, Outcome())
+        printing = "|".join(map(re.escape, self._style.printers))
+        code = re.sub(rf"(?m)^\s+({printing})\(.*\);?\n", "", f"{code}\n").rstrip()
         return self._fitted(name, self._style.adapted(test, code, name))
 
     def checking(self, check: Call) -> NewTest:
         """Return a test around an assertion that stood alone."""
-        name = self._name(check, Outcome())
+        name = self._name(self._style.as_program(str(check)), Outcome())
         code = self._style.test(name, [*check.setup, check.expression], self._indent)
         return self._fitted(name, self._style.adapted(Declaration(name, self._parsed(code).root), code, name))
 
@@ -56,7 +60,7 @@ class Composer:
             return None
         if not (body := self._style.asserting(call, outcome)):
             return None
-        name = self._name(call, outcome)
+        name = self._name(self._style.as_program(str(call)), outcome)
         return self._fitted(name, self._style.test(name, body, self._indent))
 
     def named(self, chosen: Sequence[NewTest]) -> list[NewTest]:
@@ -75,10 +79,17 @@ class Composer:
         self._wanted_names[name] = wanted
         return name
 
+    def essence(self, test: NewTest) -> list[str]:
+        """Return what is the same in two tests that differ only in name and layout."""
+        piece = self._parsed(test.code.replace(test.name, "_", 1))
+        return piece.syntax.normal_form(piece.root)
+
     def flaw(self, test: NewTest) -> str | None:
         """Return why a test is not worth a run."""
         if flaw := flaw_in(test.code, self._language, self._style):
             return flaw
+        if test.code.encode(self._home.file.encoding, "replace").count(b"?") > test.code.count("?"):
+            return f"it holds a character that the encoding of {self._home.path} lacks."
         if self._style.expects_an_error.search(test.code):
             expected = _ERROR_TYPE.findall(test.code) or ["Error"]
             is_meant = all(map(self.raises_on_purpose, expected))
@@ -103,8 +114,8 @@ class Composer:
     def _arguments(self, code: str) -> list[Argument]:
         return [one for call in self._signature.calls_in(self._parsed(code).root) for one in call]
 
-    def _name(self, call: Call, outcome: Outcome) -> str:
-        arguments = next(self._signature.calls_in(self._parsed(self._style.as_program(str(call))).root), [])
+    def _name(self, code: str, outcome: Outcome) -> str:
+        arguments = next(self._signature.calls_in(self._parsed(code).root), [])
         words = calls.in_words(arguments, outcome)
         return self._claim(self._style.test_name(self._target.subject, words or ["result"]))
 

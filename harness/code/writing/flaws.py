@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 
 from harness.code.names import names_in
+from harness.code.writing.replies import ASSIGNMENTS
 from harness.languages.protocol import Language
 from harness.languages.style import Style
 from harness.languages.trees import Node, text_of, walk
 
 _EQUALITIES = ("==", "===", "!=", "!==", "is", "<=", ">=")
 _COMPARER = re.compile(r"(?i)equal|assertIs$|\.to(Be|BeCloseTo)$|\.is$")
-_ASSIGNMENTS = ("assignment", "short_var_declaration", "variable_declarator")
+_ASSERTING_NAMES = frozenset(("self", "t", "assert", "expect"))
+_ONLY_EXISTS = re.compile(r"is not None\s*$|IsNotNone|(?i:isinstance)|\btype(\(|of )|toBe(Defined|InstanceOf|TypeOf)")
 _MOST_STEPS = 5
 
 
@@ -33,16 +35,17 @@ def flaw_in(code: str, language: Language, style: Style) -> str | None:
     for left, right in _comparisons(root, style):
         if resolved(left) == resolved(right):
             return f"it compares `{text_of(left)}` with itself."
-    if not any(
-        names_in(node, language.syntax).plain - {"self", "t", "assert", "expect"} for node in _checks(root, style)
-    ):
+    checks = [node for node in _checks(root, style) if names_in(node, language.syntax).plain - _ASSERTING_NAMES]
+    if not checks:
         return "its assertions hold whatever the code does."
+    if all(_ONLY_EXISTS.search(text_of(node).partition("\n")[0]) for node in checks):
+        return "it checks only that there is a result, or its type. Check the value."
     return None
 
 
 def _values_of_variables(root: Node) -> dict[str, Node]:
     """Return the value of each variable that is set once, and that nothing is then done to."""
-    assignments = [node.named_children for node in walk(root) if node.type in _ASSIGNMENTS]
+    assignments = [node.named_children for node in walk(root) if node.type in ASSIGNMENTS]
     code, values = text_of(root), {}
     for target, *_, value in (parts for parts in assignments if len(parts) > 1):
         if len(re.findall(rf"\b{re.escape(name := text_of(target))}\b", code)) <= 3 and f"{name}." not in code:

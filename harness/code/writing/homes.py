@@ -50,14 +50,17 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
     is_in_packages = bool(language.syntax.methods_stand_apart)
     within_reach = [path for path in kin if _nearness(path, source)[0]] if is_in_packages else kin
     namesakes = [path for path in within_reach if _subject_of(path) == _name_of(source)]
-    if fitting := [path for path in namesakes if tests[path] or _nearness(path, source)[0] or len(namesakes) == 1]:
+    has_twins = sum(_name_of(path) == _name_of(source) for path in sources) > 1
+    is_the_only_pair = len(namesakes) == 1 and not has_twins
+    if fitting := [path for path in namesakes if tests[path] or _nearness(path, source)[0] or is_the_only_pair]:
         return (best := max(fitting, key=lambda path: (_nearness(path, source), tests[path]))), best
     example = max(within_reach or kin, key=lambda path: (tests[path], _nearness(path, source)))
     names = set(map(_name_of, sources))
     is_one_for_each = 2 * sum(_subject_of(path) in names for path in kin) > len(kin)
     if tests[example] and example in within_reach and not is_one_for_each:
         return example, example
-    return _like(example, source, sources), example
+    qualified = f"{PurePosixPath(source).parent.name}_" if has_twins and not is_in_packages else ""
+    return _like(example, source, sources, qualified + _name_of(source)), example
 
 
 def place_by_use(target: Target, tests: Mapping[str, Counter[str]]) -> tuple[str, str] | None:
@@ -70,7 +73,7 @@ def place_by_use(target: Target, tests: Mapping[str, Counter[str]]) -> tuple[str
     return (best, best) if best and tests[best][name] else None
 
 
-def _like(example: str, source: str, sources: Collection[str]) -> str:
+def _like(example: str, source: str, sources: Collection[str], stem: str) -> str:
     """Return a path that stands to a source as a test file does to its own."""
     folder, name = posixpath.split(example)
     source_folders = set(map(posixpath.dirname, sources))
@@ -81,7 +84,7 @@ def _like(example: str, source: str, sources: Collection[str]) -> str:
     subject = _subject_of(example)
     has_affix = subject != PurePosixPath(example).stem
     before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
-    return posixpath.join(folder, f"{before if has_affix else 'test_'}{_name_of(source)}{after}")
+    return posixpath.join(folder, f"{before if has_affix else 'test_'}{stem}{after}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +133,14 @@ class Home:
         mentioning = (name for name in groups.values() if whole_word.search(name))
         return next(chain(named, mentioning), self.style.group_name(target.subject))
 
+    def means_another_by(self, name: str) -> bool:
+        """Return whether the file has taken a name of the source's from some other source, or defines it itself."""
+        imported = [one for one in self.file.imports if one.name == name and self.codebase.imported(self.file, one)]
+        is_from_elsewhere = imported and all(one.name != name for one in self._imports_exposing(name))
+        return bool(is_from_elsewhere) or any(
+            one.name == name and not one.scope for one in self.file.definitions if one.function
+        )
+
     def reference(self, name: str) -> tuple[str, Import | None]:
         """Return how a test spells a name that the source defines, and the import that it needs."""
         if any(one.name == name for one in self.file.imports):
@@ -154,8 +165,8 @@ class Home:
     def _exposes(self, path: str, name: str, depth: int = 3) -> bool:
         if path == self.source.path:
             return True
-        if not (depth and (file := self.codebase.file(path))) or module_of(path) == posixpath.splitext(path)[0]:
-            return False  # Only a package's index passes names on by design.
+        if not (depth and (file := self.codebase.file(path))):
+            return False
         passing_on = (one for one in file.imports if one.name in (name, "*"))
         inner = (inner for one in passing_on for inner in self.codebase.imported(file, one))
         return any(self._exposes(other, name, depth - 1) for other in inner)

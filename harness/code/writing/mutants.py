@@ -104,12 +104,6 @@ class Faults:
             yield _Kind.STATEMENT, edit
 
 
-def impure_lines(file: SourceFile, mutations: Mutations) -> set[int]:
-    lines = {number for number, line in enumerate(file.text().split("\n"), 1) if mutations.impure.search(line)}
-    bodies = (one.body for one in file.definitions if one.function and one.body)
-    return {line for body in bodies for line in lines if body.start_point.row < line <= body.end_point.row + 1}
-
-
 def function_of(file: SourceFile, mutant: Mutant) -> Definition | None:
     return next((one for one in file.definitions if _start_of_line(file, one, mutant) is not None), None)
 

@@ -15,8 +15,11 @@ from harness.languages.trees import Edit, Node, is_comment, text_of, walk
 
 _FENCE = re.compile(r"(?m)^[ \t]*```.*$")
 _DECORATION = re.compile(r"^\s*(\d+[.)]|[-*]|>>>) +|^\s*`|`\s*$")
+_WITH_A_RESULT = re.compile(
+    r"(?m)^(?!\s*assert)([^#\n]*?\));? *(?:===? |(?:#|//) *(?:=>|->|(?i:returns|expected|output):?)? *)(.+?);? *$"
+)
 _MOST_LINES, _LONGEST_STATEMENT = 400, 12
-_ASSIGNMENTS = ("assignment", "short_var_declaration", "assignment_statement", "variable_declarator")
+ASSIGNMENTS = ("assignment", "short_var_declaration", "assignment_statement", "variable_declarator")
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Written:
     checks: list[Call] = field(default_factory=list)
     """The expression of each is an assertion."""
     calls: list[Call] = field(default_factory=list)
+    guesses: dict[str, str] = field(default_factory=dict)
+    """The result that stands beside some of the calls, as in a comment, by the call's expression."""
     imports: list[Import] = field(default_factory=list)
 
 
@@ -34,7 +39,8 @@ class ReplyReader:
 
     def read(self, reply: str) -> Written:
         written = Written()
-        lines = unix_lines(reply).encode(errors="replace").decode().split("\n")[:_MOST_LINES]
+        reply = re.sub(r"(?m)^(>>> .*)\n(?!>>>|```|\s)", r"\1  # ", unix_lines(reply))  # A doctest's result.
+        lines = reply.encode(errors="replace").decode().split("\n")[:_MOST_LINES]
         for block in filter(str.strip, _FENCE.split("\n".join(lines))):
             code = reindent(block.strip("\n"), self._language.syntax, "")
             file = SourceFile("", self._language, f"{code}\n".encode())
@@ -47,8 +53,17 @@ class ReplyReader:
         return written
 
     def _read_loose(self, text: str, written: Written) -> None:
+        def without_its_result(found: re.Match[str]) -> str:
+            statement, result = found[1], found[2]
+            program = self._style.as_program(f"x = {result}").encode()
+            if not self._language.syntax.is_valid(program) or self._names(f"x = {result}").plain - {"x", "_"}:
+                return found[0]
+            for _, root in self._statements(statement):
+                written.guesses[self._expression_in(root)] = result
+            return statement
+
         earlier: list[str] = []
-        for statement, root in self._statements(text):
+        for statement, root in self._statements(_WITH_A_RESULT.sub(without_its_result, text)):
             if self._style.assertion.match(statement):
                 if self._is_about_it(check := self.with_setup(statement, earlier)):
                     written.checks.append(check)
@@ -89,9 +104,9 @@ class ReplyReader:
 
     def _expression_in(self, root: Node) -> str:
         """Return the value that a statement computes, without what prints it or keeps it."""
-        node = next((one for one in walk(root) if one.type in ("expression_statement", *_ASSIGNMENTS)), None)
+        node = next((one for one in walk(root) if one.type in ("expression_statement", *ASSIGNMENTS)), None)
         while node and node.named_children:
-            if node.type in _ASSIGNMENTS:
+            if node.type in ASSIGNMENTS:
                 node = node.named_children[-1]
             elif node.type in ("expression_statement", "expression_list", "await_expression", "await"):
                 node = node.named_children[0]

@@ -10,7 +10,7 @@ _UNOBSERVED = (
 )
 _IMPURE = (
     r"\bDate\.now|new Date\(\)|\bperformance\.now|Math\.random|\brandom(UUID|Bytes|Int)|getRandomValues|\bfetch\("
-    r"|\bset(Timeout|Interval)\(|\bprocess\.(cwd|pid|hrtime|exit)\b|\b(homedir|hostname|cpus|userInfo|spawn\w*)\("
+    r"|\bset(Timeout|Interval)\(|\bprocess\.(cwd|pid|hrtime|exit|env|arch)\b|\b(homedir|hostname|cpus|userInfo|spawn\w*)\("
 )
 
 

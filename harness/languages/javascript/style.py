@@ -19,7 +19,7 @@ _LITERAL = rf"{_STRING}|-?\d+(?:\.\d+)?|true|false|null|undefined"
 _EXAMPLE = re.compile(rf"(?m)^\s*([\w.]+\(.*\));?\s*// *(?:=>|->|[Rr]eturns:?)? *({_LITERAL});?$")
 _INTROSPECTION = (
     r"\breadFile|\bimport\.meta|__(dir|file)name|\bprocess\.(env(?!\.\w+ = )|platform|version|arch)|\bos\.\w+\("
-    r"|\bFunction\.prototype|\.(skip|only|todo|fails|failing)\b|Snapshot\("
+    r"|\bFunction\.prototype|\.(skip|only|todo|fails|failing)\b|Snapshot\(|toThrow\(\)"
 )
 
 

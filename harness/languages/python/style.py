@@ -98,7 +98,7 @@ class PythonStyle(Style):
         return "from __future__ import annotations\n" * ("from __future__ import annotations" in self.example)
 
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
-        path = re.sub(r"^(.*/)?(src|lib)/|(/__init__)?\.py$", "", source[0])
+        path = re.sub(r"^((.*?/)?src|lib)/|(/__init__)?\.py$", "", source[0])
         return name, f"from {module or path.replace('/', '.')} import {name}"
 
     def joined(self, present: Sequence[Import], new: Import) -> Edit | None:

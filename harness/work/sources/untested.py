@@ -58,7 +58,7 @@ async def list_items(site: Site) -> Listing:
 
     held, caught = _held(site.history), Caught(lab)
     uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
-    ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site), _pending_files(site.history)
+    ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site, targets), _pending_files(site.history)
     ranked, obstacles = [], {}
     for target in targets:
         every = list(_faults_in(target, lab))
@@ -78,8 +78,8 @@ async def list_items(site: Site) -> Listing:
         ranked.append(((target.is_public, likely * _worth(target, uses, ages)), item))
         if proposal := waiting.get(item.output):
             obstacles[item.id] = f"it waits for your decision on {proposal}."
-        elif proposal := suspected.get((target.id, digest(target.meaning))):
-            obstacles[item.id] = f"it may have a bug: see {proposal}."
+        elif suspected and (suspect := next(filter(suspected.get, (target.id, *sorted(target.callees))), None)):
+            obstacles[item.id] = f"{suspect} may have a bug: see {suspected[suspect]}."
     return Listing([item for _, item in sorted(ranked, key=lambda pair: pair[0], reverse=True)], obstacles)
 
 

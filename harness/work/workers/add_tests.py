@@ -33,7 +33,8 @@ class TestsWorker:
         # Twice the model's places, so that faults are tried on the tests while it writes.
         self.width = 2 * max(model.concurrency for model in lane.models)
         memo = context.site.ledger.state.memo(lane.name, context.site.history.recipe)
-        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(Offered))
+        refused = {one.result for its in context.site.history.submissions.values() for one in its if one.is_refused}
+        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(Offered), refused)
         self._functions: dict[str, Function | None] = {}
         self._caught: Caught | None = None
         self._codebase: Codebase | None = None

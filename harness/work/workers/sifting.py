@@ -73,10 +73,13 @@ class Sifter:
         for test in sound:
             if (result := results.get(test.name)) and result.failures and not result.timed_out:
                 said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
-                if style.failed_assertion.search(result.text):
+                is_raised_there = places and self._target.file.path.endswith(
+                    places[0].path.removeprefix(f"{self._root}/")
+                )
+                if style.failed_assertion.search(result.text) or (is_raised_there and if_not is Sign.DOCS):
                     if if_not:
                         self._suspect(if_not, test.code, said)
-                elif places and self._target.file.path.endswith(places[0].path.removeprefix(f"{self._root}/")):
+                elif is_raised_there:
                     self._suspect_a_crash(test.code, said)
                 else:
                     self.complaints.append(f"{test.name}: {one_line(said)}")

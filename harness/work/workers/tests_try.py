@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import starmap
@@ -23,6 +23,7 @@ from harness.gates.lab import Lab
 from harness.gates.new_tests import diff_with
 from harness.gates.verdict import TurnedDown
 from harness.languages.mutation import Mutant
+from harness.languages.style import Outcome
 from harness.ledger.events import ProposedItem
 from harness.model.messages import CutOff
 from harness.policy.digest import digest
@@ -56,6 +57,8 @@ class Night(NamedTuple):
     record: TrackRecord
     offered: defaultdict[str, Offered]
     """By test file."""
+    refused: Collection[str]
+    """The digests of the tests that the person has turned down."""
 
 
 @dataclass
@@ -70,8 +73,8 @@ class Function:
     neighbours: str
     """The text of other files whose tests' names must not be used again."""
     complaint: str = ""
-    sign: Sign | None = None
-    """The latest sign that it has a bug."""
+    signs: set[Sign] = field(default_factory=set)
+    """What has suggested that it has a bug."""
 
 
 class TestsTry(Try):
@@ -82,10 +85,12 @@ class TestsTry(Try):
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         if not (function := self._function) or not function.faults:
             return Unchanged("the tests catch every fault that was planted in it.")
+        if function.home.means_another_by(name := function.target.subject.partition(".")[0]):
+            return Unchanged(f"in {function.home.path}, the name {name} stands for something else.")
         composer = Composer(function.target, function.home, partial(self._is_taken, function))
         sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
         from_docs = await self._from_docs(composer, sifter)
-        if function.sign is Sign.DOCS:
+        if Sign.DOCS in function.signs:
             return Unchanged("it does not do what its docs show, so no test holds it to that.")
         if candidate := await self._chosen(function, composer, sifter, from_docs):
             return Produced(candidate)
@@ -107,17 +112,22 @@ class TestsTry(Try):
         self, function: Function, composer: Composer, sifter: Sifter, complaint: TurnedDown | None
     ) -> list[NewTest]:
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
-        record = self._night.record
+        record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
         async with record.turn() as ask:
             ask = Ask.TESTS if self._assignment.revising else ask
             written = composer.reader.read(await self._reply(function, ask, complaint))
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
+            guesses = written.guesses
+            guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
+            drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
             if ask is Ask.TESTS:
                 record.note(len(expecting), len(drafts) - len(expecting) if drafts else 1)
-        # To record what a suspect function does could be to pin its bug.
-        recorded = [] if function.sign is Sign.EXPECTATION else await sifter.recorded(written.calls)
+        calls = [call for call in written.calls if call.expression not in guesses]
+        # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.
+        is_suspect = was_disputed or (ask is Ask.TESTS and Sign.EXPECTATION in function.signs)
+        recorded = [] if is_suspect else await sifter.recorded(calls)
         return [*expecting, *await sifter.passing(recorded, if_not=None)]
 
     async def _reply(self, function: Function, ask: Ask, complaint: TurnedDown | None) -> str:
@@ -152,7 +162,7 @@ class TestsTry(Try):
         self, function: Function, composer: Composer, sifter: Sifter, tests: Sequence[NewTest]
     ) -> Candidate | None:
         """Return a candidate of those tests that catch a fault which none of the file's other new tests does."""
-        if not tests:
+        if not (tests := [test for test in tests if digest(composer.essence(test)) not in self._night.refused]):
             return None
         async with (offered := self._night.offered[function.home.path]).lock:
             catchers = await sifter.catchers(tests, function.faults, offered.tests)
@@ -161,29 +171,37 @@ class TestsTry(Try):
             named = composer.named([one.test for one in catchers])
             offered.tests += named
         catchers = [one._replace(test=test) for one, test in zip(catchers, named, strict=True)]
-        return await self._candidate(function, catchers) if catchers else None
+        return await self._candidate(function, composer, catchers) if catchers else None
 
     def _is_taken(self, function: Function, name: str) -> bool:
         tonight = (test.name for offered in self._night.offered.values() for test in offered.tests)
         return name in (*(one.name for one in function.home.tests), *tonight) or f" {name}(" in function.neighbours
 
     def _suspect(self, function: Function, sign: Sign, code: str, outcome: str) -> None:
-        target, function.sign = function.target, sign
+        target = function.target
+        function.signs.add(sign)
         place = f"{target.file.path}:{target.function.lines[0]}"
         self._night.context.possible_bugs.append(
             PossibleBug(target.id, digest(target.meaning), place, sign, code, outcome)
         )
 
-    async def _candidate(self, function: Function, catchers: Sequence[Catcher]) -> Candidate:
+    async def _candidate(self, function: Function, composer: Composer, catchers: Sequence[Catcher]) -> Candidate:
         area, item, home, works = self._night.context.site.area, self._assignment.item, function.home, []
         for test, faults in catchers:
             its_id = (
                 item.id if self._assignment.revising else "::".join(filter(None, (home.path, test.group, test.name)))
             )
-            goal = Catch(faults, area.base.commit, test.name, test.group, test.is_recorded)
+            relies_on = tuple(sorted(function.target.callees)) if test.is_recorded else ()
+            goal = Catch(faults, area.base.commit, test.name, test.group, test.is_recorded, relies_on)
             title = f"Test {function.target.subject} of {function.target.file.path}"
             its = ProposedItem(
-                its_id, item.version, home.path, digest(test.code), title=title, files=item.files, goal=goal
+                its_id,
+                item.version,
+                home.path,
+                digest(composer.essence(test)),
+                title=title,
+                files=item.files,
+                goal=goal,
             )
             works.append(Work(its, Subject(test.code.encode(), home.path)))
         return Candidate(

@@ -1,0 +1,32 @@
+"""Find the code whose result depends on the clock, on chance or on the machine."""
+
+import re
+
+from harness.code.source import SourceFile
+from harness.languages.protocol import Kind
+from harness.languages.trees import Edit, is_comment, text_of, walk
+
+
+def impure_lines(file: SourceFile) -> set[int]:
+    """Return the lines of a file's functions that ask for such a thing, or use a constant that did."""
+    if not file.language.style:
+        return set()
+    impure = file.language.style.mutations.impure
+    tainted = {one.name for one in file.imports if one.original and impure.search(f"{one.module}.{one.original}(")}
+
+    def is_impure(code: str) -> bool:
+        return bool(impure.search(code)) or not tainted.isdisjoint(re.findall(r"\w+", code) if tainted else ())
+
+    for constant in (one for one in file.definitions if one.kind is Kind.VALUE):
+        tainted |= {constant.name} if is_impure(text_of(constant.node)) else set()
+    if not (tainted or impure.search(file.text())):
+        return set()
+    numbers = {number for number, line in enumerate(_without_prose(file).split("\n"), 1) if is_impure(line)}
+    bodies = [one.body for one in file.definitions if one.function and one.body]
+    return {line for body in bodies for line in numbers if body.start_point.row < line <= body.end_point.row + 1}
+
+
+def _without_prose(file: SourceFile) -> str:
+    """Return a file's text with its comments and docs blanked, and each line where it was."""
+    prose = [*filter(is_comment, walk(file.root)), *(one.docstring for one in file.definitions if one.docstring)]
+    return file.edited(Edit(one.start_byte, one.end_byte, "\n" * text_of(one).count("\n")) for one in prose).text()
