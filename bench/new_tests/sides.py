@@ -100,6 +100,7 @@ def by_pynguin(job: Job) -> float:
             *(installed(PYNGUIN) / "pynguin", "--project-path", subject.import_root, "--module-name", module),
             *("--output-path", output, "--report-dir", output, "--seed", str(seed)),
             *("--maximum-search-time", str(ceil(share * _SHARE_FOR_SEARCH))),
+            *("--maximum-module-execution-timeout", str(job.seconds)),  # To instrument a long module is slow.
             *("--assertion-generation", "SIMPLE", "--no-xfail", "True"),
         ]
         _run_peer(job, command, {"PYNGUIN_DANGER_AWARE": "1"}, began + job.seconds)
