@@ -113,7 +113,8 @@ class _Upgrade:
             syntax = (language_of(path) or self.use.language).syntax
             for one in signatures_in(path, code, syntax, self.use.packages.bare_declarations):
                 found[one.full_name].setdefault(one.text, one)
-        return {name: list(forms.values()) for name, forms in found.items()}
+        # A function says more than an alias of it.
+        return {name: sorted(forms.values(), key=lambda one: not one.parameters) for name, forms in found.items()}
 
     @cached_property
     def _complained_of(self) -> set[str]:
