@@ -15,7 +15,7 @@ from harness.languages.packages import Installed, Package, Packages
 from harness.languages.protocol import Language
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
-_PLACES = re.compile(r"\S*/\S*|\b(at|in|line|File)\b")
+_PLACES = re.compile(r"\S*/\S*\.\w\S*|\b(at|in|line|File)\b")
 _MOST_PACKAGES, _MOST_FILES, _MOST_REPLACEMENTS, _MOST_OVERLOADS = 4, 400, 6, 3
 _MOST_OTHERS = 40
 _ALIKE = 0.6
@@ -61,7 +61,7 @@ def _uses(sources: Mapping[str, bytes], failures: str) -> dict[str, _Use]:
                 reached = re.findall(rf"(?<![\w$.]){re.escape(one.name)}((?:\.[\w$]+)+)", text)
                 # What a file calls a whole module is a name of the package's only if the module is a function.
                 own = one.original or (one.name if f"{one.name}(" in text else "")
-                use.taken.update([own], *map(_WORD.findall, reached))
+                use.taken.update([own], *map(_WORD.findall, [one.module.removeprefix(name), *reached]))
                 use.words |= words
     for packages, language in {use.packages: use.language for use in uses.values()}.items():
         for name in packages.named_in(failures):
@@ -113,7 +113,8 @@ class _Upgrade:
             syntax = (language_of(path) or self.use.language).syntax
             for one in signatures_in(path, code, syntax, self.use.packages.bare_declarations):
                 found[one.full_name].setdefault(one.text, one)
-        return {name: list(forms.values()) for name, forms in found.items()}
+        # A function says more than an alias of it.
+        return {name: sorted(forms.values(), key=lambda one: not one.parameters) for name, forms in found.items()}
 
     @cached_property
     def _complained_of(self) -> set[str]:
