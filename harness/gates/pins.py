@@ -22,6 +22,7 @@ _REMEDY = "or give the lane a `setup`, which builds an environment for each base
 
 class Environment(NamedTuple):
     mount: str
+    folder: OnDisk
     packages: Mapping[str, Installed]
 
 
@@ -99,6 +100,11 @@ class MountedPins:
                     return Absent(name, path, any(pin.is_required for pin in pins[name]))
         return None
 
+    def copy_that_has(self, failure: str) -> str | None:
+        """Return the environment in which the project is installed with a part that a failing test lacks."""
+        environments = ((kind, one) for kind in self._in_use for one in self._environments[kind].values())
+        return next((one.mount for kind, one in environments if kind.is_only_in_a_copy(failure, one.folder)), None)
+
     @cached_property
     def _in_use(self) -> list[Dependencies]:
         """The kinds of package that the gates depend on. A command of one's own may test any language."""
@@ -120,7 +126,7 @@ class MountedPins:
                 if served not in found[kind] and kind.is_environment(folder, mount):
                     packages = reversed(list(kind.installed(folder)))
                     installed = {one.name: Installed(one.version, folder.written(one.path)) for one in packages}
-                    found[kind][served] = Environment(mount, installed)
+                    found[kind][served] = Environment(mount, folder, installed)
         return found
 
     def _mounts_in_order_of_use(self) -> Iterator[tuple[str, OnDisk]]:
@@ -136,9 +142,10 @@ class MountedPins:
         for mount in sorted([*area.in_tree, *outside], key=place):
             yield mount, OnDisk(area.in_tree.get(mount, Path(mount)))
 
-    def _environment_for(self, kind: Dependencies, pin_file: str) -> Environment:
+    def _environment_for(self, kind: Dependencies, pin_file: str) -> tuple[str, Mapping[str, Installed]]:
         folder = posixpath.dirname(pin_file.removeprefix("requirements/"))
-        return self._environments[kind].get(folder, Environment("", {}))
+        found = self._environments[kind].get(folder)
+        return (found.mount, found.packages) if found else ("", {})
 
     async def _pins(self, kind: Dependencies) -> dict[str, Pins]:
         if kind not in self._on_the_base:

@@ -120,6 +120,11 @@ class SetupFaults:
             if absent.is_required:
                 raise SetupFault(reason)
             return Lack(reason)
+        if environment := self._pins.copy_that_has(failure):
+            raise SetupFault(
+                f"the tests need a module that only the copy of the project in {environment} has, and a copy would "
+                "not hold a change. Install the project as editable, and mount what that builds."
+            )
         if lacks.needs_the_network(failure):
             return Lack("it needs the network or a server, and the sandbox has neither.", can_be_mended=False)
         return next((Lack(reason) for reason in (*self._secrets(failure, secrets), *self._left_outside(failure))), None)

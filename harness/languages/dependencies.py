@@ -58,6 +58,10 @@ class Dependencies(Protocol):
         """List an environment's packages. Of two with one name, the project gets the first."""
         return ()
 
+    def is_only_in_a_copy(self, failure: str, environment: Files) -> bool:
+        """Return whether a failing test lacks a part of the project that only an installed copy of it has."""
+        return False
+
     def missing(self, failure: str, declared: Collection[str]) -> str | None:
         """Return the one of the `declared` packages that a failing test could not load, if there is one."""
         return None

@@ -18,7 +18,7 @@ class Installed(NamedTuple):
 
 
 def read(dependencies: Dependencies, path: str, data: bytes) -> Pins:
-    text, by_name = unix_lines(lossy(data)).removeprefix("\ufeff"), defaultdict(set)
+    text, by_name = unix_lines(lossy(data)), defaultdict(set)
     try:
         pins = list(dependencies.pins(path, text)) if text.strip() else []
     except Exception:  # Whatever is wrong with the file, any change to it may then be one of pins.

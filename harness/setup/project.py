@@ -154,10 +154,11 @@ async def _examine(path: Path, installs: bool) -> Survey | None:
     if not any(evidence(project.language)):
         return None
     project.generated = await _generated(repo, files)
-    if installs:
-        project.install = await project.language.toolchain.fit_to_install(project)
-    else:
+    if not installs:
         await project.language.toolchain.fit(project)
+    elif install := await project.language.toolchain.fit_to_install(project):
+        in_use = [glob for glob in install.inputs if any(map(globs.matcher([glob]), files))]
+        project.install = install._replace(inputs=in_use)
     is_built = globs.matcher(project.install.outputs if project.install else ())
     project.mounts += _with_globs([path for path in project.generated if not is_built(path)], project)
     for mount in _in_tree(project):

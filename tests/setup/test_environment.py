@@ -135,6 +135,17 @@ def test_init_finds_an_environment_that_lies_elsewhere(world):
     assert (report["tests"][0]["passed"], report["tests"][0]["failed"]) == (2, 0)
 
 
+def test_an_installed_copy_does_not_stand_in_for_the_sources(world):
+    files = {"lib/shop/__init__.py": "", "tests/test_cart.py": SHOP["tests/test_cart.py"], ".gitignore": ".venv\n"}
+    repo = world.repo(files)
+    packages = environment(repo.path / ".venv", shop="1.0")
+    write(packages, {"shop/__init__.py": CART, "shop/_built.py": ""})
+    write(packages / "shop-1.0.dist-info", {"direct_url.json": repo.path.as_uri(), "RECORD": "shop/__init__.py,,\n"})
+    assert init(world, repo, "--lane", FIX)["tests"][0]["failed"] == 1
+    repo.commit({"lib/shop/__init__.py": f"from . import _built\n{CART}"})
+    assert "as editable" in world.run("refused", lane=FIX)["reason"]
+
+
 def test_doctor_fails_for_a_language_that_is_not_known(world):
     repo = world.repo({"src/cart.rb": "", "test/cart_test.rb": ""})
     assert "project was found" in init(world, repo, "--lane", FIX)["advice"][0]

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -101,13 +101,13 @@ class Monorepo:
 
     def tests_its_build(self, package: NodePackage, commands: Sequence[str]) -> bool:
         """Return whether a package's tests, or the commands that run them, name what its build writes."""
-        named = [word.strip("\"'") for command in commands for word in command.split()]
+        named = [word.strip("\"'") for command in commands for word in command.split() if word != "."]
         for path in (path for path in self._tree.paths if package.holds(path) and _TESTS.search(path)):
             for target in _IMPORTED.findall(self._tree.read(path)):
                 if target.startswith("."):
                     named.append(posixpath.relpath(f"/{posixpath.dirname(path)}/{target}", f"/{package.folder}"))
-                elif package.name and f"{target}/".startswith(f"{package.name}/") and not self._maps_names(package):
-                    named.append(".")
+                elif package.name and f"{target}/".startswith(f"{package.name}/"):
+                    named += [] if self._is_mapped(package, package) else ["."]
         folders = {found[1] for name in named if (found := _BUILT.match(name))}
         is_untracked = (not self._is_tracked(package, f"{folder}/") for folder in folders)
         return any(is_untracked) or ("." in named and self.ships_a_build(package))
@@ -116,22 +116,27 @@ class Monorepo:
         """Return the other packages whose builds a package imports, each after those that it needs itself."""
         by_name, seen = {member.name: member for member in self.members}, {package.folder}
 
-        def needed_by(one: NodePackage) -> Iterator[NodePackage]:
-            for other in filter(None, map(by_name.get, one.dependencies)):
-                if other.folder not in seen:
+        def with_their_needs(names: Iterable[str]) -> Iterator[NodePackage]:
+            for other in filter(None, map(by_name.get, names)):
+                if other.folder not in seen and not self._is_mapped(other, package):
                     seen.add(other.folder)
-                    yield from needed_by(other)
+                    yield from with_their_needs(other.dependencies)
                     yield other
 
-        return [] if self._maps_names(package) else list(filter(self.ships_a_build, needed_by(package)))
+        imported = package.dependencies
+        for member in () if package.folder else self.members:  # A runner at the root runs the members' tests too.
+            imported += [*member.dependencies, *([member.name] if self.tests_its_build(member, ()) else [])]
+        return list(filter(self.ships_a_build, with_their_needs(imported)))
 
-    def _maps_names(self, package: NodePackage) -> bool:
+    def _is_mapped(self, imported: NodePackage, tested: NodePackage) -> bool:
         """Return whether the runner's settings lead from a package's name to its sources."""
-        folders = {package.folder, ""}
+        folders = {tested.folder, ""}
         parts = map(posixpath.split, self._tree.paths)
         files = [posixpath.join(*part) for part in parts if part[0] in folders and _RUNNERS_SETTINGS.fullmatch(part[1])]
-        settings = [*map(self._tree.read, files), json.dumps(package.manifest.get("jest"))]
-        return any(map(_MAPS_NAMES_TO_SOURCES.search, settings))
+        settings = " ".join([*map(self._tree.read, files), json.dumps(tested.manifest.get("jest"))])
+        if "tsconfigPaths" in settings:
+            settings += " ".join(self._tree.read(posixpath.join(folder, "tsconfig.json")) for folder in folders)
+        return bool(_MAPS_NAMES_TO_SOURCES.search(settings)) and imported.name.partition("/")[0] in settings
 
     def _is_tracked(self, package: NodePackage, start: str) -> bool:
         prefix = posixpath.normpath(posixpath.join(package.folder, start)) + "/" * start.endswith("/")
@@ -144,7 +149,7 @@ class Monorepo:
     def _package(self, folder: str) -> NodePackage:
         path = posixpath.join(folder, _MANIFEST)
         try:
-            return NodePackage(folder, dict(json.loads(self._tree.read(path).strip().removeprefix("\ufeff") or "{}")))
+            return NodePackage(folder, dict(json.loads(self._tree.read(path).strip() or "{}")))
         except (ValueError, TypeError) as error:
             raise Unreadable(f"{path} cannot be read: {error}.") from None
 

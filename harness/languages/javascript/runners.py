@@ -113,7 +113,7 @@ class NodeProject(Runner):
         # A build that was mounted would not hold the change, so each run makes its own.
         needed = {other.folder: other for job in jobs for other in monorepo.built_for(job.package)}
         for package in needed.values():
-            lines += [_enter(package), *(f"{step} || exit {_BROKEN}" for step in _build_of(package))]
+            lines += [_enter(package), *(f"{step} || exit {_BROKEN}" for step in _build_of(monorepo, package))]
         for package, steps in jobs:
             # With several commands, each keeps its own paths. The hooks pass over the files that are not wanted.
             is_simple = sum(bool(step.tool or step.command.startswith("cd ")) for step in steps) == 1
@@ -124,7 +124,7 @@ class NodeProject(Runner):
     def by_hand(self) -> str:
         monorepo, lines = Monorepo(self.tree), []
         for package, steps in self._jobs(monorepo)[0]:
-            builds = [(other, _build_of(other)) for other in monorepo.built_for(package)]
+            builds = [(other, _build_of(monorepo, other)) for other in monorepo.built_for(package)]
             for one, commands in (*builds, (package, [_LAUNCHER.sub("", step.command) for step in steps])):
                 if line := " && ".join(commands):
                     enter = f'cd {quote(one.folder)} && PATH="$PWD/node_modules/.bin:$PATH"'
@@ -163,8 +163,8 @@ class NodeProject(Runner):
             return [], commands
         early = steps[: len(steps) - steps[::-1].index(runs[-1])]
         shell = [step for step in early if _SETS_UP_THE_SHELL.match(step.command)]
-        builds = [step for step in early if step not in (*runs, *shell) and not only_checks(step.command)]
-        fallback = [] if builds else list(map(_Step, _build_of(package)))
+        builds = [step for step in early if step not in (*runs, *shell) and _may_build(monorepo, step.command)]
+        fallback = [] if builds else list(map(_Step, _build_of(monorepo, package)))
         is_needed = (builds or fallback) and monorepo.tests_its_build(package, [step.command for step in runs])
         if not (is_needed or (builds and monorepo.ships_a_build(package))):
             builds = fallback = []
@@ -181,7 +181,7 @@ class NodeProject(Runner):
                 f"this gate cannot drive {other[1]}. Give it a command of your own that writes JUnit XML, "
                 "or name the one runner that it is to run."
             )
-        return _Step(_LAUNCHER.sub("", command))
+        return _Step(command)
 
 
 class Jest(NodeProject):
@@ -192,9 +192,14 @@ class Vitest(NodeProject):
     _tools = ("vitest",)
 
 
-def _build_of(package: NodePackage) -> list[str]:
+def _may_build(monorepo: Monorepo, step: str) -> bool:
+    """A step for other packages is left out, since each of those is built if it is imported."""
+    return not (only_checks(step) or monorepo.meant_by(step))
+
+
+def _build_of(monorepo: Monorepo, package: NodePackage) -> list[str]:
     script = next((name for name in _BUILD_SCRIPTS if name in package.scripts), "")
-    return [_LAUNCHER.sub("", step) for step in steps_of(script, package.scripts) if not only_checks(step)]
+    return [_LAUNCHER.sub("", step) for step in steps_of(script, package.scripts) if _may_build(monorepo, step)]
 
 
 def _shared_out(files: Sequence[str], jobs: Sequence[_Job]) -> dict[str, list[str]]:
@@ -212,15 +217,15 @@ def _enter(package: NodePackage) -> str:
 
 
 def _line_for(step: _Step, files: Sequence[str], is_whole: bool) -> str:
+    command = _LAUNCHER.sub("", step.command)
     if not (tool := step.tool):
-        return f"{step.command} || exit {_BROKEN}"
+        return f"{command} || exit {_BROKEN}"
     lines = []
     if tool != "node:test":
         advice = f"{tool} is not in the sandbox. Run npm install, and add node_modules to the lane's mounts."
         lines.append(f"command -v {tool} >/dev/null || {{ echo {quote(advice)} >&2; exit 2; }}")
     if tool == "vitest":  # Inside the package, this file finds Vitest's own modules.
         lines.append('cp "$HARNESS_RUNNER/vitest-hooks.mjs" "$HARNESS_PACKAGE/.harness-vitest-hooks.mjs"')
-    command = _LAUNCHER.sub("", step.command)
     if not is_whole:  # A part of the tests would miss a threshold.
         command = _MEASURES_COVERAGE.sub("", f"{command} ")
     words = _TOOLS[tool].adapt(re.findall(WORD, command), list(map(quote, files)), is_whole)

@@ -12,9 +12,8 @@ _ANOTHER_SCRIPT = re.compile(
     r"(?P<name>[\w:.-]+)(?: --(?= |$))?(?P<after>.*)"
 )
 _SEVERAL_SCRIPTS = re.compile(r"(?:npm-run-all2?|run-[sp]) (.*)")
-_ONLY_CHECKS = re.compile(
-    r"lint|format|prettier|biome|\b(xo|standard|flow|tsd|attw|knip|remark|echo|size-limit)\b|check|type-coverage|--noEmit"
-)
+_PROGRAM = re.compile(r"(?:(?:\w+=\S*|cross-env|npx|pnpm|yarn|exec|node|tsx) )*(\S*)")
+_CHECKERS = re.compile(r"lint|format|prettier|biome|check|^(xo|standard|flow|tsd|attw|knip|remark|type-coverage)$")
 
 
 def steps_of(name: str, scripts: Mapping[str, str], callers: tuple[str, ...] = ()) -> Iterator[str]:
@@ -41,7 +40,8 @@ def _names_packages(arguments: str) -> bool:
 
 def only_checks(step: str) -> bool:
     """Return whether a step is a linter or the like, which builds nothing that a test could need."""
-    return bool(_ONLY_CHECKS.search(step))
+    program = found[1] if (found := _PROGRAM.match(step)) else ""
+    return bool(_CHECKERS.search(program)) or "--noEmit" in step or (program == "echo" and ">" not in step)
 
 
 def without_pipe(step: str) -> str:

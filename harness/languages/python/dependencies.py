@@ -13,6 +13,7 @@ from harness.languages.dependencies import Dependencies, Files, Package, Pin, fr
 
 SITE_PACKAGES = "lib/python*/site-packages"
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)(?:\[.*?\])?\(?([<>=!~][^;@()]*)?\)?")
+_NOT_IN_PACKAGE = re.compile(r"cannot import name '(\w+)' from (?:[\w ]* )?'([\w.]+)'")
 _LISTS_DEPENDENCIES = re.compile(r"(.*-)?dependencies|sources")
 _INSTALLERS = ("uv", "poetry", "pdm", "hatch", "pixi")
 _SETUP_KEYS = ("install_requires", "extras_require", "tests_require", "setup_requires")
@@ -135,6 +136,12 @@ class PythonDependencies(Dependencies):
         for path in environment.glob(f"{SITE_PACKAGES}/*.*-info"):
             package, version, *_ = [*posixpath.basename(path).rpartition(".")[0].split("-"), ""]
             yield Package(_normal(package), "" if package in _SEEDS else version, path)
+
+    def is_only_in_a_copy(self, failure: str, environment: Files) -> bool:
+        modules = re.findall(r"No module named '(\w+\.[\w.]+)'", failure)
+        modules += (f"{package}.{name}" for name, package in _NOT_IN_PACKAGE.findall(failure))
+        patterns = (f"{SITE_PACKAGES}/{module.replace('.', '/')}.*" for module in modules)
+        return any(map(environment.glob, patterns))
 
     def missing(self, failure: str, declared: Collection[str]) -> str | None:
         if not (found := re.search(r"No module named '(\w+)'", failure)):

@@ -53,6 +53,15 @@ def editable_folders(project: Project, environment: str) -> Iterator[Path]:
         yield from map(Path, [*re.findall(r"(?m)^/.*", text), *re.findall(r"'(/[^']*)'", mapping)])
 
 
+def copied_packages(project: Project, environment: str) -> Iterator[str]:
+    """Yield the names of the packages that were installed from the checkout as copies, and not as editable."""
+    files = project.at(environment)
+    for name in files.glob(f"{SITE_PACKAGES}/*.dist-info/direct_url.json"):
+        if project.root.as_uri() in files.read(name):
+            record = files.read(f"{posixpath.dirname(name)}/RECORD")
+            yield from re.findall(r"(?m)^(\w+)/__init__\.py,", record)
+
+
 def base_python(project: Project, environment: str) -> Path | None:
     """Return the Python that an environment was made from, or its own if it is a whole installation."""
     if home := re.search(r"(?m)^home *= *(.*?)\s*$", project.read(f"{environment}/pyvenv.cfg")):

@@ -43,6 +43,7 @@ class PythonToolchain(Toolchain):
         else:
             project.mounts.append(environment)
             project.path.append(f"{environment}/bin")
+        _put_sources_first(project, environment)
         return _use_other_checkouts(project, environment)
 
     async def fit_to_install(self, project: Project) -> Install | None:
@@ -70,6 +71,14 @@ def _pass_on_settings(project: Project) -> None:
 
 async def _prefix_on_the_path(project: Project) -> str | None:
     return next(iter(await project.ask("python3", "-I", "-c", "import sys; print(sys.prefix)")), None)
+
+
+def _put_sources_first(project: Project, environment: str) -> None:
+    """An installed copy would be tested in place of each candidate. The runner sees to the root and to src."""
+    marks = tuple(f"/{name}/__init__.py" for name in environments.copied_packages(project, environment))
+    folders = {Path(path).parent.parent for path in project.files if path.endswith(marks)}
+    if folders := {folder for folder in folders if str(folder) != "src" and "tests" not in folder.parts}:
+        project.env["PYTHONPATH"] = ":".join(sorted(str(project.root / folder) for folder in folders))
 
 
 def _use_other_checkouts(project: Project, environment: str) -> None:

@@ -13,7 +13,8 @@ import pytest
 
 from .reporter import ROOT, Reporter, is_own, skip_status
 
-_OPTIONS = ("-qq", "--tb=short", "--no-summary", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
+_OPTIONS = ("-qq", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
+_OK, _NO_TESTS_COLLECTED = 0, 5
 _FRAME = re.compile(r"(?m)^(.+):\d+: in .*\n(    .*\n)*")
 
 
@@ -23,6 +24,8 @@ def run(reporter: Reporter) -> bool:
     if reporter.files and not files:
         return True
     options = [*_OPTIONS, f"--rootdir={ROOT}"]
+    if int(pytest.__version__.partition(".")[0]) >= 6:
+        options.append("--no-summary")
     if find_spec("xdist"):
         options.append("-n0")
     if find_spec("pytest_cov") and (files or reporter.leave_out):  # A part of the tests would miss a threshold.
@@ -31,7 +34,7 @@ def run(reporter: Reporter) -> bool:
     if Path("harness.yaml").exists():  # The repo is a workspace too, and its gates hold sample projects.
         options.append("--ignore=gates")
     code = pytest.main([*options, *files], plugins=[_Plugin(reporter)])
-    return code in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    return code in (_OK, _NO_TESTS_COLLECTED)
 
 
 class _Plugin:

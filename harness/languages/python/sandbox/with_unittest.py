@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import re
 import sys
@@ -61,7 +62,7 @@ def _tests_in(module: ModuleType, file: str) -> list[unittest.TestCase]:
     if os.path.basename(file) != "__init__.py":
         return tests
     # A package's `load_tests` may discover its modules, which are run under their own names.
-    return [test for test in tests if not _is_test_module(f"{type(test).__module__.rpartition('.')[2]}.py")]
+    return [test for test in tests if not _is_test_module(os.path.basename(inspect.getfile(type(test))))]
 
 
 def _may_hold_tests(folder: str) -> bool:
