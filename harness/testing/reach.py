@@ -76,6 +76,9 @@ class Reach(Struct):
     def is_reached(self, path: str, line: int) -> bool:
         return bool(self.by_line.get(path, {}).get(line))
 
+    def runs_any_of(self, path: str) -> bool:
+        return any(self.by_line.get(path, {}).values())
+
     def tests_of(self, path: str, line: int) -> set[str]:
         """Return the tests that could notice a fault on a line."""
         return {name for group in self.by_line[path][line] for name in self.groups[group]}.union(self.unmeasured)

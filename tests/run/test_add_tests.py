@@ -142,10 +142,12 @@ def test_a_test_that_holds_only_on_this_machine_or_day_is_dropped(world, model):
 def test_a_module_with_no_tests_gets_a_file_in_the_style_of_the_others(world, model):
     old = "import unittest\n\nimport cart\n\n\nclass TotalTests(unittest.TestCase):\n    def test_sum(self):\n"
     old += "        self.assertEqual(cart.total([1, 2], 1), 2)\n"
-    tax = "def vat(net: int):\n    return net // 5\n"
-    repo = project(world, CART.partition("\n\ndef shipping")[0], old, **{"src/tax.py": tax})
+    sources = {"src/tax.py": "def vat(net: int):\n    return net // 5\n"}
+    sources["src/web.py"] = "import absent\n\n\ndef page():\n    return 1\n"
+    repo = project(world, CART.partition("\n\ndef shipping")[0], old, **sources)
     model.script("def test_is_a_fifth():\n    assert vat(10) == 2\n")
     change = proposals(world)["change"]
+    assert len(model.requests) == 1  # No test could import `web`.
     world.cli("revise", change["id"], "Use a larger sum.")
     model.script("def test_is_a_fifth():\n    assert vat(100) == 20\n")
     world.run("proposed", lane="add-tests")

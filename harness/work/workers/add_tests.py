@@ -34,7 +34,7 @@ class TestsWorker:
         self.width = 2 * max(model.concurrency for model in lane.models)
         memo = context.site.ledger.state.memo(lane.name, context.site.history.recipe)
         refused = {one.result for its in context.site.history.submissions.values() for one in its if one.is_refused}
-        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(Offered), refused)
+        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(Offered), {}, refused)
         self._functions: dict[str, Function | None] = {}
         self._caught: Caught | None = None
         self._codebase: Codebase | None = None

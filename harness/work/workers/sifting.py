@@ -41,6 +41,14 @@ class Sifter:
         self.complaints: list[str] = []
         """What the model could do better. None gives away a result, which it would only copy."""
 
+    async def load_trouble(self) -> str:
+        """Return why a test file that imports the target cannot be loaded, if it cannot."""
+        naming = self._composer.recording(Call(self._target.subject.partition(".")[0]), 0)
+        if not any(self._home.codebase.imported(self._home.file, one) for one in naming.imports):
+            return ""
+        tried = await self._lab.try_out(self._home.with_tests([naming]), [naming.name])
+        return one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)))
+
     async def documented(self, examples: Sequence[tuple[Call, str]]) -> list[NewTest]:
         """Return tests for the examples of the docs, each a call and its result."""
         tests = [self._composer.asserting(call, Outcome((want,))) for call, want in examples]

@@ -57,6 +57,8 @@ class Night(NamedTuple):
     record: TrackRecord
     offered: defaultdict[str, Offered]
     """By test file."""
+    load_troubles: dict[str, str]
+    """Why a source cannot be loaded, if it cannot, by its path."""
     refused: Collection[str]
     """The digests of the tests that the person has turned down."""
 
@@ -89,6 +91,8 @@ class TestsTry(Try):
             return Unchanged(f"in {function.home.path}, the name {name} stands for something else.")
         composer = Composer(function.target, function.home, partial(self._is_taken, function))
         sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
+        if trouble := await self._load_trouble(function, sifter):
+            return Unchanged(f"a test cannot load it: {trouble}")
         from_docs = await self._from_docs(composer, sifter)
         if Sign.DOCS in function.signs:
             return Unchanged("it does not do what its docs show, so no test holds it to that.")
@@ -101,6 +105,13 @@ class TestsTry(Try):
             return Produced(candidate) if candidate else Unchanged("another new test catches its faults.")
         function.complaint = "\n".join(dict.fromkeys(sifter.complaints)) or _NO_CATCH
         return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
+
+    async def _load_trouble(self, function: Function, sifter: Sifter) -> str:
+        """A module that no test runs may need a package that is not installed. That is found out once."""
+        path, troubles = function.target.file.path, self._night.load_troubles
+        if path not in troubles and not function.lab.reach.runs_any_of(path):
+            troubles[path] = await sifter.load_trouble()
+        return troubles.get(path, "")
 
     async def _from_docs(self, composer: Composer, sifter: Sifter) -> list[NewTest]:
         """Return the examples that the code agrees with, as tests. They need no model."""
