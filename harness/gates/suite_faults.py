@@ -20,8 +20,8 @@ from harness.gates.suite_trial import RERUNS_TO_LIST
 from harness.gates.verdict import SetupFault
 from harness.host import ignored, mounts
 from harness.host.ignored import Ignored
+from harness.host.repo import Repo
 from harness.host.secrets import Vault
-from harness.languages import language_of
 from harness.languages.runner import Selection
 from harness.policy import lacks
 from harness.testing.baseline import Baseline, Lack
@@ -64,8 +64,9 @@ class SetupFaults:
         unmounted = await self._unmounted()
         if unmounted.harmless:
             await self._try_with(unmounted.harmless, base, failures)
+        untracked = await self._untracked()
         for failure in failures:
-            if lack := await self._lack(failure.text, unmounted.secrets):
+            if lack := await self._lack(failure.text, unmounted.secrets, untracked):
                 base.lacks[failure.name] = lack
         if base.lacks and not any(one.passes for one in base.results.values()) and not base.failures:
             raise SetupFault(f"no test can run in the sandbox: {next(iter(base.lacks.values())).reason}")
@@ -96,11 +97,11 @@ class SetupFaults:
 
     async def _unmounted(self) -> Ignored:
         area = self._area
-        if not area.repo or (area.lane and area.lane.in_folder):
+        if not (repo := self._checkout):
             return Ignored([], [])
         taken = {*area.in_tree, *await area.files()}
         folders = {posixpath.dirname(path) for path in taken}
-        paths = [path for path in await ignored.ignored_in(area.repo) if path not in taken and path not in folders]
+        paths = [path for path in await ignored.ignored_in(repo) if path not in taken and path not in folders]
         if area.environment:  # The checkout's packages are not those of this base.
             paths = [path for path in paths if not ignored.is_environment(area.root, path)]
         harmless, secrets = await asyncio.to_thread(ignored.sort_out, area.root, paths)
@@ -111,7 +112,17 @@ class SetupFaults:
                 mountable.append(path)
         return Ignored(mountable, secrets)
 
-    async def _lack(self, failure: str, secrets: Collection[str]) -> Lack | None:
+    async def _untracked(self) -> list[str]:
+        if not (repo := self._checkout):
+            return []
+        return await repo.git.fields("ls-files", "-z", "--others", "--exclude-standard")
+
+    @property
+    def _checkout(self) -> Repo | None:
+        repo, lane = self._area.repo, self._area.lane
+        return None if not repo or repo.is_bare or (lane and lane.in_folder) else repo
+
+    async def _lack(self, failure: str, secrets: Collection[str], untracked: Collection[str]) -> Lack | None:
         if absent := await self._pins.absent(failure):
             reason = (
                 f"{absent.file} asks for {absent.name}, which the sandbox does not have. "
@@ -125,18 +136,17 @@ class SetupFaults:
                 f"the tests need a module that only the copy of the project in {environment} has, and a copy would "
                 "not hold a change. Install the project as editable, and mount what that builds."
             )
+        if path := next(lacks.among(untracked, failure), None):
+            return Lack(f"it needs {path}, which is not committed. Commit it, or have git ignore it and mount it.")
         if lacks.needs_the_network(failure):
             return Lack("it needs the network or a server, and the sandbox has neither.", can_be_mended=False)
         return next((Lack(reason) for reason in (*self._secrets(failure, secrets), *self._left_outside(failure))), None)
 
     def _secrets(self, failure: str, secrets: Collection[str]) -> Iterator[str]:
-        for path in secrets:
-            name = posixpath.basename(path)
-            is_imported = language_of(path) and "import" in failure and lacks.names(failure, name.partition(".")[0])
-            if is_imported or any(f"/{path}/" in f"/{missing}/" for missing in lacks.not_found(failure)):
-                yield f"it needs {path}, which may hold secrets. Add that to the lane's mounts if it holds none."
-            variables = lacks.variables_in(ignored.head_of(self._area.root / path)) if ".env" in name else ()
-            for variable in variables:
+        for path in lacks.among(secrets, failure):
+            yield f"it needs {path}, which may hold secrets. Add that to the lane's mounts if it holds none."
+        for path in (path for path in secrets if ".env" in posixpath.basename(path)):
+            for variable in lacks.variables_in(ignored.head_of(self._area.root / path)):
                 if variable not in self._area.env and lacks.names(failure, variable):
                     yield f"it needs {variable} from {path}, which is not mounted. Set a test value in the lane's env."
 

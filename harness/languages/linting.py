@@ -73,6 +73,8 @@ class Checker(Protocol):
 class Linter(Checker, Protocol):
     blind_spots: Pattern[str] | None
     """Matches code into which it does not look. A change that clears a finding may move such code, and not add any."""
+    unresolved_imports: Collection[str] = ()
+    """The rules by which it says that it cannot find a module or its types."""
 
     @abstractmethod
     async def check(self, shell: Shell) -> list[Reported]:

@@ -11,16 +11,16 @@ _LITTER = re.compile(
     r"__pycache__|\.?[\w.-]*cache|\.(tox|nox|eggs|hypothesis|idea|vscode|nyc_output|turbo|DS_Store)|\.?coverage.*"
     r"|htmlcov|target|.*\.(pyc|log|sw[op]|orig|rej|bak|tmp|tsbuildinfo)|.*~"
 )
-_SECRET_NAME = re.compile(
-    r"\.env.*|.*\.env(\..*)?|\.(netrc|npmrc|pypirc|pgpass|ssh|aws|gnupg|docker|kube|terraform|direnv|git-credentials)"
+# These patterns are slow to compile, and most runs never need them.
+_SECRET_NAME = (
+    r"(?i)\.env.*|.*\.env(\..*)?|\.(netrc|npmrc|pypirc|pgpass|ssh|aws|gnupg|docker|kube|terraform|direnv|git-credentials)"
     r"|id_[a-z]*sa.*|id_ed25519.*|.*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate|sqlite3?|db)"
     r"|(.*[._-])?(secret|credential)s?([._-].*)?|([._]|.*[._-])?(password|token|(api|private)[_-]?key)s?(\.\w+)?"
-    r"|(local[._-]\w+|local|.*[._-]local)\.(py|[jt]s|json|ya?ml|toml|ini|cfg|conf|properties)",
-    re.IGNORECASE,
+    r"|(local[._-]\w+|local|.*[._-]local)\.(py|[jt]s|json|ya?ml|toml|ini|cfg|conf|properties)"
 )
 _SETS_A_SECRET = r"(?i)(secret|passw(or)?d|token|(api|access|private)[_-]?key|credential)\w*[\"']?[ \t]*[=:][ \t]*"
-_IN_CODE = re.compile(_SETS_A_SECRET + r"b?[\"'][^\s\"']{6,}[\"']")
-_IN_SETTINGS = re.compile(_SETS_A_SECRET + r"[\"']?[^\s\"']{6,}")
+_IN_CODE = _SETS_A_SECRET + r"b?[\"'][^\s\"']{6,}[\"']"
+_IN_SETTINGS = _SETS_A_SECRET + r"[\"']?[^\s\"']{6,}"
 _WRITTEN_BY_HAND = ("", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".py", ".sh")
 _SCANNED_FOR_KEYS = 4000
 
@@ -38,12 +38,12 @@ def is_litter(path: str) -> bool:
 
 
 def is_named_as_a_secret(path: str) -> bool:
-    return any(map(_SECRET_NAME.fullmatch, path.split("/")))
+    return any(re.fullmatch(_SECRET_NAME, name) for name in path.split("/"))
 
 
 def holds_a_secret(path: str, text: str) -> bool:
     assignment = _IN_CODE if language_of(path) else _IN_SETTINGS
-    return bool(assignment.search(text)) or any(map(any, map(keys.in_line, text[:_SCANNED_FOR_KEYS].splitlines())))
+    return bool(re.search(assignment, text)) or any(map(any, map(keys.in_line, text[:_SCANNED_FOR_KEYS].splitlines())))
 
 
 def may_be_settings(path: str) -> bool:

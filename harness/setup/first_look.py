@@ -198,7 +198,8 @@ def _lanes_for_code() -> list[str]:
     by_backlog: dict[str, str] = {}
     for lane in (_CHEAPEST_REPAIR, *filter(is_for_code, offered_lanes())):
         keys = shipped_keys(lane)
-        by_backlog.setdefault(repr([keys.get("each", lane), keys.get("base")]), lane)
+        if "on_accept" not in keys:  # A lane that sends something is the person's to choose.
+            by_backlog.setdefault(repr([keys.get("each", lane), keys.get("base")]), lane)
     return list(by_backlog.values())
 
 

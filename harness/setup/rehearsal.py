@@ -32,7 +32,7 @@ class Tally(NamedTuple):
     def of(cls, base: Baseline) -> "Tally":
         results = base.results.values()
         passed, failed = sum(one.passes for one in results), sum(one.failures for one in results)
-        skipped = sum(not (one.passes or one.failures) for one in results)
+        skipped = sum(max(len(one.faults), 1) for one in results if not (one.passes or one.failures))
         return cls(passed, failed, skipped, sorted({test_rules.item_of(one) for one in results if one.failures}))
 
     def __str__(self) -> str:

@@ -15,6 +15,7 @@ FILES = {
     "pyproject.toml": '[project]\nversion = "OTHER"\n[dependency-groups]\ndev = ["A==PIN"]\n',
     "x/pyproject.toml": '[tool.poetry]\nversion = "OTHER"\n[tool.poetry.group.dev.dependencies]\na = "^PIN"\n',
     "requirements.txt": "# OTHER\na==PIN \\\n  --hash=sha256:0\n",
+    "requirements/dev.txt": '# OTHER\na==PIN ; python_version >= "3.9"\n',
     "setup.py": 'NEEDS = ["a>=PIN"]\nsetup(version="OTHER", install_requires=NEEDS)\n',
     "setup.cfg": "[metadata]\nversion = OTHER\n[options]\ninstall_requires =\n  a~=PIN\n",
     "uv.lock": UV_LOCK,

@@ -85,6 +85,15 @@ def test_a_test_that_the_sandbox_cannot_pass_is_left_out_and_makes_a_caveat(worl
     assert "requirements-dev.txt asks for pyyaml" in faults(world) and "test_network" not in faults(world)
 
 
+def test_a_module_that_is_secret_or_not_committed_is_named(world):
+    tests = cases(secret="import shop.local_settings", new="from shop import new", absent="import shop.later")
+    repo = world.repo({**SHOP, "tests/test_more.py": tests, ".gitignore": "local_settings.py\n"})
+    write(repo.path, {"shop/local_settings.py": "", "shop/new.py": ""})
+    advice = " ".join(init(world, repo, "--lane", FIX)["advice"])
+    assert "shop/local_settings.py, which may hold secrets" in advice and "shop/new.py, which is not comm" in advice
+    assert "test_absent" not in advice and states(world, FIX)["tests/test_more.py"] == "due"
+
+
 def test_a_mounted_build_is_never_tested_for_other_sources(world, model):
     repo = world.repo({**SHOP, "shop/fast.c": "int n = 1;\n", ".gitignore": "*.so\n"})
     write(repo.path, {"shop/fast.so": b"\0"})
@@ -146,6 +155,12 @@ def test_an_installed_copy_does_not_stand_in_for_the_sources(world):
     assert "as editable" in world.run("refused", lane=FIX)["reason"]
 
 
+def test_an_import_that_the_type_checker_cannot_resolve_is_no_item(world):
+    repo = world.repo({"shop.py": "import _version\n", "cart.py": "n: int = ''\n", "mypy.ini": "[mypy]\n"})
+    add_lane(world, "fix-lint", repo)
+    assert states(world, "fix-lint") == {"shop.py": "left_out", "cart.py:assignment": "due"}
+
+
 def test_doctor_fails_for_a_language_that_is_not_known(world):
     repo = world.repo({"src/cart.rb": "", "test/cart_test.rb": ""})
     assert "project was found" in init(world, repo, "--lane", FIX)["advice"][0]
@@ -168,7 +183,7 @@ def test_init_with_no_lane_keeps_those_that_have_work(world):
     work = {one["lane"]: one["amount"] for one in report["lanes"]}
     assert (work["repair-code"], work["do-tasks"], work["fix-bugs"], work["fix-branches"]) == (1, 2, 0, 0)
     assert {path.stem for path in world.root.glob("lanes/*")} == {lane for lane, amount in work.items() if amount}
-    assert len(list(world.state.glob("tested/*"))) == 1
+    assert "open-pull-requests" not in work and len(list(world.state.glob("tested/*"))) == 1
     world.cli("check")
 
 

@@ -67,6 +67,12 @@ def test_the_ladder_ends_and_leaves_the_persons_sizes_alone(world, machine, size
     assert len(starts(world.home)) == tries and world.json("serve-model", "--dry-run")["step"] == 1
 
 
+def test_a_start_that_fails_names_a_driver_that_is_too_old(world, machine):
+    machine("RuntimeError: Failed to infer device type")
+    write(world.home, {"bin/nvidia-smi": "#!/bin/sh\necho 550.54.15"})
+    assert "driver is 550.54.15" in world.cli("serve-model", code=1).stderr.splitlines()[-1]
+
+
 def test_a_missing_compiler_is_named_from_far_up_the_log(world, machine):
     machine("RuntimeError: Failed to find C compiler. Please specify via CC environment variable")
     assert "apt install gcc" in world.cli("serve-model", code=1).stderr.splitlines()[-1]

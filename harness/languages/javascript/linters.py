@@ -182,6 +182,7 @@ def _biome_turns_off(project: Project, part: str) -> bool:
 class Tsc(_NodeChecker, Linter):
     name = program = "tsc"
     configs = ("tsconfig.json",)
+    unresolved_imports = ("TS2307", "TS7016")
     blind_spots = _ANY
 
     async def check(self, shell: Shell) -> list[Reported]:

@@ -31,9 +31,10 @@ def _requirement(line: str, is_required: bool = False) -> Pin:
     if not (found := _REQUIREMENT.match(wanted)):
         return Pin("", wanted)  # An option, such as -r or --index-url.
     name, rest = _normal(found[1]), wanted[found.end(1) :]
+    versions = found[2] or ""
     if found.end() < len(wanted):  # It has an address, or a marker that may not hold here.
-        return Pin(name, rest)
-    return Pin(name, rest, found[2] or "", is_required)
+        return Pin(name, rest, versions if versions.startswith("==") else "")
+    return Pin(name, rest, versions, is_required)
 
 
 def _requirements(text: str, is_required: bool) -> Iterator[Pin]:

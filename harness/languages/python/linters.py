@@ -111,6 +111,7 @@ class Ruff(_PythonChecker, Linter):
 
 class Mypy(_PythonChecker, Linter):
     name = program = "mypy"
+    unresolved_imports = ("import-not-found", "import-untyped")
     sign = r"""^\.?mypy\.ini$|^\[(tool\.)?mypy\]|\bid: mypy\b|(^\s*|run:? |-m |= )mypy( [-\w.]|$)|run\(\s*["']mypy"""
     blind_spots = re.compile(r"\bAny\b|\bcast\(|\bdef \w+\((?:[^():]|\([^()]*\))*\)\s*:")
 

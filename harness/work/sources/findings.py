@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from harness.declaration.lane import Gate
-from harness.formats.text import count, inert
+from harness.formats.text import count, inert, one_line
+from harness.languages import LINTERS
 from harness.policy import globs, lint_rules
 from harness.policy.digest import digest
 from harness.policy.goals import Clear, StopWarning
@@ -14,13 +15,20 @@ from harness.work.site import Site
 from harness.work.sources.listing import Listing, argument
 
 _MOST_SHOWN = 20
+_UNRESOLVED_IMPORTS = {rule for linter in LINTERS.values() for rule in linter.unresolved_imports}
+_BRING_IT_IN = "Install that, or add it to the lane's mounts."
 
 
 async def of_linters(site: Site) -> Listing:
     """A format that can work through a file gets all its findings of one rule. Any other worker gets one finding."""
     found, mask = await site.judge.lint_findings(_gate(site)), site.judge.mask
     in_groups = site.lane.format == "code"
-    return await _listing(site, _by_rule(found, Clear, mask) if in_groups else _one_by_one(found, mask))
+    # A type checker that lacks a module misjudges the rest of the file too.
+    lacking = {one.path: one.message for one in found if one.rule in _UNRESOLVED_IMPORTS}
+    found = [one for one in found if one.path not in lacking]
+    listing = await _listing(site, _by_rule(found, Clear, mask) if in_groups else _one_by_one(found, mask))
+    unlisted = {one_line(path): f"{one_line(mask(message))} {_BRING_IT_IN}" for path, message in lacking.items()}
+    return listing._replace(unlisted={**listing.unlisted, **unlisted})
 
 
 async def of_tests(site: Site) -> Listing:
