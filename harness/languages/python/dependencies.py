@@ -13,6 +13,7 @@ from harness.languages.dependencies import Dependencies, Files, Package, Pin, fr
 
 SITE_PACKAGES = "lib/python*/site-packages"
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)(?:\[.*?\])?\(?([<>=!~][^;@()]*)?\)?")
+_NOT_IN_PACKAGE = re.compile(r"cannot import name '(\w+)' from (?:[\w ]* )?'([\w.]+)'")
 _LISTS_DEPENDENCIES = re.compile(r"(.*-)?dependencies|sources")
 _INSTALLERS = ("uv", "poetry", "pdm", "hatch", "pixi")
 _SETUP_KEYS = ("install_requires", "extras_require", "tests_require", "setup_requires")
@@ -30,9 +31,10 @@ def _requirement(line: str, is_required: bool = False) -> Pin:
     if not (found := _REQUIREMENT.match(wanted)):
         return Pin("", wanted)  # An option, such as -r or --index-url.
     name, rest = _normal(found[1]), wanted[found.end(1) :]
+    versions = found[2] or ""
     if found.end() < len(wanted):  # It has an address, or a marker that may not hold here.
-        return Pin(name, rest)
-    return Pin(name, rest, found[2] or "", is_required)
+        return Pin(name, rest, versions if versions.startswith("==") else "")
+    return Pin(name, rest, versions, is_required)
 
 
 def _requirements(text: str, is_required: bool) -> Iterator[Pin]:
@@ -135,6 +137,12 @@ class PythonDependencies(Dependencies):
         for path in environment.glob(f"{SITE_PACKAGES}/*.*-info"):
             package, version, *_ = [*posixpath.basename(path).rpartition(".")[0].split("-"), ""]
             yield Package(_normal(package), "" if package in _SEEDS else version, path)
+
+    def is_only_in_a_copy(self, failure: str, environment: Files) -> bool:
+        modules = re.findall(r"No module named '(\w+\.[\w.]+)'", failure)
+        modules += (f"{package}.{name}" for name, package in _NOT_IN_PACKAGE.findall(failure))
+        patterns = (f"{SITE_PACKAGES}/{module.replace('.', '/')}.*" for module in modules)
+        return any(map(environment.glob, patterns))
 
     def missing(self, failure: str, declared: Collection[str]) -> str | None:
         if not (found := re.search(r"No module named '(\w+)'", failure)):

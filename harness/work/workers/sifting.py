@@ -41,6 +41,14 @@ class Sifter:
         self.complaints: list[str] = []
         """What the model could do better. None gives away a result, which it would only copy."""
 
+    async def load_trouble(self) -> str:
+        """Return why a test file that imports the target cannot be loaded, if it cannot."""
+        naming = self._composer.recording(Call(self._target.subject.partition(".")[0]), 0)
+        if not any(self._home.codebase.imported(self._home.file, one) for one in naming.imports):
+            return ""
+        tried = await self._lab.try_out(self._home.with_tests([naming]), [naming.name])
+        return one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)))
+
     async def documented(self, examples: Sequence[tuple[Call, str]]) -> list[NewTest]:
         """Return tests for the examples of the docs, each a call and its result."""
         tests = [self._composer.asserting(call, Outcome((want,))) for call, want in examples]
@@ -73,10 +81,13 @@ class Sifter:
         for test in sound:
             if (result := results.get(test.name)) and result.failures and not result.timed_out:
                 said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
-                if style.failed_assertion.search(result.text):
+                is_raised_there = places and self._target.file.path.endswith(
+                    places[0].path.removeprefix(f"{self._root}/")
+                )
+                if style.failed_assertion.search(result.text) or (is_raised_there and if_not is Sign.DOCS):
                     if if_not:
                         self._suspect(if_not, test.code, said)
-                elif places and self._target.file.path.endswith(places[0].path.removeprefix(f"{self._root}/")):
+                elif is_raised_there:
                     self._suspect_a_crash(test.code, said)
                 else:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
