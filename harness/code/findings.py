@@ -144,7 +144,7 @@ class _Host(Piece):
 
     def prompt(self, notes: Sequence[str]) -> Prompt:
         file, target = self.file, self.target
-        code = views.whole(file, target) if target else file.text().strip()
+        code = views.without_docs(file, target) if target else file.text().strip()
         request = self.insertion.request.format(subject=f"`{target.full_name}`" if target else f"the file {file.path}")
         material = "\n\n".join([fenced(file, code[:_LONGEST_EXCERPT]), *notes])
         return Prompt(material, request, _ROOM_FOR_AN_INSERTION + (len(views.head(file, target)) if target else 0))

@@ -58,7 +58,7 @@ def _indent_of(node: Node, code: bytes) -> str:
 class Signature(Insertion):
     rules = re.compile(r"ANN(00[1-3]|20[1-6])|no-untyped-def")
     file_rules = ()
-    request = "Write the `def` line of {subject}, with a type annotation for each parameter and for the result."
+    request = "Write the `def` line of {subject}, with the types of its parameters and result. Reply with only that."
     is_about_types = True
 
     def edits(self, node: Node, code: bytes, reply: str) -> Sequence[Edit]:
