@@ -8,7 +8,7 @@ reversibility: R1
 landing: proposal
 each: {regressions: tests}
 # This has the network, and runs the install scripts of whatever a branch pins.
-setup: {command: uv sync --frozen, inputs: [pyproject.toml, uv.lock, .python-version], outputs: [.venv]}
+setup: {command: uv sync --locked, inputs: [pyproject.toml, uv.lock, .python-version], outputs: [.venv]}
 tools: [read_file, search, edit_file, write_file, execute_code]
 writes: ["src/**", "!test_*.py", "!*_test.py", "!conftest.py"]
 prompt: >-

@@ -6,10 +6,11 @@ from difflib import SequenceMatcher
 
 from harness.code.cases import Case, failing_statement, lead_up
 from harness.code.failures import Failure
+from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages import is_test_path
 from harness.languages.protocol import Language
-from harness.languages.trees import text_of
+from harness.languages.trees import text_of, walk
 
 _DECIDES = re.compile(r"(if|try|for|for_in|while|match|switch)_(statement|expression)$")
 """The types of node that decide whether a statement inside them is reached."""
@@ -17,6 +18,23 @@ _DECIDES = re.compile(r"(if|try|for|for_in|while|match|switch)_(statement|expres
 
 def words_in(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
+
+
+def words_used_by(case: Case, file: SourceFile) -> set[str]:
+    """Return the words of a test's code and strings, less its comments, its docs and its own variables."""
+    syntax = file.syntax
+    tokens = (node for node in walk(case.node, lambda node: not syntax.is_filler(node)) if not node.child_count)
+    words = words_in(" ".join(text_of(node) for node in tokens if not syntax.is_filler(node)))
+    names = names_in(case.node, syntax)
+    return words - (names.bound - {member for _, member in names.members})
+
+
+def values_compared_in(code: str) -> set[str]:
+    """Return the numbers and strings that code tests for equality, but for 0, 1 and the like, which are true edges."""
+    return {
+        "".join(found)
+        for found in re.findall(r"""(?:==|\bcase) *(?:(-?\d{2,}|-?[2-9])\b|["']([^"'\n]{2,})["'])""", code)
+    }
 
 
 def errors_named_in(text: str) -> set[str]:

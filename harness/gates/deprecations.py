@@ -36,11 +36,12 @@ class DeprecationWatch:
     async def to_mend(self) -> list[LintFinding]:
         """Return those of the base's warnings that its sources cause, and that nobody means them to."""
         warnings = await self._base(self._area.base.commit)
-        expected = {one.id for one in warnings.expected}
+        expected, tracked = {one.id for one in warnings.expected}, await self._area.files()
         return [
             one
             for one in warnings.raised
-            if one.id not in expected and not is_test_path(one.path) and not warning_rules.is_deliberate(one)
+            if one.path in tracked and not is_test_path(one.path)
+            if one.id not in expected and not warning_rules.is_deliberate(one)
         ]
 
     async def verdict(self, candidate: Candidate, of_the_tests: Callable[[Candidate], Awaitable[Verdict]]) -> Verdict:
@@ -83,15 +84,15 @@ class DeprecationWatch:
         return self._bases[head]
 
     async def _warnings(self, watched: Watched, tree: str) -> Warnings:
-        """Keep those whose place is in one of the tree's own files."""
+        """One whose place is in a library has no line. It is no item, but a change may not add one."""
         entries = [one for one in watched.entries(Warned) if language_of(one.path)]
         contents = await self._contents({one.path for one in entries}, tree)
         lines = {path: unix_lines(lossy(data)).split("\n") for path, data in contents.items()}
         found = {True: set[LintFinding](), False: set[LintFinding]()}
-        for one in (one for one in entries if one.path in lines):
+        for one in entries:
             message = one_line(_ADDRESS.sub("0x", one.message), 500)
             reported = Reported(one.path, one.line, one_line(one.category, 100), message)
-            found[one.is_expected].add(LintFinding.of(reported, lines[one.path]))
+            found[one.is_expected].add(LintFinding.of(reported, lines.get(one.path, ())))
         return Warnings(raised=sorted(found[False]), expected=sorted(found[True]))
 
     async def _contents(self, paths: set[str], tree: str) -> Mapping[str, bytes]:

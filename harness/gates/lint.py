@@ -94,6 +94,8 @@ class Lint:
         caveats: list[str] = []
         if to_clear and not complaints:
             complaints, caveats = await self._types.review(candidate.head, changed)
+            for path, old, new in changed:
+                caveats += lint_rules.lost_handling(path, lossy(old or b""), lossy(new or b""))
         if complaints:
             return Verdict.from_problems(self._gate.name, list(map(Problem, complaints)))
         unseen = sorted(to_clear - {one.id for one in before})

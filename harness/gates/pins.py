@@ -66,7 +66,8 @@ class MountedPins:
                         f"would run against the wrong packages. Commit it or check out {branch}, and install its "
                         f"packages; {_REMEDY}"
                     )
-                if unmet := list(dependencies.unmet(pins, checkout.written(path), packages)):
+                binding = dependencies.binding(pins, (await self._pins(kind)).values(), packages)
+                if unmet := list(dependencies.unmet(binding, checkout.written(path), packages)):
                     return (
                         f"{mount} does not hold what {path} on {branch} asks for: {some(unmet)}. "
                         f"Install the project's packages again; {_REMEDY}"

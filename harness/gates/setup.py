@@ -16,9 +16,10 @@ from harness.declaration.lane import GatedLane, Setup
 from harness.errors import HarnessError, Refused
 from harness.formats.text import clip, some
 from harness.gates.checkout import Checkout
-from harness.host import environments, files
+from harness.host import environments, files, ignored
 from harness.host.environments import Environment
 from harness.host.git_view import GitView
+from harness.host.mounts import Mounts
 from harness.host.private_repo import Entry, PrivateRepo
 from harness.host.process import Finished
 from harness.host.repo import Base
@@ -26,6 +27,7 @@ from harness.host.sandbox import Sandbox, start_fault
 from harness.host.state import State
 from harness.policy import globs
 from harness.policy.digest import digest
+from harness.policy.ignored import is_named_as_a_secret
 from harness.policy.items import parents
 
 _KEPT_OUTPUT, _SHOWN_OUTPUT = 100_000, 2000
@@ -92,7 +94,13 @@ class Builder(Struct, frozen=True):
     async def _build(self, folder: Path, tracked: Collection[str]) -> Environment:
         draft = Environment(folder / "draft")
         draft.downloads.mkdir(parents=True)
-        sandbox = replace(self.sandbox, cache=None, downloads=draft.downloads, installs_in=folder / "temporary")
+        sandbox = replace(
+            self.sandbox,
+            mounts=_without_secrets(self.sandbox),
+            cache=None,
+            downloads=draft.downloads,
+            installs_in=folder / "temporary",
+        )
         history = self.state.history(self.private.source.git_dir) if self.private.source else None
         checkout = Checkout(folder, self.private, GitView(self.private, folder / "view", self.base, history), sandbox)
         checkout.reset(self.base.commit)
@@ -135,6 +143,19 @@ class Builder(Struct, frozen=True):
 
     def _failure(self, what: str) -> SetupFailed:
         return SetupFailed(f"setup on {self.base.branch} {what}")
+
+
+def _without_secrets(sandbox: Sandbox) -> Mounts:
+    """A lane may mount a file such as `.env` for its tests. An install script, which has the network, never sees it."""
+    mounts = sandbox.mounts
+    from_the_checkout = [name for name, source in mounts.in_tree.items() if source.is_relative_to(sandbox.root)]
+    secrets = ignored.sort_out(sandbox.root, from_the_checkout).secrets
+    return replace(
+        mounts,
+        in_tree={name: source for name, source in mounts.in_tree.items() if name not in secrets},
+        outside={path: source for path, source in mounts.outside.items() if not is_named_as_a_secret(str(path))},
+        in_home={path: source for path, source in mounts.in_home.items() if not is_named_as_a_secret(str(path))},
+    )
 
 
 def _untracked_matches(tree: Path, matches: Callable[[str], bool], in_git: Collection[str]) -> Iterator[str]:

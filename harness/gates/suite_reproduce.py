@@ -62,6 +62,8 @@ class Reproduction(Trial):
             caveats.insert(0, f"The bug is not fixed. {some(marks)} is marked as expected to fail, and {then}.")
         if unseen := self.change.unseen_errors(self.shown):
             caveats.append(f"The report names {some(unseen)}, and the failure does not. It may show another bug.")
+        if values := self.change.special_cases(self.shown):
+            caveats.append(f"The fix singles out {some(values)}, as the new test has it. It may mend only that input.")
         outcome = "It still fails." if first.mark else "With the change it passes."
         output = f"{in_full}\n{in_brief} — {outcome} {verdict.output}"
         return verdict._replace(output=output, caveats=caveats, mended=mended)

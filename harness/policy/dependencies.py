@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from enum import Enum, auto
 from typing import NamedTuple
 
 from harness.formats.text import lossy, unix_lines
@@ -10,6 +11,12 @@ from harness.languages.dependencies import Dependencies, Pin, lines_as_pins
 
 Pins = Mapping[str, set[Pin]]
 """By the package's name. One that is pinned several times may have any of those versions."""
+
+
+class _Standing(Enum):
+    TOO_OLD = auto()
+    ALLOWED = auto()
+    TOO_NEW = auto()
 
 
 class Installed(NamedTuple):
@@ -37,6 +44,17 @@ def is_met_exactly(pins: Collection[Pin], installed: Installed | None) -> bool:
     return installed is not None and {pin.versions for pin in pins} == {f"=={installed.version}"}
 
 
+def binding(pins: Pins, all_files: Collection[Pins], installed: Mapping[str, Installed]) -> Pins:
+    """Leave out the optional pins, such as those for the docs, that another file's exact pin has taken the place of."""
+
+    def is_overruled(name: str) -> bool:
+        is_optional = not any(pin.is_required for pin in pins[name])
+        others = (other[name] for other in all_files if name in other and any(pin.is_required for pin in other[name]))
+        return is_optional and any(is_met_exactly(other, installed.get(name)) for other in others)
+
+    return {name: its for name, its in pins.items() if not is_overruled(name)}
+
+
 def unmet(pins: Pins, written: float, installed: Mapping[str, Installed]) -> Iterator[str]:
     """Say where an environment does not follow a file, which was last written at the time `written`.
 
@@ -50,14 +68,15 @@ def unmet(pins: Pins, written: float, installed: Mapping[str, Installed]) -> Ite
                 yield f"{name} is not installed"
             continue
         standings = {_standing(found.version, pin.versions) for pin in its_pins}
-        if 0 not in standings and (is_required or written > found.since or standings == {-1}):
+        is_binding = is_required or written > found.since or standings == {_Standing.TOO_OLD}
+        if is_binding and _Standing.ALLOWED not in standings:
             yield f"{name} is {found.version}, not {' or '.join(sorted({pin.versions for pin in its_pins}))}"
 
 
-def _standing(version: str, allowed: str) -> int:
-    """Return 0 if a version is allowed or that cannot be told, -1 if it is too old, and else 1."""
+def _standing(version: str, allowed: str) -> _Standing:
+    """A version counts as allowed where that cannot be told."""
     if not (version and allowed) or allowed == f"=={version}":
-        return 0
+        return _Standing.ALLOWED
     from packaging.specifiers import SpecifierSet
     from packaging.version import Version
 
@@ -65,5 +84,5 @@ def _standing(version: str, allowed: str) -> int:
         specifiers, parsed = SpecifierSet(allowed), Version(version)
         if not specifiers.contains(parsed, prereleases=True):
             floors = (one.version.removesuffix(".*") for one in specifiers if one.operator not in ("<", "<=", "!="))
-            return -1 if any(parsed < Version(floor) for floor in floors) else 1
-    return 0
+            return _Standing.TOO_OLD if any(parsed < Version(floor) for floor in floors) else _Standing.TOO_NEW
+    return _Standing.ALLOWED

@@ -21,6 +21,11 @@ _SECRET_NAME = (
 _SETS_A_SECRET = r"(?i)(secret|passw(or)?d|token|(api|access|private)[_-]?key|credential)\w*[\"']?[ \t]*[=:][ \t]*"
 _IN_CODE = _SETS_A_SECRET + r"b?[\"'][^\s\"']{6,}[\"']"
 _IN_SETTINGS = _SETS_A_SECRET + r"[\"']?[^\s\"']{6,}"
+_MAY_SET_A_SECRET = (
+    r"(?i)(secret|pass(w(or)?d|phrase)?|pwd|token|_key|apikey|credential|dsn)s?(_\w+)?\b[\"'\]]*\s*[=:,]"
+    r".*[\"'][^\"'\n]{6,}[\"']"
+)
+_NAMED_AS_SETTINGS = re.compile(r"(?i)(.*[._-])?(config|conf|settings|env)([._-].*)?")
 _WRITTEN_BY_HAND = ("", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".py", ".sh")
 _SCANNED_FOR_KEYS = 4000
 
@@ -42,13 +47,24 @@ def is_named_as_a_secret(path: str) -> bool:
 
 
 def holds_a_secret(path: str, text: str) -> bool:
+    """Code that a person wrote gets less benefit of the doubt than a bundle or a parser does."""
+    is_by_hand = _NAMED_AS_SETTINGS.fullmatch(posixpath.basename(path)) or not _SAYS_SO.search(text[:_HEADER])
+    if is_by_hand and any(re.search(_MAY_SET_A_SECRET, line) for line in _statements(text)):
+        return True
     assignment = _IN_CODE if language_of(path) else _IN_SETTINGS
     return bool(re.search(assignment, text)) or any(map(any, map(keys.in_line, text[:_SCANNED_FOR_KEYS].splitlines())))
 
 
+def _statements(text: str) -> list[str]:
+    """Return the starts of a text's lines. What a bracket at the end of one opens is joined to it."""
+    return [line[:_HEADER] for line in re.sub(r"([(\[])\s*\n\s*", r"\1", text).split("\n")]
+
+
 def may_be_settings(path: str) -> bool:
     """Return whether a file in a folder is worth a search for secrets. A bundle speaks of tokens all the time."""
-    return posixpath.splitext(path)[1] in _WRITTEN_BY_HAND
+    return posixpath.splitext(path)[1] in _WRITTEN_BY_HAND or bool(
+        _NAMED_AS_SETTINGS.fullmatch(posixpath.basename(path))
+    )
 
 
 def is_compiled(path: str) -> bool:
@@ -88,7 +104,9 @@ def sources_of_file(path: str, text: str, tracked: Collection[str]) -> set[str]:
         return set()
     credits = "\n".join(filter(_SAYS_SO.search, text[:_HEADER].splitlines()))
     named = tuple(f"/{name}" for name in re.findall(r"[\w/-]+\.\w+", credits))
-    return _namesakes(path, tracked) | {other for other in tracked if f"/{other}".endswith(named)}
+    beside = f"{posixpath.splitext(path)[0]}."
+    is_named = (other for other in tracked if f"/{other}".endswith(named) or (credits and other.startswith(beside)))
+    return _namesakes(path, tracked).union(is_named)
 
 
 def sources_of_folder(folder: str, contents: Collection[str], tracked: Collection[str]) -> set[str]:

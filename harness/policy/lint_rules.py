@@ -14,6 +14,7 @@ from harness.languages import FORMATTERS, LINTERS, LINTS
 from harness.languages.linting import Formatter, Linter, Lints, Reported
 
 _LONGEST_LINE = 500
+_HANDLING = re.compile(r"(?m)^[\s}]*(except|catch|finally|raise|throw|panic)\b")
 
 
 class LintFinding(NamedTuple):
@@ -122,14 +123,21 @@ def silencing(
             yield f"{path}: {', '.join(sorted(old_names - new_names))} is gone. Mend it, and do not remove it."
 
 
+def lost_handling(path: str, before: str, after: str) -> Iterator[str]:
+    """Yield a caveat if a change drops error handling, which tests seldom run and no probe can show once it is gone."""
+    old, new = (Counter(_HANDLING.findall(text)) for text in (before, after))
+    if lost := sorted(old - new):
+        yield f"{path} has one `{lost[0]}` fewer. Check that an error still ends as it did: no test may show it."
+
+
 def _hiding(before: str, after: str, lints: Lints, blind_spots: Iterable[re.Pattern[str]]) -> Counter[str]:
     def matches(pattern: re.Pattern[str]) -> list[Counter[str]]:
         return [Counter(found[0].strip() for found in pattern.finditer(text)) for text in (before, after)]
 
-    old, new = matches(lints.silencer)
-    hiding = new - old
+    had, has = matches(lints.silencer)
+    hiding = has - had
     for pattern in blind_spots:
-        old, new = matches(pattern)
-        if new.total() > old.total():
-            hiding |= new - old
+        had, has = matches(pattern)
+        if has.total() > had.total():
+            hiding |= has - had
     return hiding

@@ -1,5 +1,6 @@
 """A change that answers a bug report, taken apart into its tests and its fix."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -119,6 +120,16 @@ class BugChange:
         seen = symptoms.errors_named_in("\n".join(test.result.text for test in tests))
         return sorted(named) if named.isdisjoint(seen) else []
 
+    def special_cases(self, tests: Sequence[FailedTest]) -> list[str]:
+        """Return the values of these tests that the fix newly compares something with."""
+        cases = ((self._unmarked[test.result.file], test.case) for test in tests if test.case)
+        tested = "\n".join(file.text(case.node.start_byte, case.node.end_byte) for file, case in cases)
+        sides = [
+            [symptoms.values_compared_in(lossy(side or b"")) for side in (one.before, one.after)] for one in self.fix
+        ]
+        new = {value for before, after in sides for value in after - before}
+        return sorted(value for value in new if re.search(rf"(?<![\w.]){re.escape(value)}(?![\w.])", tested))
+
     def objection(self, test: FailedTest) -> str | None:
         """Return why a test's failure is not the bug's doing."""
         if reason := self._wrong_reason(test):
@@ -141,7 +152,9 @@ class BugChange:
             return None
         file = self._unmarked[test.result.file]
         text = file.text(case.node.start_byte, case.node.end_byte)
-        if its_own := sorted(self._new_definitions & symptoms.words_in(text) - symptoms.words_in(self._report)):
+        if its_own := sorted(
+            self._new_definitions & symptoms.words_used_by(case, file) - symptoms.words_in(self._report)
+        ):
             return f"looks for {some(its_own)}, a name that only the fix has"
         if is_unfixed and file.language.bug_tests.reads_source.search(text):
             return "reads the source's text"

@@ -59,3 +59,11 @@ def test_a_later_version_than_the_lockfiles_stands_until_that_changes():
     assert not list(dependencies.unmet(of("uv.lock", "2.0"), 1, installed))
     assert list(dependencies.unmet(of("uv.lock", "2.0"), 3, installed)) == ["a is 3.0, not ==2.0"]
     assert list(dependencies.unmet(of("requirements.txt", "2.0"), 1, installed))
+
+
+def test_the_pin_of_an_optional_file_gives_way_to_the_required_one_that_is_installed():
+    kind, installed = LANGUAGES[0].toolchain.dependencies, {"a": Installed("2", 0)}
+    required = dependencies.read(kind, "requirements.txt", b"a==2\n")
+    optional = dependencies.read(kind, "requirements-docs.txt", b"a==3\n")
+    assert dependencies.binding(optional, [required, optional], installed) == {}
+    assert dependencies.binding(optional, [optional], installed) == optional

@@ -190,7 +190,7 @@ def test_init_with_no_lane_keeps_those_that_have_work(world):
 @pytest.mark.parametrize(
     ("files", "command"),
     [
-        ({**manifest("shapes"), "uv.lock": ""}, "uv sync --frozen"),
+        ({**manifest("shapes"), "uv.lock": ""}, "uv sync --locked"),
         ({"requirements.txt": "shapes\n"}, "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt"),
         ({"package.json": '{"dependencies": {"a": "1"}}', "package-lock.json": "", "a.test.js": ""}, "npm ci"),
     ],

@@ -16,8 +16,8 @@ from harness.languages.toolchain import Project
 from harness.languages.trees import Edit
 
 # The flags undo those of a project's settings that would change the output's form.
-_RUFF = "ruff check --no-cache --no-fix --no-fix-only --exit-zero --force-exclude --output-format=json"
-_MYPY = 'mypy --cache-dir="$HARNESS_CACHE/mypy" --no-pretty --show-error-codes --error-summary'
+_RUFF = "ruff check --no-cache --no-fix --no-fix-only --exit-zero --force-exclude --output-format=json $RUFF_ARGS"
+_MYPY = 'mypy --cache-dir="$HARNESS_CACHE/mypy" --no-pretty --show-error-codes --error-summary $MYPY_ARGS'
 _MYPY_ERROR = re.compile(r"(?m)^(.+?):(\d+)(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?$")
 _MYPY_SUMMARY = re.compile(r"(?m)^(?:Success: no issues found|Found (\d+) errors? in \d+ files? \((\w+))")
 _PACKAGES = "$(dirname */__init__.py | grep -vxE 'tests?|docs?|examples?')"
@@ -62,11 +62,29 @@ class _PythonChecker(Checker):
     sign: str
     """A pattern for the name of a file of settings, for a section of one, or for a command that runs it."""
 
+    invocation: str = ""
+    """A pattern for a command that runs it, up to its arguments."""
+    kept_arguments: str = ""
+    """A pattern for those of the arguments that decide what it finds."""
+
     def is_set_up(self, project: Project) -> bool:
         names = [name for name in _SETTINGS if name in project.files]
         return bool(re.search(self.sign, "\n".join([*names, *map(project.read, names), task_files(project)]), re.M))
 
+    def _arguments(self, project: Project) -> str:
+        """Return the arguments of the fullest command in the project's tasks. Each is a plain word."""
+        commands = (
+            re.findall(rf"(?m){self.invocation}((?: +[-\w./=,]+)+) *$", task_files(project)) if self.invocation else []
+        )
+        return max(
+            (" ".join(re.findall(rf"(?<= )(?:{self.kept_arguments})(?= |$)", one)) for one in commands),
+            key=len,
+            default="",
+        )
+
     async def provide(self, project: Project) -> bool:
+        if arguments := self._arguments(project):
+            project.env[f"{self.program.upper()}_ARGS"] = arguments
         if project.which(self.program, project.path):
             return True
         if not (found := project.which(self.program)):
@@ -80,6 +98,8 @@ class _PythonChecker(Checker):
 class Ruff(_PythonChecker, Linter):
     name = program = "ruff"
     sign = r"""^\.?ruff\.toml$|^\[tool\.ruff\b|\bruff[-"', ]+check\b|\bid: ruff\s*$|/ruff-action\b"""
+    invocation = r"\bruff check"
+    kept_arguments = r"--(?:(?:extend-)?(?:select|ignore|exclude)|config|line-length|target-version)[= ]\S+|--preview"
     blind_spots = None
 
     async def check(self, shell: Shell) -> list[Reported]:
@@ -113,6 +133,8 @@ class Mypy(_PythonChecker, Linter):
     name = program = "mypy"
     unresolved_imports = ("import-not-found", "import-untyped")
     sign = r"""^\.?mypy\.ini$|^\[(tool\.)?mypy\]|\bid: mypy\b|(^\s*|run:? |-m |= )mypy( [-\w.]|$)|run\(\s*["']mypy"""
+    invocation = r"(?:^\s*@?|run:? |-m |= )mypy"
+    kept_arguments = r"(?!--(?:install-types|non-interactive|pretty)\b)\S+"
     blind_spots = re.compile(r"\bAny\b|\bcast\(|\bdef \w+\((?:[^():]|\([^()]*\))*\)\s*:")
 
     async def check(self, shell: Shell) -> list[Reported]:
@@ -153,11 +175,15 @@ class RuffFormat(_PythonChecker, Formatter):
 class Black(_PythonChecker, Formatter):
     name = program = "black"
     sign = r"^\[tool\.black\]|\bid: black\b|\bblack (--check|--diff|\.)|psf/black\b"
+    invocation = r"\bblack"
+    kept_arguments = r"(?:-l|--line-length|-t|--target-version)[= ]\S+|-[SC]|--skip-[-\w]+|--preview"
     suffixes = _SUFFIXES
 
     async def format(self, shell: Shell, path: str) -> None:
         # Black applies the project's exclusions only to files that it finds for itself.
-        require_success(await shell(f"black --quiet --workers=1 --include={quote(f'^/{re.escape(path)}$')} ."))
+        require_success(
+            await shell(f"black --quiet --workers=1 $BLACK_ARGS --include={quote(f'^/{re.escape(path)}$')} .")
+        )
 
 
 LINTS = Lints(

@@ -57,11 +57,17 @@ class PythonToolchain(Toolchain):
             project.path.remove(f"{_VENV}/bin")
             return None
         inputs, outputs = [*self.dependencies.pin_files, "/.python-version"], [_VENV, "*.egg-info"]
+        inputs += [f"/{path}" for path in project.files if "/" in path and _is_a_requirements_file(path)]
         settings = project.read("pyproject.toml") + project.read("setup.py")
         outputs += [path for path in project.generated if path in settings and not path.endswith(".so")]
         if any(path.endswith(".so") for path in project.generated):
             inputs, outputs = [*inputs, *_COMPILED_SOURCES], [*outputs, "*.so", "!/build/**", "!/target/**"]
         return Install(command, inputs, outputs)
+
+
+def _is_a_requirements_file(path: str) -> bool:
+    """Any of them may be included by one that is installed."""
+    return bool(re.search(r"(requirements|constraints).*\.(txt|in)$", path))
 
 
 def _pass_on_settings(project: Project) -> None:
@@ -105,7 +111,7 @@ async def _install_command(project: Project, installed: Collection[str]) -> str 
     groups = _needed(settings.get("dependency-groups", {}), installed)
     if "uv.lock" in project.files:
         options = [*(f"--extra {name}" for name in extras), *(f"--group {name}" for name in groups)]
-        return " ".join([await project.use_tool("uv"), "sync --frozen", *options])
+        return " ".join([await project.use_tool("uv"), "sync --locked", *options])
     if environments.uses_poetry(project):
         project.env["POETRY_VIRTUALENVS_IN_PROJECT"] = "true"
         groups += _needed(settings.get("tool", {}).get("poetry", {}).get("group", {}), installed)
