@@ -304,6 +304,8 @@ class Language(Protocol):
     suffixes: tuple[str, ...]
     test_globs: Sequence[str]
     """A glob with no slash is for a file's own name."""
+    is_bundled: bool
+    """Whether builds write files in this language, from many that people wrote."""
     syntax: Syntax
     imports: Imports
     cases: Cases

@@ -26,7 +26,7 @@ _MAY_SET_A_SECRET = (
     r".*[\"'][^\"'\n]{6,}[\"']"
 )
 _NAMED_AS_SETTINGS = re.compile(r"(?i)(.*[._-])?(config|conf|settings|env)([._-].*)?")
-_WRITTEN_BY_HAND = ("", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".py", ".sh")
+_WRITTEN_BY_HAND = ("", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".sh")
 _SCANNED_FOR_KEYS = 4000
 
 _VERSION_FILE = re.compile(r"_*(\w+_)?version_*\.\w+")
@@ -62,9 +62,10 @@ def _statements(text: str) -> list[str]:
 
 def may_be_settings(path: str) -> bool:
     """Return whether a file in a folder is worth a search for secrets. A bundle speaks of tokens all the time."""
-    return posixpath.splitext(path)[1] in _WRITTEN_BY_HAND or bool(
-        _NAMED_AS_SETTINGS.fullmatch(posixpath.basename(path))
-    )
+    if _NAMED_AS_SETTINGS.fullmatch(posixpath.basename(path)):
+        return True
+    language = language_of(path)
+    return not language.is_bundled if language else posixpath.splitext(path)[1] in _WRITTEN_BY_HAND
 
 
 def is_compiled(path: str) -> bool:

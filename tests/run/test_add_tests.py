@@ -47,7 +47,7 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     model.script(CALLS)
     change = proposals(world)["change"]
     [request] = model.requests  # The tests catch the one fault in `total`, and none is planted in its logging.
-    assert "- `if weight < 0:` becomes `if not (weight < 0):`" in material(request)
+    assert "so that these lines run: `if weight < 0:`" in request["messages"][1]["content"]
     assert {item["id"] for item in change["items"]} == {FIVE.replace("for_3", "for_4"), FIFTEEN, REFUSES}
     assert change["files"] == [TESTS] and "recorded from the code" in change["caveats"][0]
     shown = world.cli("show", change["id"]).stdout
@@ -70,7 +70,7 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
 
     model.script("shipping(-2)")
     world.run("gate_failed", lane="add-tests")
-    assert "raise ValueError" not in material(model.requests[0]).partition("No test notices")[2]
+    assert "raise ValueError" not in model.requests[0]["messages"][1]["content"].partition("these lines run")[2]
 
 
 @pytest.mark.parametrize(
@@ -173,3 +173,13 @@ def test_two_modules_of_one_name_get_a_file_each():
 
     sources, reached = ["src/a/utils.py", "src/b/utils.py"], {"tests/test_utils.py": 0}
     assert place_for(sources[1], reached, sources) == ("tests/test_b_utils.py", "tests/test_utils.py")
+
+
+def test_a_model_whose_expectations_hold_is_shown_the_faults_and_asked_for_whole_tests(world, model):
+    project(world, CART + "\n\ndef vat(net: int):\n    return net // 5\n")
+    model.script(
+        "shipping(1) == 5\nshipping(2) == 5\nshipping(30) == 15", "def test_vat_is_a_fifth():\n    assert vat(10) == 2"
+    )
+    change = proposals(world)["change"]
+    assert "- `return net // 5` becomes `return None`" in material(model.requests[1])
+    assert f"{TESTS}::test_vat_is_a_fifth" in [item["id"] for item in change["items"]] and not change["caveats"]

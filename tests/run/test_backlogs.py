@@ -22,7 +22,8 @@ def writes_its_file(request):
     """An agent that writes the file that its item names, and is done."""
     if request["messages"][-1]["role"] == "tool":
         return "Done."
-    return call("write_file", path=f"src/{material(request).split()[0]}.py", content="new\n")
+    asked = request["messages"][1]["content"].partition("The person asks for this:")[2]
+    return call("write_file", path=f"src/{(asked or material(request)).split()[0]}.py", content="new\n")
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ def result(world, *args, code):
 
 
 # The lint gate is calibrated in its lane's test, which mounts a linter. Those that run tests are in tests/live.
-ELSEWHERE = {"lint", "tests", "tests-go", "tests-node"}
+ELSEWHERE = {"lint", "tests", "tests-go", "tests-node", "tests-rust"}
 
 
 @pytest.mark.parametrize("gate", sorted({path.stem for path in PROJECT.glob("gates/*.yaml")} - ELSEWHERE))

@@ -122,9 +122,17 @@ def in_words(arguments: Sequence[Argument], outcome: Outcome) -> list[str]:
         f"{word} {one.parameter}" for one in arguments for edge, word in _EDGES.items() if re.fullmatch(edge, one.value)
     ]
     options = [one.parameter for one in arguments if one.is_optional and one.value.lower() != "false"]
-    first = _spelled(arguments[0].value) if arguments else ""
+    first = _spelled(arguments[0].value) or _described(arguments[0]) if arguments else ""
     cause = f"for {edges[0]}" if edges else f"with {' and '.join(options[:2])}" if options else first and f"for {first}"
     return list(filter(None, (effect, cause)))
+
+
+def _described(argument: Argument) -> str:
+    if re.fullmatch(r"[\d_]{7,}|[\d.]+(e\+?\d+| ?\*\* ?\d+.*)", argument.value):
+        return f"large {argument.parameter}"
+    return {"text": "text", "number": "a fraction", "list": "a list", "mapping": "a mapping"}.get(
+        argument.kind or "", ""
+    )
 
 
 def _spelled(literal: str) -> str:
@@ -132,4 +140,6 @@ def _spelled(literal: str) -> str:
     if re.fullmatch(next(iter(_EDGES)), literal):
         return "nothing"
     bare = literal.strip("\"'")
+    if bare.isdigit() and len(bare) > 6:
+        return ""
     return bare if re.fullmatch(r"[A-Za-z0-9]+( [A-Za-z0-9]+)*", bare) and len(bare) <= _LONGEST_QUOTE else ""

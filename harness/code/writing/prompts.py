@@ -21,12 +21,16 @@ _LONGEST_EXAMPLE, _LONGEST_HELPER, _LONGEST_CALL = 900, 600, 120
 
 class Ask(StrEnum):
     TESTS = auto()
+    RESULTS = auto()
+    """A few calls with their results are quick to write, and show whether the model can tell what code should do."""
     CALLS = auto()
-    """A weak model cannot tell what a call should give, but it can think of calls."""
+    """A weak model cannot, but it can think of calls."""
 
 
 def for_target(target: Target, home: Home, faults: Sequence[Mutant], ask: Ask) -> Prompt:
-    return (_for_tests if ask is Ask.TESTS else _for_calls)(target, home, faults[:_MOST_FAULTS])
+    if ask is Ask.TESTS:
+        return _for_tests(target, home, faults[:_MOST_FAULTS])
+    return _for_calls(target, home, faults, with_results=ask is Ask.RESULTS)
 
 
 def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
@@ -57,17 +61,20 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
     return Prompt("\n\n".join(parts), request, 400 * min(len(faults), _MOST_CALLS) + 400)
 
 
-def _for_calls(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
-    file = target.file
+def _for_calls(target: Target, home: Home, faults: Sequence[Mutant], with_results: bool) -> Prompt:
+    file, name = target.file, target.called_as
     code = "\n\n".join([*_owner(target), *(views.without_docs(file, one) for one in _definitions(target))])
-    number = min(len(faults) + 2, _MOST_CALLS)
-    parts = [fenced(file, code), *(f"One call of it is: {call}" for call in _known_calls(target, home)[:1])]
+    docs = views.docs(file, target.entry or target.function)[:_LONGEST_HELPER] if with_results else ""
+    parts = [fenced(file, code), docs, *(f"One call of it is: {call}" for call in _known_calls(target, home)[:1])]
     lines = ", ".join(f"`{one.before}`" for one in faults[:3])
-    request = (
-        f"List {number} different calls of `{target.called_as}` with realistic arguments, one on each line, "
-        f"so that these lines run: {lines}. Write only the calls: no results, no comments, no asserts."
+    number = min(len(faults) + 2, _MOST_CALLS)
+    form = (
+        f"Write each as `{name}(...) == result`, with the result that its docs and its name promise."
+        if with_results
+        else "Write only the calls: no results, no comments, no asserts."
     )
-    return Prompt("\n\n".join(parts), request, 60 * number)
+    request = f"List {number} different calls of `{name}` with realistic arguments, one on each line, "
+    return Prompt("\n\n".join(filter(None, parts)), f"{request}so that these lines run: {lines}. {form}", 75 * number)
 
 
 def _called_code(target: Target, home: Home) -> list[str]:

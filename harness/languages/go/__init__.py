@@ -20,6 +20,7 @@ class Go(Language):
     suffixes = (".go",)
     test_globs = ("*_test.go",)
     syntax = GoSyntax()
+    is_bundled = False
     imports = GoImports()
     cases = GoCases()
     packages = None

@@ -24,6 +24,7 @@ class JavaScript(Language):
     suffixes = tuple(DIALECTS)
     # `node --test` runs every file in any folder that is named `test`.
     test_globs = ("*[._-]test.*", "*.spec.*", "test[.-]*", "**/__tests__/**", "**/tests/**", "**/test/**")
+    is_bundled = True
     imports = ScriptImports()
     cases = ScriptCases()
     packages = ScriptPackages()

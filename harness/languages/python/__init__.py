@@ -25,6 +25,7 @@ class Python(Language):
     # A `test` folder inside a package is often a library for others' tests, as `django/test` is.
     test_globs = ("test_*.py", "*_test.py", "tests.py", "/test.py", "conftest.py", "**/tests/**", "/test/**")
     syntax = PythonSyntax()
+    is_bundled = False
     imports = PythonImports()
     cases = PythonCases()
     packages = PythonPackages()

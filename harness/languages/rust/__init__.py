@@ -22,6 +22,7 @@ class Rust(Language):
     # `test.rs` and `test_*.rs` are often sources. Any tests in them are protected as those in other sources are.
     test_globs = ("tests.rs", "*_tests.rs", "*_test.rs", "**/tests/**")
     syntax = RustSyntax()
+    is_bundled = False
     imports = RustImports()
     cases = RustCases()
     bug_tests = BUG_TESTS

@@ -37,7 +37,8 @@ from harness.work.workers.track_record import TrackRecord
 
 _SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
 _CHARACTERS_A_TOKEN = 3
-_FAULTS_ON_PROBATION = 2
+_NO_EXPECTATION = 2
+"""A reply that expects nothing counts as this many wrong expectations."""
 _NO_CATCH = "No test of the reply catches one of the faults. Choose arguments for which a fault changes the result."
 
 
@@ -133,18 +134,17 @@ class TestsTry(Try):
             guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
             drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
-            if ask is Ask.TESTS:
-                record.note(len(expecting), len(drafts) - len(expecting) if drafts else 1)
+            if ask is not Ask.CALLS:
+                record.note(len(expecting), len(drafts) - len(expecting) if drafts else _NO_EXPECTATION)
         calls = [call for call in written.calls if call.expression not in guesses]
         # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.
-        is_suspect = was_disputed or (ask is Ask.TESTS and Sign.EXPECTATION in function.signs)
+        is_suspect = was_disputed or (ask is not Ask.CALLS and Sign.EXPECTATION in function.signs)
         recorded = [] if is_suspect else await sifter.recorded(calls)
         return [*expecting, *await sifter.passing(recorded, if_not=None)]
 
     async def _reply(self, function: Function, ask: Ask, complaint: TurnedDown | None) -> str:
         lane, revising = self._night.lane, self._assignment.revising
-        faults = function.faults if self._night.record.is_known else function.faults[:_FAULTS_ON_PROBATION]
-        prompt = prompts.for_target(function.target, function.home, faults, ask)
+        prompt = prompts.for_target(function.target, function.home, function.faults, ask)
         feedback = complaint.output if complaint else function.complaint
         question = Question(
             function.target.file.path,

@@ -11,8 +11,8 @@ from harness.code.writing.prompts import Ask
 from harness.host import files
 
 _ENOUGH = 3
-_TRUSTED_SHARE = 0.6
-_CALLS_BETWEEN_CHANCES = 25
+_TRUSTED_SHARE = 2 / 3
+_CALLS_BETWEEN_CHANCES = 15
 
 
 class TrackRecord:
@@ -23,20 +23,18 @@ class TrackRecord:
         self._turns = 0
         self._probation = asyncio.Lock()
 
-    @property
-    def is_known(self) -> bool:
-        return self._right + self._wrong >= _ENOUGH
-
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[Ask]:
-        """Say what to ask for. An unknown model gets one question at a time, since tests are slow to write."""
+        """Say what to ask for. An unknown model gets one question at a time."""
         async with self._probation:
-            if not self.is_known:
-                yield Ask.TESTS
+            if self._right + self._wrong < _ENOUGH:
+                yield Ask.RESULTS
                 return
         self._turns += 1
-        is_trusted = self._right >= _TRUSTED_SHARE * (self._right + self._wrong)
-        yield Ask.TESTS if is_trusted or self._turns % _CALLS_BETWEEN_CHANCES == 0 else Ask.CALLS
+        if self._right >= _TRUSTED_SHARE * (self._right + self._wrong):
+            yield Ask.TESTS
+        else:
+            yield Ask.CALLS if self._turns % _CALLS_BETWEEN_CHANCES else Ask.RESULTS
 
     def note(self, right: int, wrong: int) -> None:
         """Count the tests of a reply that pass on the base, and those that do not."""
