@@ -105,6 +105,10 @@ class Style(ABC):
         """Return an edit that puts an import among its like, or None if it may simply follow the others."""
 
     @abstractmethod
+    def making(self, variable: str, owner: str, call: str) -> str:
+        """Return a statement that makes an object with a call or, if there is none, with no arguments."""
+
+    @abstractmethod
     def test_name(self, subject: str, words: Sequence[str]) -> str: ...
 
     @abstractmethod

@@ -4,6 +4,11 @@ import sys
 
 import pytest
 
+from harness.code.codebase import Codebase
+from harness.code.writing.composer import Composer
+from harness.code.writing.homes import Home, place_for
+from harness.code.writing.targets import targets_in
+from harness.languages.mutation import Mutant
 from tests.support.model_server import material
 from tests.support.projects import OUR_PYTHON, add_lane, states
 
@@ -35,6 +40,12 @@ def project(world, source=CART, tests=OLD, tries=1, **files):
     budget = {"tries": tries, "attempts": 1}
     add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"], budget=budget)
     return repo
+
+
+def composer_for(source):
+    codebase = Codebase([SOURCE], {SOURCE: source.encode(), TESTS: OLD.encode()}.get)
+    *_, target = targets_in(codebase.file(SOURCE))
+    return Composer(target, Home(target.file, TESTS, codebase.file(TESTS), codebase), lambda _: False)
 
 
 def proposals(world):
@@ -88,14 +99,7 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     ],
 )
 def test_a_test_that_proves_nothing_is_seen_without_a_run(body, words):
-    from harness.code.codebase import Codebase
-    from harness.code.writing.composer import Composer
-    from harness.code.writing.homes import Home
-    from harness.code.writing.targets import targets_in
-
-    codebase = Codebase([SOURCE], {SOURCE: CART.encode(), TESTS: OLD.encode()}.get)
-    *_, target = targets_in(codebase.file(SOURCE))
-    composer = Composer(target, Home(target.file, TESTS, codebase.file(TESTS), codebase), lambda _: False)
+    composer = composer_for(CART)
     [written] = composer.reader.read(f"```python\ndef test_it():\n    {body}\n```").tests
     assert words in composer.flaw(composer.whole(*written))
 
@@ -169,8 +173,6 @@ def test_a_rejected_test_is_not_offered_for_another_fault(world, model):
 
 
 def test_two_modules_of_one_name_get_a_file_each():
-    from harness.code.writing.homes import place_for
-
     sources, reached = ["src/a/utils.py", "src/b/utils.py"], {"tests/test_utils.py": 0}
     assert place_for(sources[1], reached, sources) == ("tests/test_b_utils.py", "tests/test_utils.py")
 
@@ -183,3 +185,14 @@ def test_a_model_whose_expectations_hold_is_shown_the_faults_and_asked_for_whole
     change = proposals(world)["change"]
     assert "- `return net // 5` becomes `return None`" in material(model.requests[1])
     assert f"{TESTS}::test_vat_is_a_fifth" in [item["id"] for item in change["items"]] and not change["caveats"]
+
+
+def test_a_weak_model_is_given_an_object_and_the_values_that_conditions_name():
+    source = (
+        "class Cart:\n    def fee(self, weight):\n        if weight > 20:\n            return 15\n        return 5\n"
+    )
+    composer = composer_for(source)
+    [call] = composer.reader.read("1. `my_cart.fee(3)`").calls
+    assert str(call) == "cart = Cart()\ncart.fee(3)"
+    fault = Mutant(SOURCE, "Cart.fee", 3, "if weight > 20:", "if weight >= 20:")
+    assert [one.expression for one in composer.inputs.variants([call], [fault])] == ["cart.fee(20)"]

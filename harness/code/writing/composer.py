@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import chain, count
+from pathlib import PurePosixPath
 
 from harness.code import views
 from harness.code.names import names_in
@@ -12,6 +13,7 @@ from harness.code.writing.additions import NewTest
 from harness.code.writing.calls import Argument, Signature
 from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
+from harness.code.writing.inputs import Inputs
 from harness.code.writing.replies import ReplyReader
 from harness.code.writing.targets import Target
 from harness.languages.protocol import Import
@@ -30,7 +32,8 @@ class Composer:
         self._wanted_names: dict[str, str] = {}
         self._style, self._language = home.style, home.file.language
         self._group, self._indent = home.group_for(target), additions.indent_unit(home.example)
-        self.reader = ReplyReader(self._language, self._style, target.called_as)
+        self.inputs = Inputs(target, home)
+        self.reader = ReplyReader(self._language, self._style, target.called_as, self.inputs.receiver)
         self.offered_imports: list[Import] = []
         docs = views.docs(target.file, target.entry or target.function)
         examples = [(call, want) for call, want in self._style.examples(docs) if target.called_as in str(call)]
@@ -124,7 +127,10 @@ class Composer:
 
     def _fitted(self, name: str, code: str) -> NewTest:
         """Spell the source's names as the test file does, and gather the imports that the test needs."""
-        piece, defined = self._parsed(code), {one.name for one in self._target.file.definitions if not one.scope}
+        piece, defined = (
+            self._parsed(self._unqualified(code)),
+            {one.name for one in self._target.file.definitions if not one.scope},
+        )
         free = names_in(piece.root, piece.syntax).free - {one.name for one in piece.imports}
         references = {one: self._home.reference(one) for one in sorted(free & defined - self._home.file.global_names)}
         piece = piece.edited(_respellings(piece, {one: spelled for one, (spelled, _) in references.items()}))
@@ -132,6 +138,15 @@ class Composer:
         others = free.union(names_in(frame, piece.syntax).free) - defined
         imports = [*map(self._import_of, sorted(others)), *(needed for _, needed in references.values())]
         return NewTest(name, self._group, piece.text().rstrip(), list(filter(None, imports)))
+
+    def _unqualified(self, code: str) -> str:
+        """Drop the source's own module or package from before a name, where the test file does not import that."""
+        source = self._target.file
+        package = re.findall(r"(?m)^package (\w+)", self._style.header(source.root))
+        own = {PurePosixPath(source.path).stem, *package} - self._home.file.global_names
+        for module in own.intersection(names_in(self._parsed(code).root, source.syntax).owners):
+            code = re.sub(rf"""(?<![\w."'/]){re.escape(module)}\.(?=[A-Za-z_])""", "", code)
+        return code
 
     def _import_of(self, name: str) -> Import | None:
         home = self._home

@@ -5,18 +5,17 @@ from enum import StrEnum, auto
 
 from harness.code import views
 from harness.code.definitions import Definition
-from harness.code.names import names_in
 from harness.code.prompts import Prompt, fenced
 from harness.code.writing import additions
 from harness.code.writing.homes import Home
+from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import Target
 from harness.formats.text import clip
 from harness.languages.mutation import Mutant
 from harness.languages.protocol import Kind
-from harness.languages.trees import text_of, walk
 
 _MOST_FAULTS, _MOST_CALLS, _MOST_HELPERS = 12, 6, 5
-_LONGEST_EXAMPLE, _LONGEST_HELPER, _LONGEST_CALL = 900, 600, 120
+_LONGEST_EXAMPLE, _LONGEST_HELPER = 900, 600
 
 
 class Ask(StrEnum):
@@ -62,10 +61,12 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
 
 
 def _for_calls(target: Target, home: Home, faults: Sequence[Mutant], with_results: bool) -> Prompt:
-    file, name = target.file, target.called_as
+    file, inputs = target.file, Inputs(target, home)
+    name = f"{inputs.receiver.variable}.{target.called_as}" if inputs.receiver else target.called_as
+    made = [f"There is an object: {inputs.receiver.statement}"] if inputs.receiver else []
     code = "\n\n".join([*_owner(target), *(views.without_docs(file, one) for one in _definitions(target))])
     docs = views.docs(file, target.entry or target.function)[:_LONGEST_HELPER] if with_results else ""
-    parts = [fenced(file, code), docs, *(f"One call of it is: {call}" for call in _known_calls(target, home)[:1])]
+    parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.known_calls[:1])]
     lines = ", ".join(f"`{one.before}`" for one in faults[:3])
     number = min(len(faults) + 2, _MOST_CALLS)
     form = (
@@ -73,7 +74,7 @@ def _for_calls(target: Target, home: Home, faults: Sequence[Mutant], with_result
         if with_results
         else "Write only the calls: no results, no comments, no asserts."
     )
-    request = f"List {number} different calls of `{name}` with realistic arguments, one on each line, "
+    request = f"List {number} different calls of `{name}` with realistic literal arguments, one on each line, "
     return Prompt("\n\n".join(filter(None, parts)), f"{request}so that these lines run: {lines}. {form}", 75 * number)
 
 
@@ -127,13 +128,3 @@ def _examples(target: Target, home: Home) -> list[str]:
         clip(code, _LONGEST_EXAMPLE) for code in codes
     ]
     return sorted(fitting, key=lambda code: (target.called_as not in code, owner not in code, abs(len(code) - 250)))
-
-
-def _known_calls(target: Target, home: Home) -> list[str]:
-    """Return calls of the target with only literals in them, from its docs and its tests."""
-    docs = views.docs(target.file, target.entry or target.function)
-    found = [str(call) for call, _ in home.style.examples(docs) if target.called_as in call.expression]
-    calls = (node for node in walk(home.example.root) if node.type == home.style.call_type)
-    own = (node for node in calls if text_of(node.children[0]).rpartition(".")[2] == target.called_as)
-    plain = (text_of(node) for node in own if not names_in(node.children[-1], target.file.syntax).plain)
-    return [call for call in (*found, *plain) if len(call) <= _LONGEST_CALL]

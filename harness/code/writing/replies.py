@@ -8,13 +8,14 @@ from harness.code.layout import reindent
 from harness.code.names import Names, names_in
 from harness.code.source import SourceFile
 from harness.code.writing.additions import code_of
+from harness.code.writing.inputs import Receiver
 from harness.formats.text import unix_lines
 from harness.languages.protocol import Import, Language
 from harness.languages.style import Call, Declaration, Style
 from harness.languages.trees import Edit, Node, is_comment, text_of, walk
 
 _FENCE = re.compile(r"(?m)^[ \t]*```.*$")
-_DECORATION = re.compile(r"^\s*(\d+[.)]|[-*]|>>>) +|^\s*`|`\s*$")
+_DECORATION = re.compile(r"^\s*(\d+[.)]|[-*]|>>>) +`?|^\s*`|`\s*$")
 _WITH_A_RESULT = re.compile(
     r"(?m)^(?!\s*assert)([^#\n]*?\));? *(?:===? |(?:#|//) *(?:=>|->|(?i:returns|expected|output):?)? *)(.+?);? *$"
 )
@@ -34,7 +35,8 @@ class Written:
 
 
 class ReplyReader:
-    def __init__(self, language: Language, style: Style, called_as: str) -> None:
+    def __init__(self, language: Language, style: Style, called_as: str, receiver: Receiver | None) -> None:
+        self._receiver = receiver
         self._language, self._style, self._called_as = language, style, called_as
 
     def read(self, reply: str) -> Written:
@@ -62,8 +64,8 @@ class ReplyReader:
                 written.guesses[self._expression_in(root)] = result
             return statement
 
-        earlier: list[str] = []
-        for statement, root in self._statements(_WITH_A_RESULT.sub(without_its_result, text)):
+        earlier = [self._receiver.statement] if self._receiver else []
+        for statement, root in self._statements(_WITH_A_RESULT.sub(without_its_result, self._on_an_object(text))):
             if self._style.assertion.match(statement):
                 if self._is_about_it(check := self.with_setup(statement, earlier)):
                     written.checks.append(check)
@@ -77,6 +79,19 @@ class ReplyReader:
         # A value that is checked later has the model's own expectation.
         checked = "\n".join(map(str, written.checks))
         written.calls = [call for call in written.calls if call.expression not in checked]
+
+    def _on_an_object(self, text: str) -> str:
+        """A weak model calls a method on nothing, or on a variable that it never made."""
+        if not (receiver := self._receiver):
+            return text
+
+        def on_the_receiver(found: re.Match[str]) -> str:
+            is_made = found[1] and (
+                found[1][0].isupper() or re.search(rf"\b{found[1]}\b *(:?=|,.*=)|var {found[1]}\b", text)
+            )
+            return found[0] if is_made else f"{receiver.variable}.{self._called_as}"
+
+        return re.sub(rf"(?<![\w.])(?<!def )(?:(\w+)\.)?{re.escape(self._called_as)}(?=\()", on_the_receiver, text)
 
     def _is_about_it(self, call: Call) -> bool:
         return self._called_as in self._names(str(call)).all

@@ -70,6 +70,34 @@ class Target:
         return entry.scope[-1] if entry.scope and is_unseen else entry.name
 
     @property
+    def is_simply_made(self) -> bool:
+        """Return whether it needs no object, or one that can be made with no arguments."""
+        entry, syntax = self.entry or self.function, self.file.syntax
+        if not entry.parent:
+            return True
+        own = [
+            one for one in self.file.definitions if one.parent is entry.parent and one.name in syntax.constructors[:1]
+        ]
+        if not (own and own[-1].function and (listed := own[-1].function.child_by_field_name("parameters"))):
+            return not re.search(r"\(\w|extends |@", views.head(self.file, entry.parent))  # Another class makes it.
+        return all(
+            "=" in text or "?:" in text or text.strip("*") != text or text in syntax.self_names
+            for text in map(text_of, listed.named_children)
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        """Return whether it takes and gives values, as far as its head and its body show."""
+        entry = self.entry or self.function
+        listed = entry.function and entry.function.child_by_field_name("parameters")
+        takes_objects = re.search(
+            r"[: *\]](?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(", text_of(listed)
+        )
+        return not takes_objects and bool(
+            re.search(r"\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>", text_of(entry.node), re.M)
+        )
+
+    @property
     def callees(self) -> set[str]:
         """Return the ids of the functions of its file that it, or the way in to it, calls."""
         used = self.function.names.all | (self.entry or self.function).names.all

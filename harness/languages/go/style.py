@@ -84,6 +84,9 @@ class GoStyle(Style):
         listed = "".join(f"\t{text}\n" for text in sorted([present[0].text, new.text]))
         return Edit(node.start_byte, node.end_byte, f"(\n{listed})")
 
+    def making(self, variable: str, owner: str, call: str) -> str:
+        return f"{variable} := {call}" if call else f"var {variable} {owner}"
+
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         parts = re.findall(r"[A-Za-z0-9]+", " ".join([subject, *words]))
         return "Test" + "".join(part[0].upper() + part[1:] for part in parts)

@@ -109,6 +109,9 @@ class ScriptStyle(Style):
         names = next((part.named_children for part in parts if part.type in ("named_imports", "object_pattern")), None)
         return add_to_list(names, new.name) if names and new.name == new.original else None
 
+    def making(self, variable: str, owner: str, call: str) -> str:
+        return f"const {variable} = {call or f'new {owner}()'}"
+
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         shown = subject.partition(".")[2] if self.group_name(subject) else subject
         return " ".join(filter(None, [shown, *words]))

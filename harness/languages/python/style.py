@@ -117,6 +117,9 @@ class PythonStyle(Style):
             return None
         return add_to_list(statements.pop().children_by_field_name("name"), new.name)
 
+    def making(self, variable: str, owner: str, call: str) -> str:
+        return f"{variable} = {call or f'{owner}()'}"
+
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         owner, _, member = subject.rpartition(".")
         shown = (member if owner else "") if self._has_classes else subject

@@ -26,6 +26,8 @@ from harness.work.sources_to_test import codebase_of, lab_of
 
 _RECENT_COMMITS = 50
 _LARGEST_LOG = 20_000_000
+_HURDLE = 3.0
+"""Each thing that a test must set up makes one about this many times less likely."""
 _SURVIVING_SHARE = 0.15
 """About this many of the faults in lines that tests run get past them."""
 
@@ -119,5 +121,5 @@ def _worth(target: Target, uses: Counter[str], ages: Mapping[str, int]) -> float
     age = min(ages.get(line.strip(), math.inf) for line in target.file.text(function.start, function.end).split("\n"))
     usage = 1 + math.log(min(uses[target.called_as], 30) or 1)
     recency = 1 + 1 / (1 + age / 10)
-    ease = 1 / math.sqrt(5 + len(target.faults.lines)) / (2 if function.scope else 1)
-    return usage * recency * ease
+    hurdles = [bool(function.scope), not target.is_simply_made, not target.is_plain]
+    return usage * recency / math.sqrt(5 + len(target.faults.lines)) / _HURDLE ** sum(hurdles)

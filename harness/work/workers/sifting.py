@@ -56,9 +56,13 @@ class Sifter:
         self.complaints.clear()
         return passing
 
-    async def recorded(self, calls: Sequence[Call]) -> list[NewTest]:
-        """Make the calls, and return a test for each that had a result, or raised an error on purpose."""
-        recordings = [self._composer.recording(call, number) for number, call in enumerate(calls[:_MOST_AT_ONCE])]
+    async def recorded(self, calls: Sequence[Call], made_up: Sequence[Call] = ()) -> list[NewTest]:
+        """Make the calls, and return a test for each that had a result, or raised an error on purpose.
+
+        The crash of a call that the harness has `made_up` is not worth the person's time.
+        """
+        calls = [*calls[:_MOST_AT_ONCE], *made_up]
+        recordings = [self._composer.recording(call, number) for number, call in enumerate(calls)]
         results, tests = await self._results(recordings), []
         for call, recording in zip(calls, recordings, strict=False):
             if not (outcome := _outcome_in(results.get(recording.name))):
@@ -67,7 +71,8 @@ class Sifter:
             if outcome.error and self._home.style.misuse.search(said):
                 self.complaints.append(f"`{call.expression}` gives {one_line(said)}")
             elif outcome.error and not self._composer.raises_on_purpose(outcome.error):
-                self._suspect_a_crash(str(call), said)
+                if call not in made_up:
+                    self._suspect_a_crash(str(call), said)
             elif test := self._composer.asserting(call, outcome):
                 tests.append(test._replace(is_recorded=True))
         return tests
@@ -76,7 +81,7 @@ class Sifter:
         """Return the sound tests that pass on the base. One whose assertion fails is the sign of a possible bug."""
         flaws = {test.name: self._composer.flaw(test) for test in tests}
         self.complaints += [f"{name}: {flaw}" for name, flaw in flaws.items() if flaw]
-        sound = [test for test in tests if not flaws[test.name]][:_MOST_AT_ONCE]
+        sound = [test for test in tests if not flaws[test.name]][: 2 * _MOST_AT_ONCE]
         results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
         for test in sound:
             if (result := results.get(test.name)) and result.failures and not result.timed_out:

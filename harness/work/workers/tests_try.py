@@ -15,6 +15,7 @@ from harness.code.writing.additions import NewTest
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home
 from harness.code.writing.prompts import Ask
+from harness.code.writing.replies import Written
 from harness.code.writing.targets import Target
 from harness.declaration.lane import AddTests
 from harness.errors import Loss
@@ -127,7 +128,10 @@ class TestsTry(Try):
         record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
         async with record.turn() as ask:
             ask = Ask.TESTS if self._assignment.revising else ask
-            written = composer.reader.read(await self._reply(function, ask, complaint))
+            if ask is Ask.CALLS and (only_call := composer.inputs.without_arguments):
+                written = Written(calls=[only_call])
+            else:
+                written = composer.reader.read(await self._reply(function, ask, complaint))
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
             guesses = written.guesses
@@ -137,9 +141,12 @@ class TestsTry(Try):
             if ask is not Ask.CALLS:
                 record.note(len(expecting), len(drafts) - len(expecting) if drafts else _NO_EXPECTATION)
         calls = [call for call in written.calls if call.expression not in guesses]
+        seeds = [*composer.inputs.known_calls[:1], *calls]
+        made_up = composer.inputs.variants(seeds, function.faults) if ask is Ask.CALLS else []
+        made_up = [call for call in made_up if call not in written.calls]
         # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.
         is_suspect = was_disputed or (ask is not Ask.CALLS and Sign.EXPECTATION in function.signs)
-        recorded = [] if is_suspect else await sifter.recorded(calls)
+        recorded = [] if is_suspect else await sifter.recorded(calls, made_up)
         return [*expecting, *await sifter.passing(recorded, if_not=None)]
 
     async def _reply(self, function: Function, ask: Ask, complaint: TurnedDown | None) -> str:
