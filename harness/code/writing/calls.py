@@ -46,6 +46,10 @@ class Argument(NamedTuple):
     is_optional: bool = False
 
     @property
+    def label(self) -> str:
+        return self.parameter if len(self.parameter) > 1 else "input"
+
+    @property
     def kind(self) -> str | None:
         return next((kind for kind, pattern in _LITERALS.items() if re.match(pattern, self.value)), None)
 
@@ -119,7 +123,7 @@ def in_words(arguments: Sequence[Argument], outcome: Outcome) -> list[str]:
     else:
         effect = f"returns {_spelled(result)}" if _spelled(result) else ""
     edges = [
-        f"{word} {one.parameter}" for one in arguments for edge, word in _EDGES.items() if re.fullmatch(edge, one.value)
+        f"{word} {one.label}" for one in arguments for edge, word in _EDGES.items() if re.fullmatch(edge, one.value)
     ]
     options = [one.parameter for one in arguments if one.is_optional and one.value.lower() != "false"]
     first = _spelled(arguments[0].value) or _described(arguments[0]) if arguments else ""
@@ -129,7 +133,7 @@ def in_words(arguments: Sequence[Argument], outcome: Outcome) -> list[str]:
 
 def _described(argument: Argument) -> str:
     if re.fullmatch(r"[\d_]{7,}|[\d.]+(e\+?\d+| ?\*\* ?\d+.*)", argument.value):
-        return f"large {argument.parameter}"
+        return f"large {argument.label}"
     return {"text": "text", "number": "a fraction", "list": "a list", "mapping": "a mapping"}.get(
         argument.kind or "", ""
     )
