@@ -187,6 +187,13 @@ def test_a_model_whose_expectations_hold_is_shown_the_faults_and_asked_for_whole
     assert f"{TESTS}::test_vat_is_a_fifth" in [item["id"] for item in change["items"]] and not change["caveats"]
 
 
+def test_the_guesses_of_a_model_that_is_mostly_wrong_are_neither_pinned_nor_reported(world, model):
+    project(world, CART + "\n\ndef vat(net: int):\n    return net // 5\n")
+    model.script("shipping(1) == 1\nshipping(2) == 2\nshipping(3)", "vat(10) == 1\nvat(20) == 2")
+    world.run("gate_failed", lane="add-tests")
+    assert world.json("queue") == []
+
+
 def test_a_weak_model_is_given_an_object_and_the_values_that_conditions_name():
     source = (
         "class Cart:\n    def fee(self, weight):\n        if weight > 20:\n            return 15\n        return 5\n"

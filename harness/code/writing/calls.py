@@ -24,6 +24,7 @@ _TYPES = {
     **dict.fromkeys(("None", "Optional", "null", "undefined"), "nothing"),
     **dict.fromkeys(("list", "List", "Array"), "list"),
     **dict.fromkeys(("dict", "Dict", "Mapping", "Record"), "mapping"),
+    **dict.fromkeys(("IO", "TextIO", "BinaryIO", "Callable", "Function"), "no literal"),
 }
 _EDGES = {
     r"""[\[({"']{1}[\])}"']""": "empty",

@@ -95,15 +95,22 @@ class Composer:
             return f"it holds a character that the encoding of {self._home.path} lacks."
         if self._style.expects_an_error.search(test.code):
             expected = _ERROR_TYPE.findall(test.code) or ["Error"]
-            is_meant = all(map(self.raises_on_purpose, expected))
+            is_meant = all(self.raises_on_purpose(error, by_itself=True) for error in expected)
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
         return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None
 
-    def raises_on_purpose(self, error: str) -> bool:
-        """Return whether the target, or a function of its file that it calls, raises or documents such an error."""
+    def raises_on_purpose(self, error: str, by_itself: bool = False) -> bool:
+        """Return whether the target, or a function of its file that it calls, raises or documents such an error.
+
+        `by_itself` counts only its private helpers. What a public function refuses is for that one's tests to hold.
+        """
         target = self._target
-        used = target.function.names.all | {target.function.name, (target.entry or target.function).name}
+        called = (one for one in target.file.definitions if one.name in target.function.names.all)
+        helpers = (
+            one for one in called if not (by_itself and self._style.is_public(one.name, one.outer, target.file.root))
+        )
+        used = {one.name for one in helpers} | {target.function.name, (target.entry or target.function).name}
         code = "\n".join(views.whole(target.file, one) for one in target.file.definitions if one.name in used)
         raised = self._style.raising.findall(code)
         return (

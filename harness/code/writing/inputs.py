@@ -53,6 +53,7 @@ class Inputs:
         functions = (one for file in package if file for one in file.definitions if one.function and not one.scope)
         makers = {one.name for one in functions if text_of(one.node.child_by_field_name("result")).lstrip("*") == owner}
         calls = sorted(self._literal_calls(home.example, {owner, *makers}), key=lambda call: call.endswith("()"))
+        calls = [call for call in calls if not (makers and "." in call.partition("(")[0])]  # Such as `errors.New`.
         if not (calls or target.is_simply_made):
             return None
         variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", owner)[-1].lower() if owner.strip("_").isalpha() else "subject"

@@ -129,7 +129,12 @@ class ReplyReader:
                 node = next(reversed(node.children[-1].named_children), None)
             else:
                 break
-        return text_of(node) if node and node.type not in self._language.syntax.strings else ""
+        if node is None or node.type in self._language.syntax.strings:
+            return ""
+        strings = (text_of(part) for part in walk(node) if part.type in self._language.syntax.strings)
+        if any(map(is_comment, walk(node))) or any("\n" in text for text in strings):
+            return text_of(node)
+        return re.sub(r"\s*\n\s*", " ", re.sub(r"(?<=[(\[])\s*\n\s*|,?\s*\n\s*(?=[)\]])", "", text_of(node)))
 
     def with_setup(self, expression: str, earlier: Sequence[str]) -> Call:
         """Return a call with those earlier statements that make or change the values that it uses."""

@@ -38,8 +38,6 @@ from harness.work.workers.track_record import TrackRecord
 
 _SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
 _CHARACTERS_A_TOKEN = 3
-_NO_EXPECTATION = 2
-"""A reply that expects nothing counts as this many wrong expectations."""
 _NO_CATCH = "No test of the reply catches one of the faults. Choose arguments for which a fault changes the result."
 
 
@@ -139,10 +137,13 @@ class TestsTry(Try):
             drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
             if ask is not Ask.CALLS:
-                record.note(len(expecting), len(drafts) - len(expecting) if drafts else _NO_EXPECTATION)
+                record.note(len(expecting), len(drafts) - len(expecting))
+        if record.only_guesses:
+            bugs = self._night.context.possible_bugs
+            bugs[:] = [bug for bug in bugs if bug.sign is not Sign.EXPECTATION]
         calls = [call for call in written.calls if call.expression not in guesses]
         seeds = [*composer.inputs.known_calls[:1], *calls]
-        made_up = composer.inputs.variants(seeds, function.faults) if ask is Ask.CALLS else []
+        made_up = composer.inputs.variants(seeds, function.faults) if ask is not Ask.TESTS else []
         made_up = [call for call in made_up if call not in written.calls]
         # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.
         is_suspect = was_disputed or (ask is not Ask.CALLS and Sign.EXPECTATION in function.signs)

@@ -15,28 +15,52 @@ _TRUSTED_SHARE = 2 / 3
 _CALLS_BETWEEN_CHANCES = 15
 
 
+class _Tally(msgspec.Struct):
+    right: int = 0
+    wrong: int = 0
+    """Both count expectations."""
+    replies: int = 0
+    mostly_wrong: int = 0
+    """This counts replies. One may have met a real bug."""
+
+
 class TrackRecord:
     def __init__(self, path: Path) -> None:
-        self._path, self._right, self._wrong = path, 0, 0
+        self._path, self._tally = path, _Tally()
         with suppress(msgspec.DecodeError):
-            self._right, self._wrong = msgspec.json.decode(files.read(path, 100).data, type=tuple[int, int])
+            self._tally = msgspec.json.decode(files.read(path, 1000).data, type=_Tally)
         self._turns = 0
         self._probation = asyncio.Lock()
+
+    @property
+    def _is_trusted(self) -> bool:
+        right, wrong = self._tally.right, self._tally.wrong
+        return right + wrong >= _ENOUGH and right >= _TRUSTED_SHARE * (right + wrong)
+
+    @property
+    def only_guesses(self) -> bool:
+        """Return whether it is wrong so often that its disagreeing with the code says nothing of the code."""
+        tally = self._tally
+        return tally.mostly_wrong > 1 and tally.wrong > max(tally.right, _ENOUGH)
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[Ask]:
         """Say what to ask for. An unknown model gets one question at a time."""
         async with self._probation:
-            if self._right + self._wrong < _ENOUGH:
+            if not (self._is_trusted or self.only_guesses or self._tally.replies >= _ENOUGH):
                 yield Ask.RESULTS
                 return
         self._turns += 1
-        if self._right >= _TRUSTED_SHARE * (self._right + self._wrong):
+        if self._is_trusted:
             yield Ask.TESTS
         else:
             yield Ask.CALLS if self._turns % _CALLS_BETWEEN_CHANCES else Ask.RESULTS
 
     def note(self, right: int, wrong: int) -> None:
-        """Count the tests of a reply that pass on the base, and those that do not."""
-        self._right, self._wrong = self._right + right, self._wrong + wrong
-        files.save(self._path, msgspec.json.encode((self._right, self._wrong)))
+        """Count the expectations of a reply that hold on the base, and those that do not."""
+        tally = self._tally
+        tally.right += right
+        tally.wrong += wrong
+        tally.replies += 1
+        tally.mostly_wrong += wrong > right
+        files.save(self._path, msgspec.json.encode(tally))
