@@ -77,7 +77,9 @@ class Models:
             except Misconfigured as error:
                 self._fault = error
                 raise
-            except CutOff:
+            except CutOff as error:
+                if error.text:
+                    self._journal.tell("reply", f"{_speaker(label)} replies, and is cut off", error.text)
                 allowance.left()  # It may have been the budget that cut it.
                 raise
 
@@ -94,7 +96,7 @@ class Models:
             began = monotonic()
             reply = await client.complete(request, allowance.left(), self.deadline, spend)
         self._has_answered = True
-        speaker = f"{label}: the model" if label else "the model"
+        speaker = _speaker(label)
         if reply.reasoning:
             self._journal.tell("thinking", f"{speaker} reasons", reply.reasoning)
         self._journal.tell(
@@ -140,3 +142,7 @@ class Models:
         if self._fault or self._client is None:
             raise self._fault or Unreachable("")
         return self._client
+
+
+def _speaker(label: str) -> str:
+    return f"{label}: the model" if label else "the model"

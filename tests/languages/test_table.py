@@ -22,6 +22,7 @@ SUFFIXES = "|".join(map(re.escape, BY_SUFFIX))
 ASKS_WHICH = re.compile(rf'languages(\.| import .*\b)({"|".join(HOMES)})\b|"({NAMES}|{SUFFIXES})"|\bLANGUAGES\[')
 EXEMPT = (
     "harness/host/programs.py",  # It finds the person's own scripts, and reads no project's code.
+    "harness/policy/ignored.py",  # It lists what a native library is compiled from, in languages with no home too.
 )
 
 

@@ -80,7 +80,7 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     assert states(world, "add-tests")[REFUSES] == "rejected"
 
     model.script("shipping(-2)")
-    world.run("gate_failed", lane="add-tests")
+    assert [item["goal"]["test"] for item in proposals(world)["change"]["items"]] == ["test_shipping_returns_5_for_20"]
     assert "raise ValueError" not in model.requests[0]["messages"][1]["content"].partition("these lines run")[2]
 
 
@@ -203,3 +203,24 @@ def test_a_weak_model_is_given_an_object_and_the_values_that_conditions_name():
     assert str(call) == "cart = Cart()\ncart.fee(3)"
     fault = Mutant(SOURCE, "Cart.fee", 3, "if weight > 20:", "if weight >= 20:")
     assert [one.expression for one in composer.inputs.variants([call], [fault])] == ["cart.fee(20)"]
+
+
+def test_a_failure_before_the_function_runs_is_no_sign_of_a_bug_in_it(world, model):
+    box = "\n\nclass Box:\n    def __init__(self, size):\n        self.size = size\n\n    def __add__(self, other):\n"
+    box += "        return Box(self.size + other.size)\n"
+    project(
+        world,
+        "def total(prices, discount):\n    return sum(prices) - discount\n" + box,
+        OLD.replace("import total", "import Box, total") + "\n\ndef test_box():\n    assert Box(2).size == 2\n",
+    )
+    model.script("assert Box(3).size == 4")
+    world.run("gate_failed", lane="add-tests")
+    assert "def __add__" in model.requests[0]["messages"][1]["content"]
+    assert world.json("queue") == []
+
+
+def test_the_demo_adds_tests_and_reports_the_function_that_contradicts_its_docs(world, model):
+    model.script("shipping(25)\nshipping(3)\nplural('bus')\nplural('cat')")
+    told = world.cli("demo", "--tests", "--url", model.url, env={"PATH": "/usr/bin:/bin:" + world.env["PATH"]}).stdout
+    assert "self.assertEqual(with_tax(100), 120)" in told and "self.assertEqual(shipping(25), 15)" in told
+    assert "does not do what its docs show" in told and "boxes_for(" not in told

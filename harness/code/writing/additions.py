@@ -18,6 +18,8 @@ class NewTest(NamedTuple):
     """It starts at the margin."""
     imports: Sequence[Import] = ()
     is_recorded: bool = False
+    is_made_up: bool = False
+    """The harness chose its arguments, which may be less lifelike than a model's."""
 
 
 def style_of(file: SourceFile) -> Style:

@@ -87,15 +87,15 @@ class Target:
 
     @property
     def is_plain(self) -> bool:
-        """Return whether it takes and gives values, as far as its head and its body show."""
+        """Return whether a call by its name takes and gives values, as far as its head and its body show."""
         entry = self.entry or self.function
         listed = entry.function and entry.function.child_by_field_name("parameters")
         takes_objects = re.search(
             r"[: *\]](?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(", text_of(listed)
         )
-        return not takes_objects and bool(
-            re.search(r"\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>", text_of(entry.node), re.M)
-        )
+        gives_a_value = re.search(r"\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>", text_of(entry.node), re.M)
+        is_called_by_name = self.called_as == entry.name
+        return is_called_by_name and not takes_objects and bool(gives_a_value)
 
     @property
     def callees(self) -> set[str]:

@@ -60,6 +60,7 @@ async def list_items(site: Site) -> Listing:
 
     held, caught = _held(site.history), Caught(lab)
     uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
+    tested = {word for tests in reaching.values() for test in tests if is_test_path(test) for word in words_in(test)}
     ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site, targets), _pending_files(site.history)
     ranked, obstacles = [], {}
     for target in targets:
@@ -77,7 +78,7 @@ async def list_items(site: Site) -> Listing:
         version = digest([target.meaning, [one.after for one in every if one.place not in held]])
         goal, files = Catch(tuple(unreached or faults), site.area.base.commit), (target.file.path, place[1])
         item = WorkItem(target.id, version, goal, files=files, output=place[0], title=title)
-        ranked.append(((target.is_public, likely * _worth(target, uses, ages)), item))
+        ranked.append(((target.is_public, likely * _worth(target, uses, ages, tested)), item))
         if proposal := waiting.get(item.output):
             obstacles[item.id] = f"it waits for your decision on {proposal}."
         elif suspected and (suspect := next(filter(suspected.get, (target.id, *sorted(target.callees))), None)):
@@ -115,11 +116,15 @@ async def _ages(site: Site) -> dict[str, int]:
     return ages
 
 
-def _worth(target: Target, uses: Counter[str], ages: Mapping[str, int]) -> float:
-    """Weigh a function by how often it is used, how lately it changed, and how little a test of it must set up."""
+def _worth(target: Target, uses: Counter[str], ages: Mapping[str, int], tested: Collection[str]) -> float:
+    """Weigh a function by how often it is used, how lately it changed, and how little a test of it must set up.
+
+    `tested` holds the words of the tests, which show how an object of a class that they name is made.
+    """
     function = target.function
     age = min(ages.get(line.strip(), math.inf) for line in target.file.text(function.start, function.end).split("\n"))
     usage = 1 + math.log(min(uses[target.called_as], 30) or 1)
     recency = 1 + 1 / (1 + age / 10)
-    hurdles = [bool(function.scope), not target.is_simply_made, not target.is_plain]
+    has_no_example = bool(function.scope) and function.scope[-1] not in tested
+    hurdles = [bool(function.scope), has_no_example, has_no_example and not target.is_simply_made, not target.is_plain]
     return usage * recency / math.sqrt(5 + len(target.faults.lines)) / _HURDLE ** sum(hurdles)

@@ -34,7 +34,7 @@ class Sifter:
         self, lab: Lab, target: Target, home: Home, composer: Composer, suspect: Callable[[Sign, str, str], None]
     ) -> None:
         """`suspect` is told of each possible bug, with the code that shows it and what came of that."""
-        self._lab, self._target, self._home, self._composer, self._suspect = lab, target, home, composer, suspect
+        self._lab, self._target, self._home, self._composer, self._report = lab, target, home, composer, suspect
         self._lines_run: set[tuple[str, int]] = set()
         self.caught_earlier: set[Mutant] = set()
         """The faults that a test for another function has turned out to catch."""
@@ -74,7 +74,7 @@ class Sifter:
                 if call not in made_up:
                     self._suspect_a_crash(str(call), said)
             elif test := self._composer.asserting(call, outcome):
-                tests.append(test._replace(is_recorded=True))
+                tests.append(test._replace(is_recorded=True, is_made_up=call in made_up))
         return tests
 
     async def passing(self, tests: Sequence[NewTest], if_not: Sign | None) -> list[NewTest]:
@@ -113,6 +113,11 @@ class Sifter:
     @property
     def _root(self) -> str:
         return str(self._lab.tests.area.root)
+
+    def _suspect(self, sign: Sign, code: str, said: str) -> None:
+        """What went wrong before any of the function had run is no sign of a bug in it."""
+        if sign is Sign.DOCS or self._lines_run:
+            self._report(sign, code, said)
 
     def _suspect_a_crash(self, code: str, said: str) -> None:
         """A crash says something of the code only if it is no refusal, and the arguments were fair."""
@@ -155,7 +160,11 @@ def _outcome_in(result: Result | None) -> Outcome | None:
 
 def _fewest(tests: Sequence[NewTest], caught: Mapping[str, Sequence[Mutant]]) -> list[Catcher]:
     """Drop each test whose faults the others catch too, the recorded first, then those that catch least."""
-    kept = sorted(tests, key=lambda test: (not test.is_recorded, len(caught[test.name]), -len(test.code)))
+
+    def merit(test: NewTest) -> tuple[int, ...]:
+        return not test.is_recorded, len(caught[test.name]), not test.is_made_up, -len(test.code)
+
+    kept = sorted(tests, key=merit)
 
     def its_own(test: NewTest) -> list[Mutant]:
         others = {fault for other in kept if other is not test for fault in caught[other.name]}
