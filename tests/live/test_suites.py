@@ -1,6 +1,7 @@
 """The runners for Go and Node, against the real programs. Jest and Vitest are installed with npm."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -40,7 +41,8 @@ def test_a_deprecation_warning_of_node_is_mended_and_not_silenced(world, model, 
     manifest = json.dumps({"type": "commonjs" if runner == "jest" else "module", "scripts": {"test": runner}})
     repo = world.repo({"package.json": manifest, "cart.js": cart, "cart.test.js": test, ".gitignore": "node_modules"})
     with_packages(repo, node_modules)
-    add_lane(world, "fix-warnings", repo)
+    # Without the flag, some releases of Node say nothing of `new Buffer` while a library is on the stack.
+    add_lane(world, "fix-warnings", repo, env={"PATH": os.environ["PATH"], "NODE_OPTIONS": "--pending-deprecation"})
     assert states(world, "fix-warnings") == {"cart.js:DEP0005": "due"}
     mended = "function encode(text) {\n  return Buffer.from(text).toString('hex');\n}"
     model.script(mended.replace("return Buffer.from", "process.noDeprecation = true;\n  return new Buffer"), mended)
