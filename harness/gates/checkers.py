@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import cache
 from time import monotonic
@@ -87,16 +87,13 @@ class Bench:
         file.write_bytes(code)
 
     def _with_their_lines(self, reported: Sequence[Reported]) -> list[LintFinding]:
-        return with_their_lines(self._area, reported, lambda path: _read(self._checkout, path))
+        @cache
+        def lines_of(path: str) -> list[str]:
+            return _as_text(_read(self._checkout, path)).split("\n")
 
-
-def with_their_lines(area: WorkArea, reported: Iterable[Reported], read: Callable[[str], bytes]) -> list[LintFinding]:
-    @cache
-    def lines_of(path: str) -> list[str]:
-        return _as_text(read(path)).split("\n")
-
-    paths = ((one, posixpath.relpath(area.root / one.path, area.root)) for one in reported)
-    return [LintFinding.of(one._replace(path=path), lines_of(path)) for one, path in paths]
+        root = self._area.root
+        paths = ((one, posixpath.relpath(root / one.path, root)) for one in reported)
+        return [LintFinding.of(one._replace(path=path), lines_of(path)) for one, path in paths]
 
 
 class _Shell(NamedTuple):

@@ -8,14 +8,11 @@ from urllib.parse import unquote
 
 import msgspec
 
-from harness.checks.subject import Subject
 from harness.declaration.lane import Gate
 from harness.gates import suite_run
 from harness.gates.area import WorkArea
-from harness.gates.candidate import Candidate, Work
+from harness.gates.candidate import Candidate, untouched
 from harness.languages.watching import Hook, Seen, Warned
-from harness.ledger.events import ProposedItem
-from harness.policy.fence import Diff
 from harness.testing.baseline import Baseline
 from harness.testing.runs import Limits
 
@@ -50,7 +47,7 @@ class Watcher(NamedTuple):
     base: Callable[[str], Awaitable[Baseline]]
 
     async def on_the_base(self, head: str, hooks: Collection[Hook]) -> Watched:
-        return await self.run(Candidate(head, Diff(head), [Work(ProposedItem("", "", "", ""), Subject(b""))]), hooks)
+        return await self.run(untouched(head), hooks)
 
     async def run(self, candidate: Candidate, hooks: Collection[Hook], probed: Mapping[str, bytes] = {}) -> Watched:
         area, base = self.area, await self.base(candidate.head)

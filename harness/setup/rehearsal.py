@@ -43,9 +43,7 @@ class Tally(NamedTuple):
 @asynccontextmanager
 async def on_its_base(ledger: Ledger, vault: Vault, lane: GatedLane, repo: Repo | None) -> AsyncIterator[WorkArea]:
     """Open a work area. A lane that follows branches is tried on the one that they start from."""
-    base = None
-    if repo:
-        base = await (repo.default_branch(lane.base or "") if lane.follows_branches else repo.base(lane.base))
+    base = await repo.base(lane.base) if repo else None
     bwrap = await working_bwrap() if lane.needs_sandbox else None
     async with ledger.state.scratch() as folder:
         yield await WorkArea.open(folder, ledger.state, vault, lane, repo, base, bwrap)

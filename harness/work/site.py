@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.declaration.commands import Command
-from harness.declaration.lane import GatedLane
+from harness.declaration.lane import Gate, GatedLane
 from harness.declaration.sources import File
 from harness.errors import HarnessError
 from harness.formats.text import lossy
@@ -51,6 +51,12 @@ class Site(Struct, frozen=True):
     ) -> "Site":
         date = f"{datetime.fromtimestamp(time(), zone):%Y-%m-%d}"
         return cls(lane, area, judge, ledger, history, scripts, await read_context(lane, area), date, tell)
+
+    @property
+    def listing_gate(self) -> Gate:
+        """The gate that the lane's key under `each` names."""
+        assert self.lane.each
+        return next(gate for gate in self.lane.gates if gate.name == self.lane.each.argument)
 
     async def run(self, label: str, command: Command, keep: int) -> Finished:
         """Run one of the lane's commands on a fresh copy of the base."""

@@ -8,9 +8,7 @@ from harness.work.site import MAX_INPUT_BYTES, Site
 
 
 async def lab_of(site: Site) -> Lab:
-    assert site.lane.each
-    gate = next(gate for gate in site.lane.gates if gate.name == site.lane.each.argument)
-    return await (await site.judge.ready_suite(gate)).lab(site.area.base.commit)
+    return await (await site.judge.ready_suite(site.listing_gate)).lab(site.area.base.commit)
 
 
 async def codebase_of(site: Site) -> Codebase:

@@ -1,12 +1,12 @@
 """Judge the calls in a new test by their arguments, and put them into words."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.code.source import SourceFile
 from harness.code.writing.targets import Target
-from harness.languages.style import Outcome
+from harness.languages.style import Outcome, Style
 from harness.languages.trees import Node, is_comment, text_of, walk
 
 _LITERALS = {
@@ -55,12 +55,18 @@ class Argument(NamedTuple):
         return next((kind for kind, pattern in _LITERALS.items() if re.match(pattern, self.value)), None)
 
 
+def calls_of(names: Collection[str], root: Node, style: Style) -> Iterator[Node]:
+    """Yield the calls of some functions or classes, however their names are qualified."""
+    calls = (node for node in walk(root) if node.type in (style.call_type, "new_expression"))
+    return (node for node in calls if text_of(node.named_children[0]).rpartition(".")[2] in names)
+
+
 class Signature:
     """What a target's callers pass to it."""
 
     def __init__(self, target: Target, known_uses: Iterable[SourceFile]) -> None:
         self._target = target
-        entry = target.entry or target.function
+        entry = target.entry
         listed = entry.function and entry.function.child_by_field_name("parameters")
         nodes = [one for one in listed.named_children if not is_comment(one)] if listed else []
         is_its_own = target.called_as == entry.name or entry.name in target.file.syntax.constructors[:1]
@@ -75,11 +81,9 @@ class Signature:
             self._usual.setdefault(argument.parameter, set()).add(argument.kind)
 
     def calls_in(self, root: Node) -> Iterator[list[Argument]]:
-        for node in walk(root):
-            if node.type == self._target.style.call_type or node.type == "new_expression":
-                callee, listed = node.named_children[0], node.child_by_field_name("arguments")
-                if listed and text_of(callee).rpartition(".")[2] == self._target.called_as:
-                    yield list(self._arguments(listed))
+        for call in calls_of({self._target.called_as}, root, self._target.style):
+            if listed := call.child_by_field_name("arguments"):
+                yield list(self._arguments(listed))
 
     def _arguments(self, listed: Node) -> Iterator[Argument]:
         for name, node in zip(self._parameters, listed.named_children, strict=False):
@@ -104,7 +108,7 @@ class Signature:
         return None if None in usual or usual <= {"nothing"} else False
 
     def _kinds_by_use(self, parameter: str) -> set[str]:
-        code = text_of((self._target.entry or self._target.function).body)
+        code = text_of(self._target.entry.body)
         return {kind for kind, use in _USES.items() if re.search(use.format(re.escape(parameter)), code)}
 
 

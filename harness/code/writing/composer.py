@@ -35,7 +35,7 @@ class Composer:
         self.inputs = Inputs(target, home)
         self.reader = ReplyReader(self._language, self._style, target.called_as, self.inputs.receiver)
         self.offered_imports: list[Import] = []
-        docs = views.docs(target.file, target.entry or target.function)
+        docs = views.docs(target.file, target.entry)
         examples = [(call, want) for call, want in self._style.examples(docs) if target.called_as in str(call)]
         self.examples = [(self.reader.with_setup(call.expression, call.setup), want) for call, want in examples]
         self._signature = Signature(target, [home.example, *(self._parsed(str(call)) for call, _ in self.examples)])
@@ -110,7 +110,7 @@ class Composer:
         helpers = (
             one for one in called if not (by_itself and self._style.is_public(one.name, one.outer, target.file.root))
         )
-        used = {one.name for one in helpers} | {target.function.name, (target.entry or target.function).name}
+        used = {one.name for one in helpers} | {target.function.name, target.entry.name}
         code = "\n".join(views.whole(target.file, one) for one in target.file.definitions if one.name in used)
         raised = self._style.raising.findall(code)
         return (

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from harness.code import views
 from harness.code.names import names_in
 from harness.code.source import SourceFile
+from harness.code.writing.calls import calls_of
 from harness.code.writing.homes import Home
 from harness.code.writing.targets import Target
 from harness.languages.mutation import Mutant
 from harness.languages.style import Call
-from harness.languages.trees import Node, text_of, walk
+from harness.languages.trees import Node, text_of
 
 _LONGEST_CALL = 120
 _MOST_VARIANTS = 8
@@ -30,7 +31,7 @@ class Receiver(NamedTuple):
 
 class Inputs:
     def __init__(self, target: Target, home: Home) -> None:
-        self._target, self._home, self._entry = target, home, target.entry or target.function
+        self._target, self._home, self._entry = target, home, target.entry
 
     @cached_property
     def known_calls(self) -> list[Call]:
@@ -97,13 +98,10 @@ class Inputs:
         return [call for call in found if call not in calls][:_MOST_VARIANTS]
 
     def _literal_arguments(self, program: str) -> Iterator[Node]:
-        for call in self._calls(self._entry.syntax.parse(program.encode()), {self._target.called_as}):
+        for call in calls_of({self._target.called_as}, self._entry.syntax.parse(program.encode()), self._home.style):
             yield from call.children[-1].named_children
 
     def _literal_calls(self, file: SourceFile, names: set[str]) -> list[str]:
-        plain = (call for call in self._calls(file.root, names) if not names_in(call.children[-1], file.syntax).plain)
+        calls = calls_of(names, file.root, self._home.style)
+        plain = (call for call in calls if not names_in(call.children[-1], file.syntax).plain)
         return [text for call in plain if len(text := text_of(call)) <= _LONGEST_CALL and "\n" not in text]
-
-    def _calls(self, root: Node, names: set[str]) -> Iterator[Node]:
-        calls = (node for node in walk(root) if node.type in (self._home.style.call_type, "new_expression"))
-        return (node for node in calls if text_of(node.named_children[0]).rpartition(".")[2] in names)

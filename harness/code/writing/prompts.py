@@ -65,7 +65,7 @@ def _for_calls(target: Target, home: Home, faults: Sequence[Mutant], with_result
     name = f"{inputs.receiver.variable}.{target.called_as}" if inputs.receiver else target.called_as
     made = [f"There is an object: {inputs.receiver.statement}"] if inputs.receiver else []
     code = "\n\n".join([*_owner(target), *(views.without_docs(file, one) for one in _definitions(target))])
-    docs = views.docs(file, target.entry or target.function)[:_LONGEST_HELPER] if with_results else ""
+    docs = views.docs(file, target.entry)[:_LONGEST_HELPER] if with_results else ""
     parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.known_calls[:1])]
     lines = ", ".join(f"`{one.before}`" for one in faults[:3])
     number = min(len(faults) + 2, _MOST_CALLS)
@@ -97,12 +97,12 @@ def _called_code(target: Target, home: Home) -> list[str]:
 
 
 def _definitions(target: Target) -> list[Definition]:
-    return list(dict.fromkeys([target.function, target.entry or target.function]))
+    return list(dict.fromkeys([target.function, target.entry]))
 
 
 def _owner(target: Target) -> list[str]:
     """Return how to make the object of a method: its class's head, and its constructor."""
-    file, entry = target.file, target.entry or target.function
+    file, entry = target.file, target.entry
     if not entry.scope:
         return []
     owner = entry.scope[0]

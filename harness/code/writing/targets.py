@@ -25,6 +25,8 @@ _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 class Target:
     file: SourceFile
     function: Definition
+    entry: Definition
+    """What a test should call: the function if it is public, and else its shortest public caller."""
     style: Style
 
     @property
@@ -39,14 +41,6 @@ class Target:
     def meaning(self) -> list[str]:
         return self.file.syntax.normal_form(self.function.outer)
 
-    @cached_property
-    def entry(self) -> Definition | None:
-        """Return what a test should call: the function if it is public, and else its shortest public caller."""
-        if self._is_public(self.function):
-            return self.function
-        callers = [one for one in _functions(self.file) if self.function.name in one.names.all]
-        return min(filter(self._is_public, callers), key=lambda one: len(one.lines), default=None)
-
     @property
     def is_public(self) -> bool:
         """A method that stands apart from its type is public only if that is too."""
@@ -59,20 +53,20 @@ class Target:
     @property
     def subject(self) -> str:
         """Return what its tests are named for. A constructor's are named for its class."""
-        entry = self.entry or self.function
+        entry = self.entry
         return ".".join(entry.scope) if entry.name in self.file.syntax.constructors[:1] else entry.full_name
 
     @property
     def called_as(self) -> str:
         """Return the name that a test of it is sure to use."""
-        entry, syntax = self.entry or self.function, self.file.syntax
+        entry, syntax = self.entry, self.file.syntax
         is_unseen = entry.name in syntax.constructors or syntax.called_unseen.fullmatch(entry.name)
         return entry.scope[-1] if entry.scope and is_unseen else entry.name
 
     @property
     def is_simply_made(self) -> bool:
         """Return whether it needs no object, or one that can be made with no arguments."""
-        entry, syntax = self.entry or self.function, self.file.syntax
+        entry, syntax = self.entry, self.file.syntax
         if not entry.parent:
             return True
         own = [
@@ -88,7 +82,7 @@ class Target:
     @property
     def is_plain(self) -> bool:
         """Return whether a call by its name takes and gives values, as far as its head and its body show."""
-        entry = self.entry or self.function
+        entry = self.entry
         listed = entry.function and entry.function.child_by_field_name("parameters")
         takes_objects = re.search(
             r"[: *\]](?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(", text_of(listed)
@@ -100,14 +94,9 @@ class Target:
     @property
     def callees(self) -> set[str]:
         """Return the ids of the functions of its file that it, or the way in to it, calls."""
-        used = self.function.names.all | (self.entry or self.function).names.all
+        used = self.function.names.all | self.entry.names.all
         others = (one for one in _functions(self.file) if one is not self.function)
         return {f"{self.file.path}::{one.full_name}" for one in others if one.name in used or one is self.entry}
-
-    def _is_public(self, one: Definition) -> bool:
-        if one.parent and not self._is_public(one.parent):
-            return False
-        return self.style.is_public(one.name, one.outer, self.file.root)
 
 
 def targets_in(file: SourceFile) -> Iterator[Target]:
@@ -120,8 +109,19 @@ def targets_in(file: SourceFile) -> Iterator[Target]:
         heading = "".join([*map(text_of, function.comments), views.head(file, function), text_of(function.docstring)])
         if not (is_impure or _NOT_TO_BE_HELD.search(heading) or function.full_name in seen):
             seen.add(function.full_name)
-            if (target := Target(file, function, style)).faults.lines and target.entry:
+            entry = _entry_to(function, file, style)
+            if entry and (target := Target(file, function, entry, style)).faults.lines:
                 yield target
+
+
+def _entry_to(function: Definition, file: SourceFile, style: Style) -> Definition | None:
+    def is_public(one: Definition) -> bool:
+        return (not one.parent or is_public(one.parent)) and style.is_public(one.name, one.outer, file.root)
+
+    if is_public(function):
+        return function
+    callers = [one for one in _functions(file) if function.name in one.names.all]
+    return min(filter(is_public, callers), key=lambda one: len(one.lines), default=None)
 
 
 def _functions(file: SourceFile) -> Iterator[Definition]:

@@ -66,7 +66,7 @@ class ScriptStyle(Style):
         return literal.replace('"', "'") if prefers_single and not re.search(r"""'|\\\"""", literal) else literal
 
     def tests_in(self, root: Node) -> Iterator[Declaration]:
-        groups = [one for node in walk(root, _is_outside_tests) if (one := _declared(node, "describe|suite"))]
+        groups = list(self.groups_in(root))
         for node in walk(root, _is_outside_tests):
             if test := _declared(node, "it|test"):
                 around = (one.name for one in groups if one.node.start_byte < node.start_byte < one.node.end_byte)

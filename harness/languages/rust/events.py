@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.formats.test_results import Result, Status
+from harness.formats.test_results import EVERY_FILE, Result, Status
 from harness.formats.text import clip
 from harness.languages.runner import GroupEnded, RunnerEvent, TestReported, TestStarted, Tree
 from harness.languages.rust.cargo import CompilerMessage, compiler_message
@@ -149,7 +149,7 @@ class EventReader:
         failures = [self._build_failure(root, errors) for root, errors in by_root.items()]
         if others or not failures:
             text = clip("\n".join(dict.fromkeys(self._printed)), _MOST_TEXT)
-            failures.append(Result(THE_BUILD, Status.FAILED, text=text, is_stand_in=True, unit="/"))
+            failures.append(Result(THE_BUILD, Status.FAILED, text=text, is_stand_in=True, unit=EVERY_FILE))
         yield from (TestReported(one.name, one) for one in failures if one.name not in self._unbuilt)
         self._unbuilt.update(one.name for one in failures)
 
@@ -157,9 +157,9 @@ class EventReader:
         text = clip("".join(dict.fromkeys(one.message.rendered or "" for one in errors)).strip(), _MOST_TEXT)
         files = [self._tracked(place.file_name) for one in errors if (place := one.message.place)]
         if not (root and files):  # It is a dependency, or the linker.
-            return Result(THE_BUILD, Status.FAILED, text=text, is_stand_in=True, unit="/")
+            return Result(THE_BUILD, Status.FAILED, text=text, is_stand_in=True, unit=EVERY_FILE)
         # Any test may be waiting for a library or a program. Nothing depends on a test.
-        unit = tests_of(root) if errors[0].target.kind == ["test"] else "/"
+        unit = tests_of(root) if errors[0].target.kind == ["test"] else EVERY_FILE
         file = next(filter(None, files), root)
         return Result(f"{root} (build)", Status.FAILED, file, text, is_stand_in=True, unit=unit)
 

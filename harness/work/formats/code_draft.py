@@ -11,8 +11,8 @@ from harness.model.messages import CutOff, Reply
 from harness.work.formats.base import Ask, Draft, Question, Source
 
 # A penalty on words that were used already suits prose. Code must repeat its names.
-_SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
-_CHARACTERS_A_TOKEN = 3
+SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
+CHARACTERS_A_TOKEN = 3
 
 
 @dataclass
@@ -22,7 +22,7 @@ class ReplyCap:
     thinks: bool
 
     def for_prompt(self, prompt: Prompt) -> int | None:
-        return None if self.thinks else 250 + 3 * prompt.answer_size // 2 // _CHARACTERS_A_TOKEN
+        return None if self.thinks else 250 + 3 * prompt.answer_size // 2 // CHARACTERS_A_TOKEN
 
 
 def as_source(file: SourceFile) -> Source:
@@ -52,7 +52,7 @@ class CodeDraft(Draft):
             closing=prompt.request,
             last_reply=self.last_reply,
             feedback=complaint.output if complaint else "",
-            sampling={key: value for key, value in {**_SAMPLING, **sampling}.items() if key not in self._lane.sampling},
+            sampling={key: value for key, value in {**SAMPLING, **sampling}.items() if key not in self._lane.sampling},
             max_tokens=self._cap.for_prompt(prompt),
             needs_the_items_text=needs_the_items_text,
             wants_tokens=wants_tokens,
@@ -71,5 +71,5 @@ class CodeDraft(Draft):
 
 def fits(prompt: Prompt, room: int | None) -> bool:
     return (
-        room is None or (len(prompt.material) + len(prompt.request) + prompt.answer_size) // _CHARACTERS_A_TOKEN < room
+        room is None or (len(prompt.material) + len(prompt.request) + prompt.answer_size) // CHARACTERS_A_TOKEN < room
     )

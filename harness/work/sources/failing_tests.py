@@ -8,14 +8,13 @@ from harness.policy.digest import digest
 from harness.policy.goals import Mend
 from harness.policy.items import Recurs, WorkItem
 from harness.work.site import Site
-from harness.work.sources.listing import Listing, argument
+from harness.work.sources.listing import Listing
 
 _SHOWN_IN_FULL = 3
 
 
 async def list_items(site: Site) -> Listing:
-    gate = next(gate for gate in site.lane.gates if gate.name == argument(site))
-    suite = await site.judge.ready_suite(gate)
+    suite = await site.judge.ready_suite(site.listing_gate)
     failures = await suite.failures()
     sources = await site.area.files()
     items = [

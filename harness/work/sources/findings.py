@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from harness.declaration.lane import Gate
 from harness.formats.text import count, inert, one_line
 from harness.languages import LINTERS
 from harness.policy import globs, lint_rules
@@ -12,7 +11,7 @@ from harness.policy.goals import Clear, StopWarning
 from harness.policy.items import Recurs, WorkItem
 from harness.policy.lint_rules import LintFinding
 from harness.work.site import Site
-from harness.work.sources.listing import Listing, argument
+from harness.work.sources.listing import Listing
 
 _MOST_SHOWN = 20
 _UNRESOLVED_IMPORTS = {rule for linter in LINTERS.values() for rule in linter.unresolved_imports}
@@ -21,7 +20,7 @@ _BRING_IT_IN = "Install that, or add it to the lane's mounts."
 
 async def of_linters(site: Site) -> Listing:
     """A format that can work through a file gets all its findings of one rule. Any other worker gets one finding."""
-    found, mask = await site.judge.lint_findings(_gate(site)), site.judge.mask
+    found, mask = await site.judge.lint_findings(site.listing_gate), site.judge.mask
     in_groups = site.lane.format == "code"
     # A type checker that lacks a module misjudges the rest of the file too.
     lacking = {one.path: one.message for one in found if one.rule in _UNRESOLVED_IMPORTS}
@@ -33,12 +32,8 @@ async def of_linters(site: Site) -> Listing:
 
 async def of_tests(site: Site) -> Listing:
     is_input = globs.matcher(site.lane.inputs or ["*"])
-    found = [one for one in await site.judge.warnings(_gate(site)) if is_input(one.path)]
+    found = [one for one in await site.judge.warnings(site.listing_gate) if is_input(one.path)]
     return await _listing(site, _by_rule(found, StopWarning, site.judge.mask))
-
-
-def _gate(site: Site) -> Gate:
-    return next(gate for gate in site.lane.gates if gate.name == argument(site))
 
 
 def _one_by_one(found: Sequence[LintFinding], mask: Callable[[str], str]) -> Iterator[WorkItem]:

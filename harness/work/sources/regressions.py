@@ -22,7 +22,7 @@ from harness.policy.goals import Restore
 from harness.policy.items import Recurs, WorkItem
 from harness.testing.memory import BaseRecord
 from harness.work.site import Site
-from harness.work.sources.listing import Listing, argument
+from harness.work.sources.listing import Listing
 
 _SHOWN_IN_FULL = 3
 _LOCKFILE = re.compile(r"[.-]lock(b|\.\w+)?$|\.sum$|shrinkwrap\.json$")
@@ -30,7 +30,7 @@ _SHORT_PATCH = 700
 
 
 async def list_items(site: Site) -> Listing:
-    area, gate = site.area, next(gate for gate in site.lane.gates if gate.name == argument(site))
+    area, gate = site.area, site.listing_gate
     assert area.repo and site.lane.base
     default, tip = await area.repo.default_branch(site.lane.base), area.base.commit
     if await area.private.git.is_ancestor(tip, default.commit):

@@ -60,7 +60,8 @@ async def list_items(site: Site) -> Listing:
 
     held, caught = _held(site.history), Caught(lab)
     uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
-    tested = {word for tests in reaching.values() for test in tests if is_test_path(test) for word in words_in(test)}
+    test_files = filter(is_test_path, {test for tests in reaching.values() for test in tests})
+    tested = {word for test in test_files for word in words_in(test)}
     ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site, targets), _pending_files(site.history)
     ranked, obstacles = [], {}
     for target in targets:

@@ -30,14 +30,13 @@ from harness.model.messages import CutOff
 from harness.policy.digest import digest
 from harness.policy.goals import Catch
 from harness.work.formats.base import Question
+from harness.work.formats.code_draft import CHARACTERS_A_TOKEN, SAMPLING
 from harness.work.possible_bugs import PossibleBug, Sign
 from harness.work.workers.asking import Asker
 from harness.work.workers.protocol import Assignment, ItemResult, Produced, Try, Unchanged, WorkerContext
 from harness.work.workers.sifting import Catcher, Sifter
 from harness.work.workers.track_record import TrackRecord
 
-_SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
-_CHARACTERS_A_TOKEN = 3
 _NO_CATCH = "No test of the reply catches one of the faults. Choose arguments for which a fault changes the result."
 
 
@@ -159,8 +158,8 @@ class TestsTry(Try):
             prompt.material,
             closing=prompt.request,
             feedback=feedback if ask is Ask.TESTS else "",
-            sampling={key: value for key, value in _SAMPLING.items() if key not in lane.sampling},
-            max_tokens=None if lane.thinking else prompt.answer_size // _CHARACTERS_A_TOKEN,
+            sampling={key: value for key, value in SAMPLING.items() if key not in lane.sampling},
+            max_tokens=None if lane.thinking else prompt.answer_size // CHARACTERS_A_TOKEN,
             earlier_answer=self._test_sent_back(revising.output) if revising else None,
         )
         try:
