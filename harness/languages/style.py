@@ -53,6 +53,19 @@ class Style(ABC):
     mutations: ClassVar[Mutations]
     call_type: ClassVar[str]
     """The type of a node that calls a function."""
+    makers: ClassVar[Collection[str]]
+    """The types of node that call a function or make an object, with its name as their first part."""
+    collections: ClassVar[Collection[str]]
+    """The types of node that can be a table of cases, or a row of one."""
+    row_makers: ClassVar[tuple[str, ...]]
+    """How a call opens whose arguments are a row."""
+    pairs: ClassVar[Collection[str]]
+    """The types of node that give a name or a key, which is their first part, the value that is their last."""
+    truths: ClassVar[Collection[str]]
+    has_keywords: ClassVar[bool]
+    """Whether an argument can be passed by its parameter's name."""
+    operators: ClassVar[Mapping[str, str]]
+    """How each method that stands for an operator is used, as a format for its object and then its arguments."""
     assertion: ClassVar[Pattern[str]]
     """Matches code that checks something."""
     expects_an_error: ClassVar[Pattern[str]]
@@ -105,8 +118,15 @@ class Style(ABC):
         """Return an edit that puts an import among its like, or None if it may simply follow the others."""
 
     @abstractmethod
-    def making(self, variable: str, owner: str, call: str) -> str:
-        """Return a statement that makes an object with a call or, if there is none, with no arguments."""
+    def columns(self, node: Node) -> tuple[Sequence[str], Node] | None:
+        """If a node takes a table of cases row by row, return the names that it gives the columns, and the table."""
+
+    @abstractmethod
+    def constructing(self, owner: str, arguments: str) -> str: ...
+
+    @abstractmethod
+    def making(self, variable: str, expression: str) -> str:
+        """Return a statement that gives a new variable a value."""
 
     @abstractmethod
     def test_name(self, subject: str, words: Sequence[str]) -> str: ...

@@ -1,4 +1,6 @@
-"""Remember which planted faults the tests catch, so that code which has not changed is not tried again."""
+"""Learn which planted faults the tests catch, and remember it for as long as their code stays the same."""
+
+from collections.abc import Sequence
 
 from harness.code.writing.targets import Target
 from harness.gates.lab import Lab
@@ -6,6 +8,7 @@ from harness.languages.mutation import Mutant
 from harness.policy.digest import digest
 
 _NAME = "caught"
+_ENOUGH_FAULTS = 5
 
 
 class Caught:
@@ -17,11 +20,19 @@ class Caught:
         """Return whether a test that is still there has caught this fault, in this version of the function."""
         return self._catchers.get(_key(target, fault)) in self._lab.results
 
-    def add(self, target: Target, fault: Mutant, catcher: str) -> None:
-        self._catchers[_key(target, fault)] = catcher
-
-    def save(self) -> None:
-        self._lab.memory.keep(_NAME, self._catchers)
+    async def surviving(self, target: Target, faults: Sequence[Mutant]) -> list[Mutant]:
+        """Try the faults on the tests that run their lines, until there are enough that get past them."""
+        lab, surviving = self._lab, list[Mutant]()
+        for fault in faults:
+            tests = lab.reach.tests_of(fault.path, fault.line)
+            if tests and len(surviving) >= _ENOUGH_FAULTS:
+                break
+            if catcher := await lab.catcher([fault], tests, is_hasty=True):
+                self._catchers[_key(target, fault)] = catcher
+            else:
+                surviving.append(fault)
+        lab.memory.keep(_NAME, self._catchers)
+        return surviving
 
 
 def _key(target: Target, fault: Mutant) -> str:

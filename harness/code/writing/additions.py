@@ -1,7 +1,7 @@
 """Put new tests into a test file, find them there, and take them out again."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from harness.code.layout import reindent
@@ -20,6 +20,8 @@ class NewTest(NamedTuple):
     is_recorded: bool = False
     is_made_up: bool = False
     """The harness chose its arguments, which may be less lifelike than a model's."""
+    is_dull: bool = False
+    """Its result is empty, or is what went in."""
 
 
 def style_of(file: SourceFile) -> Style:
@@ -55,24 +57,25 @@ def added_to(before: SourceFile | None, after: SourceFile) -> list[NewTest]:
     return [test._replace(imports=needed_by(test)) for test in tests]
 
 
-def with_tests(file: SourceFile, tests: Iterable[NewTest], example: SourceFile | None = None) -> SourceFile:
+def with_tests(file: SourceFile, tests: Collection[NewTest], example: SourceFile | None = None) -> SourceFile:
     """Add each test at the end of its group, or of the file. `example` sets the style, if the file is too new to."""
     style, unit = style_of(example or file), indent_unit(example or file)
-    for test in tests:
-        file = file.edited([_insertion(file, test, style, unit)])
-        for one in test.imports:
-            if one.name not in file.global_names:
-                file = file.edited([_importing(file, one, style)])
+    known = file.global_names
+    for group in dict.fromkeys(test.group for test in tests):
+        code = ("\n\n" if group else file.syntax.gap).join(test.code for test in tests if test.group == group)
+        file = file.edited([_insertion(file, group, code, style, unit)])
+    for needed in {one.name: one for test in tests for one in test.imports if one.name not in known}.values():
+        file = file.edited([_importing(file, needed, style)])
     return file
 
 
-def _insertion(file: SourceFile, test: NewTest, style: Style, unit: str) -> Edit:
-    groups = [one for one in style.groups_in(file.root) if one.name == test.group and one.body]
+def _insertion(file: SourceFile, group: str, code: str, style: Style, unit: str) -> Edit:
+    groups = [one for one in style.groups_in(file.root) if one.name == group and one.body] if group else []
     if groups and groups[0].body and (members := groups[0].body.named_children):
         end = line_end(file.code, members[-1].end_byte)
-        return Edit(end, end, "\n\n" + reindent(test.code, file.syntax, file.indent_at(members[-1].start_byte), unit))
-    code = reindent(test.code, file.syntax, unit if test.group else "", unit)
-    code = style.group(test.group, code) if test.group else code
+        return Edit(end, end, "\n\n" + reindent(code, file.syntax, file.indent_at(members[-1].start_byte), unit))
+    code = reindent(code, file.syntax, unit if group else "", unit)
+    code = style.group(group, code) if group else code
     if not file.code.strip():
         return Edit(0, len(file.code), f"{code}\n")
     last = next((node for node in reversed(file.root.named_children) if not is_comment(node)), None)

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.code.source import SourceFile
+from harness.code.writing.parameters import parameters_of
 from harness.code.writing.targets import Target
 from harness.languages.style import Outcome, Style
-from harness.languages.trees import Node, is_comment, text_of, walk
+from harness.languages.trees import Node, text_of, walk
 
 _LITERALS = {
     "text": r"""[rf]?["'`]""",
@@ -52,12 +53,17 @@ class Argument(NamedTuple):
 
     @property
     def kind(self) -> str | None:
-        return next((kind for kind, pattern in _LITERALS.items() if re.match(pattern, self.value)), None)
+        return kind_of(self.value)
+
+
+def kind_of(value: str) -> str | None:
+    """Return what sort of literal some code is, if it is one."""
+    return next((kind for kind, pattern in _LITERALS.items() if re.match(pattern, value)), None)
 
 
 def calls_of(names: Collection[str], root: Node, style: Style) -> Iterator[Node]:
     """Yield the calls of some functions or classes, however their names are qualified."""
-    calls = (node for node in walk(root) if node.type in (style.call_type, "new_expression"))
+    calls = (node for node in walk(root) if node.type in style.makers)
     return (node for node in calls if text_of(node.named_children[0]).rpartition(".")[2] in names)
 
 
@@ -67,15 +73,8 @@ class Signature:
     def __init__(self, target: Target, known_uses: Iterable[SourceFile]) -> None:
         self._target = target
         entry = target.entry
-        listed = entry.function and entry.function.child_by_field_name("parameters")
-        nodes = [one for one in listed.named_children if not is_comment(one)] if listed else []
         is_its_own = target.called_as == entry.name or entry.name in target.file.syntax.constructors[:1]
-        self._parameters = {
-            name: node
-            for node in (nodes if is_its_own else ())
-            for name in _names_of(node)
-            if name not in target.file.syntax.self_names
-        }
+        self._parameters = {one.name: one for one in parameters_of(entry)} if is_its_own else {}
         self._usual: dict[str, set[str | None]] = {}
         for argument in (one for file in known_uses for call in self.calls_in(file.root) for one in call):
             self._usual.setdefault(argument.parameter, set()).add(argument.kind)
@@ -90,19 +89,20 @@ class Signature:
             if node.type == "keyword_argument":
                 yield Argument(text_of(node.children[0]), text_of(node.children[-1]), is_optional=True)
             else:
-                yield Argument(name, text_of(node), "=" in text_of(self._parameters[name]))
+                yield Argument(name, text_of(node), self._parameters[name].is_optional)
 
     def fits(self, argument: Argument) -> bool | None:
         """Return whether a caller might pass this, by its type or else by what others pass. None if unknown."""
-        if (node := self._parameters.get(argument.parameter)) is None or argument.kind is None:
+        if (parameter := self._parameters.get(argument.parameter)) is None or argument.kind is None:
             return None
-        annotation = re.sub(r"\b(?!Optional|Union)(\w+)[\[<].*[\]>]", r"\1", text_of(node.child_by_field_name("type")))
+        annotation = re.sub(r"\b(?!Optional|Union)(\w+)[\[<].*[\]>]", r"\1", parameter.type)
+        if argument.value == parameter.default:
+            return True
         words = set(re.findall(r"\w+", annotation)) - {"Union", "t", "typing"}
         if words and words <= _TYPES.keys() and "[]" not in annotation:
-            return argument.kind in {_TYPES[word] for word in words} or text_of(node).endswith(argument.value)
-        if text_of(node).replace(" ", "").endswith(f"={argument.value}"):
-            return True
+            return argument.kind in {_TYPES[word] for word in words}
         usual = self._usual.get(argument.parameter, set()) | self._kinds_by_use(argument.parameter)
+        usual |= {kind_of(parameter.default)} - {None}
         if argument.kind in usual:
             return True
         return None if None in usual or usual <= {"nothing"} else False
@@ -112,28 +112,23 @@ class Signature:
         return {kind for kind, use in _USES.items() if re.search(use.format(re.escape(parameter)), code)}
 
 
-def _names_of(parameter: Node) -> list[str]:
-    if declared := parameter.children_by_field_name("name"):
-        return list(map(text_of, declared))
-    return re.findall(r"\w+", text_of(parameter))[:1]
-
-
-def in_words(arguments: Sequence[Argument], outcome: Outcome) -> list[str]:
-    """Describe a call by what it gives and what is special about its arguments, for the name of its test."""
-    result = "".join(outcome.values[:1])
+def effect_in_words(outcome: Outcome) -> str:
     if outcome.error:
-        effect = "fails" if outcome.error in ("Error", "panic") else f"raises {outcome.error}"
-    elif any(value.startswith("errors.New(") for value in outcome.values):
-        effect = "fails"
-    else:
-        effect = f"returns {_spelled(result)}" if _spelled(result) else ""
+        return "fails" if outcome.error in ("Error", "panic") else f"raises {outcome.error}"
+    if any(value.startswith("errors.New(") for value in outcome.values):
+        return "fails"
+    result = _spelled("".join(outcome.values[:1]))
+    return result and f"returns {result}"
+
+
+def cause_in_words(arguments: Sequence[Argument]) -> str:
+    """Say what is special about the arguments of a call."""
     edges = [
         f"{word} {one.label}" for one in arguments for edge, word in _EDGES.items() if re.fullmatch(edge, one.value)
     ]
     options = [one.parameter for one in arguments if one.is_optional and one.value.lower() != "false"]
     first = _spelled(arguments[0].value) or _described(arguments[0]) if arguments else ""
-    cause = f"for {edges[0]}" if edges else f"with {' and '.join(options[:2])}" if options else first and f"for {first}"
-    return list(filter(None, (effect, cause)))
+    return f"for {edges[0]}" if edges else f"with {' and '.join(options[:2])}" if options else first and f"for {first}"
 
 
 def _described(argument: Argument) -> str:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from harness.code import views
 from harness.code.names import names_in
 from harness.code.source import SourceFile
-from harness.code.writing import additions, calls
+from harness.code.writing import additions, calls, conditions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.calls import Argument, Signature
 from harness.code.writing.flaws import flaw_in
@@ -22,6 +22,8 @@ from harness.languages.trees import Edit, text_of, walk
 
 _LONGEST_VALUE = 160
 _ERROR_TYPE = re.compile(r"\b(?:[A-Z]\w*Error|\w*Exception)\b")
+_GIBBERISH = re.compile(r"\[object Object\]|%!\w?\(|\b(nan|NaN)\b|[\"'].*(None|undefined|<nil>).*[\"']$")
+"""A result like this comes of an argument that the function was not made for."""
 _SAYS_NOTHING = re.compile(r"(?i)tests?|cases?|examples?|function|works|[\d\W_]")
 
 
@@ -30,11 +32,13 @@ class Composer:
         """`is_taken` tells whether another test has a name."""
         self._target, self._home, self._is_taken = target, home, is_taken
         self._wanted_names: dict[str, str] = {}
+        self._effects: dict[str, str] = {}
         self._style, self._language = home.style, home.file.language
         self._group, self._indent = home.group_for(target), additions.indent_unit(home.example)
         self.inputs = Inputs(target, home)
         self.reader = ReplyReader(self._language, self._style, target.called_as, self.inputs.receiver)
         self.offered_imports: list[Import] = []
+        """These come from the model's reply."""
         docs = views.docs(target.file, target.entry)
         examples = [(call, want) for call, want in self._style.examples(docs) if target.called_as in str(call)]
         self.examples = [(self.reader.with_setup(call.expression, call.setup), want) for call, want in examples]
@@ -61,19 +65,33 @@ class Composer:
         """Return the test that holds a call to its outcome, unless that cannot be written or would be hard to read."""
         if not outcome.error and not 0 < sum(map(len, outcome.values)) <= _LONGEST_VALUE:
             return None
+        if _GIBBERISH.search("".join(outcome.values)) and not _GIBBERISH.search(call.expression):
+            return None
         if not (body := self._style.asserting(call, outcome)):
             return None
         name = self._name(self._style.as_program(str(call)), outcome)
         return self._fitted(name, self._style.test(name, body, self._indent))
 
-    def named(self, chosen: Sequence[NewTest]) -> list[NewTest]:
-        """Give the tests that were chosen the names that they would have had without the others."""
+    def named(self, chosen: Sequence[NewTest], lines: Sequence[int]) -> list[NewTest]:
+        """Give the tests that were chosen their final names. `lines` has that of the fault which each one catches."""
         wanted, self._wanted_names = self._wanted_names, {}
-        names = [self._claim(wanted[test.name]) for test in chosen]
+        names = [
+            self._claim(self._best_name(test, wanted[test.name], line))
+            for test, line in zip(chosen, lines, strict=True)
+        ]
         return [
             test._replace(name=name, code=test.code.replace(test.name, name, 1))
             for test, name in zip(chosen, names, strict=True)
         ]
+
+    def _best_name(self, test: NewTest, wanted: str, line: int) -> str:
+        """The condition that a made-up call meets says more than its arguments do."""
+        guard = conditions.guard_in_words(self._target, line) if test.is_made_up else ""
+        return self._style.test_name(self._target.subject, [self._effects[test.name], guard]) if guard else wanted
+
+    def arguments_of(self, call: Call) -> dict[str, str]:
+        """Return those that are literals, by their parameters."""
+        return {one.parameter: one.value for one in self._arguments(self._style.as_program(str(call))) if one.kind}
 
     def _claim(self, wanted: str) -> str:
         separator = " " if " " in wanted else "_"
@@ -126,8 +144,14 @@ class Composer:
 
     def _name(self, code: str, outcome: Outcome) -> str:
         arguments = next(self._signature.calls_in(self._parsed(code).root), [])
-        words = calls.in_words(arguments, outcome)
-        return self._claim(self._style.test_name(self._target.subject, words or ["result"]))
+        effect, cause = calls.effect_in_words(outcome), calls.cause_in_words(arguments)
+        if self._target.entry.name in self._style.operators:
+            cause = "".join(
+                f"with {kind}" for kind in re.findall(r" [^\w\s]=? ([A-Z]\w+)\(", code.rpartition("\n")[2])[:1]
+            )
+        name = self._claim(self._style.test_name(self._target.subject, [effect, cause]))
+        self._effects[name] = effect
+        return name
 
     def _parsed(self, code: str) -> SourceFile:
         return SourceFile("", self._language, f"{code}\n".encode())
@@ -161,7 +185,8 @@ class Composer:
             return None
         candidates = (*home.example.imports, *home.source.imports)
         known = {one.module for one in candidates}
-        plausible = (one for one in self.offered_imports if one.module in known or self._is_found(one))
+        offered = (*self.offered_imports, *home.usage.imports)
+        plausible = (one for one in offered if one.module in known or self._is_found(one))
         for one in (*candidates, *plausible):
             is_relative = one.module.startswith(".")
             if one.name == name and (not is_relative or one in home.example.imports):

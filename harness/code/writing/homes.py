@@ -14,6 +14,7 @@ from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.targets import Target
+from harness.code.writing.usage import Usage
 from harness.languages import is_test_path, language_of
 from harness.languages.protocol import Import
 from harness.languages.style import Declaration, Style
@@ -96,6 +97,7 @@ class Home:
     example: SourceFile
     """The file itself, unless it is yet to be made."""
     codebase: Codebase
+    usage: Usage
 
     @cached_property
     def style(self) -> Style:

@@ -1,25 +1,25 @@
-"""The calls that the harness can make up by itself, so that a weak model has less to get right."""
+"""The calls that the harness can make up by itself, so that a weak model has little or nothing to get right."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from harness.code import views
-from harness.code.names import names_in
-from harness.code.source import SourceFile
-from harness.code.writing.calls import calls_of
 from harness.code.writing.homes import Home
+from harness.code.writing.parameters import parameters_of
 from harness.code.writing.targets import Target
-from harness.languages.mutation import Mutant
+from harness.code.writing.values import Arguments, Values, combinations, required
 from harness.languages.style import Call
-from harness.languages.trees import Node, text_of
+from harness.languages.trees import text_of
 
 _LONGEST_CALL = 120
-_MOST_VARIANTS = 8
-_NUMBER = re.compile(r"(?<![\w.\[])-?\d+(?![\w.])")
-_STRING = re.compile(r""""[^"\\\n]{1,20}"|'[^'\\\n]{1,20}'""")
-_ASKS_IF_EMPTY = re.compile(r"""\blen\(|\.length\b|\bif \(?(not |!)|\"\"|''|\berr\b""")
+_MOST_CALLS = 40
+_OBJECT = "the object"
+"""It stands among a method's arguments for what the method is called on."""
+_USES_FILES = re.compile(r"\bopen\(|\b(os|fs|shutil|ioutil|filepath)\.(?!path\.)|\b(read|write)_(text|bytes)\(")
+_SETS_A_GLOBAL = re.compile(r"(?i:(re)?set|enable|disable|(de)?activate|(un)?register|configure|init)(?![a-z])")
 
 
 class Receiver(NamedTuple):
@@ -31,77 +31,72 @@ class Receiver(NamedTuple):
 
 class Inputs:
     def __init__(self, target: Target, home: Home) -> None:
-        self._target, self._home, self._entry = target, home, target.entry
-
-    @cached_property
-    def known_calls(self) -> list[Call]:
-        """Return the calls of the target in its docs, and those in its tests that hold only literals."""
-        name, docs = self._target.called_as, views.docs(self._target.file, self._entry)
-        documented = [call for call, _ in self._home.style.examples(docs) if name in call.expression and not call.setup]
-        in_tests = [] if self.receiver else map(Call, self._literal_calls(self._home.example, {name}))
-        return [call for call in (*documented, *in_tests) if len(call.expression) <= _LONGEST_CALL]
+        self._target, self._home, self._entry, self._style = target, home, target.entry, home.style
+        self._values, self._head = Values(target, home.usage), views.head(target.file, target.entry)
+        self._is_a_constructor = self._entry.name in target.file.syntax.constructors
 
     @cached_property
     def receiver(self) -> Receiver | None:
-        """Return an object for a method, made as the tests make one, or else with no arguments."""
-        target, home = self._target, self._home
-        if not self._entry.scope or target.called_as != self._entry.name:
+        """Return an object for a model to call the method on."""
+        if not self._objects or self._target.called_as != self._entry.name:
             return None
-        owner = self._entry.scope[0]
-        package = (
-            home.codebase.file(path) for path in target.file.language.imports.implicit(target.file.path, home.codebase)
-        )
-        functions = (one for file in package if file for one in file.definitions if one.function and not one.scope)
-        makers = {one.name for one in functions if text_of(one.node.child_by_field_name("result")).lstrip("*") == owner}
-        calls = sorted(self._literal_calls(home.example, {owner, *makers}), key=lambda call: call.endswith("()"))
-        calls = [call for call in calls if not (makers and "." in call.partition("(")[0])]  # Such as `errors.New`.
-        if not (calls or target.is_simply_made):
-            return None
-        variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", owner)[-1].lower() if owner.strip("_").isalpha() else "subject"
-        is_free = variable not in (*target.file.syntax.given_names, *home.file.global_names) and variable != owner
-        variable = variable if is_free else "subject"
-        return Receiver(variable, home.style.making(variable, owner, next(iter(calls), "")))
+        return Receiver(self._variable, self._style.making(self._variable, self._objects[0]))
 
     @property
-    def without_arguments(self) -> Call | None:
-        """Return the one call that there is of a function with no parameters."""
-        entry, receiver = self._entry, self.receiver
-        listed = entry.function and entry.function.child_by_field_name("parameters")
-        parameters = (
-            [one for one in listed.named_children if text_of(one) not in entry.syntax.self_names] if listed else [""]
-        )
-        if parameters or (entry.scope and not receiver):
-            return None
-        is_a_property = re.match(r"\s*(@\w*property|get )", views.head(self._target.file, entry))
-        expression = entry.name if is_a_property else f"{entry.name}()"
-        return Call(f"{receiver.variable}.{expression}", (receiver.statement,)) if receiver else Call(expression)
+    def _needs_an_object(self) -> bool:
+        is_static = re.search(r"@(class|static)method|\bstatic ", self._head)
+        return bool(self._entry.scope) and not is_static and not self._is_a_constructor
 
-    def variants(self, calls: Sequence[Call], faults: Sequence[Mutant]) -> list[Call]:
-        """Return some calls with one argument put on a value that the faults' lines, or their conditions, name."""
-        lines = self._target.file.text().split("\n")
-        near = (lines[number - 1] for fault in faults for number in (fault.line, fault.line - 1))
-        code = "\n".join(line for line in dict.fromkeys(near) if re.search(r"\b(if|elif|case|while)\b|\?", line))
-        numbers = [*_NUMBER.findall(code), *["-1"] * ("< 0" in code)]
-        strings = [*_STRING.findall(code), *['""'] * bool(_ASKS_IF_EMPTY.search(code))]
-        found: dict[Call, None] = {}
-        for call in calls[:2]:
-            data = self._home.style.as_program(call.expression)
-            start = data.index(call.expression)
-            for node in self._literal_arguments(data):
-                old, opening = text_of(node), len(data.encode()[: node.start_byte].decode()) - start
-                others = (
-                    numbers if _NUMBER.fullmatch(old) else strings if node.type in self._entry.syntax.strings else []
-                )
-                for new in others:
-                    expression = call.expression[:opening] + new + call.expression[opening + len(old) :]
-                    found[call._replace(expression=expression)] = None
-        return [call for call in found if call not in calls][:_MOST_VARIANTS]
+    @cached_property
+    def _objects(self) -> list[str]:
+        return self._values.objects(self._entry.scope[-1]) if self._needs_an_object else []
 
-    def _literal_arguments(self, program: str) -> Iterator[Node]:
-        for call in calls_of({self._target.called_as}, self._entry.syntax.parse(program.encode()), self._home.style):
-            yield from call.children[-1].named_children
+    @cached_property
+    def _variable(self) -> str:
+        owner = self._entry.scope[-1]
+        variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", owner)[-1].lower() if owner.strip("_").isalpha() else ""
+        taken = (*self._target.file.syntax.given_names, *self._home.file.global_names, owner, "of")
+        return variable if variable and variable not in taken else "subject"
 
-    def _literal_calls(self, file: SourceFile, names: set[str]) -> list[str]:
-        calls = calls_of(names, file.root, self._home.style)
-        plain = (call for call in calls if not names_in(call.children[-1], file.syntax).plain)
-        return [text for call in plain if len(text := text_of(call)) <= _LONGEST_CALL and "\n" not in text]
+    def made_up(self, suggested: Sequence[Arguments] = ()) -> list[Call]:
+        """Return calls with the arguments that the tests pass, or that were suggested, and with variations of them."""
+        entry, values = self._entry, self._values
+        if _USES_FILES.search(text_of(entry.node) + text_of(self._target.function.node)):
+            return []  # A made-up name could be that of one of the person's files.
+        if not entry.scope and (_SETS_A_GLOBAL.match(entry.name) or not self._target.gives_a_value):
+            return []
+        seeds = [*values.passed_to(entry), *suggested]
+        choices, needed = values.choices(entry, seeds), required(entry)
+        if self._needs_an_object:
+            choices, needed = {_OBJECT: self._objects, **choices}, {_OBJECT, *needed}
+        calls = (call for arguments in combinations(seeds, choices, needed) for call in self._calls(arguments))
+        return list(islice(dict.fromkeys(one for one in calls if len(one.expression) <= _LONGEST_CALL), _MOST_CALLS))
+
+    def _calls(self, arguments: Arguments) -> Iterator[Call]:
+        entry, style = self._entry, self._style
+        passed = {name: value for name, value in arguments.items() if name != _OBJECT}
+        if (listed := self._values.listed(entry, passed)) is None:
+            return
+        if self._is_a_constructor:
+            yield Call(style.constructing(".".join(entry.scope), listed))
+        elif not self._needs_an_object:
+            yield Call(f"{entry.full_name}({listed})")
+        elif use := self._use(listed, [passed.get(one.name, "") for one in parameters_of(entry)]):
+            making = style.making(self._variable, arguments[_OBJECT])
+            # What gives nothing back shows its work in its object.
+            yield (
+                Call(use, (making,))
+                if self._target.gives_a_value or use[0] == "("
+                else Call(self._variable, (making, use))
+            )
+
+    def _use(self, listed: str, in_order: Sequence[str]) -> str:
+        """Return how a method is used on the object, which for a property or an operator is not by a call."""
+        variable, name = self._variable, self._entry.name
+        if re.match(r"\s*(@\w*property|get )", self._head):
+            return f"{variable}.{name}"
+        if re.match(r"\s*(@\w+\.setter|set )", self._head):
+            return f"{variable}.{name} = {listed}"
+        if self._target.called_as == name:
+            return f"{variable}.{name}({listed})"
+        return self._style.operators.get(name, "").format(variable, *in_order, "", "", listed=listed)

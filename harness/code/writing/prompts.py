@@ -26,10 +26,10 @@ class Ask(StrEnum):
     """A weak model cannot, but it can think of calls."""
 
 
-def for_target(target: Target, home: Home, faults: Sequence[Mutant], ask: Ask) -> Prompt:
+def for_target(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant], ask: Ask) -> Prompt:
     if ask is Ask.TESTS:
         return _for_tests(target, home, faults[:_MOST_FAULTS])
-    return _for_calls(target, home, faults, with_results=ask is Ask.RESULTS)
+    return _for_calls(target, inputs, faults, with_results=ask is Ask.RESULTS)
 
 
 def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
@@ -60,13 +60,13 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
     return Prompt("\n\n".join(parts), request, 400 * min(len(faults), _MOST_CALLS) + 400)
 
 
-def _for_calls(target: Target, home: Home, faults: Sequence[Mutant], with_results: bool) -> Prompt:
-    file, inputs = target.file, Inputs(target, home)
+def _for_calls(target: Target, inputs: Inputs, faults: Sequence[Mutant], with_results: bool) -> Prompt:
+    file = target.file
     name = f"{inputs.receiver.variable}.{target.called_as}" if inputs.receiver else target.called_as
     made = [f"There is an object: {inputs.receiver.statement}"] if inputs.receiver else []
     code = "\n\n".join([*_owner(target), *(views.without_docs(file, one) for one in _definitions(target))])
     docs = views.docs(file, target.entry)[:_LONGEST_HELPER] if with_results else ""
-    parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.known_calls[:1])]
+    parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.made_up()[:1])]
     lines = ", ".join(f"`{one.before}`" for one in faults[:3])
     number = min(len(faults) + 2, _MOST_CALLS)
     form = (

@@ -9,6 +9,7 @@ from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.source import SourceFile
 from harness.code.writing.mutants import Faults
+from harness.code.writing.parameters import parameters_of
 from harness.code.writing.purity import impure_lines
 from harness.languages.protocol import Kind
 from harness.languages.style import Style
@@ -18,6 +19,8 @@ _GENERATED = re.compile(r"(?i)do not (edit|modify)|@generated|(?:#|//|\*).*\b(au
 _NOT_TO_BE_HELD = re.compile(
     r"(?i)\bdeprecated\b|pragma: *no *cover|(istanbul|[cv]8) ignore|@(abstractmethod|overload)"
 )
+_GIVES_A_VALUE = re.compile(r"(?m)\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>")
+_OBJECT_TYPE = re.compile(r"(^|[ *\]])(?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(")
 _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 
 
@@ -72,24 +75,19 @@ class Target:
         own = [
             one for one in self.file.definitions if one.parent is entry.parent and one.name in syntax.constructors[:1]
         ]
-        if not (own and own[-1].function and (listed := own[-1].function.child_by_field_name("parameters"))):
+        if not own:
             return not re.search(r"\(\w|extends |@", views.head(self.file, entry.parent))  # Another class makes it.
-        return all(
-            "=" in text or "?:" in text or text.strip("*") != text or text in syntax.self_names
-            for text in map(text_of, listed.named_children)
-        )
+        return all(one.is_optional for one in parameters_of(own[-1]))
+
+    @property
+    def gives_a_value(self) -> bool:
+        return bool(_GIVES_A_VALUE.search(text_of(self.entry.node)))
 
     @property
     def is_plain(self) -> bool:
         """Return whether a call by its name takes and gives values, as far as its head and its body show."""
-        entry = self.entry
-        listed = entry.function and entry.function.child_by_field_name("parameters")
-        takes_objects = re.search(
-            r"[: *\]](?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(", text_of(listed)
-        )
-        gives_a_value = re.search(r"\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>", text_of(entry.node), re.M)
-        is_called_by_name = self.called_as == entry.name
-        return is_called_by_name and not takes_objects and bool(gives_a_value)
+        takes_objects = any(_OBJECT_TYPE.search(one.type) for one in parameters_of(self.entry))
+        return self.called_as == self.entry.name and not takes_objects and self.gives_a_value
 
     @property
     def callees(self) -> set[str]:

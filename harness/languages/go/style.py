@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from harness.languages.go.mutations import GoMutations
 from harness.languages.protocol import Import
 from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
-from harness.languages.trees import Edit, Node, text_of
+from harness.languages.trees import Edit, Node, text_of, walk
 
 # An error is recorded by its text, and anything else as Go would write it. What holds an address has no literal.
 _RECORDER = """\
@@ -18,17 +18,21 @@ defer func() {
 	}
 }()
 record := func(results ...interface{}) {
-	values := []string{}
-	for _, result := range results {
-		literal := fmt.Sprintf("%#v", result)
+	values, reader := []string{}, ""
+	for number, result := range results {
+		literal, kind := fmt.Sprintf("%#v", result), reflect.ValueOf(result).Kind()
+		shown, canBeShown := result.(fmt.Stringer)
+		isComposite := kind > reflect.Complex128 && kind != reflect.String
 		if err, ok := result.(error); ok {
 			literal = fmt.Sprintf("errors.New(%q)", err.Error())
-		} else if kind := reflect.ValueOf(result).Kind(); kind >= reflect.Uint && kind <= reflect.Uint64 {
+		} else if canBeShown && number == 0 && isComposite && !strings.HasSuffix(literal, "(nil)") {
+			literal, reader = fmt.Sprintf("%q", shown.String()), ".String()"
+		} else if kind >= reflect.Uint && kind <= reflect.Uint64 {
 			literal = fmt.Sprintf("%d", result)
 		}
 		values = append(values, literal)
 	}
-	say(map[string]interface{}{"values": values})
+	say(map[string]interface{}{"values": values, "reader": reader})
 }""".replace("MARK", RECORDED)
 _SCALAR = re.compile(r'-?[\d.]+(e[-+]\d+)?|true|false|".*"')
 _ERROR = "errors.New("
@@ -37,6 +41,13 @@ _ERROR = "errors.New("
 class GoStyle(Style):
     mutations = GoMutations()
     call_type = "call_expression"
+    makers = (call_type, "composite_literal")
+    collections = ("literal_value",)
+    row_makers = ()
+    pairs = ("keyed_element", "short_var_declaration", "var_spec", "const_spec")
+    truths = ("true", "false")
+    has_keywords = False
+    operators = {}
     assertion = re.compile(r"\bt\.(Error|Fatal|Fail)|\b(assert|require|is)\.\w+\(|\b(assert|check|expect)\w*\(t\b")
     expects_an_error = re.compile(r"recover\(\)|\.Panics")
     raising = re.compile(r"\b(panic)\(")
@@ -84,8 +95,26 @@ class GoStyle(Style):
         listed = "".join(f"\t{text}\n" for text in sorted([present[0].text, new.text]))
         return Edit(node.start_byte, node.end_byte, f"(\n{listed})")
 
-    def making(self, variable: str, owner: str, call: str) -> str:
-        return f"{variable} := {call}" if call else f"var {variable} {owner}"
+    def columns(self, node: Node) -> tuple[Sequence[str], Node] | None:
+        if node.type == "range_clause" and re.match(r"_, \w+ :=", text_of(node)):
+            return [text_of(node.children[0].children[-1])], node.children[-1]
+        if node.type != "composite_literal" or not text_of(node).startswith("["):
+            return None
+        row = root = node.children[0].children[-1]
+        while root.parent:
+            root = root.parent
+        if row.type == "type_identifier":
+            declared = (one for one in walk(root, _may_declare_a_type) if one.type == "type_spec")
+            row = next((one for one in declared if one.children[0].text == row.text), row)
+        fields = (one for one in walk(row) if one.type == "field_declaration")
+        names = [text_of(name) for field in fields for name in field.children_by_field_name("name")]
+        return (names, node.children[-1]) if len(names) > 1 else None
+
+    def constructing(self, owner: str, arguments: str) -> str:
+        return f"{owner}{{{arguments}}}"
+
+    def making(self, variable: str, expression: str) -> str:
+        return f"{variable} := {expression}"
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         parts = re.findall(r"[A-Za-z0-9]+", " ".join([subject, *words]))
@@ -127,7 +156,14 @@ class GoStyle(Style):
         names = [f"got{number or ''}" for number in range(len(wanted))]
         lines = [f"{', '.join([*names, *['err'] * has_error])} := {call.expression}"]
         lines += [f'if err != nil {{\n\tt.Fatalf("{label}: %v", err)\n}}'] * has_error
-        return [*call.setup, *lines, *(_check(label, name, value) for name, value in zip(names, wanted, strict=True))]
+        if call.expression.isidentifier():  # It is an object that was changed.
+            names, lines = [call.expression], []
+        read = [name + outcome.reader * (not number) for number, name in enumerate(names)]
+        return [*call.setup, *lines, *(_check(label, name, value) for name, value in zip(read, wanted, strict=True))]
+
+
+def _may_declare_a_type(node: Node) -> bool:
+    return node.type.endswith(("file", "declaration", "block", "list"))
 
 
 def _check(label: str, got: str, want: str) -> str:

@@ -41,6 +41,13 @@ def _is_outside_tests(node: Node) -> bool:
 class ScriptStyle(Style):
     mutations = ScriptMutations()
     call_type = "call_expression"
+    makers = (call_type, "new_expression")
+    collections = ("array", "object")
+    row_makers = ()
+    pairs = ("pair", "variable_declarator")
+    truths = ("true", "false")
+    has_keywords = False
+    operators = {}
     assertion = re.compile(r"\bexpect\(|\bassert(\.\w+)*\(")
     expects_an_error = re.compile(r"toThrow|\b(throws|rejects)\b")
     raising = re.compile(r"\bthrow (?:new )?(\w+)")
@@ -109,8 +116,21 @@ class ScriptStyle(Style):
         names = next((part.named_children for part in parts if part.type in ("named_imports", "object_pattern")), None)
         return add_to_list(names, new.name) if names and new.name == new.original else None
 
-    def making(self, variable: str, owner: str, call: str) -> str:
-        return f"const {variable} = {call or f'new {owner}()'}"
+    def columns(self, node: Node) -> tuple[Sequence[str], Node] | None:
+        names, table = map(node.child_by_field_name, ("left", "right"))
+        if node.type == "call_expression" and re.search(r"\.forEach$|^\w+\.each\(", text_of(node.children[0])):
+            callback, table = node.children[-1].named_children[-1:], node.children[0]
+            names = callback[0].named_children[0] if callback and callback[0].named_children else None
+        elif node.type != "for_in_statement":
+            return None
+        is_by_key = "{" in text_of(names)
+        return (re.findall(r"(?<!: )\b\w+", text_of(names)), table) if names and table and not is_by_key else None
+
+    def constructing(self, owner: str, arguments: str) -> str:
+        return f"new {owner}({arguments})"
+
+    def making(self, variable: str, expression: str) -> str:
+        return f"const {variable} = {expression}"
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         shown = subject.partition(".")[2] if self.group_name(subject) else subject

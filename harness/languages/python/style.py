@@ -13,12 +13,28 @@ from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 
 _SINGLETONS = {"None": "assertIsNone({})", "True": "assertIs({}, True)", "False": "assertIs({}, False)"}
+_COMPARISON = re.compile(r"\(.* ([=!<>]=|[<>]|in) .*\)")
+_OPERATION = re.compile(r"\(\w+ [^\w\s]+ .*\)")
 _LONG_FLOAT = re.compile(r"-?\d*\.\d{7,}(e-?\d+)?")
 _INTROSPECTION = (
     r"\b(inspect|linecache|dis|platform|pkgutil)\.|getsource|get_source|__(file|code|doc|loader|spec|cached)__"
     r"""|\.pyc?["']|\bos\.(environ(?!\[.*\] *= )|getenv|name)|\bsys\.(platform|version|executable|path|modules)"""
     r"|\b(skip|skipif|skipIf|xfail|expectedFailure)\b"
 )
+_LOOPS = ("for_statement", "for_in_clause")
+_BINARY = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-", "mul": "*"}
+_BINARY |= {"truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|", "xor": "^"}
+_OPERATORS = {
+    **{f"__{name}__": f"({{}} {sign} {{}})" for name, sign in _BINARY.items()},
+    **{f"__{name}__": f"{name}({{}})" for name in ("str", "len", "bool", "int", "float", "abs", "reversed")},
+    "__iter__": "list({})",
+    "__neg__": "-{}",
+    "__contains__": "({1} in {0})",
+    "__getitem__": "{}[{}]",
+    "__setitem__": "{}[{}] = {}",
+    "__delitem__": "del {}[{}]",
+    "__call__": "{}({listed})",
+}
 
 
 def _definition(node: Node) -> Node:
@@ -40,6 +56,13 @@ def _snake(name: str) -> str:
 class PythonStyle(Style):
     mutations = PythonMutations()
     call_type = "call"
+    makers = (call_type,)
+    collections = ("list", "tuple", "set", "dictionary")
+    row_makers = ("pytest.param(", "param(")
+    pairs = ("pair", "assignment", "keyword_argument")
+    truths = ("True", "False")
+    has_keywords = True
+    operators = _OPERATORS
     assertion = re.compile(r"(?m)^\s*(assert\b|(with )?(\w+\.)*(assert\w+|raises|warns)\()")
     expects_an_error = re.compile(r"[rR]aises")
     raising = re.compile(r"\braise +(?:\w+\.)*(\w+)")
@@ -117,8 +140,17 @@ class PythonStyle(Style):
             return None
         return add_to_list(statements.pop().children_by_field_name("name"), new.name)
 
-    def making(self, variable: str, owner: str, call: str) -> str:
-        return f"{variable} = {call or f'{owner}()'}"
+    def columns(self, node: Node) -> tuple[Sequence[str], Node] | None:
+        names, table = map(node.child_by_field_name, ("left", "right")) if node.type in _LOOPS else (None, None)
+        if node.type == "call" and text_of(node.children[0]).endswith("parametrize"):
+            names, table, *_ = *node.children[-1].named_children, None, None
+        return (re.findall(r"\w+", text_of(names)), table) if table else None
+
+    def constructing(self, owner: str, arguments: str) -> str:
+        return f"{owner}({arguments})"
+
+    def making(self, variable: str, expression: str) -> str:
+        return f"{variable} = {expression}"
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         owner, _, member = subject.rpartition(".")
@@ -171,10 +203,18 @@ class PythonStyle(Style):
         return [*call.setup, f"assert {expression} == pytest.approx({rounded})"]
 
     def _equal(self, actual: str, expected: str) -> str:
+        if _COMPARISON.fullmatch(actual) and expected in self.truths:
+            return self._holds(actual[1:-1], expected)
         if self._is_unittest:
+            actual = actual[1:-1] if _OPERATION.fullmatch(actual) else actual
             special = _SINGLETONS.get(expected)
             return f"self.{special.format(actual)}" if special else f"self.assertEqual({actual}, {expected})"
         return f"assert {actual} {'is' if expected in _SINGLETONS else '=='} {expected}"
+
+    def _holds(self, comparison: str, truth: str) -> str:
+        if self._is_unittest:
+            return f"self.assert{truth}({comparison})"
+        return f"assert {comparison}" if truth == "True" else f"assert not ({comparison})"
 
     def _requoted(self, literal: str) -> str:
         prefers_double = self.example.count('"') > self.example.count("'")

@@ -2,18 +2,20 @@
 
 import asyncio
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 
 from harness.code.codebase import Codebase
+from harness.code.source import SourceFile
 from harness.code.writing.homes import Home
-from harness.code.writing.targets import Target, targets_in
+from harness.code.writing.targets import targets_in
+from harness.code.writing.usage import Usage
 from harness.declaration.lane import AddTests
 from harness.formats.text import lossy
 from harness.gates.lab import Lab
 from harness.languages import is_test_path
-from harness.languages.mutation import Mutant
 from harness.policy.goals import Catch
 from harness.policy.items import WorkItem
 from harness.work.caught import Caught
@@ -22,7 +24,7 @@ from harness.work.workers.protocol import Assignment, LeftOut, Try, Unchanged, W
 from harness.work.workers.tests_try import Function, Night, Offered, TestsTry
 from harness.work.workers.track_record import TrackRecord
 
-_ENOUGH_FAULTS = 5
+_MOST_USERS = 12
 
 
 class TestsWorker:
@@ -36,6 +38,7 @@ class TestsWorker:
         refused = {one.result for its in context.site.history.submissions.values() for one in its if one.is_refused}
         self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(Offered), {}, refused)
         self._functions: dict[str, Function | None] = {}
+        self._usages: dict[str, Usage] = {}
         self._caught: Caught | None = None
         self._codebase: Codebase | None = None
         self._opening = asyncio.Lock()
@@ -63,25 +66,22 @@ class TestsWorker:
         )
         if not (example and (target := next(targets, None))):
             return None
-        faults = [goal.fault] if assignment.revising else await self._surviving(lab, target, goal.faults)
+        self._caught = self._caught or Caught(lab)
         beside = (path for path in await site.area.files() if posixpath.dirname(path) == posixpath.dirname(item.output))
         is_one_namespace = example.syntax.methods_stand_apart
         neighbours = "".join(
             lossy(codebase.read(path) or b"") for path in beside if is_one_namespace and is_test_path(path)
         )
-        return Function(lab, target, Home(target.file, item.output, example, codebase), faults, neighbours)
+        home = Home(target.file, item.output, example, codebase, self._usage_of(target.file, example, lab, codebase))
+        if assignment.revising:
+            return Function(lab, target, home, [goal.fault], neighbours)
+        return Function(lab, target, home, goal.faults, neighbours, partial(self._caught.surviving, target))
 
-    async def _surviving(self, lab: Lab, target: Target, faults: Sequence[Mutant]) -> list[Mutant]:
-        """Try the faults on the tests that run their lines, until there are enough that get past them."""
-        caught = self._caught = self._caught or Caught(lab)
-        surviving: list[Mutant] = []
-        for fault in faults:
-            tests = lab.reach.tests_of(fault.path, fault.line)
-            if tests and len(surviving) >= _ENOUGH_FAULTS:
-                break
-            if catcher := await lab.catcher([fault], tests, is_hasty=True):
-                caught.add(target, fault, catcher)
-            else:
-                surviving.append(fault)
-        caught.save()
-        return surviving
+    def _usage_of(self, source: SourceFile, example: SourceFile, lab: Lab, codebase: Codebase) -> Usage:
+        """Read the tests that run the most of a source, and the source's own calls."""
+        if source.path not in self._usages:
+            reaching = Counter(lab.reach.lines_by_test_file(source.path, lab.results))
+            tests = [codebase.file(path) for path, lines in reaching.most_common(_MOST_USERS) if lines]
+            kin = (one for one in tests if one and one.language.style is source.language.style)
+            self._usages[source.path] = Usage(source, list(dict.fromkeys([example, *kin, source])), codebase)
+        return self._usages[source.path]

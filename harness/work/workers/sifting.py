@@ -20,7 +20,7 @@ from harness.languages.mutation import Mutant
 from harness.languages.style import RECORDED, Call, Outcome
 from harness.work.possible_bugs import Sign
 
-_MOST_AT_ONCE = 12
+_MOST_CALLS, _MOST_TESTS = 12, 60
 
 
 class Catcher(NamedTuple):
@@ -61,7 +61,7 @@ class Sifter:
 
         The crash of a call that the harness has `made_up` is not worth the person's time.
         """
-        calls = [*calls[:_MOST_AT_ONCE], *made_up]
+        calls = [*calls[:_MOST_CALLS], *made_up]
         recordings = [self._composer.recording(call, number) for number, call in enumerate(calls)]
         results, tests = await self._results(recordings), []
         for call, recording in zip(calls, recordings, strict=False):
@@ -74,14 +74,16 @@ class Sifter:
                 if call not in made_up:
                     self._suspect_a_crash(str(call), said)
             elif test := self._composer.asserting(call, outcome):
-                tests.append(test._replace(is_recorded=True, is_made_up=call in made_up))
+                tests.append(
+                    test._replace(is_recorded=True, is_made_up=call in made_up, is_dull=_is_dull(call, outcome))
+                )
         return tests
 
     async def passing(self, tests: Sequence[NewTest], if_not: Sign | None) -> list[NewTest]:
         """Return the sound tests that pass on the base. One whose assertion fails is the sign of a possible bug."""
         flaws = {test.name: self._composer.flaw(test) for test in tests}
         self.complaints += [f"{name}: {flaw}" for name, flaw in flaws.items() if flaw]
-        sound = [test for test in tests if not flaws[test.name]][: 2 * _MOST_AT_ONCE]
+        sound = [test for test in tests if not flaws[test.name]][:_MOST_TESTS]
         results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
         for test in sound:
             if (result := results.get(test.name)) and result.failures and not result.timed_out:
@@ -98,11 +100,15 @@ class Sifter:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
         return [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
 
+    def has_run(self, faults: Sequence[Mutant]) -> list[Mutant]:
+        """Return the faults whose lines the new tests have run."""
+        return [fault for fault in faults if (fault.path, fault.line) in self._lines_run]
+
     async def catchers(
         self, tests: Sequence[NewTest], faults: Sequence[Mutant], earlier: Sequence[NewTest]
     ) -> list[Catcher]:
         """Plant each fault that the tests reach, and choose the fewest tests that catch all that they can."""
-        reached = [fault for fault in faults if (fault.path, fault.line) in self._lines_run] if tests else []
+        reached = self.has_run(faults) if tests else []
         file, names = self._home.with_tests([*earlier, *tests]), [test.name for test in (*earlier, *tests)]
         runs = await asyncio.gather(*(self._lab.try_out(file, names, fault=fault, is_hasty=True) for fault in reached))
         failing = {fault: run.having(Status.FAILED) for fault, run in zip(reached, runs, strict=True)}
@@ -151,6 +157,13 @@ class Sifter:
         return [test for test in tests if any(row in spans.get(test.name, ()) for row in rows)]
 
 
+def _is_dull(call: Call, outcome: Outcome) -> bool:
+    return any(
+        value in str(call) or not re.search(r"[1-9]|[^\W\d]", value.partition("(")[2] or value)
+        for value in outcome.values[:1]
+    )
+
+
 def _outcome_in(result: Result | None) -> Outcome | None:
     if result and (found := re.search(rf"{RECORDED}((?:[0-9a-f]{{2}})+)", result.text)):
         with suppress(msgspec.DecodeError):
@@ -162,7 +175,7 @@ def _fewest(tests: Sequence[NewTest], caught: Mapping[str, Sequence[Mutant]]) ->
     """Drop each test whose faults the others catch too, the recorded first, then those that catch least."""
 
     def merit(test: NewTest) -> tuple[int, ...]:
-        return not test.is_recorded, len(caught[test.name]), not test.is_made_up, -len(test.code)
+        return not test.is_recorded, len(caught[test.name]), not test.is_dull, not test.is_made_up, -len(test.code)
 
     kept = sorted(tests, key=merit)
 

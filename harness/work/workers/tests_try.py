@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import starmap
@@ -15,7 +15,6 @@ from harness.code.writing.additions import NewTest
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home
 from harness.code.writing.prompts import Ask
-from harness.code.writing.replies import Written
 from harness.code.writing.targets import Target
 from harness.declaration.lane import AddTests
 from harness.errors import Loss
@@ -37,7 +36,9 @@ from harness.work.workers.protocol import Assignment, ItemResult, Produced, Try,
 from harness.work.workers.sifting import Catcher, Sifter
 from harness.work.workers.track_record import TrackRecord
 
-_NO_CATCH = "No test of the reply catches one of the faults. Choose arguments for which a fault changes the result."
+_ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
+_NO_CALL = "The project shows no arguments for it, so it waits for the model."
+_NO_CATCH = "No test catches one of the faults. Choose arguments for which a fault changes the result."
 
 
 @dataclass
@@ -70,9 +71,10 @@ class Function:
     target: Target
     home: Home
     faults: Sequence[Mutant]
-    """Those that the base's tests miss."""
     neighbours: str
     """The text of other files whose tests' names must not be used again."""
+    surviving: Callable[[Sequence[Mutant]], Awaitable[list[Mutant]]] | None = None
+    """It keeps the faults that the base's tests miss. That is dear, so it is done once, and as late as can be."""
     complaint: str = ""
     signs: set[Sign] = field(default_factory=set)
     """What has suggested that it has a bug."""
@@ -82,13 +84,21 @@ class TestsTry(Try):
     def __init__(self, night: Night, function: Function | None, assignment: Assignment, number: int) -> None:
         self._night, self._function, self._assignment, self._number = night, function, assignment, number
         self._asker = Asker(night.lane, night.context, assignment, number)
+        # A weak model's turn comes after the harness has tried its own calls on every function.
+        self._may_wait = not number and night.lane.budget.tries > 1 and not assignment.revising
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
-        if not (function := self._function) or not function.faults:
-            return Unchanged("the tests catch every fault that was planted in it.")
+        if not (function := self._function):
+            return _ALL_CAUGHT
         if function.home.means_another_by(name := function.target.subject.partition(".")[0]):
             return Unchanged(f"in {function.home.path}, the name {name} stands for something else.")
         composer = Composer(function.target, function.home, partial(self._is_taken, function))
+        if self._may_wait and self._night.record.is_weak and not (composer.examples or composer.inputs.made_up()):
+            return TurnedDown("format", _NO_CALL, loss=Loss.FORMAT)
+        if function.surviving:
+            function.faults, function.surviving = await function.surviving(function.faults), None
+        if not function.faults:
+            return _ALL_CAUGHT
         sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
         if trouble := await self._load_trouble(function, sifter):
             return Unchanged(f"a test cannot load it: {trouble}")
@@ -123,35 +133,31 @@ class TestsTry(Try):
     ) -> list[NewTest]:
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
         record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
-        async with record.turn() as ask:
+        async with record.turn(self._may_wait) as ask:
             ask = Ask.TESTS if self._assignment.revising else ask
-            if ask is Ask.CALLS and (only_call := composer.inputs.without_arguments):
-                written = Written(calls=[only_call])
-            else:
-                written = composer.reader.read(await self._reply(function, ask, complaint))
+            written = composer.reader.read(await self._reply(function, composer, ask, complaint) if ask else "")
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
             guesses = written.guesses
             guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
             drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
-            if ask is not Ask.CALLS:
+            if ask is not Ask.CALLS and (drafts or written.calls):
                 record.note(len(expecting), len(drafts) - len(expecting))
         if record.only_guesses:
-            bugs = self._night.context.possible_bugs
+            bugs, was_disputed = self._night.context.possible_bugs, False
             bugs[:] = [bug for bug in bugs if bug.sign is not Sign.EXPECTATION]
-        calls = [call for call in written.calls if call.expression not in guesses]
-        seeds = [*composer.inputs.known_calls[:1], *calls]
-        made_up = composer.inputs.variants(seeds, function.faults) if ask is not Ask.TESTS else []
-        made_up = [call for call in made_up if call not in written.calls]
         # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.
-        is_suspect = was_disputed or (ask is not Ask.CALLS and Sign.EXPECTATION in function.signs)
-        recorded = [] if is_suspect else await sifter.recorded(calls, made_up)
-        return [*expecting, *await sifter.passing(recorded, if_not=None)]
+        if was_disputed or (ask in (Ask.TESTS, Ask.RESULTS) and Sign.EXPECTATION in function.signs):
+            return expecting
+        calls = [call for call in written.calls if call.expression not in guesses]
+        made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if ask is not Ask.TESTS else []
+        recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
+        return [*expecting, *await sifter.passing(recorded if sifter.has_run(function.faults) else [], if_not=None)]
 
-    async def _reply(self, function: Function, ask: Ask, complaint: TurnedDown | None) -> str:
+    async def _reply(self, function: Function, composer: Composer, ask: Ask, complaint: TurnedDown | None) -> str:
         lane, revising = self._night.lane, self._assignment.revising
-        prompt = prompts.for_target(function.target, function.home, function.faults, ask)
+        prompt = prompts.for_target(function.target, function.home, composer.inputs, function.faults, ask)
         feedback = complaint.output if complaint else function.complaint
         question = Question(
             function.target.file.path,
@@ -186,7 +192,7 @@ class TestsTry(Try):
             catchers = await sifter.catchers(tests, function.faults, offered.tests)
             function.faults = [fault for fault in function.faults if fault not in sifter.caught_earlier]
             catchers = catchers[:1] if self._assignment.revising else catchers
-            named = composer.named([one.test for one in catchers])
+            named = composer.named([one.test for one in catchers], [one.faults[0].line for one in catchers])
             offered.tests += named
         catchers = [one._replace(test=test) for one, test in zip(catchers, named, strict=True)]
         return await self._candidate(function, composer, catchers) if catchers else None

@@ -43,17 +43,26 @@ class TrackRecord:
         tally = self._tally
         return tally.mostly_wrong > 1 and tally.wrong > max(tally.right, _ENOUGH)
 
+    @property
+    def is_weak(self) -> bool:
+        return not self._is_trusted and (self.only_guesses or self._tally.replies >= _ENOUGH)
+
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[Ask]:
-        """Say what to ask for. An unknown model gets one question at a time."""
+    async def turn(self, may_wait: bool) -> AsyncIterator[Ask | None]:
+        """Say what to ask for: nothing, if the model is weak and the question `may_wait`.
+
+        An unknown model gets one question at a time.
+        """
         async with self._probation:
-            if not (self._is_trusted or self.only_guesses or self._tally.replies >= _ENOUGH):
+            if not (self._is_trusted or self.is_weak):
                 yield Ask.RESULTS
                 return
-        self._turns += 1
         if self._is_trusted:
             yield Ask.TESTS
+        elif may_wait:
+            yield None
         else:
+            self._turns += 1
             yield Ask.CALLS if self._turns % _CALLS_BETWEEN_CHANCES else Ask.RESULTS
 
     def note(self, right: int, wrong: int) -> None:
