@@ -7,26 +7,38 @@ from typing import NamedTuple
 
 from harness.code import views
 from harness.code.definitions import Definition
+from harness.code.parts import Part, Window
 from harness.code.source import SourceFile
 from harness.code.splice import Missing
 from harness.code.suspects import ShownFailure, Suspect
 from harness.languages.protocol import Kind
+from harness.languages.trees import line_end
 
 _ONLY_CODE = "Reply with only the code."
+NO_CHANGE = "No change"
+_SEVERAL = (
+    "Find out why the tests fail, and mend the cause. It may lie in more than one place, and in a table, a constant or "
+    "an import as well as in a function. Change no more than the fix needs.\n"
+    "First say briefly what is wrong. Then write each definition or statement that you change, in full, in a code "
+    "block under its file's path. Leave out those that you do not change.\n"
+    "If you must see other code first, write no code, and name the definitions that you need, each in backticks."
+)
+_WINDOWS = "Where only some lines of a definition are shown and you change one, write all of those lines."
 
 
 class Approach(Enum):
     """A weak model makes the same mistake each time that it is asked in the same way."""
 
     MEND = auto()
-    ONE_LINE = auto()
+    COPY = auto()
+    """It stays near the old code, so its second thoughts make good guesses."""
     REWRITE = auto()
     FROM_DOCS = auto()
     """The body is not shown, so its fault cannot be copied."""
 
 
-_FOR_SHORT_CODE = (Approach.MEND, Approach.REWRITE, Approach.FROM_DOCS, Approach.ONE_LINE)
-_FOR_OTHER_CODE = (Approach.ONE_LINE, Approach.MEND)
+_FOR_SHORT_CODE = (Approach.MEND, Approach.REWRITE, Approach.FROM_DOCS, Approach.COPY)
+_FOR_OTHER_CODE = (Approach.COPY, Approach.MEND)
 _SHORT_CODE = 700
 """Code of more characters than this does more than its docs say, so a rewrite would lose some of it."""
 
@@ -37,16 +49,21 @@ class Prompt(NamedTuple):
     request: str
     answer_size: int
     """The characters that a right answer is likely to take."""
+    source: str = ""
+    """Where the material is from, if that is not one file."""
 
 
-def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt:
-    """Build the prompt to repair a suspect. `detail` scales how much of the docs, tests and code is shown."""
+def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_capable: bool = False) -> Prompt:
+    """Build the prompt to repair a suspect. `detail` scales how much of the docs, tests and code is shown.
+
+    A capable model is asked in one way only, and may find the suspect innocent. A weak one would always do that.
+    """
     file, target = suspect.file, suspect.target
     failures = _failures(_rotated(suspect.evidence, earlier_tries)[:detail], detail)
     if isinstance(target, Missing):
         return _for_missing(file, target, _failures(suspect.evidence, detail), detail)
     code, docs = views.without_docs(file, target), _start_of(views.docs(file, target), 500 * detail)
-    approach = _approach(target, code, docs, earlier_tries)
+    approach = Approach.MEND if is_capable else _approach(target, code, docs, earlier_tries)
     context = views.context(file, target, 400 * detail)
     around = [f"It uses:\n{fenced(file, context)}"] if context else []
     if target.scope and target.container:
@@ -58,17 +75,52 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt
         tests = "\n".join(dict.fromkeys(_start_of(one.test_lines, 300 * detail) for one in suspect.evidence[:2]))
         parts = [fenced(file, views.head(file, target)), *around, *purpose, f"It must pass this test:\n{tests}"]
         request = f"Write the {file.language.name} function `{target.name}`."
-    elif approach is Approach.ONE_LINE:
-        parts = [*around, failures, *purpose, f"One line of this code has a small mistake:\n{fenced(file, code)}"]
-        request = f"Copy `{target.name}`, with that one line corrected. Keep the other lines as they are."
+    elif approach is Approach.COPY:
+        parts = [*around, failures, *purpose, f"Look for a small mistake in this code:\n{fenced(file, code)}"]
+        request = f"Copy `{target.name}`, and correct each line that is wrong. Keep the other lines as they are."
     else:
-        parts = [f"This code is wrong:\n{fenced(file, code)}", *around, failures, *purpose]
+        parts = [f"This code is suspected of a bug:\n{fenced(file, code)}", *around, failures, *purpose]
         request = (
             f"Write `{target.name}` again from scratch, in a different way."
             if approach is Approach.REWRITE
             else f"Find the bug, and write a correct version of `{target.name}`."
         )
+    if is_capable:
+        request = f"If the fault is in `{target.name}`, write it again in full, changing no more than the fix needs."
+        return Prompt("\n\n".join(parts), f"{request} If it is elsewhere, say so and write no code.", len(code))
     return Prompt("\n\n".join(parts), f"{request} {_ONLY_CODE}", len(code))
+
+
+def for_several(runs: Sequence[Sequence[Part]], suspects: Sequence[Suspect], tried: str, detail: int) -> Prompt:
+    """Build the prompt to repair any of some runs of parts. What was `tried` varies most, so it comes last."""
+    code = "\n\n".join(map(_run_under_its_path, runs))
+    missing = [
+        f"The tests use `{one.target.full_name}`, which `{one.file.path}` lacks."
+        for one in suspects
+        if isinstance(one.target, Missing)
+    ]
+    evidence = {(one.test_lines, *one.complaint): one for suspect in suspects[::-1] for one in suspect.evidence[::-1]}
+    parts = [code, *missing, _failures(list(evidence.values())[::-1][:detail], detail)]
+    parts += [f"These changes were tried, and are not in the code above:\n{tried}"] if tried else []
+    has_windows = any(isinstance(run[0].target, Window) for run in runs)
+    request = f"{_SEVERAL}\n{_WINDOWS}" if has_windows else _SEVERAL
+    return Prompt("\n\n".join(parts), request, len(code), "the repository")
+
+
+def _run_under_its_path(run: Sequence[Part]) -> str:
+    """Show whole lines exactly as the file has them, and say what they stand in."""
+    file, first, last = run[0].file, run[0].target, run[-1].target
+    assert not isinstance(first, Missing) and not isinstance(last, Missing)
+    start = first.comments[0].start_byte if isinstance(first, Definition) and first.comments else first.start
+    where = ""
+    if isinstance(first, Window):
+        where = f", some lines of `{first.owner.full_name}`"
+    elif isinstance(first, Definition) and first.scope and first.container:
+        where = f", in `{views.head_of_container(file, first.container)}`"
+    elif first.scope and not file.syntax.methods_stand_apart:
+        where = f", in the {file.syntax.word_for_class} `{'.'.join(first.scope)}`"
+    code = file.text(file.line_start(start), line_end(file.code, last.end))
+    return f"`{file.path}`{where}:\n{fenced(file, code.rstrip())}"
 
 
 def for_definitions(file: SourceFile, definitions: Sequence[Definition], line: int | None = None) -> Prompt:
@@ -78,6 +130,14 @@ def for_definitions(file: SourceFile, definitions: Sequence[Definition], line: i
     pointer = f"\nLine {line} is: {lines[line - 1].strip()}" if line and line <= len(lines) else ""
     what = f"the new version of `{definitions[0].name}`" if len(definitions) == 1 else "each definition that you change"
     return Prompt(fenced(file, code) + pointer, f"Write {what}, in full. {_ONLY_CODE}", len(code))
+
+
+def for_stretch(file: SourceFile, definitions: Sequence[Definition]) -> Prompt:
+    """Build the prompt for some functions of one scope, from a file that is too long to show whole."""
+    code = "\n\n".join(views.whole(file, one) for one in definitions)
+    owner = f"These are in `{'.'.join(scope)}`:\n" if (scope := definitions[0].scope) else ""
+    request = f"Write each definition that you change, in full. {_ONLY_CODE} If there is none, reply: {NO_CHANGE}."
+    return Prompt(owner + fenced(file, code), request, len(code))
 
 
 def for_file(file: SourceFile) -> Prompt:
@@ -117,7 +177,7 @@ def _failures(evidence: Sequence[ShownFailure], detail: int) -> str:
             _start_of("\n".join(one.complaint[: 4 * detail]), 300 * detail),
         ]
         lines += [f"The error comes from: {one.raised_at}"] if one.raised_at else []
-        told.append("\n".join(["It fails this test:", *filter(None, lines)]))
+        told.append("\n".join(["This test fails:", *filter(None, lines)]))
     return "\n\n".join(dict.fromkeys(told))
 
 

@@ -33,15 +33,14 @@ class Search:
 
     def __init__(self, suspects: Sequence[Suspect]) -> None:
         self.suspects = suspects
-        self._turns: Iterator[tuple[Suspect, int]] | None = None
+        self._turns = spread(suspects)
         self._edits: list[tuple[float, int, SourceFile, LineEdit]] = []
         self._order = count()
         self._guessed: set[tuple[str, int, str]] = set()
 
-    def next_turn(self, fits: Callable[[Suspect], bool]) -> tuple[Suspect, int] | None:
-        """A suspect and how many turns it has had, or None if none fits the model."""
-        self._turns = self._turns or spread(list(filter(fits, self.suspects)))
-        return next(self._turns, None)
+    def next_turn(self) -> tuple[Suspect, int]:
+        """Return a suspect, and how many turns it has had."""
+        return next(self._turns)
 
     def note_rewrite(self, suspect: Suspect, rewritten: SourceFile) -> None:
         self._keep(suspect, _best_corrections(suspect, rewritten))
@@ -72,17 +71,6 @@ def spread(suspects: Sequence[Suspect]) -> Iterator[tuple[Suspect, int]]:
         index = max(range(len(suspects)), key=lambda index: suspects[index].weight / (taken[index] + 1))
         yield suspects[index], taken[index]
         taken[index] += 1
-
-
-def smaller_repairs(suspect: Suspect, rewritten: SourceFile) -> Iterator[Guess]:
-    """A weak model adds checks and rewrites lines that were right. One line of all that may do."""
-    file, target = suspect.file, suspect.target
-    if not isinstance(target, Definition):
-        return
-    if rewritten.code.startswith(file.code[: target.start]) and rewritten.code.endswith(file.code[target.end :]):
-        for edit in _best_corrections(suspect, rewritten):
-            if (changed := _applied(file, edit)) and not changed.does_the_same_as(rewritten):
-                yield Guess(file, changed)
 
 
 def _best_corrections(suspect: Suspect, rewritten: SourceFile) -> list[LineEdit]:

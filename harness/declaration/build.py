@@ -19,6 +19,7 @@ from harness.declaration.lane import (
     GatedLane,
     HostScript,
     Landing,
+    Repair,
     Script,
     Setup,
     Transform,
@@ -60,18 +61,24 @@ def build_lane(source: LaneSource, config: Config) -> HostScript | GatedLane:
     if entries["kind"] == "agent":
         return Agent(
             **common,
-            tools=tuple(dict.fromkeys(entries["tools"])),
             only_when_gates_fail="when" in entries,
             reproduces_bugs=entries.get("goal") == "reproduce",
         )
     adds_tests = Backlog.UNTESTED in entries.get("each", {})
-    return (AddTests if adds_tests else Transform)(
+    return (AddTests if adds_tests else Repair if is_repair(entries) else Transform)(
         **common,
         output=entries.get("output", "{path}"),
         format=entries.get("format", "text"),
         schema=schema_of(source.files, entries["schema"]) if "schema" in entries else None,
         encoding=entries.get("encoding"),
     )
+
+
+def is_repair(entries: Mapping[str, Any]) -> bool:
+    """Return whether a lane is a transform that mends failing tests. Its values may have any type."""
+    each = entries.get("each")
+    mends_tests = isinstance(each, dict) and Backlog.FAILING_TESTS in each
+    return mends_tests and (entries.get("kind"), entries.get("format")) == ("transform", "code")
 
 
 def named_places(entries: Mapping[str, Any]) -> list[str]:
@@ -82,7 +89,7 @@ def named_places(entries: Mapping[str, Any]) -> list[str]:
 
 def _budget(entries: Mapping[str, Any], config: Config) -> Budget:
     """Build the budget. A default above a ceiling comes down to it, since the lane did not ask for more."""
-    defaults = _AGENT_BUDGET if entries["kind"] == "agent" else Budget()
+    defaults = _AGENT_BUDGET if "tools" in entries else Budget()
     lowered = {key: min(limit, getattr(defaults, key)) for key, limit in config.limits.items()}
     return replace(defaults, **{**lowered, **typed_amounts(entries.get("budget", {}))})
 
@@ -128,6 +135,7 @@ def _model_keys(source: LaneSource, config: Config) -> dict[str, Any]:
         "memory": text_of(files, source.memory_file).strip() if source.memory_file in files else "",
         "context": tuple(entries.get("context", ())),
         "models": tuple(config.models[name] for name in model_names),
+        "tools": tuple(dict.fromkeys(entries.get("tools", ()))),
         "sampling": entries.get("sampling", {}),
         "thinking": entries.get("thinking"),
         "prepare": entries.get("prepare"),

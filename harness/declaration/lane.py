@@ -251,7 +251,8 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
     @property
     def needs_sandbox(self) -> bool:
-        return bool(self.commands or self.setup) or any(gate.runs_in_sandbox for gate in self.gates)
+        runs_code = bool(self.commands or self.setup) or "execute_code" in self.tools
+        return runs_code or any(gate.runs_in_sandbox for gate in self.gates)
 
 
 class Script(GatedLane, frozen=True, kw_only=True):
@@ -300,6 +301,10 @@ class Transform(ModelLane, frozen=True, kw_only=True):
         return [self.prompt, self.schema, self.format, self.output]
 
 
+class Repair(Transform, frozen=True, kw_only=True):
+    """It mends failing tests in its `inputs`. If it has `tools`, its last resort is an agent."""
+
+
 class AddTests(Transform, frozen=True, kw_only=True):
     """Its `inputs` are read, and their test files are written. The tests for one file share a proposal."""
 
@@ -318,7 +323,3 @@ class Agent(ModelLane, frozen=True, kw_only=True):
     @property
     def may_leave_failures(self) -> bool:
         return super().may_leave_failures or (self.backlog is Backlog.FILES and not self.only_when_gates_fail)
-
-    @property
-    def needs_sandbox(self) -> bool:
-        return super().needs_sandbox or "execute_code" in self.tools

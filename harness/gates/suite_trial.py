@@ -90,7 +90,16 @@ class Trial:
         if self._repairs and not self._to_mend:
             caveats.append("The tests that it was to mend no longer fail on the base.")
         mended = [one.name for one in self._to_mend]
-        return Verdict(self._tests.gate.name, GateStatus.PASS, " ".join(sentences), caveats=caveats, mended=mended)
+        verdict = Verdict(self._tests.gate.name, GateStatus.PASS, " ".join(sentences), caveats=caveats, mended=mended)
+        return verdict._replace(also_mended=self._also_mended() if self._repairs else ())
+
+    def _also_mended(self) -> list[str]:
+        now = self._whole.results.values()
+        passing = {test_rules.item_of(one) for one in now if one.passes}
+        failing = {test_rules.item_of(one) for one in now if one.failures}
+        excused = {test_rules.item_of(one) for one in self._base.failures if one.name in self._excused}
+        others = {test_rules.item_of(one) for one in self._base.failures} - set(map(test_rules.item_of, self._to_mend))
+        return sorted((others & passing) - failing - excused)
 
     def record(self) -> BaseRecord | None:
         """Return the run of the whole suite as a base's would be kept, if it left nothing out."""

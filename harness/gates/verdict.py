@@ -44,6 +44,8 @@ class Verdict(NamedTuple):
     """What a pass does not show, such as that no test runs the changed lines."""
     mended: Sequence[str] = ()
     """The tests that were seen to fail on the base and to pass with the change."""
+    also_mended: Sequence[str] = ()
+    """The other test files that fail on the base, and of which every test now passes."""
 
     @classmethod
     def from_problems(cls, gate: str, problems: Sequence[Problem], otherwise: str = "") -> "Verdict":

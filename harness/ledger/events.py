@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from harness.errors import Cause
 from harness.policy.fence import FileChange
 from harness.policy.goals import AllPass, Goal
+from harness.policy.ladder import Step
 from harness.policy.states import Decider, GateStatus, ItemStatus, ProposalState
 
 Key = tuple[str, str]
@@ -104,6 +105,18 @@ class ToolUsed(Detail, frozen=True):
     status: str
     arguments: str
     child: bool
+
+
+class StepTried(Detail, frozen=True):
+    """One try of a repair."""
+
+    TYPE = "run.step"
+    model: str
+    item: str
+    step: Step
+    seconds: float
+    """The time that the model worked for it."""
+    has_passed: bool
 
 
 class GateRan(Detail, frozen=True):
@@ -224,6 +237,8 @@ class Content(Event, frozen=True, kw_only=True, tag_field="kind"):
     added: int = 0
     removed: int = 0
     judged_whole: bool = False
+    also_mends: Sequence[str] = ()
+    """The other test files that fail on the base, and were seen to pass with it."""
 
     @property
     def matched_branch(self) -> str | None:

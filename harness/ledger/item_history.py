@@ -18,6 +18,8 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None, branch: str | None) 
         content = proposal.content
         if not isinstance(content, kind) or content.lane_kind != lane.kind or not content.is_for(repo, branch):
             continue
+        if proposal.state is ProposalState.PENDING:
+            history.mended_by |= dict.fromkeys(content.also_mends, proposal.id)
         for item in content.items:
             fate = proposal.fate_of(item)
             submission = Submission(

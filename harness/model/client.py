@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import aclosing, suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -60,15 +60,19 @@ class Client:
         if as_json:
             request = actions.without_tools(request)
         self._require_fit(request)
-        max_tokens = wire.reply_room(request, self.server, allowance)
+        # Each sample takes one of the server's places, and llama-server refuses more than it has.
+        samples = min(request.samples, self.model.concurrency) if self.server.may_give_samples else 1
+        request = replace(request, samples=samples)
+        max_tokens = wire.reply_room(request, self.server, allowance // samples)
         assembly = await self._ask(request, max_tokens, is_agent, deadline)
         self.server.reasoning_field = assembly.reasoning_field or self.server.reasoning_field
         if spend:
             read = assembly.prompt_tokens or wire.likely_tokens(request)
             spend(read + (assembly.completion_tokens or len(assembly.content) // 3))
         await discovery.learn_window(self._session, self.model, self.server)
-        self._require_whole(request, assembly, self.server.refusals.within_limit(max_tokens))
-        reply = _read(request, assembly, taken_ids)
+        first, *others = assembly.samples()
+        self._require_whole(request, first, self.server.refusals.within_limit(max_tokens))
+        reply = replace(_read(request, first, taken_ids), others=list(_whole_texts(request, others)))
         return actions.read_action(reply, taken_ids) if as_json else reply
 
     def _require_fit(self, request: Request) -> None:
@@ -95,11 +99,15 @@ class Client:
             raise ServerFault(f"the server ended the reply early: {assembly.finish_reason}.")
 
     async def _ask(self, request: Request, max_tokens: int, is_agent: bool, deadline: float) -> Assembly:
-        """Servers that have no log probabilities fail in many ways, and a reply is worth having without them."""
+        """Servers that lack `n` or log probabilities fail in many ways, and a reply is worth having without them."""
         body = wire.body(request, self.model.model, self.server, max_tokens, is_agent)
         try:
             assembly = await self._send(body, deadline)
         except ServerFault:
+            if request.samples > 1:
+                assembly = await self._ask(replace(request, samples=1), max_tokens, is_agent, deadline)
+                self.server.has_refused_samples = True
+                return assembly
             if "logprobs" not in body or self.server.has_given_logprobs:
                 raise
             assembly = await self._ask(replace(request, wants_tokens=False), max_tokens, is_agent, deadline)
@@ -114,7 +122,7 @@ class Client:
             await retries.when_server_allows()
             sent = self.server.refusals.applied_to(body)
             try:
-                return await self._stream(json.dumps(sent).encode())
+                return await self._stream(json.dumps(sent).encode(), sent.get("n", 1))
             except http.NoConnection as error:
                 await retries.after_no_connection(str(error))
             except http.BrokenConnection as error:
@@ -142,8 +150,8 @@ class Client:
         elif not self.server.refusals.learn_field(sent, error.body):
             raise ServerFault(f"{cause} {_PARSER_ADVICE}" if "tool" in said and status == 400 else cause)
 
-    async def _stream(self, body: bytes) -> Assembly:
-        assembly = Assembly()
+    async def _stream(self, body: bytes, samples: int) -> Assembly:
+        assembly = Assembly(samples)
         async with self._session.request(f"{self.model.url}/chat/completions", body) as response:
             if response.status_code != 200:
                 raise _ErrorStatus(response, discovery.read_json(await self._session.read_error(response)))
@@ -164,6 +172,13 @@ class Client:
         if not assembly.finish_reason:
             raise ServerFault("the stream ended with no content or before the reply was finished, so none was used.")
         return assembly
+
+
+def _whole_texts(request: Request, samples: Sequence[Assembly]) -> Iterator[str]:
+    for one in samples:
+        if one.finish_reason == "stop":
+            with suppress(Unusable):
+                yield _read(request, one, []).text
 
 
 def _read(request: Request, assembly: Assembly, taken_ids: list[str]) -> Reply:

@@ -46,6 +46,8 @@ class Request(Struct, frozen=True):
     max_tokens: int | None = None
     """A limit on this reply. The lane's `sampling.max_tokens` and its budget may lower it."""
     wants_tokens: bool = False
+    samples: int = 1
+    """How many replies to draw from one reading of the prompt, where the server can."""
 
 
 class Reply(Struct, frozen=True):
@@ -55,6 +57,8 @@ class Reply(Struct, frozen=True):
     extra: Mapping[str, Any] = {}
     tokens: Sequence[Token] = ()
     """If they were wanted, and the server tells them."""
+    others: Sequence[str] = ()
+    """The other samples that came whole."""
 
     def as_message(self) -> Message:
         """The turn as it goes into a history, with all that the server wants back."""

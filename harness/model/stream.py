@@ -56,7 +56,8 @@ def _joined(pieces: list[str]) -> str:
 
 
 class Assembly:
-    def __init__(self) -> None:
+    def __init__(self, samples: int = 1) -> None:
+        self._others = {index: Assembly() for index in range(1, samples)}
         self.calls: list[RawCall] = []
         self.tokens: list[Token] = []
         self.finish_reason = ""
@@ -75,6 +76,14 @@ class Assembly:
     def reasoning(self) -> str:
         return _joined(self._reasoning)
 
+    def samples(self) -> list["Assembly"]:
+        """Return each reply that came, the whole ones first. The usage is of them all, so each gets its share."""
+        came = [self, *(other for other in self._others.values() if other.finish_reason)]
+        read, written = self.prompt_tokens, self.completion_tokens // len(came)
+        for one in came:
+            one.prompt_tokens, one.completion_tokens = read, written
+        return sorted(came, key=lambda one: one.finish_reason != "stop")
+
     def take(self, payload: str) -> None:
         """One event's data, or the whole body from a server that did not stream."""
         if payload.strip() == "[DONE]":
@@ -92,16 +101,19 @@ class Assembly:
         if usage := event.get("usage"):
             self.prompt_tokens = max(int(usage.get("prompt_tokens") or 0), 0)
             self.completion_tokens = max(int(usage.get("completion_tokens") or 0), 0)
-        for choice in (event.get("choices") or ())[:1]:
-            delta = choice.get("delta") or choice.get("message") or {}
-            self._content.append(_text(delta.get("content")))
-            if logprobs := choice.get("logprobs"):
-                self.tokens += read_logprobs(logprobs)
-            self._take_reasoning(delta)
-            self.extra |= _extra_content(delta)
-            for call in delta.get("tool_calls") or ():
-                self._take_call(call)
-            self.finish_reason = _text(choice.get("finish_reason")) or self.finish_reason
+        for choice in (event.get("choices") or ())[: 1 + len(self._others)]:
+            self._others.get(choice.get("index"), self)._take_choice(choice)
+
+    def _take_choice(self, choice: Any) -> None:
+        delta = choice.get("delta") or choice.get("message") or {}
+        self._content.append(_text(delta.get("content")))
+        if logprobs := choice.get("logprobs"):
+            self.tokens += read_logprobs(logprobs)
+        self._take_reasoning(delta)
+        self.extra |= _extra_content(delta)
+        for call in delta.get("tool_calls") or ():
+            self._take_call(call)
+        self.finish_reason = _text(choice.get("finish_reason")) or self.finish_reason
 
     def _take_reasoning(self, delta: Any) -> None:
         if name := next((name for name in ("reasoning", "reasoning_content") if _text(delta.get(name))), None):

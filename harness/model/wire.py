@@ -15,10 +15,12 @@ _MAX_TOKENS_IN_UNKNOWN_WINDOW = 8192
 _CHOICES_A_TOKEN = 10
 _ASCII_LETTERS = re.compile(r"[A-Za-z0-9]+")
 _OTHER_LETTERS = re.compile(r"[^\W\x00-\x7f]+")
-# Qwen's published settings, by whether it thinks. An agent's thinking is about code.
+# Qwen's published settings, by whether it thinks. Its presence penalty is for chat, and a lane's replies must copy
+# names, numbers and hashes. `min_p` is sent because llama-server has a default of its own.
+_ALWAYS = {"top_k": 20, "min_p": 0, "presence_penalty": 0}
 _SAMPLING = {
-    True: {"temperature": 0.6, "top_p": 0.95, "top_k": 20},
-    False: {"temperature": 0.7, "top_p": 0.8, "top_k": 20, "presence_penalty": 1.5},
+    True: {"temperature": 0.6, "top_p": 0.95, **_ALWAYS},
+    False: {"temperature": 0.7, "top_p": 0.8, **_ALWAYS},
 }
 
 
@@ -34,6 +36,7 @@ class Server(Struct):
     has_given_logprobs: bool = False
     logprobs_faults: int = 0
     """Requests that failed with them and succeeded without. One alone may have been chance."""
+    has_refused_samples: bool = False
     refusals: Refusals = field(default_factory=Refusals)
     busy_until: float = 0
     """It has asked for no request before then, on the monotonic clock."""
@@ -41,6 +44,10 @@ class Server(Struct):
     @property
     def may_give_logprobs(self) -> bool:
         return bool(self.kind) and (self.has_given_logprobs or self.logprobs_faults < 2)
+
+    @property
+    def may_give_samples(self) -> bool:
+        return self.kind in ("vllm", "llama-server") and not self.has_refused_samples
 
 
 def _texts(request: Request) -> str:
@@ -83,6 +90,8 @@ def body(request: Request, model: str, server: Server, max_tokens: int, thinks_b
     }
     if request.stop:
         fields["stop"] = list(request.stop)
+    if request.samples > 1:
+        fields["n"] = request.samples
     if request.wants_tokens and server.may_give_logprobs and not thinking:
         fields |= {"logprobs": True, "top_logprobs": _CHOICES_A_TOKEN}
     if not thinking and (server.kind or request.thinking is False):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
+from harness.declaration.build import is_repair
 from harness.declaration.sources import LaneSource
 from harness.formats.strict_yaml import Where
 from harness.formats.text import did_you_mean
@@ -30,9 +31,10 @@ def _named_tools(lane: dict[str, Any]) -> list[tuple[Where, str]]:
 
 def toolset(source: LaneSource) -> Faults:
     lane = source.document.entries
-    if lane.get("kind") == "transform" and "tools" in lane:
-        yield ("tools",), "a transform has no tools. Remove tools, or make it kind: agent."
-    if lane.get("kind") != "agent":
+    ends_with_an_agent = is_repair(lane) and "tools" in lane
+    if lane.get("kind") == "transform" and "tools" in lane and not ends_with_an_agent:
+        yield ("tools",), "a transform has no tools, unless it repairs code. Remove tools, or make it kind: agent."
+    if lane.get("kind") != "agent" and not ends_with_an_agent:
         return
     if source.document.get_valid("tools") is None:
         yield ("tools",), "an agent must list each tool that it needs, as in tools: [read_file, edit_file]."

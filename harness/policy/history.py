@@ -71,6 +71,8 @@ class History(Struct):
     reasons: dict[str, str] = {}
     gone_at: dict[str, float] = {}
     """When an item was last found to have left its backlog. If it is listed again, it is new."""
+    mended_by: dict[str, str] = {}
+    """For an item that another's pending proposal mends too, the id of that proposal."""
 
     def standing(self, item: WorkItem, blob_at: BlobAt, lost: Collection[str]) -> Standing:
         """`lost` are the proposals for tasks that were accepted, and that the base no longer has."""
@@ -83,6 +85,8 @@ class History(Struct):
             return Standing(ItemState.DUE, self.reasons.get(item.id, ""))
         if held := self._held(item, submissions, blob_at, lost):
             return held
+        if proposal := self.mended_by.get(item.id):
+            return Standing(ItemState.PENDING, "another item's proposal mends it too", proposal)
         replaced_at = next((submission.landed_at for submission in submissions if _replaces_the_output(submission)), 0)
         if item.key in self.sent or self.unchanged_at.get(item.key, 0) > replaced_at:
             return Standing(ItemState.DONE)

@@ -49,6 +49,8 @@ class Lander:
         self.endings: list[Ending] = []
         self.undecided: set[str] = set()
         """These items' results are pending elsewhere. If that is superseded, they must come round again."""
+        self.mended_by: dict[str, str] = {}
+        """For an item that another's proposal mends too, the id of that proposal."""
         self.repeats: set[str] = set()
         """An effect has sent the output of these items before."""
         self.gathered: list[Passed] = []
@@ -69,6 +71,8 @@ class Lander:
             return Unchanged(f"the {lane.author} changed nothing.")
         if self._run.options.replay:
             self.gathered.append(done.passed)
+        elif item.id in self.mended_by:
+            return Unchanged()
         elif not lane.lands_together:
             if other := self._duplicate(done.passed):
                 self.undecided |= {item.id} if other.state is ProposalState.PENDING else set()
@@ -173,6 +177,8 @@ class Lander:
             await self._send_and_land(lane.effect, passed, summary)
         else:
             proposal = await self.proposer.propose(passed, summary)
+            self.mended_by |= dict.fromkeys(proposal.content.also_mends, proposal.id)
+            self.undecided.update(proposal.content.also_mends)
             self._site.tell("note", f"landed as {proposal.id}", "")
             self.endings.append(Ending(Outcome.PROPOSED, described(proposal)))
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from time import monotonic
@@ -10,6 +10,7 @@ from time import monotonic
 from msgspec import Struct, field
 
 from harness.errors import HarnessError, Loss, Outcome, OutOfBudget
+from harness.gates.candidate import Candidate
 from harness.gates.verdict import CutShort, GateError, Passed, TurnedDown
 from harness.host.alarm import TooSlow
 from harness.ledger.store import LedgerError
@@ -20,6 +21,7 @@ from harness.work.workers.protocol import (
     Assignment,
     Failed,
     ItemResult,
+    Judged,
     Produced,
     Stuck,
     Try,
@@ -76,6 +78,8 @@ class Loop(Struct, frozen=True):
     """It holds a place in the queue for the length of a try."""
     has_room_for: Callable[[WorkItem], bool] = lambda _: True
     """An item whose proposal is full is passed over."""
+    mended_by: Mapping[str, str] = {}
+    """For an item that another's proposal mends too, the id of that proposal. It grows as proposals land."""
 
     async def run(self, tasks: Sequence[Task]) -> None:
         """Try each task until it is finished. One that fails goes to the back, so that it cannot eat the night."""
@@ -99,6 +103,7 @@ class Loop(Struct, frozen=True):
                 if isinstance(task.result, Failed) and task.result.ends_the_run:
                     waiting.clear()
                 if task.is_finished:
+                    task.assignment.judged.clear()
                     self.finish(task)
                 else:
                     waiting.append(task)
@@ -114,6 +119,8 @@ class Loop(Struct, frozen=True):
 
     async def _try(self, task: Task) -> None:
         lane, assignment = self.site.lane, task.assignment
+        if self._waits(task):
+            return
         async with self.place():
             task.is_in_a_try = True
             try:
@@ -137,10 +144,18 @@ class Loop(Struct, frozen=True):
             case _:
                 may_go_on = False
         task.is_finished = not may_go_on or task.tries == lane.budget.tries or assignment.allowance.is_spent
+        if not isinstance(result, Done) and self._waits(task):
+            return
         will_come_again = isinstance(result, Failed) and not result.is_its_own_fault
         if task.is_finished and assignment.fallbacks and not (task.made or will_come_again):
             async with self.place():
                 await self._settle_for_less(task)
+
+    def _waits(self, task: Task) -> bool:
+        """Finish the task if another item's proposal mends it too, and return whether one does."""
+        if proposal := self.mended_by.get(task.assignment.item.id):
+            task.result, task.is_finished = Unchanged(f"it waits for {proposal}, which mends it too."), True
+        return bool(proposal)
 
     async def _settle_for_less(self, task: Task) -> None:
         judge = partial(self.site.judge, fence=task.assignment.fence, tidies=True)
@@ -206,36 +221,38 @@ class Loop(Struct, frozen=True):
                 return best or result
 
     async def _step(self, its_try: Try, assignment: Assignment, complaint: TurnedDown | None) -> TryResult:
-        judge = partial(self.site.judge, fence=assignment.fence, tidies=True)
         for remaining in reversed(range(self.worker.attempts)):
             result = await self._attempt(its_try, complaint, is_last=not remaining)
             if isinstance(result, TurnedDown):
                 self.report(assignment.item.id, complaint := result)
             elif not isinstance(result, Produced):
                 return result
-            elif isinstance(judgement := await judge(result.candidate), Passed):
-                better = await self._first_passing_guess(its_try, assignment, has_passed=True)
-                return Done(better or judgement, result.summary)
+            elif isinstance(judgement := await self._judge(result.candidate, assignment), Passed):
+                return Done(judgement, result.summary)
             elif result.ran_out:
                 return Failed(f"{result.ran_out} What it had done was turned down by {judgement}", result.ran_out.loss)
             else:
                 complaint = judgement
-            if passed := await self._first_passing_guess(its_try, assignment, has_passed=False):
+            if passed := await self._first_passing_guess(its_try, assignment):
                 return Done(passed, "")
         assert complaint is not None
         return complaint
 
-    async def _first_passing_guess(self, its_try: Try, assignment: Assignment, *, has_passed: bool) -> Passed | None:
+    async def _first_passing_guess(self, its_try: Try, assignment: Assignment) -> Passed | None:
         if assignment.revising:  # A guess knows nothing of what the person asked for.
             return None
-        judge = self.site.judge
-        async for guess in its_try.guesses(has_passed):
-            if has_passed and monotonic() + 3 * judge.slowest > judge.deadline:
-                break  # The deadline would take what has passed with it.
+        async for guess in its_try.guesses():
             with suppress(CutShort):
-                if isinstance(judgement := await judge(guess, assignment.fence, tidies=True), Passed):
+                if isinstance(judgement := await self._judge(guess, assignment), Passed):
                     return judgement
         return None
+
+    async def _judge(self, candidate: Candidate, assignment: Assignment) -> Passed | TurnedDown:
+        judgement = await self.site.judge(candidate, assignment.fence, tidies=True)
+        complaint = judgement if isinstance(judgement, TurnedDown) else None
+        if not (complaint and candidate.is_guess):
+            assignment.judged.append(Judged(candidate.diff.patch, complaint))
+        return judgement
 
     async def _attempt(self, its_try: Try, complaint: TurnedDown | None, is_last: bool) -> ItemResult:
         try:

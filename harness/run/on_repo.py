@@ -197,6 +197,7 @@ class _RepoRun:
             self._batches = Batches(self._capacity if options.lands else None, places)
             loop = replace(loop, has_room_for=self._batches.has_room_for)
         self._account.tasks = tasks
+        loop = replace(loop, mended_by=self._lander.mended_by)
         await (loop if site.lane.lands_together else replace(loop, place=place)).run(tasks)
 
     async def _choose(self, loop: Loop, listing: Listing, revised: Collection[str]) -> Sequence[WorkItem]:

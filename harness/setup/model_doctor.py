@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from harness.declaration.config import Model
-from harness.declaration.lane import ModelLane
+from harness.declaration.lane import Agent, ModelLane, Repair
 from harness.errors import HarnessError, Unreadable
 from harness.formats import schema, user_schemas
 from harness.host import http
@@ -46,7 +46,9 @@ async def examine_model(
             client = Client(session, model, await discover(session, model, float("inf")))
             findings.append(Diagnosis("ok", subject, await _obeys_a_schema(client)))
             findings.append(_window(client, lanes, subject))
-            findings.append(await _calls_a_tool(client, subject, any(lane.tools for lane in lanes)))
+            findings.append(await _calls_a_tool(client, subject, any(isinstance(lane, Agent) for lane in lanes)))
+            if any(isinstance(lane, Repair) for lane in lanes):
+                findings.append(await _gives_log_probabilities(client, subject))
     except TimeoutError:
         findings.append(Diagnosis("fault", subject, f"it did not answer within {_PATIENCE}s. Check the server's log."))
     except HarnessError as error:
@@ -80,6 +82,18 @@ async def _calls_a_tool(client: Client, subject: str, is_needed: bool) -> Diagno
     except HarnessError as error:
         problem = f"it cannot call a tool: {error}"
     return Diagnosis("fault" if is_needed else "warning", subject, problem)
+
+
+async def _gives_log_probabilities(client: Client, subject: str) -> Diagnosis:
+    """Several tokens are asked for, since a server that decodes speculatively may still tell of its first."""
+    question = Message("user", "Count from 1 to 12, with commas between the numbers.")
+    request = Request([_SYSTEM, question], thinking=False, wants_tokens=True)
+    reply = await client.complete(request, _TOKENS, monotonic() + _PATIENCE)
+    told = sum(len(token.text) for token in reply.tokens if token.choices)
+    if told >= len(reply.text.strip()) * 0.9:
+        return Diagnosis("ok", subject, "it gives log probabilities")
+    advice = "If the server uses speculative decoding, that may be why. A small model needs them more than the speed."
+    return Diagnosis("warning", subject, f"it does not give log probabilities, so repairs make fewer guesses. {advice}")
 
 
 def _window(client: Client, lanes: Sequence[ModelLane], subject: str) -> Diagnosis:

@@ -27,6 +27,8 @@ class Allowance(Struct):
 
     tokens: int
     spent: int = 0
+    seconds: float = 0
+    """The time that the model has worked for it. A wait for its turn is not counted."""
 
     @property
     def is_spent(self) -> bool:
@@ -66,7 +68,8 @@ class Models:
         return await (await self._connected()).window()
 
     async def ask(self, request: Request, label: str, *, allowance: Allowance, sampling: Mapping[str, float]) -> Reply:
-        request = replace(request, sampling=sampling, thinking=self._thinking)
+        thinking = request.thinking if self._thinking is None else self._thinking
+        request = replace(request, sampling=sampling, thinking=thinking)
         while True:
             client = await self._connected()
             try:
@@ -94,7 +97,10 @@ class Models:
             if self._fault or self._client is not client:
                 raise self._fault or Unreachable("")
             began = monotonic()
-            reply = await client.complete(request, allowance.left(), self.deadline, spend)
+            try:
+                reply = await client.complete(request, allowance.left(), self.deadline, spend)
+            finally:
+                allowance.seconds += monotonic() - began
         self._has_answered = True
         speaker = _speaker(label)
         if reply.reasoning:
@@ -102,6 +108,8 @@ class Models:
         self._journal.tell(
             "reply", f"{speaker} replies ({monotonic() - began:.1f}s, {self.tokens} tokens so far)", reply.text
         )
+        for other in reply.others:
+            self._journal.tell("reply", f"{speaker} also replies", other)
         return reply
 
     def _give_up_on(self, error: Unreachable) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
-from harness.declaration.lane import Backlog, GatedLane
+from harness.declaration.lane import Backlog, GatedLane, Repair
+from harness.languages import is_test_path
 from harness.policy import globs
 from harness.policy.coherence import ITEMS_FILES
 from harness.policy.fence import Fence
@@ -79,6 +80,8 @@ def fence_for(lane: GatedLane, walled: Collection[str], item: WorkItem | None = 
     rules = [globs.matcher(patterns or ["*"])]
     if lane.edits_only:
         rules.append(globs.matcher(lane.edits_only))
+    if isinstance(lane, Repair):
+        rules.append(lambda path: not is_test_path(path))
     if lane.checklist:
         rules.append(globs.matcher(["*", "!" + globs.literal(lane.checklist)]))
     return Fence(lambda path: all(rule(path) for rule in rules), walled, lane.budget)

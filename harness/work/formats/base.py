@@ -45,6 +45,9 @@ class Question(NamedTuple):
     closing: str = ""
     """An instruction to give after the data, in place of one before it. A small model obeys best what it read last."""
     wants_tokens: bool = False
+    samples: int = 1
+    thinking: bool | None = None
+    """It holds where the lane does not say."""
 
     def full_instruction(self) -> str:
         return self.instruction or f"Reply with JSON of this shape: {outline(self.schema or {})}"
@@ -77,6 +80,8 @@ class Draft(ABC):
     """The gates may take these tags of its output as the person's own."""
     goal: Goal | None = None
     """What the latest attempt claims, if that is less than the item's goal."""
+    other_files: Sequence[tuple[Source, bytes]] = ()
+    """The files besides `source` that the latest attempt has changed."""
 
     def __init__(self, source: Source, schema: Schema) -> None:
         self.source = source
@@ -90,8 +95,8 @@ class Draft(ABC):
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         """Return the finished file. `complaint` is why the last attempt was turned down."""
 
-    def guesses(self, has_passed: bool) -> Iterator[tuple[Source, bytes]]:
-        """Yield other files that need no model. If the attempt has passed, yield only those that would be better."""
+    def guesses(self) -> Iterator[tuple[Source, bytes]]:
+        """Yield other files to try in place of one that failed, which need no model."""
         return iter(())
 
     def goes_on(self, passed: bytes | None) -> bool:

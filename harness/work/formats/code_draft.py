@@ -10,9 +10,16 @@ from harness.gates.verdict import TurnedDown
 from harness.model.messages import CutOff, Reply
 from harness.work.formats.base import Ask, Draft, Question, Source
 
-# A penalty on words that were used already suits prose. Code must repeat its names.
-SAMPLING = {"top_p": 0.95, "presence_penalty": 0}
+SAMPLING = {"top_p": 0.95}
 CHARACTERS_A_TOKEN = 3
+_LARGE_ROOM = 16_000
+_SLACK, _SLACK_IF_LARGE = 250, 4000
+"""The tokens that a reply may take besides its code."""
+
+
+def is_large(room: int | None) -> bool:
+    """Return whether a window is one that only a capable model, on a fast machine, is served with."""
+    return room is None or room >= _LARGE_ROOM
 
 
 @dataclass
@@ -21,8 +28,9 @@ class ReplyCap:
 
     thinks: bool
 
-    def for_prompt(self, prompt: Prompt) -> int | None:
-        return None if self.thinks else 250 + 3 * prompt.answer_size // 2 // CHARACTERS_A_TOKEN
+    def for_prompt(self, prompt: Prompt, room: int | None) -> int | None:
+        slack = _SLACK_IF_LARGE if is_large(room) else _SLACK
+        return None if self.thinks else slack + 3 * prompt.answer_size // 2 // CHARACTERS_A_TOKEN
 
 
 def as_source(file: SourceFile) -> Source:
@@ -44,24 +52,29 @@ class CodeDraft(Draft):
         *,
         needs_the_items_text: bool = False,
         wants_tokens: bool = False,
+        samples: int = 1,
+        thinking: bool | None = None,
     ) -> tuple[Reply, bool]:
         """What the model wrote, and whether it was cut off."""
+        thinks = thinking and self._lane.thinking is not False
         question = Question(
-            self.source.name,
+            prompt.source or self.source.name,
             prompt.material,
             closing=prompt.request,
             last_reply=self.last_reply,
             feedback=complaint.output if complaint else "",
             sampling={key: value for key, value in {**SAMPLING, **sampling}.items() if key not in self._lane.sampling},
-            max_tokens=self._cap.for_prompt(prompt),
+            max_tokens=None if thinks else self._cap.for_prompt(prompt, await ask.room()),
             needs_the_items_text=needs_the_items_text,
             wants_tokens=wants_tokens,
+            samples=samples,
+            thinking=thinking,
         )
         try:
             reply = await ask.reply_to(question)
         except CutOff as error:
             if not error.text.strip():
-                self._cap.thinks = True
+                self._cap.thinks |= not thinks
                 raise
             self.last_reply = error.text
             return Reply(error.text), True

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
-from harness.declaration.lane import Agent
+from harness.declaration.lane import ModelLane, Repair
 from harness.errors import OutOfBudget
 from harness.formats.text import clip, lossy, one_line
 from harness.gates.candidate import Candidate
@@ -53,7 +53,7 @@ _LONGEST_EXCUSE = 400
 class AgentWorker:
     asks_again = True
 
-    def __init__(self, lane: Agent, context: WorkerContext) -> None:
+    def __init__(self, lane: ModelLane, context: WorkerContext) -> None:
         self.attempts = lane.budget.attempts
         # More than the model's places, so that a request is ready while another item's tools or gates run.
         self.width = max(model.concurrency for model in lane.models) * 3 // 2
@@ -85,7 +85,7 @@ class AgentWorker:
 class _Try(Try):
     def __init__(
         self,
-        lane: Agent,
+        lane: ModelLane,
         context: WorkerContext,
         assignment: Assignment,
         number: int,
@@ -150,7 +150,7 @@ class _Try(Try):
         lane, site, item, revising = self._lane, self._context.site, self._assignment.item, self._assignment.revising
         parts = briefing.briefing(lane, site)
         if lane.makes_changes:
-            writes = (", ".join(item.files) if glob == ITEMS_FILES else glob for glob in lane.writes)
+            writes = (", ".join(item.files) if glob == ITEMS_FILES else glob for glob in lane.writes or lane.edits_only)
             parts.append(f"Change only files that match: {', '.join(writes)}")
         parts += [f"To run the tests: {command}" for command in await self._test_commands()]
         if isinstance(item.goal, Reproduce):
@@ -163,6 +163,10 @@ class _Try(Try):
             parts.append(f"Do that for this one item:\n{briefing.task_of(item)}")
         elif item.files:
             parts.append(f"Do that for this one file:\n{as_data(item.id, 'the item')}")
+        if isinstance(lane, Repair):
+            parts.append("The tests cannot be changed.")
+            if tried := briefing.setbacks(self._assignment.judged):
+                parts.append(f"These changes were tried, and are not in the files:\n{as_data(tried, 'earlier tries')}")
         if revising:
             earlier = "Your earlier change is already in the files." if revising.tree else "Your earlier report:"
             parts.append(

@@ -30,6 +30,8 @@ class Asker:
             stop=question.stop,
             max_tokens=question.max_tokens,
             wants_tokens=question.wants_tokens,
+            samples=question.samples,
+            thinking=question.thinking,
         )
         sampling = {**self._sampling, **question.sampling}
         return await context.models.ask(request, label, allowance=self._assignment.allowance, sampling=sampling)

@@ -68,6 +68,12 @@ class Revising(NamedTuple):
     output: bytes
 
 
+class Judged(NamedTuple):
+    patch: bytes
+    complaint: TurnedDown | None
+    """It is None if the change passed."""
+
+
 class Assignment(Struct, frozen=True):
     item: WorkItem
     fence: Fence
@@ -75,6 +81,8 @@ class Assignment(Struct, frozen=True):
     revising: Revising | None = None
     fallbacks: list[AsyncIterator[Candidate]] = []
     """A worker leaves here, best last, the lesser results that are worth judging if no try passes."""
+    judged: list[Judged] = []
+    """The loop notes here what became of each attempt, and of a guess that passed."""
 
 
 class WorkerContext(Struct, frozen=True):
@@ -95,8 +103,8 @@ class Try(ABC):
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         """Make one attempt. `complaint` is why the last attempt of this try was turned down."""
 
-    async def guesses(self, has_passed: bool) -> AsyncIterator[Candidate]:
-        """Yield other candidates that are worth judging, and need no model. The first to pass is taken."""
+    async def guesses(self) -> AsyncIterator[Candidate]:
+        """Yield candidates that need no model, in place of one that failed. The first to pass is taken."""
         return
         yield
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from harness.declaration.lane import Backlog, Transform
 from harness.errors import Loss, Unreadable
+from harness.formats import patch
 from harness.formats.text import as_saved, as_utf8
 from harness.gates.candidate import Candidate, shown
 from harness.gates.verdict import TurnedDown
@@ -14,6 +15,7 @@ from harness.host.alarm import TooSlow
 from harness.host.private_repo import PLAIN_FILE, Put
 from harness.model.messages import Unusable
 from harness.policy import globs
+from harness.policy.digest import digest
 from harness.policy.fence import Diff
 from harness.policy.items import PREPARED, WorkItem, output_path
 from harness.work import formats, kept
@@ -74,10 +76,10 @@ class TransformWorker:
         return None
 
     @asynccontextmanager
-    async def start(self, assignment: Assignment, number: int) -> AsyncIterator["_Try"]:
+    async def start(self, assignment: Assignment, number: int) -> AsyncIterator["DraftTry"]:
         item = assignment.item
         draft = self._first_drafts.pop(item.id, None) or await self._format.start(item, self._sources[item.id], number)
-        yield _Try(self._lane, self._context, item, draft, Asker(self._lane, self._context, assignment, number))
+        yield DraftTry(self._lane, self._context, item, draft, Asker(self._lane, self._context, assignment, number))
 
     async def _read(self, batch: Sequence[WorkItem]) -> list[Source | LeftOut | None]:
         """Return each item's own input, or why it is left out."""
@@ -122,14 +124,14 @@ class TransformWorker:
         return inputs[0] if own or len(inputs) == 1 else None
 
 
-class _Try(Try):
+class DraftTry(Try):
     def __init__(self, lane: Transform, context: WorkerContext, item: WorkItem, draft: Draft, asker: Asker) -> None:
         self._lane, self._context, self._item, self._draft, self._asker = lane, context, item, draft, asker
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         try:
             output = await self._draft.attempt(self._asker, complaint)
-            candidate = await self._candidate(self._draft.source, output)
+            candidate = await self._candidate((self._draft.source, output), *self._draft.other_files)
             kept.keep(self._context.journal, self._context.site.area.repo_name, candidate)
             return Produced(candidate)
         except (BadReply, Unreadable) as error:
@@ -140,30 +142,41 @@ class _Try(Try):
             self._draft.last_reply = ""
             raise
 
-    async def guesses(self, has_passed: bool) -> AsyncIterator[Candidate]:
-        for source, output in self._draft.guesses(has_passed):
+    async def guesses(self) -> AsyncIterator[Candidate]:
+        for guess in self._draft.guesses():
             with suppress(Unreadable):
-                yield replace(await self._candidate(source, output), is_guess=True)
+                yield replace(await self._candidate(guess), is_guess=True)
 
     def goes_on(self, passed: Candidate | None) -> bool:
         return self._draft.goes_on(passed.works[0].subject.output if passed else None)
 
-    async def _candidate(self, source: Source, output: bytes) -> Candidate:
-        lane, site, item, name = self._lane, self._context.site, self._item, source.name
-        before = source.data
-        if lane.encoding and source.in_place:
-            before = (await site.area.read([name]))[name]
-            output = as_saved(output, before, lane.encoding)
-        area, base = site.area, site.area.base.commit
-        path = item.output or (output_path(lane.output, name, site.date) if lane.makes_changes else "")
-        diff, tree = Diff(base), await area.files()
+    async def _candidate(self, *files: tuple[Source, bytes]) -> Candidate:
+        lane, site, area = self._lane, self._context.site, self._context.site.area
+        item, base = replace(self._item, goal=self._draft.goal or self._item.goal), area.base.commit
+        written = [await self._as_written(*file) for file in files]
+        diff = Diff(base)
         if lane.makes_changes:
-            put = Put(path, tree[path].mode if path in tree else PLAIN_FILE, output)
+            tree = await area.files()
+            puts = [Put(path, tree[path].mode if path in tree else PLAIN_FILE, output) for path, _, output in written]
             diff = await area.private.normalised(
-                base, await area.private.diff(base, await area.private.tree_with(base, [put]))
+                base, await area.private.diff(base, await area.private.tree_with(base, puts))
             )
+        if len(written) > 1:  # Like an agent's, this item has no one output, and owns the whole change.
+            its = proposed(item, digest(patch.essence(diff.patch)))
+            inputs = b"\n".join(before for _, before, _ in written)
+            return Candidate(base, diff, [shown(lane, its, inputs, diff.patch, site.context)])
+        [(source, _)], [(path, before, output)] = files, written
         result = diff.files[0].new_blob if diff.files else area.private.blob_id(output)
         if result != area.private.blob_id(output):
             [output] = await area.private.git.read([result])
-        its = proposed(replace(item, goal=self._draft.goal or item.goal), result, path, name, self._draft.known_tags)
+        its = proposed(item, result, path, source.name, self._draft.known_tags)
         return Candidate(base, diff, [shown(lane, its, before, output, site.context)])
+
+    async def _as_written(self, source: Source, output: bytes) -> tuple[str, bytes, bytes]:
+        """Return where an output goes, and its input and itself in the file's own encoding."""
+        lane, site, before = self._lane, self._context.site, source.data
+        if lane.encoding and source.in_place:
+            before = (await site.area.read([source.name]))[source.name]
+            output = as_saved(output, before, lane.encoding)
+        path = self._item.output or (output_path(lane.output, source.name, site.date) if lane.makes_changes else "")
+        return path, before, output

@@ -1,0 +1,165 @@
+"""Choose the code to show when one definition is not enough: the suspects, what they use, and what stands near them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+
+from harness.code.calls import CallGraph
+from harness.code.codebase import Codebase
+from harness.code.definitions import Definition
+from harness.code.parts import ClassHead, ImportBlock, Missing, Part, Span, Target, Window, parts_of, windows
+from harness.code.source import SourceFile
+from harness.code.suspects import Suspect
+from harness.languages.protocol import Kind
+
+_CHIEF_SUSPECTS = 8
+_MOST_MISFITS = 5
+"""After this many parts have not fitted, only scraps would."""
+_LONGEST_GAP = 1000
+"""Bytes of comments and docs between two parts, up to which they are shown as one run."""
+_FENCE_AND_PATH = 40
+
+Shown = Definition | Span
+
+
+class Overview:
+    """The parts of a codebase in the order of their bearing on some failures. Making one reads files."""
+
+    def __init__(self, codebase: Codebase, suspects: Sequence[Suspect]) -> None:
+        self._sources = codebase.sources
+        self._graph = CallGraph(codebase, codebase.reached(None, (one.file.path for one in suspects)))
+        self._targets = cache(parts_of)
+        self._ranked = list(dict.fromkeys(self._by_bearing(suspects)))
+        evidence = [one for suspect in suspects[:_CHIEF_SUSPECTS] for one in suspect.evidence]
+        self._raised_at = {one.raised_at for one in evidence} - {""}
+        self._words = {word for one in evidence for word in _words(" ".join([one.test_lines, *one.complaint]))}
+        self._times_shown: Counter[tuple[str, int, int]] = Counter()
+
+    def view(self, size: int, largest: int, asked_for: Collection[str] = (), moves_on: bool = False) -> list[Part]:
+        """Return about `size` bytes of parts. One of more than `largest` is shown a window at a time.
+
+        The definitions that are `asked_for` come first. If it `moves_on`, most is what no earlier view has shown.
+        """
+        named = [site for name in asked_for for site in self._graph.named(name)]
+        ranked = [*(part for site in named for part in self._parts_in(*site)), *self._ranked]
+        chosen: dict[Part, Part] = {}
+        if moves_on:
+            self._fill(chosen, ranked, size // 4, largest)
+            self._fill(chosen, (part for part in ranked if not self._times_shown[_key(part)]), size, largest)
+        self._fill(chosen, ranked, size, largest)
+        self._times_shown.update(map(_key, chosen.values()))
+        return list(chosen.values())
+
+    def runs(self, parts: Iterable[Part]) -> Iterator[list[Part]]:
+        """Group the parts that follow one another in their file. A window stands alone."""
+        by_file: dict[SourceFile, list[Part]] = {}
+        for part in parts:
+            by_file.setdefault(part.file, []).append(part)
+        for file, its_parts in by_file.items():
+            places = {target: place for place, target in enumerate(self._targets(file))}
+            run: list[Part] = []
+            for part in sorted(its_parts, key=_key):
+                last, this = _shown(run[-1]) if run else None, _shown(part)
+                is_next = last in places and this in places and places[this] == places[last] + 1
+                if last and not (is_next and this.start - last.end <= _LONGEST_GAP):
+                    yield run
+                    run = []
+                run.append(part)
+            yield run
+
+    def _fill(self, chosen: dict[Part, Part], ranked: Iterable[Part], size: int, largest: int) -> None:
+        """Add parts while they fit, each with what it cannot be read without. The first is always taken."""
+        used, misfits = sum(map(self._size, chosen.values())), 0
+        for part in ranked:
+            group = {one: self._cut_to(one, largest) for one in (part, *self._setting(part)) if one not in chosen}
+            cost = sum(map(self._size, group.values()))
+            if used + cost <= size:
+                chosen |= group
+                used += cost
+            elif not chosen:
+                chosen[part] = group[part]
+                used += self._size(group[part])
+            elif group and (misfits := misfits + 1) == _MOST_MISFITS:
+                return
+
+    def _size(self, part: Part) -> int:
+        """Return the bytes that a part takes, with the comments before it."""
+        target = _shown(part)
+        comments = target.comments if isinstance(target, Definition) else ()
+        return target.end - (comments[0].start_byte if comments else target.start) + _FENCE_AND_PATH
+
+    def _cut_to(self, part: Part, largest: int) -> Part:
+        """Return the part, or else the window of it that was shown least and has most to do with the failures."""
+        file, target = part.file, _shown(part)
+        if (size := self._size(part)) <= largest:
+            return part
+
+        def promise(window: Part) -> tuple[int, bool, int]:
+            has_raised = any(line in window.text for line in self._raised_at)
+            return -self._times_shown[_key(window)], has_raised, len(self._words & _words(window.text))
+
+        lines = max(len(target.lines) * largest // size * 2 // 3, 4)
+        return max((Part(file, one) for one in windows(file, target, lines)), key=promise)
+
+    def _setting(self, part: Part) -> Iterator[Part]:
+        """Yield the imports of a part's file, and the head of each class that it is in."""
+        file, target = part.file, _shown(part)
+        for one in self._targets(file):
+            is_around = isinstance(one, ClassHead) and one.owner.start <= target.start < one.owner.end
+            if is_around or isinstance(one, ImportBlock):
+                yield Part(file, one)
+
+    def _by_bearing(self, suspects: Sequence[Suspect]) -> Iterator[Part]:
+        chief, others = suspects[:_CHIEF_SUSPECTS], suspects[_CHIEF_SUSPECTS:]
+        for suspect in chief:
+            yield from self._with_its_data(self._parts_in(suspect.file, suspect.target))
+        for suspect in chief:
+            for part in self._parts_in(suspect.file, suspect.target):
+                yield from self._with_its_data(self._used_by(part, {Kind.FUNCTION}))
+        for suspect in others:
+            yield from self._with_its_data(self._parts_in(suspect.file, suspect.target))
+        for file in dict.fromkeys(suspect.file for suspect in suspects):
+            parts = (part for one in suspects if one.file is file for part in self._parts_in(file, one.target))
+            start = next((_shown(part).start for part in parts), 0)
+            yield from (Part(file, one) for one in sorted(self._targets(file), key=lambda one: abs(one.start - start)))
+
+    def _with_its_data(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """Yield each part, then the tables, constants and types that it uses, and those that they use."""
+        for part in parts:
+            data = list(self._used_by(part, {Kind.VALUE, Kind.CLASS}))
+            yield from (part, *data)
+            yield from (deeper for one in data for deeper in self._used_by(one, {Kind.VALUE}))
+
+    def _used_by(self, part: Part, kinds: Collection[Kind]) -> Iterator[Part]:
+        if isinstance(user := part.target, Definition):
+            weights = self._graph.used_by(user.names, part.file, user.scope)
+            for site in sorted(weights, key=weights.__getitem__, reverse=True):
+                if site.definition.kind in kinds and weights[site] > 0.5:  # A name with many meanings says little.
+                    yield from self._parts_in(*site)
+
+    def _parts_in(self, file: SourceFile, target: Target) -> list[Part]:
+        """Return the parts that stand for a target. For a class, those are all but its ordinary methods."""
+        if file.path not in self._sources:
+            return []
+        everything = self._targets(file)
+        if isinstance(target, Missing):
+            return [Part(file, one) for one in everything if one.scope == target.scope][-3:]
+        inside = [one for one in everything if one.start < target.end and target.start < one.end]
+        if len(inside) > 1:
+            methods = {one for one in inside if isinstance(one, Definition) and one.kind is Kind.FUNCTION}
+            inside = [one for one in inside if one not in methods or one.name in file.syntax.constructors]
+        return [Part(file, one) for one in inside]
+
+
+def _shown(part: Part) -> Shown:
+    assert not isinstance(part.target, Missing)
+    return part.target
+
+
+def _key(part: Part) -> tuple[str, int, int]:
+    return part.file.path, _shown(part).start, _shown(part).end
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))

@@ -1,0 +1,142 @@
+"""The two ways to ask for a repair without tools: about one definition, and about several at once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from time import monotonic
+
+from harness.code import prompts
+from harness.code.flaws import Flaw, Unspliceable
+from harness.code.overview import Overview
+from harness.code.parts import Missing, Part
+from harness.code.prompts import Prompt
+from harness.code.search import Search
+from harness.code.splice import splice, splice_parts
+from harness.code.suspects import Suspect
+from harness.declaration.lane import Transform
+from harness.gates.verdict import TurnedDown
+from harness.work.formats.base import Ask, BadReply, Source
+from harness.work.formats.code_draft import CHARACTERS_A_TOKEN, CodeDraft, ReplyCap, as_source, fits, is_large
+
+_TEMPERATURES = (0.4, 0.7, 0.8, 0.9)
+"""For a suspect's turns. The likeliest answer is wanted first, and after that a different one."""
+_ROOMY = 8000
+"""Tokens of window, from which a model is shown more."""
+_LEAST_GUESSES = 3
+_GUESSING_SHARE = 1 / 4
+"""Of the time that a reply took. Beyond that, another reply is the better bet."""
+_LARGEST_VIEW = 100_000
+"""Bytes of code. Even in a window that holds more, a model overlooks what is in the middle."""
+_SAMPLES = 3
+
+
+def fits_alone(suspect: Suspect, room: int) -> bool:
+    return fits(_about(suspect, 0, room), room)
+
+
+def _about(suspect: Suspect, earlier_tries: int, room: int) -> Prompt:
+    return prompts.for_suspect(suspect, earlier_tries, 3 if room >= _ROOMY else 1, is_capable=is_large(room))
+
+
+class OneDefinition(CodeDraft):
+    """A try by way of the suspect whose turn it is."""
+
+    def __init__(self, lane: Transform, cap: ReplyCap, search: Search, room: int) -> None:
+        self._search, self._room = search, room
+        self._suspect, self._earlier_tries = search.next_turn()
+        self._reply_seconds = 0.0
+        super().__init__(lane, cap, self._suspect.file)
+
+    async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
+        search, suspect = self._search, self._suspect
+        prompt = _about(suspect, self._earlier_tries, self._room)
+        sampling = {"temperature": _TEMPERATURES[min(self._earlier_tries, len(_TEMPERATURES) - 1)]}
+        began = monotonic()
+        reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling, wants_tokens=True, thinking=False)
+        self._reply_seconds = monotonic() - began
+        search.note_tokens(suspect, reply.tokens)
+        try:
+            rewritten = splice(suspect.file, reply.text, suspect.target, is_cut_off=is_cut_off)
+        except Unspliceable as error:
+            raise BadReply(str(error)) from None
+        search.note_rewrite(suspect, rewritten)
+        return rewritten.saved()
+
+    def guesses(self) -> Iterator[tuple[Source, bytes]]:
+        give_up = monotonic() + _GUESSING_SHARE * self._reply_seconds
+        for number, guess in enumerate(self._search.guesses(), 1):
+            yield as_source(guess.before), guess.after.saved()
+            if number >= _LEAST_GUESSES and monotonic() > give_up:
+                return
+
+
+@dataclass
+class Survey:
+    """What the wide tries at one item hand on to each other."""
+
+    suspects: Sequence[Suspect]
+    overview: Overview
+    turns: int = 0
+    asked_for: Sequence[str] = ()
+    """The names in the last reply that held no code."""
+    flaw: str = ""
+    """Why the code of the last reply could not be used, if it could not."""
+
+    def next_view(self, room: int) -> list[Part]:
+        """The first view is short. The next fills half of the window, and then every other one moves on."""
+        full = min(room * CHARACTERS_A_TOKEN // (2 if is_large(room) else 3), _LARGEST_VIEW)
+        turn, self.turns = self.turns, self.turns + 1
+        moves_on = turn > 0 and turn % 2 == 0
+        return self.overview.view(full if turn else full * 2 // 5, full * 3 // 4, self.asked_for, moves_on)
+
+
+class SeveralDefinitions(CodeDraft):
+    """A try that shows as much as fits, from any files. Each sample after the first is a further step."""
+
+    def __init__(self, lane: Transform, cap: ReplyCap, survey: Survey, room: int, setbacks: str) -> None:
+        self._survey, self._is_large = survey, is_large(room)
+        self._thinks = self._is_large and survey.turns > 0
+        self._parts = survey.next_view(room)
+        # A small model copies the wrong change that it is shown.
+        tried = "\n\n".join(filter(None, (setbacks, survey.flaw))) if self._is_large else ""
+        runs = list(survey.overview.runs(self._parts))
+        self._prompt = prompts.for_several(runs, survey.suspects, tried, 5 if self._is_large else 1)
+        self._samples: list[str] = []
+        super().__init__(lane, cap, survey.suspects[0].file)
+
+    async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
+        if self._samples and not complaint:
+            self.last_reply, is_cut_off = self._samples.pop(0), False
+        else:
+            reply, is_cut_off = await self._reply(
+                ask,
+                self._prompt,
+                complaint,
+                {},
+                needs_the_items_text=self._is_large,
+                samples=1 if complaint else _SAMPLES,
+                thinking=self._thinks,
+            )
+            self._samples += [text for text in dict.fromkeys(reply.others) if text != reply.text]
+        return self._spliced(is_cut_off)
+
+    def goes_on(self, passed: bytes | None) -> bool:
+        return passed is None and bool(self._samples)
+
+    def _spliced(self, is_cut_off: bool) -> bytes:
+        survey = self._survey
+        missing = [Part(one.file, one.target) for one in survey.suspects if isinstance(one.target, Missing)]
+        tests = " ".join(one.test_lines for suspect in survey.suspects for one in suspect.evidence)
+        try:
+            changed = splice_parts(
+                [*self._parts, *missing], self.last_reply, is_cut_off=is_cut_off, may_add=set(re.findall(r"\w+", tests))
+            )
+        except Unspliceable as error:
+            if error.flaw is Flaw.NO_DEFINITION:
+                survey.asked_for = re.findall(r"(\w+)(?:\(\))?`", self.last_reply)
+            survey.flaw = f"The last reply could not be used. {error}"
+            raise BadReply(str(error)) from None
+        survey.flaw = ""
+        originals = {part.file.path: part.file for part in (*self._parts, *missing)}
+        (self.source, output), *self.other_files = [(as_source(originals[one.path]), one.saved()) for one in changed]
+        return output
