@@ -46,7 +46,7 @@ class Definition:
 
     @cached_property
     def _first(self) -> Node:
-        return _with_decorators(self.outer, self.syntax)
+        return with_decorators(self.outer, self.syntax)
 
     @property
     def start(self) -> int:
@@ -63,6 +63,14 @@ class Definition:
     @property
     def body(self) -> Node | None:
         return (self.function or self.node).child_by_field_name("body")
+
+    @property
+    def head_end(self) -> int:
+        """Where the code before its body ends."""
+        before = self.body.prev_sibling if self.body else None
+        while before and is_comment(before):
+            before = before.prev_sibling
+        return before.end_byte if before else self.end
 
     @cached_property
     def docstring(self) -> Node | None:
@@ -94,11 +102,11 @@ class Definition:
 
 def start_of(node: Node, syntax: Syntax) -> int:
     """Return where a node begins, with its decorators and the comments above it."""
-    first = _with_decorators(node, syntax)
+    first = with_decorators(node, syntax)
     return [*_comments_above(first), first][0].start_byte
 
 
-def _with_decorators(node: Node, syntax: Syntax) -> Node:
+def with_decorators(node: Node, syntax: Syntax) -> Node:
     """Return the first of a node's decorators, in a grammar that puts them beside it, or else the node."""
     while (before := node.prev_sibling) and before.type in syntax.decorators:
         node = before

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from harness.code import views
 from harness.code.definitions import Definition
+from harness.code.flaws import Flaw, Unspliceable
 from harness.code.layout import reindent
 from harness.code.prompts import Prompt, fenced
 from harness.code.reply import code_in
 from harness.code.source import SourceFile
-from harness.code.splice import Flaw, Unspliceable, require_sound, splice
+from harness.code.splice import require_sound, splice
 from harness.formats.text import unix_lines
 from harness.languages.linting import Insertion
 from harness.languages.protocol import Kind

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from harness.code import views
 from harness.code.definitions import Definition
+from harness.code.parts import Missing
 from harness.code.source import SourceFile
-from harness.code.splice import Missing
 from harness.code.suspects import ShownFailure, Suspect
 from harness.languages.protocol import Kind
 

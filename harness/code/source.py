@@ -59,6 +59,10 @@ class SourceFile:
                     return unit
         return self.syntax.indent
 
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(b"\n", self.code))]
+
     def text(self, start: int = 0, end: int | None = None) -> str:
         return self.code[start:end].decode(errors="replace").replace("\r\n", "\n").removesuffix("\r")
 

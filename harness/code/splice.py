@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from enum import Enum
 
 from harness.code import views
 from harness.code.definitions import Definition, start_of
+from harness.code.flaws import Flaw, Unspliceable
 from harness.code.layout import keep_remarks, reindent
 from harness.code.names import names_in
+from harness.code.parts import Missing, Part, Span, Target
 from harness.code.reply import ReplyCode, Written, code_in
 from harness.code.source import SourceFile
-from harness.errors import HarnessError
 from harness.languages.protocol import Imports, Kind
 from harness.languages.trees import Edit, Node, is_comment, is_loose_string, line_end, text_of
 
@@ -19,34 +18,21 @@ from harness.languages.trees import Edit, Node, is_comment, is_loose_string, lin
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
 
 
-class Flaw(Enum):
-    """Why a reply is not worth a run of the tests, in words for the model."""
-
-    NO_DEFINITION = "The reply holds no whole definition of what was asked for."
-    NO_CHANGE = "The reply is the same code as before."
-    BAD_SYNTAX = "With the reply's code in it, the file does not parse."
-    BAD_CHARACTER = "The reply holds a character that the file's encoding lacks."
-
-
-class Unspliceable(HarnessError):
-    def __init__(self, flaw: Flaw) -> None:
-        super().__init__(flaw.value)
-        self.flaw = flaw
-
-
-@dataclass(frozen=True)
-class Missing:
-    """A definition that a file should have, and lacks."""
-
-    name: str
-    scope: tuple[str, ...] = ()
-
-    @property
-    def full_name(self) -> str:
-        return ".".join((*self.scope, self.name))
-
-
-Target = Definition | Missing
+def splice_parts(
+    parts: Sequence[Part], reply: str, *, is_cut_off: bool = False, may_add: Collection[str] = ()
+) -> list[SourceFile]:
+    """Return the files that a repair changes. `parts` are all that the model was shown and may replace."""
+    changed: dict[str, SourceFile] = {}
+    flaws = [Unspliceable(Flaw.NO_DEFINITION)]
+    for file, target in parts:
+        if file.path not in changed and not isinstance(target, Span):
+            try:
+                changed[file.path] = splice(file, reply, target, is_cut_off=is_cut_off, may_add=may_add)
+            except Unspliceable as error:
+                flaws.append(error)
+    if not changed:
+        raise flaws[-1]
+    return list(changed.values())
 
 
 def splice(

@@ -14,10 +14,11 @@ from itertools import islice
 from harness.code.calls import CallGraph, CallSite, Weights, substance
 from harness.code.cases import Case, case_of, cases_in, excerpt, failing_statement, lead_up
 from harness.code.codebase import MOST_FILES, Codebase, module_of
+from harness.code.definitions import Definition
 from harness.code.failures import Absent, Failure
 from harness.code.names import names_in
+from harness.code.parts import Missing
 from harness.code.source import SourceFile
-from harness.code.splice import Missing, Target
 from harness.languages import language_of
 from harness.languages.protocol import Kind, Language
 
@@ -39,7 +40,7 @@ class ShownFailure:
 @dataclass(frozen=True)
 class Suspect:
     file: SourceFile
-    target: Target
+    target: Definition | Missing
     weight: float
     evidence: Sequence[ShownFailure]
     """The most telling failure comes first."""

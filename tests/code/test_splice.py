@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.code.flaws import Flaw, Unspliceable
+from harness.code.parts import Missing
 from harness.code.source import read_source
-from harness.code.splice import Flaw, Missing, Unspliceable, splice
+from harness.code.splice import splice
 
 SUMS = '''"""Sums."""
 

@@ -6,8 +6,9 @@ import pytest
 
 from harness.code import prompts
 from harness.code.codebase import Codebase
+from harness.code.parts import Missing
 from harness.code.source import read_source
-from harness.code.splice import Missing, splice
+from harness.code.splice import splice
 from harness.code.suspects import find_suspects
 from harness.languages.runner import Selection, Tree
 from harness.languages.rust.plan import Plan

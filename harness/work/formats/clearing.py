@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from harness.code.findings import Piece, piece_at
+from harness.code.flaws import Unspliceable
 from harness.code.source import SourceFile, read_source
-from harness.code.splice import Unspliceable
 from harness.declaration.lane import Transform
 from harness.formats import line_changes
 from harness.formats.text import as_utf8, clip

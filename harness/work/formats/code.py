@@ -9,10 +9,11 @@ from time import monotonic
 from harness.code import prompts
 from harness.code.codebase import Codebase
 from harness.code.definitions import Definition
+from harness.code.flaws import Flaw, Unspliceable
 from harness.code.prompts import Prompt
 from harness.code.search import Guess, Search, smaller_repairs
 from harness.code.source import SourceFile, read_source
-from harness.code.splice import Flaw, Unspliceable, splice
+from harness.code.splice import splice
 from harness.code.suspects import Suspect, find_suspects
 from harness.declaration.lane import Transform
 from harness.errors import Unreadable
