@@ -4,23 +4,48 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import zip_longest
+from typing import NamedTuple
 
 from harness.code.calls import CallGraph
 from harness.code.codebase import Codebase
 from harness.code.definitions import Definition
-from harness.code.parts import ClassHead, ImportBlock, Missing, Part, Span, Target, Window, parts_of, windows
+from harness.code.parts import ClassHead, ImportBlock, Missing, Part, Span, Target, holds, parts_in, parts_of, windows
 from harness.code.source import SourceFile
 from harness.code.suspects import Suspect
 from harness.languages.protocol import Kind
+from harness.languages.trees import line_end
 
 _CHIEF_SUSPECTS = 8
 _MOST_MISFITS = 5
 """After this many parts have not fitted, only scraps would."""
 _LONGEST_GAP = 1000
 """Bytes of comments and docs between two parts, up to which they are shown as one run."""
+_LONGEST_HOLDER = 3000
 _FENCE_AND_PATH = 40
 
 Shown = Definition | Span
+
+
+class Run(NamedTuple):
+    """Whole lines of a file, from one part to another."""
+
+    file: SourceFile
+    first: Shown
+    last: Shown
+
+    @property
+    def text(self) -> str:
+        """The lines exactly as the file has them, with any comments above the first."""
+        file, first, last = self
+        start = first.comments[0].start_byte if isinstance(first, Definition) and first.comments else first.start
+        return file.text(file.line_start(start), line_end(file.code, last.end))
+
+    @property
+    def parts(self) -> list[Part]:
+        return [
+            Part(self.file, one) for one in parts_in(self.file, range(self.first.lines.start, self.last.lines.stop))
+        ]
 
 
 class Overview:
@@ -29,15 +54,15 @@ class Overview:
     def __init__(self, codebase: Codebase, suspects: Sequence[Suspect]) -> None:
         self._sources = codebase.sources
         self._graph = CallGraph(codebase, codebase.reached(None, (one.file.path for one in suspects)))
-        self._targets = cache(parts_of)
+        self._targets = cache(_outermost_parts)
         self._ranked = list(dict.fromkeys(self._by_bearing(suspects)))
         evidence = [one for suspect in suspects[:_CHIEF_SUSPECTS] for one in suspect.evidence]
         self._raised_at = {one.raised_at for one in evidence} - {""}
         self._words = {word for one in evidence for word in _words(" ".join([one.test_lines, *one.complaint]))}
         self._times_shown: Counter[tuple[str, int, int]] = Counter()
 
-    def view(self, size: int, largest: int, asked_for: Collection[str] = (), moves_on: bool = False) -> list[Part]:
-        """Return about `size` bytes of parts. One of more than `largest` is shown a window at a time.
+    def view(self, size: int, largest: int, asked_for: Collection[str] = (), moves_on: bool = False) -> list[Run]:
+        """Return about `size` bytes of code. A part of more than `largest` is shown a window at a time.
 
         The definitions that are `asked_for` come first. If it `moves_on`, most is what no earlier view has shown.
         """
@@ -49,9 +74,9 @@ class Overview:
             self._fill(chosen, (part for part in ranked if not self._times_shown[_key(part)]), size, largest)
         self._fill(chosen, ranked, size, largest)
         self._times_shown.update(map(_key, chosen.values()))
-        return list(chosen.values())
+        return list(self._runs(chosen.values()))
 
-    def runs(self, parts: Iterable[Part]) -> Iterator[list[Part]]:
+    def _runs(self, parts: Iterable[Part]) -> Iterator[Run]:
         """Group the parts that follow one another in their file. A window stands alone."""
         by_file: dict[SourceFile, list[Part]] = {}
         for part in parts:
@@ -61,12 +86,12 @@ class Overview:
             run: list[Part] = []
             for part in sorted(its_parts, key=_key):
                 last, this = _shown(run[-1]) if run else None, _shown(part)
-                is_next = last in places and this in places and places[this] == places[last] + 1
+                is_next = last is not None and last in places and places.get(this) == places[last] + 1
                 if last and not (is_next and this.start - last.end <= _LONGEST_GAP):
-                    yield run
+                    yield Run(file, _shown(run[0]), last)
                     run = []
                 run.append(part)
-            yield run
+            yield Run(file, _shown(run[0]), _shown(run[-1]))
 
     def _fill(self, chosen: dict[Part, Part], ranked: Iterable[Part], size: int, largest: int) -> None:
         """Add parts while they fit, each with what it cannot be read without. The first is always taken."""
@@ -150,6 +175,16 @@ class Overview:
             methods = {one for one in inside if isinstance(one, Definition) and one.kind is Kind.FUNCTION}
             inside = [one for one in inside if one not in methods or one.name in file.syntax.constructors]
         return [Part(file, one) for one in inside]
+
+
+def _outermost_parts(file: SourceFile) -> list[Shown]:
+    """Return parts that do not overlap. A long one that holds others, as a wrapper round a module does, gives way."""
+    parts, outermost = parts_of(file), list[Shown]()
+    for part, following in zip_longest(parts, parts[1:]):
+        gives_way = following is not None and holds(part, following) and part.end - part.start > _LONGEST_HOLDER
+        if not (gives_way or (outermost and holds(outermost[-1], part))):
+            outermost.append(part)
+    return outermost
 
 
 def _shown(part: Part) -> Shown:

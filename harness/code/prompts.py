@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from harness.code import views
 from harness.code.definitions import Definition
-from harness.code.parts import Part, Window
+from harness.code.overview import Run
+from harness.code.parts import Missing, Window
 from harness.code.source import SourceFile
-from harness.code.splice import Missing
 from harness.code.suspects import ShownFailure, Suspect
 from harness.languages.protocol import Kind
-from harness.languages.trees import line_end
 
 _ONLY_CODE = "Reply with only the code."
 NO_CHANGE = "No change"
@@ -91,7 +90,7 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_capabl
     return Prompt("\n\n".join(parts), f"{request} {_ONLY_CODE}", len(code))
 
 
-def for_several(runs: Sequence[Sequence[Part]], suspects: Sequence[Suspect], tried: str, detail: int) -> Prompt:
+def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, detail: int) -> Prompt:
     """Build the prompt to repair any of some runs of parts. What was `tried` varies most, so it comes last."""
     code = "\n\n".join(map(_run_under_its_path, runs))
     missing = [
@@ -102,16 +101,13 @@ def for_several(runs: Sequence[Sequence[Part]], suspects: Sequence[Suspect], tri
     evidence = {(one.test_lines, *one.complaint): one for suspect in suspects[::-1] for one in suspect.evidence[::-1]}
     parts = [code, *missing, _failures(list(evidence.values())[::-1][:detail], detail)]
     parts += [f"These changes were tried, and are not in the code above:\n{tried}"] if tried else []
-    has_windows = any(isinstance(run[0].target, Window) for run in runs)
+    has_windows = any(isinstance(run.first, Window) for run in runs)
     request = f"{_SEVERAL}\n{_WINDOWS}" if has_windows else _SEVERAL
     return Prompt("\n\n".join(parts), request, len(code), "the repository")
 
 
-def _run_under_its_path(run: Sequence[Part]) -> str:
-    """Show whole lines exactly as the file has them, and say what they stand in."""
-    file, first, last = run[0].file, run[0].target, run[-1].target
-    assert not isinstance(first, Missing) and not isinstance(last, Missing)
-    start = first.comments[0].start_byte if isinstance(first, Definition) and first.comments else first.start
+def _run_under_its_path(run: Run) -> str:
+    file, first = run.file, run.first
     where = ""
     if isinstance(first, Window):
         where = f", some lines of `{first.owner.full_name}`"
@@ -119,8 +115,7 @@ def _run_under_its_path(run: Sequence[Part]) -> str:
         where = f", in `{views.head_of_container(file, first.container)}`"
     elif first.scope and not file.syntax.methods_stand_apart:
         where = f", in the {file.syntax.word_for_class} `{'.'.join(first.scope)}`"
-    code = file.text(file.line_start(start), line_end(file.code, last.end))
-    return f"`{file.path}`{where}:\n{fenced(file, code.rstrip())}"
+    return f"`{file.path}`{where}:\n{fenced(file, run.text)}"
 
 
 def for_definitions(file: SourceFile, definitions: Sequence[Definition], line: int | None = None) -> Prompt:

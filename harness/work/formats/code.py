@@ -1,13 +1,11 @@
 """`format: code`: the model rewrites definitions, and the harness finds them and puts them back."""
 
 import re
-from collections import deque
 from dataclasses import dataclass
 
 from harness.code import prompts
 from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
-from harness.code.parts import Part, Span, parts_of
 from harness.code.prompts import Prompt
 from harness.code.source import SourceFile, read_source
 from harness.code.splice import splice

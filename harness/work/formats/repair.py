@@ -7,7 +7,7 @@ from time import monotonic
 
 from harness.code import prompts
 from harness.code.flaws import Flaw, Unspliceable
-from harness.code.overview import Overview
+from harness.code.overview import Overview, Run
 from harness.code.parts import Missing, Part
 from harness.code.prompts import Prompt
 from harness.code.search import Search
@@ -82,7 +82,7 @@ class Survey:
     flaw: str = ""
     """Why the code of the last reply could not be used, if it could not."""
 
-    def next_view(self, room: int) -> list[Part]:
+    def next_view(self, room: int) -> list[Run]:
         """The first view is short. The next fills half of the window, and then every other one moves on."""
         full = min(room * CHARACTERS_A_TOKEN // (2 if is_large(room) else 3), _LARGEST_VIEW)
         turn, self.turns = self.turns, self.turns + 1
@@ -96,10 +96,10 @@ class SeveralDefinitions(CodeDraft):
     def __init__(self, lane: Transform, cap: ReplyCap, survey: Survey, room: int, setbacks: str) -> None:
         self._survey, self._is_large = survey, is_large(room)
         self._thinks = self._is_large and survey.turns > 0
-        self._parts = survey.next_view(room)
+        runs = survey.next_view(room)
+        self._parts = [part for run in runs for part in run.parts]
         # A small model copies the wrong change that it is shown.
         tried = "\n\n".join(filter(None, (setbacks, survey.flaw))) if self._is_large else ""
-        runs = list(survey.overview.runs(self._parts))
         self._prompt = prompts.for_several(runs, survey.suspects, tried, 5 if self._is_large else 1)
         self._samples: list[str] = []
         super().__init__(lane, cap, survey.suspects[0].file)

@@ -102,7 +102,9 @@ class RepairWorker:
                 yield started
         finally:
             has_passed = any(one.complaint is None for one in assignment.judged[judged_before:])
-            self._note(assignment.item, Tried(step, round(assignment.allowance.seconds - seconds_before, 3), has_passed))
+            self._note(
+                assignment.item, Tried(step, round(assignment.allowance.seconds - seconds_before, 3), has_passed)
+            )
 
     @property
     def _record(self) -> deque[Tried]:
