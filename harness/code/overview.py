@@ -76,6 +76,9 @@ class Overview:
         self._times_shown.update(map(_key, chosen.values()))
         return list(self._runs(chosen.values()))
 
+    def has(self, name: str) -> bool:
+        return bool(self._graph.named(name))
+
     def _runs(self, parts: Iterable[Part]) -> Iterator[Run]:
         """Group the parts that follow one another in their file. A window stands alone."""
         by_file: dict[SourceFile, list[Part]] = {}

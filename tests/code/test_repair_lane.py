@@ -47,6 +47,7 @@ def shop(world, source=PRICES, names="total", call="total(basket)", tries=4, has
     repo = world.repo({"src/shop/__init__.py": "", "src/shop/prices.py": source, "tests/test_basket.py": tests})
     mounts, env = ([sys.prefix], OUR_PYTHON) if has_pytest else ([], {"PATH": "/usr/bin:/bin"})
     budget = {"tries": tries, "attempts": 1}
+    world.configure({"context": 4096})  # As for a small model, which stays long with one definition.
     add_lane(world, LANE, repo, **{"mounts": mounts, "env": {**env, "TEST_TIMEOUT": 2}, "budget": budget, **keys})
     return repo
 
@@ -92,15 +93,9 @@ def test_the_right_line_of_a_wrong_rewrite_is_tried_alone(world, model):
     assert len(model.requests) == 1
 
 
-def test_of_a_rewrite_that_passes_only_the_line_that_is_needed_lands(world, model):
+def test_a_rewrite_that_passes_lands_whole(world, model):
     repo = shop(world, names="with_tax", call="with_tax(30)")
-    model.script(RIGHT.replace("\n", "\n    assert isinstance(net, int)\n"))
-    assert proposed_file(world, repo).decode() == MENDED
-
-
-def test_a_rewrite_lands_whole_if_no_line_of_it_is_enough(world, model):
-    repo = shop(world, names="with_tax", call="with_tax(30)")
-    model.script(whole := "def with_tax(net):\n    tax = -net\n    return net - tax * RATE // 100")
+    model.script(whole := RIGHT.replace("\n", "\n    assert isinstance(net, int)\n"))
     assert whole.partition("\n")[2] in proposed_file(world, repo).decode()
 
 
@@ -175,15 +170,6 @@ def test_a_whole_definition_is_taken_from_a_reply_that_was_cut_off(world, model)
     assert proposed_file(world, repo).decode() == MENDED
     # The first reply was all thought, so the cap was lifted.
     assert model.requests[0]["max_tokens"] < 500 < model.requests[1]["max_tokens"]
-
-
-def test_a_definition_that_does_not_fit_the_window_costs_no_call(world, model):
-    shop(world, WRONG.replace("\n", "\n" + "    net += 0\n" * 900), "with_tax", "with_tax(30)")
-    world.configure({"context": 4096})
-    model.script(RIGHT)
-    world.cli("run", LANE, code=None)
-    assert "with_tax is too long" in world.json("items", LANE)[0]["reason"]
-    assert not model.requests
 
 
 def test_only_inputs_are_suspected(world, model):

@@ -127,10 +127,9 @@ class SeveralDefinitions(CodeDraft):
         survey = self._survey
         missing = [Part(one.file, one.target) for one in survey.suspects if isinstance(one.target, Missing)]
         tests = " ".join(one.test_lines for suspect in survey.suspects for one in suspect.evidence)
+        lacking = {name for name in re.findall(r"\w+", tests) if not survey.overview.has(name)}
         try:
-            changed = splice_parts(
-                [*self._parts, *missing], self.last_reply, is_cut_off=is_cut_off, may_add=set(re.findall(r"\w+", tests))
-            )
+            changed = splice_parts([*self._parts, *missing], self.last_reply, is_cut_off=is_cut_off, may_add=lacking)
         except Unspliceable as error:
             if error.flaw is Flaw.NO_DEFINITION:
                 survey.asked_for = re.findall(r"(\w+)(?:\(\))?`", self.last_reply)
