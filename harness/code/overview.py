@@ -17,6 +17,7 @@ from harness.languages.protocol import Kind
 from harness.languages.trees import line_end
 
 _CHIEF_SUSPECTS = 8
+_MOST_NAMESAKES = 3
 _MOST_MISFITS = 5
 """After this many parts have not fitted, only scraps would."""
 _LONGEST_GAP = 1000
@@ -66,7 +67,7 @@ class Overview:
 
         The definitions that are `asked_for` come first. If it `moves_on`, most is what no earlier view has shown.
         """
-        named = [site for name in asked_for for site in self._graph.named(name)]
+        named = [site for name in asked_for for site in self._graph.named(name)[:_MOST_NAMESAKES]]
         ranked = [*(part for site in named for part in self._parts_in(*site)), *self._ranked]
         chosen: dict[Part, Part] = {}
         if moves_on:

@@ -19,9 +19,9 @@ _SEVERAL = (
     "Find out why the tests fail, and mend the cause. It may lie in more than one place, and in a table, a constant or "
     "an import as well as in a function. Change no more than the fix needs.\n"
     "First say briefly what is wrong. Then write each definition or statement that you change, in full, in a code "
-    "block under its file's path. Leave out those that you do not change.\n"
-    "If you must see other code first, write no code, and name the definitions that you need, each in backticks."
+    "block under its file's path. Leave out those that you do not change."
 )
+_ELSEWHERE = "If the fault is in code that is not shown, write no code. Name the definitions to look at, in backticks."
 _WINDOWS = "Where only some lines of a definition are shown and you change one, write all of those lines."
 
 
@@ -86,7 +86,7 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_capabl
         )
     if is_capable:
         request = f"If the fault is in `{target.name}`, write it again in full, changing no more than the fix needs."
-        return Prompt("\n\n".join(parts), f"{request} If it is elsewhere, say so and write no code.", len(code))
+        return Prompt("\n\n".join(parts), f"{request}\n{_ELSEWHERE}", len(code))
     return Prompt("\n\n".join(parts), f"{request} {_ONLY_CODE}", len(code))
 
 
@@ -102,7 +102,7 @@ def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, de
     parts = [code, *missing, _failures(list(evidence.values())[::-1][:detail], detail)]
     parts += [f"These changes were tried, and are not in the code above:\n{tried}"] if tried else []
     has_windows = any(isinstance(run.first, Window) for run in runs)
-    request = f"{_SEVERAL}\n{_WINDOWS}" if has_windows else _SEVERAL
+    request = "\n".join([_SEVERAL, *([_WINDOWS] if has_windows else []), _ELSEWHERE])
     return Prompt("\n\n".join(parts), request, len(code), "the repository")
 
 

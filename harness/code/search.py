@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import count
@@ -33,14 +34,29 @@ class Search:
 
     def __init__(self, suspects: Sequence[Suspect]) -> None:
         self.suspects = suspects
-        self._turns = spread(suspects)
+        self.asked_for: Sequence[str] = ()
+        """The names that the model gave when it last found no fault in what it was shown."""
+        self._turns = dict.fromkeys(range(len(suspects)), 0)
+        """How many tries each suspect has had, by its place. One that is acquitted is taken out."""
         self._edits: list[tuple[float, int, SourceFile, LineEdit]] = []
         self._order = count()
         self._guessed: set[tuple[str, int, str]] = set()
 
+    @property
+    def has_suspects(self) -> bool:
+        return bool(self._turns)
+
     def next_turn(self) -> tuple[Suspect, int]:
-        """Return a suspect, and how many turns it has had."""
-        return next(self._turns)
+        """Return a suspect, and how many turns it has had. They share the tries by weight."""
+        place = max(self._turns, key=lambda place: self.suspects[place].weight / (self._turns[place] + 1))
+        self._turns[place] += 1
+        return self.suspects[place], self._turns[place] - 1
+
+    def acquit(self, suspect: Suspect) -> None:
+        self._turns.pop(self.suspects.index(suspect), None)
+
+    def note_names(self, reply: str) -> None:
+        self.asked_for = re.findall(r"(\w+)(?:\(\))?`", reply)
 
     def note_rewrite(self, suspect: Suspect, rewritten: SourceFile) -> None:
         self._keep(suspect, _best_corrections(suspect, rewritten))
@@ -62,15 +78,6 @@ class Search:
         suspicion = math.log1p(suspect.weight / (self.suspects[0].weight or 1))
         for edit in edits:
             heapq.heappush(self._edits, (-edit.score - suspicion, next(self._order), suspect.file, edit))
-
-
-def spread(suspects: Sequence[Suspect]) -> Iterator[tuple[Suspect, int]]:
-    """For each try without end, a suspect and how many tries it has had. They share the tries by weight."""
-    taken = [0] * len(suspects)
-    while suspects:
-        index = max(range(len(suspects)), key=lambda index: suspects[index].weight / (taken[index] + 1))
-        yield suspects[index], taken[index]
-        taken[index] += 1
 
 
 def _best_corrections(suspect: Suspect, rewritten: SourceFile) -> list[LineEdit]:

@@ -220,7 +220,7 @@ class Loop(Struct, frozen=True):
                 return best or result
 
     async def _step(self, its_try: Try, assignment: Assignment, complaint: TurnedDown | None) -> TryResult:
-        for remaining in reversed(range(self.worker.attempts)):
+        for remaining in reversed(range(max(self.worker.attempts, its_try.least_attempts))):
             result = await self._attempt(its_try, complaint, is_last=not remaining)
             if isinstance(result, TurnedDown):
                 self.report(assignment.item.id, complaint := result)

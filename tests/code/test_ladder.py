@@ -73,13 +73,15 @@ def test_the_agent_comes_last_is_told_what_was_tried_and_cannot_change_a_test(wo
         call("write_file", path="src/shop/rates.py", content=fixed(RATES)),
         call("write_file", path="src/shop/cart.py", content=fixed(CART)),
         "Mended.",
+        call("write_file", path="tests/test_cart.py", content=TEST.format(net=100, gross=120)),
+        "Put back.",
     ]
     model.script(lambda request: actions.pop(0) if "tools" in request else f"```python\n{fixed(CART)}```")
     run = world.run("proposed", lane=LANE)
     assert steps(world, run) == ["one", "several", "one", "several", "agent"]
     task = model.requests[-1]["messages"][1]["content"]
     assert "+        return net + net" in task and "102 != 120" in task and "To run the tests: " in task
-    assert model.tool_results()[0].startswith("Error")
+    assert "tests/test_cart.py: it is outside the lane's writes" in model.requests[-2]["messages"][-1]["content"]
     assert repo.git("diff", "--name-only", "main", repo.branches()[0]).split() == ["src/shop/cart.py", "src/shop/rates.py"]
 
 

@@ -58,6 +58,9 @@ class OneDefinition(CodeDraft):
         try:
             rewritten = splice(suspect.file, reply.text, suspect.target, is_cut_off=is_cut_off)
         except Unspliceable as error:
+            if is_large(self._room) and error.flaw in (Flaw.NO_DEFINITION, Flaw.NO_CHANGE) and not is_cut_off:
+                search.acquit(suspect)
+                search.note_names(reply.text)
             raise BadReply(str(error)) from None
         search.note_rewrite(suspect, rewritten)
         return rewritten.saved()
@@ -75,10 +78,9 @@ class Survey:
     """What the wide tries at one item hand on to each other."""
 
     suspects: Sequence[Suspect]
+    search: Search
     overview: Overview
     turns: int = 0
-    asked_for: Sequence[str] = ()
-    """The names in the last reply that held no code."""
     flaw: str = ""
     """Why the code of the last reply could not be used, if it could not."""
 
@@ -87,7 +89,7 @@ class Survey:
         full = min(room * CHARACTERS_A_TOKEN // (2 if is_large(room) else 3), _LARGEST_VIEW)
         turn, self.turns = self.turns, self.turns + 1
         moves_on = turn > 0 and turn % 2 == 0
-        return self.overview.view(full if turn else full * 2 // 5, full * 3 // 4, self.asked_for, moves_on)
+        return self.overview.view(full if turn else full * 2 // 5, full * 3 // 4, self.search.asked_for, moves_on)
 
 
 class SeveralDefinitions(CodeDraft):
@@ -132,8 +134,9 @@ class SeveralDefinitions(CodeDraft):
             changed = splice_parts([*self._parts, *missing], self.last_reply, is_cut_off=is_cut_off, may_add=lacking)
         except Unspliceable as error:
             if error.flaw is Flaw.NO_DEFINITION:
-                survey.asked_for = re.findall(r"(\w+)(?:\(\))?`", self.last_reply)
-            survey.flaw = f"The last reply could not be used. {error}"
+                survey.search.note_names(self.last_reply)
+            else:
+                survey.flaw = f"The last reply could not be used. {error}"
             raise BadReply(str(error)) from None
         survey.flaw = ""
         originals = {part.file.path: part.file for part in (*self._parts, *missing)}

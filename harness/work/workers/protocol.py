@@ -99,6 +99,9 @@ class WorkerContext(Struct, frozen=True):
 
 
 class Try(ABC):
+    least_attempts = 1
+    """It gets this many, even if the worker's other tries get fewer."""
+
     @abstractmethod
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         """Make one attempt. `complaint` is why the last attempt of this try was turned down."""

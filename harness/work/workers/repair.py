@@ -4,10 +4,11 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
+from math import inf
 
 from harness.code.search import Search
 from harness.code.suspects import Suspect
-from harness.declaration.lane import Repair
+from harness.declaration.lane import Budget, Repair
 from harness.ledger import steps
 from harness.ledger.events import StepTried
 from harness.policy.items import WorkItem
@@ -47,6 +48,8 @@ class RepairWorker:
         self._transform = TransformWorker(lane, context)
         """It takes what the person has asked for, which names no failing test."""
         self.attempts, self.width = self._transform.attempts, self._transform.width
+        # An agent's work is too dear to drop at the first complaint. Its turns bound it.
+        self._agents_attempts = int(min(Budget().attempts, context.config.limits.get("attempts", inf)))
         self._suspects = Suspects(context.site)
         self._cap = ReplyCap(thinks=bool(lane.thinking))
         self._climbs: dict[str, _Climb] = {}
@@ -77,7 +80,7 @@ class RepairWorker:
             [one for one in climb.suspects[:_ASKED_ABOUT_ALONE] if fits_alone(one, room)]
         )
         is_possible = {
-            Step.ONE: bool(climb.search.suspects),
+            Step.ONE: climb.search.has_suspects,
             Step.SEVERAL: True,
             Step.AGENT: bool(self._lane.tools) and room >= _LEAST_ROOM_FOR_AN_AGENT,
         }
@@ -90,7 +93,8 @@ class RepairWorker:
             if step is Step.ONE:
                 draft = OneDefinition(self._lane, self._cap, climb.search, room)
             else:
-                climb.survey = climb.survey or Survey(climb.suspects, await self._suspects.overview(climb.suspects))
+                if not climb.survey:
+                    climb.survey = Survey(climb.suspects, climb.search, await self._suspects.overview(climb.suspects))
                 setbacks = briefing.setbacks(assignment.judged)
                 draft = SeveralDefinitions(self._lane, self._cap, climb.survey, room, setbacks)
             asker = Asker(self._lane, self._context, assignment, climb.taken[step])
@@ -99,6 +103,7 @@ class RepairWorker:
         seconds_before, judged_before = assignment.allowance.seconds, len(assignment.judged)
         try:
             async with its_try as started:
+                started.least_attempts = self._agents_attempts if step is Step.AGENT else 1
                 yield started
         finally:
             has_passed = any(one.complaint is None for one in assignment.judged[judged_before:])
