@@ -82,7 +82,10 @@ def test_the_agent_comes_last_is_told_what_was_tried_and_cannot_change_a_test(wo
     task = model.requests[-1]["messages"][1]["content"]
     assert "+        return net + net" in task and "102 != 120" in task and "To run the tests: " in task
     assert "tests/test_cart.py: it is outside the lane's writes" in model.requests[-2]["messages"][-1]["content"]
-    assert repo.git("diff", "--name-only", "main", repo.branches()[0]).split() == ["src/shop/cart.py", "src/shop/rates.py"]
+    assert repo.git("diff", "--name-only", "main", repo.branches()[0]).split() == [
+        "src/shop/cart.py",
+        "src/shop/rates.py",
+    ]
 
 
 def test_a_later_night_begins_with_the_step_that_paid(world, model):

@@ -1,11 +1,10 @@
 from collections import Counter
-from itertools import islice
 
 import pytest
 
 from harness.code import prompts
 from harness.code.codebase import Codebase
-from harness.code.search import spread
+from harness.code.search import Search
 from harness.code.suspects import find_suspects
 
 CART = """from .money import rounded
@@ -82,7 +81,8 @@ def test_the_innermost_frame_comes_first_and_gets_most_tries():
     found = suspects(SHOP, "tests/test_it.py", "test_total", f"Traceback:\n{output}ZeroDivisionError: by zero")
     assert (found[0].file.path, names(found)[0]) == ("src/shop/money.py", "rounded")
     assert "ZeroDivisionError: by zero\nThe error comes from: return int(" in prompts.for_suspect(found[0], 0).material
-    tries = Counter(one.target.name for one, _ in islice(spread(found), 20))
+    search = Search(found)
+    tries = Counter(search.next_turn()[0].target.name for _ in range(20))
     assert tries["rounded"] > tries["total"] > 0
 
 
