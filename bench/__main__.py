@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench import peers, real_model, scaling
+from bench.history import measure as history
 from bench.new_tests import measure as new_tests
 from bench.yields import measure as yields
 from tests.support.servers import served
@@ -45,22 +46,28 @@ instead.add_argument("--yield", dest="yields", action="store_true", help="count 
 instead.add_argument(
     "--tests", action="store_true", help="count the faults that a real model's new tests catch instead"
 )
+instead.add_argument(
+    "--history", nargs="+", type=Path, metavar="PATH", help="count the past bugs of these repos that are mended instead"
+)
 parser.add_argument("only", nargs="*", help="parts of the names of the measures to take")
-for_both = parser.add_argument_group("with --yield or --tests")
-yields.add_model_options(for_both)
-for_both.add_argument("--tool-calls", action="store_true", help="the model and its server can make real tool calls")
-for_both.add_argument("--sides", nargs="+", metavar="SIDE", help="all of them, unless some are named")
+for_all = parser.add_argument_group("with --yield, --tests or --history")
+yields.add_model_options(for_all)
+for_all.add_argument("--tool-calls", action="store_true", help="the model and its server can make real tool calls")
+for_all.add_argument("--sides", nargs="+", metavar="SIDE", help="by default all, or with --history only the lane")
 yields.add_options(parser)
 new_tests.add_options(parser)
+history.add_options(parser)
 arguments = parser.parse_args()
-comparison = new_tests if arguments.tests else yields
+comparison = history if arguments.history else new_tests if arguments.tests else yields
 if unknown := sorted(set(arguments.sides or ()) - comparison.SIDES.keys()):
     parser.error(f"there is no side {unknown[0]}. Choose from {', '.join(comparison.SIDES)}")
 if arguments.url and not (arguments.model and arguments.url.startswith("http://")):
     parser.error("--url must start with http://, and needs --model")
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
-if arguments.yields or arguments.tests:
+if arguments.history:
+    history.run(arguments)
+elif arguments.yields or arguments.tests:
     with_a_model(comparison.run, arguments)
 else:
     sys.exit(bool(measure_costs(arguments)))

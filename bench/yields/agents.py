@@ -25,7 +25,7 @@ SHORT_FILE = 4000
 _LONGEST_TRY = 120
 _MAX_TOKENS = 500
 TESTS = command_for("test_it")
-_ENV = {
+ENV = {
     "LANG": "C.UTF-8",
     "OPENAI_API_BASE": URL_INSIDE,
     "OPENAI_API_KEY": "none",
@@ -38,7 +38,6 @@ _MINI_FOR_A_SMALL_MODEL = {
     "system_template": "You mend code from a shell. Reply with exactly one ```bash block.",
     "instance_template": "{{task}}\n\nReply with one ```bash block that saves the corrected file, "
     "as in: cat > PATH <<'EOF'. For a long file, use sed.",
-    "step_limit": 3,
 }
 SetUp = Callable[[Task, Model, Path], Sequence[str | Path]]
 """Writes an agent's settings into a home folder, and gives its command."""
@@ -50,7 +49,7 @@ def by_agent(set_up: SetUp, trial: Trial) -> Repairs:
         write(folder, {**task.sources, "test_it.py": task.tests})
         (home := folder / ".home").mkdir()
         command = confined(folder, set_up(task, trial.model, home), trial.meter)
-        env, changed = {**_ENV, "HOME": str(home), "PATH": f"/usr/bin:/bin:{os.environ['PATH']}"}, None
+        env, changed = {**ENV, "HOME": str(home), "PATH": f"/usr/bin:/bin:{os.environ['PATH']}"}, None
         give_up = min(deadline, monotonic() + _LONGEST_TRY)
         with (
             (home / "log").open("w") as log,
@@ -102,15 +101,19 @@ def aider(task: Task, model: Model, home: Path, runs_tests: bool = True) -> Sequ
 
 
 def mini(task: Task, model: Model, home: Path) -> Sequence[str | Path]:
+    shown = f"\n\nThe file is:\n{task.wrong}" if len(task.wrong) < SHORT_FILE else ""
+    steps = 20 if model.has_tool_calls else 3
+    return mini_on(f"{_request(task)}{shown}\nRun the tests with: {TESTS}", model, home, steps)
+
+
+def mini_on(task: str, model: Model, home: Path, steps: int, max_tokens: int = _MAX_TOKENS) -> Sequence[str | Path]:
     reading = {} if model.has_tool_calls else {"action_regex": r"```(?:mswea_bash_command|bash|sh)\s*\n(.*?)\n```"}
-    agent = {"step_limit": 20} if model.has_tool_calls else _MINI_FOR_A_SMALL_MODEL
-    sampling = {"max_tokens": _MAX_TOKENS, "temperature": 0.7}
+    agent = {"step_limit": steps, **({} if model.has_tool_calls else _MINI_FOR_A_SMALL_MODEL)}
+    sampling = {"max_tokens": max_tokens, "temperature": 0.7}
     write(home, {"own.yaml": yaml.safe_dump({"agent": agent, "model": {**reading, "model_kwargs": sampling}})})
     config, kind = ("mini.yaml", "litellm") if model.has_tool_calls else ("mini_textbased.yaml", "litellm_textbased")
-    shown = f"\n\nThe file is:\n{task.wrong}" if len(task.wrong) < SHORT_FILE else ""
     return [
         installed(MINI) / "mini",
         *("--yolo", "--exit-immediately", "--model", f"openai/{model.name}", "--model-class", kind),
-        *("--config", config, "--config", home / "own.yaml"),
-        *("--task", f"{_request(task)}{shown}\nRun the tests with: {TESTS}"),
+        *("--config", config, "--config", home / "own.yaml", "--task", task),
     ]

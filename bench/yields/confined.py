@@ -15,11 +15,14 @@ _USAGE = re.compile(rb'"total_tokens": ?(\d+)\D')
 Connect = Callable[[], socket.socket]
 
 
-def confined(folder: Path, command: Sequence[str | Path], meter: "Meter | None" = None) -> list[str | Path]:
-    """With a `meter`, the model is at `URL_INSIDE`."""
+def confined(
+    folder: Path, command: Sequence[str | Path], meter: "Meter | None" = None, shown: Sequence[Path] = ()
+) -> list[str | Path]:
+    """With a `meter`, the model is at `URL_INSIDE`. What is `shown` can be read even if it lies in /tmp."""
     walls = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
     project = Path(__file__).parents[2]
-    walls += ["--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/run", "--ro-bind", project, project]
+    walls += ["--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/run"]
+    walls += [word for path in (project, *shown) for word in ("--ro-bind", path, path)]
     walls += ["--bind", folder, folder, "--chdir", folder]
     if meter:
         walls += ["--bind", meter.path, _SOCKET_INSIDE]

@@ -51,7 +51,7 @@ def add_model_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--url", help="such as http://127.0.0.1:8000/v1, with no key")
     parser.add_argument("--model", help="its name on that server")
     parser.add_argument("--slots", type=int, default=1, help="requests that the server takes at once")
-    parser.add_argument("--seconds", type=int, default=300, help="for one side in one round")
+    parser.add_argument("--seconds", type=int, default=300, help="for one side, in one round or on one bug")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the workspaces, logs and diffs")
 
 

@@ -1,0 +1,1 @@
+"""Put the bugs of a repo's past back, one by one, and count those that are mended."""
