@@ -52,13 +52,14 @@ def mined(project: Project, wanted: Sequence[str] = ()) -> Iterator[Bug]:
             if wanted and not any(part in name for part in wanted):
                 continue
             # A merge repeats the fix that it brings in.
-            if (fix := tuple(re.findall(rb"(?m)^[+-].*", true_fix(project, candidate)))) in fixes_seen:
+            marks = {candidate.subject, tuple(re.findall(rb"(?m)^[+-].*", true_fix(project, candidate)))}
+            if marks & fixes_seen:
                 continue
             if not (kept := project.home / f"commits/{candidate.commit}.json").exists():
                 write(kept.parent, {kept.name: msgspec.json.encode(bug := _tried(project, candidate, Path(scratch)))})
                 print(f"{name} {'shows a' if bug.failing else 'shows no'} bug: {bug.subject}", file=sys.stderr)
             if (bug := msgspec.json.decode(kept.read_bytes(), type=Bug)).failing:
-                fixes_seen.add(fix)
+                fixes_seen |= marks
                 yield bug
 
 
