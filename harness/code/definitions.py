@@ -17,6 +17,9 @@ class Definition:
     kind: Kind
     node: Node
     """The definition proper, with no decorators and no `export`."""
+    declared: Node
+    """The same, without a statement that holds only it: `a = 1` in `const a = 1`."""
+    name_start: int
     function: Node | None
     """The node that has the parameters and the body."""
     parent: "Definition | None"
@@ -64,6 +67,38 @@ class Definition:
     def body(self) -> Node | None:
         return (self.function or self.node).child_by_field_name("body")
 
+    @cached_property
+    def decorators(self) -> list[Node]:
+        """Its decorators or attributes. Grammars put them beside it, around it or inside it."""
+        beside: list[Node] = []
+        node: Node | None = self._first
+        while node and node != self.outer:
+            beside.append(node)
+            node = node.next_sibling
+        inside = [child for node in dict.fromkeys((self.outer, self.node)) for child in node.children]
+        return [node for node in (*beside, *inside) if node.type in self.syntax.decorators]
+
+    @property
+    def is_exported(self) -> bool:
+        """Whether a statement around it exports it."""
+        return self.outer.type in self.syntax.exports
+
+    @property
+    def head_start(self) -> int:
+        """Where it begins, after its decorators and any `export`."""
+        words = (one for one in self.node.children if one.type not in self.syntax.decorators and not is_comment(one))
+        return next(words, self.node).start_byte
+
+    @property
+    def head_form(self) -> list[str]:
+        """The normal form of what stands between its name and its body."""
+        between = [one for one in self.declared.named_children if self.name_start < one.start_byte < self.head_end]
+        return [word for node in between if not is_comment(node) for word in self.syntax.normal_form(node)]
+
+    @property
+    def has_bases(self) -> bool:
+        return bool(self.head_form)
+
     @property
     def head_end(self) -> int:
         """Where the code before its body ends."""
@@ -108,8 +143,9 @@ def start_of(node: Node, syntax: Syntax) -> int:
 
 def with_decorators(node: Node, syntax: Syntax) -> Node:
     """Return the first of a node's decorators, in a grammar that puts them beside it, or else the node."""
-    while (before := node.prev_sibling) and before.type in syntax.decorators:
-        node = before
+    before = node.prev_sibling
+    while before and (before.type in syntax.decorators or is_comment(before)):
+        node, before = node if is_comment(before) else before, before.prev_sibling
     return node
 
 
@@ -142,10 +178,12 @@ def definitions_in(root: Node, syntax: Syntax) -> Iterator[Definition]:
         if declared.kind is Kind.VALUE and not _is_constant(node, parent, syntax):
             continue
         scope = (declared.owner,) if declared.owner else (*parent.scope, parent.name) if parent else ()
-        while (around := node.parent) and around.type in syntax.holders and around.named_child_count == 1:
-            node = around
+        whole = node
+        while (around := whole.parent) and around.type in syntax.holders and around.named_child_count == 1:
+            whole = around
+        name, kind = declared.name, declared.kind
         enclosing.append(
-            Definition(text_of(declared.name), scope, declared.kind, node, declared.function, parent, syntax)
+            Definition(text_of(name), scope, kind, whole, node, name.start_byte, declared.function, parent, syntax)
         )
         yield enclosing[-1]
 

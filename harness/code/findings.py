@@ -57,7 +57,8 @@ def piece_at(file: SourceFile, line: int, rule: str, is_local: bool = False) -> 
     target = file.at_line(line)
     if target and not any(one.parent is target and target.kind is Kind.CLASS for one in file.definitions):
         statement = _simple_statement(file, target, line) if is_local else None
-        return _Statement(file, target.lines, target, statement) if statement else _Whole(file, target.lines, target)
+        whole = (file, target.lines, target, line)
+        return _Statement(*whole, statement) if statement else _Whole(*whole)
     around = target.body if target and target.body else file.root
     spans = (range(node.start_point.row + 1, node.end_point.row + 2) for node in around.named_children)
     span = next((span for span in spans if line in span and len(span) <= _LONGEST_STATEMENT), range(line, line + 1))
@@ -81,6 +82,8 @@ class _Whole(Piece):
     """A function or a constant."""
 
     target: Definition
+    line: int
+    """The finding's line. A decorator or a directive there may be what is wrong, and so may go."""
 
     def prompt(self, notes: Sequence[str]) -> Prompt:
         file, target = self.file, self.target
@@ -99,12 +102,13 @@ class _Whole(Piece):
     def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
         """The old docs and comments are kept, unless they are all that the reply changes."""
         reply = reply if is_cut_off else "\n".join([reply, *imports])
+        words = re.findall(r"\w+", self.file.text().split("\n")[self.line - 1])
         try:
-            return splice(self.file, reply, self.target, is_cut_off=is_cut_off)
+            return splice(self.file, reply, self.target, is_cut_off=is_cut_off, may_drop=words)
         except Unspliceable as error:
             if error.flaw is not Flaw.NO_CHANGE:
                 raise
-        return splice(self.file, reply, self.target, is_repair=False, is_cut_off=is_cut_off)
+        return splice(self.file, reply, self.target, is_repair=False, is_cut_off=is_cut_off, may_drop=words)
 
 
 @dataclass(frozen=True)
@@ -121,9 +125,9 @@ class _Statement(_Whole):
         return super().prompt(notes)._replace(request=request)
 
     def rewritten(self, reply: str, is_cut_off: bool, imports: Sequence[str]) -> SourceFile:
-        written = code_in(reply, self.file.language, is_cut_off)
-        if not any(one.definition.name == self.target.name for one in written.definitions):
-            own_imports = {text_of(one.node).strip() for one in written.imports}
+        written = code_in(reply, [self.file], is_cut_off)
+        if not any(one.part.name == self.target.name for one in written.definitions):
+            own_imports = {text_of(one.imported.node).strip() for one in written.imports}
             rest = "\n".join(line for line in reply.split("\n") if line.strip() not in own_imports)
             edited = self.statement.rewritten(rest, is_cut_off, ())
             if not (function := edited.at_line(self.lines[0])):

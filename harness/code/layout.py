@@ -1,11 +1,18 @@
-"""Indent new code to fit its file, and give it back the comments of the old."""
+"""Indent new code to fit its file."""
 
-import re
-from difflib import SequenceMatcher
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.languages.protocol import Syntax
 from harness.languages.trees import Node, is_comment, is_loose_string, walk
+
+
+class Bracket(NamedTuple):
+    """The round or square bracket inside which a row begins."""
+
+    row: int
+    is_hanging: bool
+    """Whether it ends its own row. If not, the rows below are lined up with what follows it."""
 
 
 def indent_of(line: str) -> str:
@@ -18,26 +25,76 @@ def width_of(line: str) -> int:
 
 def reindent(code: str, syntax: Syntax, indent: str, unit: str | None = None) -> str:
     """Move code so that its first line starts at `indent`, and each level adds `unit`. Strings stay as they are."""
-    lines = code.split("\n")
-    frozen, docs = _rows_in_strings(syntax.parse(code.encode(errors="replace")), syntax)
-    base = indent_of(lines[0])
-    free = [row for row, line in enumerate(lines) if line.strip() and row not in frozen]
-    deeper = [indent_of(lines[row]) for row in free if width_of(lines[row]) > width_of(base)]
-    only_shifts = unit is None or not deeper or deeper[0] == base + unit
+    old, new = code.split("\n"), code.split("\n")
+    root = syntax.parse(code.encode(errors="replace"))
+    frozen, docs = _rows_in_strings(root, syntax)
+    brackets, base = continued_rows(root, syntax), indent_of(old[0])
+    only_shifts = unit is None or _unit_in(old, root, syntax) in ("", unit)
     levels = [(width_of(base), indent)]
-    for row in free:
-        line, width = lines[row], width_of(lines[row])
-        if only_shifts and line.startswith(base):
-            lines[row] = indent + line.removeprefix(base)
+    for row, line in enumerate(old):
+        if row in frozen:
+            continue
+        width, bracket = width_of(line), brackets.get(row)
+        if not line.strip():
+            new[row] = ""
+        elif only_shifts and line.startswith(base):
+            new[row] = indent + line.removeprefix(base)
+        elif bracket and not bracket.is_hanging and width > width_of(old[bracket.row]):
+            new[row] = indent_of(new[bracket.row]) + " " * (width - width_of(old[bracket.row])) + line.lstrip()
         elif row in docs or (line.lstrip().startswith("*") and width == levels[-1][0] + 1):
-            lines[row] = levels[-1][1] + " " * (width - levels[-1][0]) + line.lstrip()
+            new[row] = levels[-1][1] + " " * (width - levels[-1][0]) + line.lstrip()
         else:
             while len(levels) > 1 and width < levels[-1][0]:
                 levels.pop()
             if width > levels[-1][0]:
                 levels.append((width, levels[-1][1] + (unit or syntax.indent)))
-            lines[row] = levels[-1][1] + line.lstrip()
-    return "\n".join(line if line.strip() or row in frozen else "" for row, line in enumerate(lines))
+            new[row] = levels[-1][1] + line.lstrip()
+    return "\n".join(new)
+
+
+def unit_of(code: str, syntax: Syntax) -> str:
+    """Return what one level adds to the indentation of some code, or nothing if it has only one level."""
+    return _unit_in(code.split("\n"), syntax.parse(code.encode(errors="replace")), syntax)
+
+
+def tokens_in(root: Node, syntax: Syntax) -> Iterator[Node]:
+    """Yield the leaves of a tree, with each string and each comment as one."""
+
+    def is_whole(node: Node) -> bool:
+        return node.type in syntax.strings or is_comment(node) or not node.child_count
+
+    return (
+        node for node in walk(root, lambda node: not is_whole(node)) if is_whole(node) and (node.text or b"").strip()
+    )
+
+
+def continued_rows(root: Node, syntax: Syntax) -> dict[int, Bracket]:
+    """Return the rows whose indentation shows no level, since they only go on with a list or a call."""
+    rows: dict[int, Bracket] = {}
+    opened: list[tuple[Node, Node]] = []
+    tokens = [token for token in tokens_in(root, syntax) if not is_comment(token)]
+    for token, following in zip(tokens, tokens[1:], strict=False):
+        if token.type in ("(", "[", "{"):
+            opened.append((token, following))
+        elif token.type in (")", "]", "}") and opened:
+            opened.pop()
+        if opened and following.start_point.row > token.end_point.row:
+            bracket, first = opened[-1]
+            is_hanging = first.start_point.row > bracket.start_point.row
+            if bracket.type != "{" or not is_hanging:
+                rows[following.start_point.row] = Bracket(bracket.start_point.row, is_hanging)
+    return rows
+
+
+def _unit_in(lines: list[str], root: Node, syntax: Syntax) -> str:
+    in_strings, brackets = set.union(*_rows_in_strings(root, syntax)), continued_rows(root, syntax)
+    deeper = [
+        row
+        for row, line in enumerate(lines)
+        if line.strip() and width_of(line) > width_of(lines[0]) and row not in in_strings
+    ]
+    levels = [row for row in deeper if row not in brackets] or [row for row in deeper if brackets[row].is_hanging]
+    return indent_of(lines[levels[0]]).removeprefix(indent_of(lines[0])) if levels else ""
 
 
 def _rows_in_strings(root: Node, syntax: Syntax) -> tuple[set[int], set[int]]:
@@ -49,41 +106,3 @@ def _rows_in_strings(root: Node, syntax: Syntax) -> tuple[set[int], set[int]]:
             rows = docs if node.parent and is_loose_string(node.parent) else data
             rows.update(range(node.start_point.row + 1, node.end_point.row + 1))
     return data, docs
-
-
-class _Line(NamedTuple):
-    key: str
-    """Its code, with its indentation but no other spacing."""
-    text: str
-    """With its comment, and the comments and blank lines above it."""
-    has_remarks: bool
-
-
-def keep_remarks(old: str, new: str, syntax: Syntax) -> str:
-    """Give each unchanged line its old comments and spacing, so that the diff holds only the repair."""
-    before, after = _code_lines(old, syntax), _code_lines(new, syntax)
-    merged = [line.text for line in after]
-    matcher = SequenceMatcher(None, [line.key for line in before], [line.key for line in after], autojunk=False)
-    for old_row, new_row, size in matcher.get_matching_blocks():
-        for step in range(size):
-            if not after[new_row + step].has_remarks:
-                merged[new_row + step] = before[old_row + step].text
-    result = "\n".join(merged)
-    is_same = syntax.normal_form(syntax.parse(result.encode())) == syntax.normal_form(syntax.parse(new.encode()))
-    return result if is_same else new
-
-
-def _code_lines(code: str, syntax: Syntax) -> list[_Line]:
-    data = bytearray(code.encode())
-    for node in walk(syntax.parse(bytes(data))):
-        if is_comment(node):
-            data[node.start_byte : node.end_byte] = re.sub(rb"[^\n]", b" ", data[node.start_byte : node.end_byte])
-    lines, pending, has_remarks = [], [], False
-    for text, bare in zip(code.split("\n"), data.decode().split("\n"), strict=True):
-        pending.append(text)
-        has_remarks |= text != bare
-        if bare.strip():
-            key = indent_of(bare) + "".join(bare.replace("'", '"').split()).rstrip(";")
-            lines.append(_Line(key, "\n".join(pending), has_remarks))
-            pending, has_remarks = [], False
-    return [*lines, _Line("", "\n".join(pending), has_remarks)] if pending else lines

@@ -53,3 +53,14 @@ def names_in(root: Node, syntax: Syntax) -> Names:
         elif kind in syntax.parameter_lists:
             names.bound.update(*map(syntax.bound_by, node.named_children))
     return names
+
+
+def bound_at_top(statement: Node, syntax: Syntax) -> set[str]:
+    """Return the names that a loose statement binds in its module or class, in any of its branches."""
+
+    def is_open(node: Node) -> bool:
+        return node.type in (*syntax.holders, *syntax.wrappers, *syntax.branches)
+
+    binders = (node for node in walk(statement, is_open) if node.type in syntax.binders and not is_open(node))
+    targets = (target for node in binders for target in node.children_by_field_name(syntax.binders[node.type]))
+    return {name for target in targets for name in syntax.bound_by(target)}

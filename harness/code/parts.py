@@ -128,18 +128,20 @@ def holds(outer: Definition | Span, inner: Definition | Span) -> bool:
 def statements_in(file: SourceFile) -> Iterator[Statement]:
     """Yield the loose statements of a file's top level, and of its classes."""
     syntax = file.syntax
-    named = {one.outer for one in file.all_definitions} | _import_statements(file)
+    named = {one.outer for one in file.all_definitions} | import_statements(file)
+    owners = {one.parent for one in file.definitions if one.kind is Kind.FUNCTION}
     classes = [one for one in file.definitions if one.kind is Kind.CLASS and not one.is_local]
+    classes = [one for one in classes if one in owners or syntax.classes_hold_values]
     for body, scope in [(file.root, ()), *((one.body, (*one.scope, one.name)) for one in classes)]:
         for node in body.named_children if body else ():
-            is_aside = is_comment(node) or syntax.is_filler(node) or node.type in syntax.decorators
+            is_aside = is_comment(node) or syntax.is_filler(node) or node.type in (*syntax.decorators, *syntax.headers)
             if not (is_aside or node in named or node.type in syntax.containers or syntax.is_test_code(node)):
                 first = with_decorators(node, syntax)
                 name = file.text(node.start_byte, node.end_byte).partition("\n")[0][:_LONGEST_NAME]
                 yield Statement(name, scope, first.start_byte, node.end_byte, _lines(first, node), node)
 
 
-def _import_statements(file: SourceFile) -> set[Node]:
+def import_statements(file: SourceFile) -> set[Node]:
     statements = set()
     for node in (one.node for one in file.imports if one.node):
         while node.parent and node.parent.type.startswith("import_"):
@@ -149,7 +151,7 @@ def _import_statements(file: SourceFile) -> set[Node]:
 
 
 def _import_blocks(file: SourceFile) -> Iterator[ImportBlock]:
-    statements = _import_statements(file)
+    statements = import_statements(file)
     code = [node for node in file.root.named_children if not (is_comment(node) or node.type in file.syntax.decorators)]
     for is_import, run in groupby(code, statements.__contains__):
         if is_import:

@@ -1,98 +1,256 @@
 """Take the code out of a model's reply, whatever surrounds it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Generic, NamedTuple, TypeVar
 
 from harness.code.definitions import Definition
+from harness.code.flaws import Flaw, Unspliceable
 from harness.code.layout import reindent, width_of
+from harness.code.names import Names, names_in
+from harness.code.parts import Statement, import_statements, statements_in
 from harness.code.source import SourceFile
 from harness.formats.text import unix_lines
-from harness.languages.protocol import Import, Language
-from harness.languages.trees import is_comment
+from harness.languages.protocol import Import, Kind
+from harness.languages.trees import Node, is_comment
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#-]*( [^`]*)?$|\s*</?(data|code)\b[^>]*>\s*$")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#./:-]*( [^`]*)?$|\s*</?(data|code)\b[^>]*>\s*$")
 _GLUED_FENCES = re.compile(r"(?<=[:.] )```\w+$|(?<=[^`\s])```$|</?(pre|code)>", re.MULTILINE)
+_GOES_ON = re.compile(r"\s*((else|elif|except|finally|catch)\b|\.\w|\?|&&|\|\|)")
+_PATH = re.compile(r"[\w@./-]*\w\.\w+")
+_HEADING = re.compile(rf"\W*((file|path|in)\W+)?{_PATH.pattern}\W*(\([\w ,-]*\)\W*)?", re.IGNORECASE)
+_EXAMPLE = re.compile(
+    r"(?<!for )\bexamples?\b|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
+    re.IGNORECASE,
+)
 _BARE = "__bare__"
-_MOST_PARSES = 2000
+_MOST_ENDS = 300
+_MOST_VAIN_PARSES = 2000
 """A model can babble half-open definitions for as long as it is let."""
 
+Code = TypeVar("Code", bound=Definition | Statement, covariant=True)
 
-@dataclass(frozen=True)
-class Written:
-    """A definition in a reply."""
+
+@dataclass(eq=False)
+class Block:
+    """A stretch of a reply that is all about one thing: most often, what one fence holds."""
+
+    path: str = ""
+    """The file that the reply says it is for, if that is one of those shown."""
+    is_example: bool = False
+    is_fenced: bool = False
+    is_whole: bool = True
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Written(Generic[Code]):
+    """A definition or a loose statement in a reply."""
 
     piece: SourceFile
-    definition: Definition
+    part: Code
+    block: Block
+    rows: range
+    """Its place among the lines of its block."""
+
+    @cached_property
+    def scope(self) -> tuple[str, ...]:
+        return tuple(name for name in self.part.scope if name != _BARE)
+
+    @cached_property
+    def names(self) -> Names:
+        part = self.part
+        return part.names if isinstance(part, Definition) else names_in(part.node, self.piece.syntax)
 
     @property
-    def scope(self) -> tuple[str, ...]:
-        return tuple(name for name in self.definition.scope if name != _BARE)
+    def text(self) -> str:
+        return self.piece.text(self.part.start, self.part.end)
 
     @property
     def is_member(self) -> bool:
         """Whether it was written to stand in a class."""
-        if self.definition.scope:
+        part = self.part
+        if part.scope:
             return not self.piece.syntax.has_receivers
-        takes_self = not self.definition.names.bound.isdisjoint(self.piece.syntax.self_names)
-        return takes_self and self.definition.function is not None
+        is_function = isinstance(part, Definition) and part.function is not None
+        return is_function and not self.names.bound.isdisjoint(self.piece.syntax.self_names)
+
+    def holds(self, other: "Written[Definition | Statement]") -> bool:
+        return self.piece is other.piece and self.part.start <= other.part.start and other.part.end <= self.part.end
+
+
+class WrittenImport(NamedTuple):
+    imported: Import
+    block: Block
+    rows: range
 
 
 @dataclass(frozen=True)
 class ReplyCode:
-    definitions: list[Written]
-    imports: list[Import]
+    blocks: list[Block] = field(default_factory=list)
+    definitions: list[Written[Definition]] = field(default_factory=list)
+    statements: list[Written[Statement]] = field(default_factory=list)
+    imports: list[WrittenImport] = field(default_factory=list)
+
+    @cached_property
+    def in_order(self) -> list[Written[Definition | Statement]]:
+        number = {block: index for index, block in enumerate(self.blocks)}
+        every: list[Written[Definition | Statement]] = [*self.statements, *self.definitions]
+        return sorted(every, key=lambda one: (number[one.block], one.rows.start, one.part.start, -one.part.end))
 
 
-def code_in(reply: str, language: Language, is_cut_off: bool = False) -> ReplyCode:
-    """Every definition and import that parses. In a reply that was cut off, one that runs to the end is not whole."""
-    lines = unix_lines(reply).encode(errors="replace").decode().rstrip().split("\n")
-    pieces = list(_pieces(lines, language, is_cut_off))
-    if not any(piece.definitions for piece in pieces):
-        pieces = list(_pieces(_GLUED_FENCES.sub("\n```\n", "\n".join(lines)).split("\n"), language, is_cut_off))
-    return ReplyCode(
-        [Written(piece, one) for piece in pieces for one in piece.definitions if one.name != _BARE],
-        [one for piece in pieces for one in piece.imports],
-    )
+def code_in(reply: str, files: Sequence[SourceFile], is_cut_off: bool = False) -> ReplyCode:
+    """Return all the code that parses, in a reply about some files. It is read in the language of the first.
 
-
-def _pieces(lines: list[str], language: Language, is_cut_off: bool) -> Iterator[SourceFile]:
-    """From each line that could open a definition, the shortest run of lines that parses.
-
-    Fences need no pairing this way, and one inside a string does no harm.
+    In a reply that was cut off, what runs to the end is not whole.
     """
-    start = parses = 0
-    while start < len(lines):
-        following = start + 1
-        for end in _possible_ends(lines, start, language) if language.syntax.opener.match(lines[start]) else ():
-            if (parses := parses + 1) > _MOST_PARSES:
-                return
-            if is_cut_off and end == len(lines) and not language.syntax.marks_ends:
-                break
-            if piece := _parsed("\n".join(lines[start:end]).rstrip(), language):
-                yield piece
-                following = end
-                break
-        start = following
+    text = unix_lines(reply).encode(errors="replace").decode().rstrip()
+    code = _Reader(text, files, is_cut_off).read()
+    if not code.definitions and (unglued := _GLUED_FENCES.sub("\n```\n", text)) != text:
+        return _Reader(unglued, files, is_cut_off).read()
+    return code
 
 
-def _possible_ends(lines: list[str], start: int, language: Language) -> Iterator[int]:
-    """Yield the rows before each fence, and each line that is no deeper than the first."""
-    width, last_code = width_of(lines[start]), start
-    for row in range(start + 1, len(lines)):
-        line = lines[row].strip()
-        if not line or (line.startswith(language.syntax.comment) and width_of(lines[row]) <= width):
-            continue
-        if width_of(lines[row]) <= width or _FENCE.match(line):
-            yield last_code + 1
-        last_code = row
-    yield last_code + 1
+class _Reader:
+    """Reads from each line the shortest run of lines that parses, unless all the rest of its block does.
+
+    So fences need no pairing, and one inside a string does no harm.
+    """
+
+    def __init__(self, text: str, files: Sequence[SourceFile], is_cut_off: bool) -> None:
+        self._lines, self._files, self._is_cut_off = text.split("\n"), files, is_cut_off
+        self._language, self._syntax = files[0].language, files[0].syntax
+        self._has_fences = any(map(_FENCE.match, self._lines))
+        self._code = ReplyCode([Block()])
+        self._vain_parses = 0
+        self._broken_width: int | None = None
+        """The depth of a definition that did not parse. What is deeper than that is only its inside."""
+
+    def read(self) -> ReplyCode:
+        row = 0
+        while row < len(self._lines):
+            if self._vain_parses > _MOST_VAIN_PARSES:
+                if self._is_cut_off:
+                    break
+                raise Unspliceable(Flaw.BAD_SYNTAX)  # To use what was read would be to do a part of the work.
+            if self._is_boundary(line := self._lines[row]):
+                self._begin_block(line)
+                row += 1
+            else:
+                end = self._take(row) if line.strip() else row + 1
+                self._code.blocks[-1].lines += self._lines[row:end]
+                row = end
+        self._code.blocks[-1].is_whole = not self._is_cut_off
+        return self._code
+
+    def _is_boundary(self, line: str) -> bool:
+        """Return whether a line is a fence, names a file, or is a comment of the model's that announces an example."""
+        if _FENCE.match(line):
+            return True
+        is_comment_line = line.startswith(self._syntax.comment)
+        if is_comment_line or not self._code.blocks[-1].is_fenced:
+            is_heading = _HEADING.fullmatch(line) and self._path_in(line)
+            if is_heading or (is_comment_line and _EXAMPLE.search(line) and len(line.split()) <= 5):
+                return not any(line.encode() in file.code for file in self._files)
+        return False
+
+    def _begin_block(self, line: str) -> None:
+        last, self._broken_width = self._code.blocks[-1], None
+        if not _FENCE.match(line):
+            path = self._path_in(line)
+            block = Block(path, not path, last.is_fenced)
+        elif last.is_fenced:
+            block = Block()
+        else:
+            lead_in = next((one for one in reversed(last.lines) if one.strip()), "")
+            path = self._path_in(line) or self._path_in(lead_in) or last.path
+            is_example = last.is_example or _EXAMPLE.search(_PATH.sub("", lead_in))
+            block = Block(path, bool(is_example) and not (path and _HEADING.fullmatch(lead_in)), is_fenced=True)
+        self._code.blocks.append(block)
+
+    def _path_in(self, line: str) -> str:
+        """Return the one file that a line names, by its whole path or by the end of it."""
+        paths: set[str] = set()
+        for word in (word.removeprefix("./") for word in _PATH.findall(line)):
+            exact = [file.path for file in self._files if file.path == word]
+            paths.update(exact or (file.path for file in self._files if _is_same_path(file.path, word)))
+        return paths.pop() if len(paths) == 1 else ""
+
+    def _take(self, start: int) -> int:
+        """Read the code that starts at a row, if any does, and return the row after it."""
+        line, block = self._lines[start], self._code.blocks[-1]
+        is_opener = bool(self._syntax.opener.match(line))
+        if self._broken_width is not None and width_of(line) <= self._broken_width:
+            self._broken_width = None
+        if not is_opener and (line.lstrip().startswith(self._syntax.comment) or self._has_fences):
+            if not block.is_fenced or (
+                any(map(str.strip, block.lines)) and line.lstrip().startswith(self._syntax.comment)
+            ):
+                return start + 1
+        ends = list(islice(self._possible_ends(start), _MOST_ENDS if is_opener else 3))
+        if not any(map(str.strip, block.lines)):
+            ends.insert(0, self._end_of_block(start))
+        for end in dict.fromkeys(ends):
+            may_be_cut = self._is_cut_off and end == len(self._lines) and not self._syntax.marks_ends
+            if not may_be_cut and self._keep(start, end):
+                return end
+        if is_opener and not line.lstrip().startswith(self._syntax.comment):
+            self._vain_parses += len(ends)
+            self._broken_width = width_of(line) if self._broken_width is None else self._broken_width
+        return start + 1
+
+    def _end_of_block(self, start: int) -> int:
+        rows = range(start + 1, len(self._lines))
+        return next((row for row in rows if self._is_boundary(self._lines[row])), len(self._lines))
+
+    def _possible_ends(self, start: int) -> Iterator[int]:
+        """Yield the rows before each fence, and each line that is no deeper than the first."""
+        width, last_code = width_of(self._lines[start]), start
+        for row in range(start + 1, len(self._lines)):
+            line = self._lines[row]
+            is_shallow = width_of(line) <= width
+            if not line.strip() or (is_shallow and line.lstrip().startswith(self._syntax.comment)):
+                continue
+            if (is_shallow and not (width_of(line) == width and _GOES_ON.match(line))) or _FENCE.match(line):
+                yield last_code + 1
+            last_code = row
+        yield last_code + 1
+
+    def _keep(self, start: int, end: int) -> bool:
+        """Note what some rows define, state and import. Return False if they are not code."""
+        text = reindent("\n".join(self._lines[start:end]).rstrip(), self._syntax, "")
+        form = next((one for one in self._syntax.forms(text, _BARE) if self._syntax.is_valid(f"{one}\n".encode())), "")
+        piece = SourceFile("", self._language, f"{form}\n".encode())
+        if all(map(is_comment, piece.root.named_children)):
+            return False
+        code, block = self._code, self._code.blocks[-1]
+        shift = len(block.lines) - 1 - (form.count("\n") > text.count("\n") and not form.startswith(text))
+
+        def rows(lines: range) -> range:
+            return range(lines.start + shift, lines.stop + shift)
+
+        imports, is_inside = import_statements(piece), self._broken_width is not None
+        for one in piece.definitions:
+            if one.name != _BARE and one.node not in imports and not (is_inside and one.kind is Kind.VALUE):
+                code.definitions.append(Written(piece, one, block, rows(one.lines)))
+        if not is_inside:
+            code.statements.extend(Written(piece, one, block, rows(one.lines)) for one in statements_in(piece))
+        for imported in self._language.imports.read(piece.root):
+            if statement := _at_the_top(imported.node, imports):
+                lines = range(statement.start_point.row + 1, statement.end_point.row + 2)
+                code.imports.append(WrittenImport(imported, block, rows(lines)))
+        return True
 
 
-def _parsed(text: str, language: Language) -> SourceFile | None:
-    for form in language.syntax.forms(reindent(text, language.syntax, ""), _BARE):
-        if language.syntax.is_valid(data := f"{form}\n".encode()):
-            piece = SourceFile("", language, data)
-            is_only_comments = all(map(is_comment, piece.root.named_children))
-            return None if is_only_comments else piece
-    return None
+def _is_same_path(path: str, written: str) -> bool:
+    return path.endswith(f"/{written}") or written.endswith(f"/{path}")
+
+
+def _at_the_top(node: Node | None, statements: set[Node]) -> Node | None:
+    """Return the statement of an import, unless it is under a condition and so is a part of a loose statement."""
+    while node and node not in statements:
+        node = node.parent
+    return node if node and node.parent and not node.parent.parent else None

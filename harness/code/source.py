@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -57,7 +58,7 @@ class SourceFile:
                 outer, inner = self.indent_at(one.start), self.indent_at(one.body.named_children[0].start_byte)
                 if unit := inner.removeprefix(outer):
                     return unit
-        return self.syntax.indent
+        return "\t" if re.search(rb"\n\t+\S", self.code) else self.syntax.indent
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -65,6 +66,9 @@ class SourceFile:
 
     def text(self, start: int = 0, end: int | None = None) -> str:
         return self.code[start:end].decode(errors="replace").replace("\r\n", "\n").removesuffix("\r")
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.line_starts, offset)
 
     def line_start(self, offset: int) -> int:
         return self.code.rfind(b"\n", 0, offset) + 1

@@ -49,6 +49,8 @@ class Syntax(Protocol):
     """What opens a comment of one line."""
     comment_marks: Pattern[str]
     """Matches what is not text in a line of any comment."""
+    directives: Pattern[str]
+    """Matches the words in a comment that a tool obeys, such as a linter."""
     indent: str
     """The indentation for a file that shows no habit of its own."""
     indent_is_fixed: bool
@@ -81,6 +83,10 @@ class Syntax(Protocol):
     # The rest of the attributes hold types of node.
     strings: Collection[str]
     blocks: Collection[str]
+    branches: Collection[str]
+    """Statements, and their parts, that bind names in the scope around them."""
+    headers: Collection[str]
+    """What opens a file and is no code of its own, such as the name of its package."""
     literals: Collection[str]
     """Data, in which no definition is looked for."""
     holders: Collection[str]
@@ -124,7 +130,7 @@ class Syntax(Protocol):
 
     @abstractmethod
     def role(self, definition: Node) -> str:
-        """Return what tells a definition from others of its name, such as a getter from a setter."""
+        """Return what makes a definition another thing than others of its name, as a setter is than a getter."""
 
     def is_test_code(self, node: Node) -> bool:
         """Return whether a node is compiled only for tests. A language that has such code says so."""

@@ -115,3 +115,16 @@ def add_to_list(items: Sequence[Node], text: str) -> Edit:
     if later := next((one for one in items if text_of(one) > text), None):
         return Edit(later.start_byte, later.start_byte, text + comma)
     return Edit(items[-1].end_byte, items[-1].end_byte, comma + text)
+
+
+def remove_from_list(statement: Node, name: str) -> list[Edit]:
+    """Remove the item that ends in a name, with its comma, from a list in a statement."""
+    item = next((node for node in reversed(list(walk(statement))) if text_of(node) == name), None)
+    while item and item != statement:
+        before, after = item.prev_sibling, item.next_sibling
+        if after and after.type == "," and after.next_sibling and after.next_sibling.is_named:
+            return [Edit(item.start_byte, after.next_sibling.start_byte, "")]
+        if before and before.type == ",":
+            return [Edit(before.start_byte, item.end_byte, "")]
+        item = item.parent
+    return []

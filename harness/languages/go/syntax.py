@@ -37,6 +37,7 @@ class GoSyntax(Syntax):
     grammar = Grammar("tree_sitter_go")
     comment = "//"
     comment_marks = C_COMMENT_MARKS
+    directives = re.compile(r"(?<=//)(?:go:|export |line )|\b(?:nolint|nosec|lint:(?:file-)?ignore)")
     indent = "\t"
     indent_is_fixed = True
     gap = "\n\n"
@@ -58,6 +59,8 @@ class GoSyntax(Syntax):
 
     strings = ("raw_string_literal", "interpreted_string_literal")
     blocks = ("block", "statement_list")
+    branches = ()
+    headers = ("package_clause",)
     literals = ("literal_value",)
     holders = ("type_declaration", "const_declaration", "var_declaration", "var_spec_list")
     containers = ()
@@ -98,6 +101,10 @@ class GoSyntax(Syntax):
         return [text_of(part) for part in parts if part.type == "identifier"]
 
     def forms(self, code: str, owner: str) -> list[str]:
+        if re.match(r"(?!(type|var|const|func)\b)\w+ +(struct|interface)\b", code):  # It is one of a group.
+            return [f"type (\n{code}\n)", code]
+        if re.match(r"(?!(type|var|const)\b)\w+( +[\w.\[\]*]+)? *= ", code):
+            return [f"var (\n{code}\n)", code]
         return [code]
 
     def is_filler(self, node: Node) -> bool:

@@ -63,12 +63,13 @@ def bound_by(target: Node) -> list[str]:
 class ScriptSyntax(Syntax):
     comment = "//"
     comment_marks = C_COMMENT_MARKS
+    directives = re.compile(r"@ts-\w+|\b(?:(?:es|ts|ox)lint-\w+|(?:biome|prettier)-ignore|(?:istanbul|[cv]8) ignore)")
     indent = "  "
     indent_is_fixed = False
     gap = "\n\n"
     opener = re.compile(
         r"\s*(@\w|/\*\*|(export|import|async|function|class|abstract|const|let|var|type|interface|enum)\b"
-        r"|(\w+ +)*[*#]?[\w$.]+ *[(<=])"
+        r"|(\w+ +)*[*#]?[\w$.]+ *[(<=]|[\w$]+: *(async|function|\())"
     )
     marks_ends = True
     has_docstrings = False
@@ -87,6 +88,8 @@ class ScriptSyntax(Syntax):
 
     strings = ("string", "template_string")
     blocks = ("statement_block",)
+    branches = ()
+    headers = ("hash_bang_line",)
     literals = strings
     holders = ("expression_statement", "lexical_declaration", "variable_declaration")
     containers = ()
@@ -130,13 +133,20 @@ class ScriptSyntax(Syntax):
         return Declared(name, Kind.FUNCTION, value)
 
     def role(self, definition: Node) -> str:
-        return " ".join(child.type for child in definition.children if child.type in ("get", "set", "static"))
+        """Return `get` or `set`, or the object to which a function is assigned, such as `Cart.prototype`."""
+        if assigned := re.match(r"(?!(?:module|exports|this)\.)([\w$.]+)\.[\w$]+\s*=[^=>]", text_of(definition)):
+            return assigned[1]
+        return " ".join(child.type for child in definition.children if child.type in ("get", "set"))
 
     def bound_by(self, target: Node) -> list[str]:
         return bound_by(target)
 
     def forms(self, code: str, owner: str) -> list[str]:
-        return [code, f"class {owner} {{\n{code}\n}}"]
+        in_class, in_object = f"class {owner} {{\n{code}\n}}", f"const {owner} = {{\n{code}\n}}"
+        if re.fullmatch(r"(export )?(default )?(abstract )?class [^{}]*\{", code):
+            return [code + "}"]
+        is_property = re.match(r"[\w$]+: *(async\b|function\b|\(|[\w$]+ *=>)", code)
+        return [in_object, code, in_class] if is_property else [code, in_class, in_object]
 
     def is_filler(self, node: Node) -> bool:
         if node.type == "empty_statement":

@@ -7,7 +7,7 @@ import re
 import warnings
 
 from harness.languages.protocol import Declared, Kind, Syntax
-from harness.languages.trees import Grammar, Node, is_loose_string, text_of, walk
+from harness.languages.trees import Grammar, Node, is_loose_string, is_trailing_comma, text_of, walk
 
 _CODING = re.compile(rb"(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 _OPERATOR_USES = {
@@ -34,6 +34,7 @@ _BINDERS = {
     **dict.fromkeys(("function_definition", "class_definition"), "name"),
     "as_pattern": "alias",
 }
+_LISTS = ("parameters", "argument_list", "list", "set", "dictionary")
 _TARGET_LISTS = ("expression_list", "pattern_list", "as_pattern_target")
 
 
@@ -59,6 +60,7 @@ class PythonSyntax(Syntax):
     grammar = Grammar("tree_sitter_python")
     comment = "#"
     comment_marks = re.compile(r"^\s*# ?")
+    directives = re.compile(r"\b(?:noqa|nosec|type: ?ignore|(?:pragma|pylint|pyright|mypy|ruff|isort|fmt|ty):)")
     indent = "    "
     indent_is_fixed = False
     gap = "\n\n\n"
@@ -80,6 +82,11 @@ class PythonSyntax(Syntax):
 
     strings = ("string",)
     blocks = ("block",)
+    branches = (
+        *("block", "if_statement", "elif_clause", "else_clause"),
+        *("try_statement", "except_clause", "finally_clause"),
+    )
+    headers = ("future_import_statement",)
     literals = ("string", "dictionary")
     holders = ("expression_statement",)
     containers = ()
@@ -113,17 +120,25 @@ class PythonSyntax(Syntax):
         return None
 
     def role(self, definition: Node) -> str:
-        words = (text_of(one).lstrip("@").split(".")[-1] for one in definition.children if one.type == "decorator")
-        return " ".join(word for word in words if word in ("setter", "deleter", "overload"))
+        for decorator in ("".join(text_of(one).split()) for one in definition.children if one.type == "decorator"):
+            if found := re.search(r"(setter|deleter|overload|property|register\(.*\))$", decorator):
+                return found[1]
+            if decorator.endswith(".register"):  # The case of a generic function is named by an annotation.
+                types = (node for node in walk(definition, lambda node: node.type != "block") if node.type == "type")
+                return f"register({text_of(next(types, None))})"
+        return ""
 
     def bound_by(self, target: Node) -> list[str]:
         parts = walk(target, lambda node: node.type in _TARGET_LISTS or node.type.endswith("_pattern"))
         return [text_of(part) for part in parts if part.type == "identifier"]
 
     def forms(self, code: str, owner: str) -> list[str]:
-        return [code]
+        is_head_of_class = re.fullmatch(r"(@.*\n)*class [^:]*:", code)
+        return [f"{code} ..." if is_head_of_class else code]
 
     def is_filler(self, node: Node) -> bool:
+        if node.type == ",":  # `(a,)` is not `(a)`.
+            return is_trailing_comma(node) and node.parent is not None and node.parent.type in _LISTS
         return node.type in ("comment", "line_continuation", ";") or is_loose_string(node)
 
     def spelling(self, token: Node) -> str:

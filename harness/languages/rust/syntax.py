@@ -64,6 +64,7 @@ class RustSyntax(Syntax):
     grammar = Grammar("tree_sitter_rust")
     comment = "//"
     comment_marks = re.compile(r"^\s*(/\*+!?|\*+/?|//[/!]?) ?|\s*\*/$")
+    directives = re.compile(r"\b(?:SAFETY:|(?:LCOV|GRCOV)_EXCL\w*)")
     indent = "    "
     indent_is_fixed = False
     gap = "\n\n"
@@ -85,6 +86,8 @@ class RustSyntax(Syntax):
 
     strings = ("string_literal", "raw_string_literal", "char_literal")
     blocks = ("block",)
+    branches = ()
+    headers = ("shebang",)
     literals = ("token_tree", "array_expression")
     holders = ()
     containers = ("impl_item", "mod_item")
@@ -128,12 +131,11 @@ class RustSyntax(Syntax):
         return Declared(node.child_by_field_name("name"), kind, node if kind is Kind.FUNCTION else None, owner)
 
     def role(self, definition: Node) -> str:
-        """Return the trait that an `impl` block is for. For an item, return its block's trait and its conditions."""
+        """Return the trait that an `impl` block is for. For an item, return its block's."""
         if definition.type == "impl_item":
             trait = text_of(definition.child_by_field_name("trait"))
             return re.sub(r"\w+::|<'\w+>|'\w+|\s", "", trait)
-        conditions = [text for text in map(squeezed, attributes_of(definition)) if text.startswith("#[cfg(")]
-        return "".join([self.role(impl) if (impl := _impl_around(definition)) else "", *conditions])
+        return self.role(impl) if (impl := _impl_around(definition)) else ""
 
     def is_test_code(self, node: Node) -> bool:
         body = node.child_by_field_name("body") if node.type == "mod_item" else None if node.parent else node

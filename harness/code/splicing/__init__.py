@@ -1,0 +1,1 @@
+"""The steps by which `splice` puts a reply into files."""

@@ -1,0 +1,66 @@
+"""Tell what a reply means for the file from what only makes it look complete: stubs, stand-ins and examples."""
+
+import re
+
+from harness.code.definitions import Definition
+from harness.code.names import Names
+from harness.code.parts import Statement
+from harness.code.reply import Written
+from harness.code.source import SourceFile
+from harness.code.splicing.likeness import body_lines
+from harness.languages.protocol import Kind, Syntax
+from harness.languages.trees import is_comment, is_loose_string, text_of, walk
+
+# A model writes these in any language: the first for a body that it leaves out, the second to show its code at work.
+_PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
+_DEMONSTRATION = re.compile(
+    r"(print|assert|console\.|fmt\.Print|main\(|if __name__|if \(require\.main|(describe|it|test)\()"
+)
+_ADMISSION = re.compile(
+    r"stand-?in|placeholder|\bstub|dummy|\bmock|\bassum|simplified|for (demo|illustration)|replace (this )?with|example",
+    re.IGNORECASE,
+)
+
+
+def is_stub(code: Definition | Statement) -> bool:
+    if isinstance(code, Statement):
+        return bool(_PLACEHOLDER.fullmatch(text_of(code.node)))
+    if not code.body:
+        return code.kind is Kind.FUNCTION
+    statements = (one for one in code.body.named_children if not (is_comment(one) or is_loose_string(one)))
+    is_block = code.kind is Kind.CLASS or code.body.type.endswith("block")
+    return is_block and all(_PLACEHOLDER.fullmatch(text_of(one)) for one in statements)
+
+
+def is_demonstration(code: Definition | Statement) -> bool:
+    if isinstance(code, Statement):
+        return bool(_DEMONSTRATION.match(text_of(code.node)))
+    return code.name == "main" and not code.scope
+
+
+def is_example(file: SourceFile, old: Definition | Statement, new: Written[Definition | Statement]) -> bool:
+    """Return whether the reply says that some code is only an example, or it is an entry point that it made up."""
+    if new.block.is_example:
+        return True
+    lines = body_lines(file, old)
+    if 2 * len(lines & body_lines(new.piece, new.part)) > len(lines):
+        return False
+    above = new.part.comments if isinstance(new.part, Definition) else []
+    comments = [text_of(node) for node in (*above, *walk(new.part.node)) if is_comment(node)]
+    admits = any(_ADMISSION.search(text) and text.strip().encode() not in file.code for text in comments)
+    return admits or is_demonstration(old)
+
+
+def is_stand_in(file: SourceFile, old: Definition | Statement, new: Written[Definition | Statement]) -> bool:
+    """Return whether a definition is far too slight to be a version of its namesake."""
+    if not (isinstance(old, Definition) and isinstance(new.part, Definition)) or old.kind is Kind.VALUE:
+        return False
+    before, after = body_lines(file, old), body_lines(new.piece, new.part)
+    if old.kind is Kind.CLASS:
+        return (is_stub(new.part) and not is_stub(old)) or (not old.body and 2 * len(after) < len(before))
+    has_lost_substance = _uses_others(old.names, file.syntax) or len(before) > 2 * len(after)
+    return has_lost_substance and before.isdisjoint(after) and not _uses_others(new.names, file.syntax)
+
+
+def _uses_others(names: Names, syntax: Syntax) -> bool:
+    return bool(names.members or names.free.difference(syntax.given_names))
