@@ -1,6 +1,7 @@
 """Indent new code to fit its file."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from harness.languages.protocol import Syntax
@@ -73,7 +74,7 @@ def continued_rows(root: Node, syntax: Syntax) -> dict[int, Bracket]:
     rows: dict[int, Bracket] = {}
     opened: list[tuple[Node, Node]] = []
     tokens = [token for token in tokens_in(root, syntax) if not is_comment(token)]
-    for token, following in zip(tokens, tokens[1:], strict=False):
+    for token, following in pairwise(tokens):
         if token.type in ("(", "[", "{"):
             opened.append((token, following))
         elif token.type in (")", "]", "}") and opened:

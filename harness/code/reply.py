@@ -185,19 +185,18 @@ class _Reader:
         is_opener = bool(self._syntax.opener.match(line))
         if self._broken_width is not None and width_of(line) <= self._broken_width:
             self._broken_width = None
-        if not is_opener and (line.lstrip().startswith(self._syntax.comment) or self._has_fences):
-            if not block.is_fenced or (
-                any(map(str.strip, block.lines)) and line.lstrip().startswith(self._syntax.comment)
-            ):
-                return start + 1
+        is_first, is_remark = not any(map(str.strip, block.lines)), line.lstrip().startswith(self._syntax.comment)
+        is_prose = self._has_fences and not block.is_fenced
+        if not is_opener and (is_prose or (is_remark and not is_first)):
+            return start + 1
         ends = list(islice(self._possible_ends(start), _MOST_ENDS if is_opener else 3))
-        if not any(map(str.strip, block.lines)):
+        if is_first:
             ends.insert(0, self._end_of_block(start))
         for end in dict.fromkeys(ends):
             may_be_cut = self._is_cut_off and end == len(self._lines) and not self._syntax.marks_ends
             if not may_be_cut and self._keep(start, end):
                 return end
-        if is_opener and not line.lstrip().startswith(self._syntax.comment):
+        if is_opener and not is_remark:
             self._vain_parses += len(ends)
             self._broken_width = width_of(line) if self._broken_width is None else self._broken_width
         return start + 1

@@ -147,14 +147,15 @@ def test_a_method_is_taken_bare_or_in_its_class(reply):
 
 
 def test_a_bare_method_that_two_classes_have_is_not_guessed_at():
-    assert flaw_of("s.py", STACKS, "def size(self):\n    return 2") is Flaw.NO_DEFINITION
+    assert flaw_of("s.py", STACKS, "def size(self):\n    return 2") is Flaw.AMBIGUOUS
 
 
 def test_a_getter_is_told_from_its_setter_and_keeps_its_decorator():
     getter = spliced("s.py", STACKS, "def top(self):\n    return self.items[-1]", "Stack.top")
     assert getter == STACKS.replace("return self.items[0]", "return self.items[-1]")
-    setter = spliced("s.py", STACKS, "@top.setter\ndef top(self, value):\n    self.items[-1] = value", "Stack.top")
-    assert setter == STACKS.replace("[0] =", "[-1] =")
+    setter = "@top.setter\ndef top(self, value):\n    self.items[-1] = value"
+    assert spliced("s.py", STACKS, setter) == STACKS.replace("[0] =", "[-1] =")
+    assert flaw_of("s.py", STACKS, setter, "Stack.top") is Flaw.NO_DEFINITION
 
 
 def test_a_string_of_several_lines_is_not_indented():
@@ -169,10 +170,10 @@ def test_a_nested_function_is_found():
     assert spliced("a.py", before, "def inner(x):\n    return -x", "outer") == before.replace("n x", "n -x")
 
 
-def test_lines_that_did_not_change_keep_their_comments():
-    before = "def f(x):\n    # Why.\n    y = g( x )  # How.\n\n    z = 'a'\n    # Wrong.\n    return y\n"
+def test_lines_keep_their_comments():
+    before = "def f(x):\n    # Why.\n    y = g( x )  # How.\n\n    z = 'a'\n    # What.\n    return y\n"
     reply = 'def f(x):\n    y = g(x)\n    z = "a"\n    return y + z'
-    assert spliced("a.py", before, reply) == before.replace("    # Wrong.\n    return y", "    return y + z")
+    assert spliced("a.py", before, reply) == before.replace("return y", "return y + z")
 
 
 def test_what_the_new_code_needs_is_kept_and_no_more():

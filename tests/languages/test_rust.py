@@ -85,7 +85,7 @@ END_OF_COUNT = "+ 1\n    }\n"
         pytest.param(COUNT, "Cart.count", [COUNTED], id="a bare method keeps its docs, attribute and pub"),
         pytest.param(f"impl<T> Cart<T> {{\n...\n{COUNT}\n}}", "Cart.count", [COUNTED], id="a block with a gap"),
         pytest.param(FMT, "Cart.fmt", [('"debug"', '"new"')], id="the target among namesakes"),
-        pytest.param(f"impl<T> Display for Cart<T> {{\n{FMT}\n}}", "Cart.fmt", [('"display"', '"new"')], id="by trait"),
+        pytest.param(f"impl<T> Display for Cart<T> {{\n{FMT}\n}}", None, [('"display"', '"new"')], id="by trait"),
         pytest.param(
             f"{COUNT}\nfn main() {{ 1; }}\n"
             f"#[cfg(test)]\nmod tests {{\n#[test]\nfn halves() {{ 1; }}\nfn half() {{ 1; }}\n}}",

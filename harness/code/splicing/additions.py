@@ -104,7 +104,10 @@ class Additions:
         elif part.role and self._has_shown_kin(part, file):
             yield Addition(file, new, ())
         elif part.name in self._leave.may_add and (part.kind is not Kind.VALUE or part.name.isupper()):
-            yield Addition(file, new, (), is_public=True)
+            if not any(
+                part.name in one.global_names for one in self._shown.files if one is not file and not new.block.path
+            ):
+                yield Addition(file, new, (), is_public=True)
         elif self._leave.is_repair and part.name in self._used_in(file).free.difference(file.syntax.given_names):
             users = (one.start for one in file.definitions if part.name in one.names.free)
             if is_all:

@@ -14,7 +14,7 @@ from harness.languages.trees import is_comment, is_loose_string, text_of, walk
 # A model writes these in any language: the first for a body that it leaves out, the second to show its code at work.
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
 _DEMONSTRATION = re.compile(
-    r"(print|assert|console\.|fmt\.Print|main\(|if __name__|if \(require\.main|(describe|it|test)\()"
+    r"print|assert|console\.|fmt\.Print|if __name__|if \(require\.main|(main|describe|it|test)\("
 )
 _ADMISSION = re.compile(
     r"stand-?in|placeholder|\bstub|dummy|\bmock|\bassum|simplified|for (demo|illustration)|replace (this )?with|example",

@@ -67,8 +67,9 @@ def with_changed_imports(
         ]
         if namesakes:
             file = _with_instead(file, namesakes[0], one)
-        elif (is_all and (is_in_full or not left_out or one.original)) or (is_in_full and one.name in leave.may_add):
-            if _is_nameless(one) or one.name not in file.global_names:
+        elif _is_nameless(one) or one.name not in file.global_names:
+            is_the_answer = is_all and (is_in_full or not left_out or one.original)
+            if is_the_answer or (is_in_full and one.name in leave.may_add):
                 file = _with(file, one)
     for one in left_out:
         is_mended = is_all and (is_in_full or any(new.module == one.module for new in fresh))

@@ -103,8 +103,7 @@ def _candidates(new: Written[Definition], namesakes: Sequence[Twin], rewritten: 
             if likeness(shape_of(twin.file, twin.definition), shape_of(new.piece, new.part)) > _ALIKE
         ]
     if new.part.role and any(twin.definition.role for twin in twins):
-        same = [twin for twin in twins if twin.definition.role == new.part.role]
-        return same
+        return [twin for twin in twins if twin.definition.role == new.part.role]
     if is_bare and not new.is_member and new.part.kind is not Kind.FUNCTION:
         return [twin for twin in twins if twin.is_shown and not twin.definition.scope] or twins
     return twins
@@ -137,9 +136,9 @@ def _by_likeness(shown: Shown, written: Sequence[Written[Statement]]) -> Iterato
         copied = [key for key in copied if _may_stand_for(new, *key)]
         if not copied:
             changed.append(new)
-        elif key := next((key for key in copied if key in free), None):
-            del free[key]
-            yield Pair(*key, new, _is_replaced_whole(*key, new))
+        elif original := next((key for key in copied if key in free), None):
+            del free[original]
+            yield Pair(*original, new, _is_replaced_whole(*original, new))
     scores = [
         (likeness(shape, new_shape), key, new)
         for new, new_shape in ((new, shape_of(new.piece, new.part)) for new in changed)
@@ -230,9 +229,9 @@ def _latest(pairs: Sequence[Pair]) -> list[Pair]:
     latest: dict[tuple[SourceFile, Definition | Statement], Pair] = {}
     for pair in pairs:
         earlier = latest.get(key := (pair.file, pair.old))
-        if earlier and earlier.differs and pair.differs and earlier.new.block is pair.new.block:
-            if shape_of(earlier.new.piece, earlier.new.part) != shape_of(pair.new.piece, pair.new.part):
-                raise Unspliceable(Flaw.AMBIGUOUS, pair.old.name)
+        is_rival = earlier and earlier.differs and pair.differs and earlier.new.block is pair.new.block
+        if earlier and is_rival and earlier.new.text != pair.new.text:
+            raise Unspliceable(Flaw.AMBIGUOUS, pair.old.name)
         if not earlier or pair.differs or not earlier.differs:
             latest[key] = pair
     return list(latest.values())

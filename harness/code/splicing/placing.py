@@ -94,7 +94,7 @@ def _neighbours(
 
 
 def _outermost(file: SourceFile, offset: int) -> Node:
-    """Return the statement at the top of the file that holds an offset, or at the top of the module or wrapper there."""
+    """Return the statement that holds an offset, at the top of its file, inline module or wrapper."""
     holder = next((one for one in file.definitions if one.start <= offset < one.end), None)
     if holder and holder.container:
         return holder.container if holder.scope else holder.outer

@@ -88,13 +88,8 @@ def _fitted(file: SourceFile, window: Window, new: list[str]) -> str:
     marked = [is_elision(line, file.syntax) and line not in old for line in new]
     has_marks = any(marked)
     new = new[marked[:1] == [True] : len(new) - (marked[-1:] == [True])]
-    matches = [
-        match
-        for match in SequenceMatcher(
-            None, *([line_key(line) for line in one] for one in (old, new)), False
-        ).get_matching_blocks()
-        if any(map(says_something, old[match.a : match.a + match.size]))
-    ]
+    matcher = SequenceMatcher(None, list(map(line_key, old)), list(map(line_key, new)), autojunk=False)
+    matches = [one for one in matcher.get_matching_blocks() if any(map(says_something, old[one.a : one.a + one.size]))]
     if not matches:
         return "\n".join(new if len(old) <= len(new) + _SLACK else _line_by_line(old, new, window.name))
     first, last = matches[0], matches[-1]
@@ -114,15 +109,15 @@ def _fitted(file: SourceFile, window: Window, new: list[str]) -> str:
 
 
 def _within(file: SourceFile, window: Window, new: list[str]) -> list[str]:
-    """If a reply begins at the head of the window's owner, return only what stands for the window."""
+    """Return only what stands for the window, if a reply also has some of the code around it."""
     owner = window.owner
     whole = file.text(file.line_start(owner.start), owner.end).split("\n")
     start, end = window.lines.start - owner.lines.start, window.lines.stop - owner.lines.start
     keys, new_keys = list(map(line_key, whole)), list(map(line_key, new))
     unshown = {*keys[:start], *keys[end:]} - {*keys[start:end]}
-    if not any(key in unshown and says_something(key) for key in (*new_keys[:2], *new_keys[-2:])):
-        if len(new) < len(whole) - _SLACK:
-            return new
+    goes_beyond = any(key in unshown and says_something(key) for key in (*new_keys[:2], *new_keys[-2:]))
+    if not goes_beyond and len(new) < len(whole) - _SLACK:
+        return new
     lines = []
     for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, keys, new_keys, False).get_opcodes():
         if tag == "equal":
