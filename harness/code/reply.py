@@ -223,7 +223,8 @@ class _Reader:
         text = reindent("\n".join(self._lines[start:end]).rstrip(), self._syntax, "")
         form = next((one for one in self._syntax.forms(text, _BARE) if self._syntax.is_valid(f"{one}\n".encode())), "")
         piece = SourceFile("", self._language, f"{form}\n".encode())
-        if all(map(is_comment, piece.root.named_children)):
+        nodes = piece.root.named_children
+        if all(map(is_comment, nodes)) or any(node.type in self._syntax.fragments for node in nodes):
             return False
         code, block = self._code, self._code.blocks[-1]
         shift = len(block.lines) - 1 - (form.count("\n") > text.count("\n") and not form.startswith(text))

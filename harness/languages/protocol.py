@@ -87,6 +87,8 @@ class Syntax(Protocol):
     """Statements, and their parts, that bind names in the scope around them."""
     headers: Collection[str]
     """What opens a file and is no code of its own, such as the name of its package."""
+    fragments: Collection[str]
+    """Statements that parse at the top of a file, but belong only in a function."""
     literals: Collection[str]
     """Data, in which no definition is looked for."""
     holders: Collection[str]

@@ -57,7 +57,7 @@ def _check_repeat(file: SourceFile, draw: random.Random) -> str:
 
 def _check_change(file: SourceFile, draw: random.Random) -> str:
     parts = parts_of(file)
-    numbers = [node for node in walk(file.root, lambda node: node.type not in file.syntax.strings)]
+    numbers = walk(file.root, lambda node: node.type not in file.syntax.strings)
     numbers = [node for node in numbers if node.type in NUMBERS and node.text.isdigit()]
     number = draw.choice(numbers) if numbers else None
     holders = [index for index, one in enumerate(parts) if number and one.start <= number.start_byte < one.end]

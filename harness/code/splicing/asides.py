@@ -11,13 +11,13 @@ from harness.code.splicing.likeness import body_lines
 from harness.languages.protocol import Kind, Syntax
 from harness.languages.trees import is_comment, is_loose_string, text_of, walk
 
-# A model writes these in any language: the first for a body that it leaves out, the second to show its code at work.
+# A model writes these in any language.
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
 _DEMONSTRATION = re.compile(
     r"print|assert|console\.|fmt\.Print|if __name__|if \(require\.main|(main|describe|it|test)\("
 )
 _ADMISSION = re.compile(
-    r"stand-?in|placeholder|\bstub|dummy|\bmock|\bassum|simplified|for (demo|illustration)|replace (this )?with|example",
+    r"stand-?in|placeholder|\bstub|dummy|\bmock|\bassum|simplified|for (demo|illustr)|replace (this )?with|example",
     re.IGNORECASE,
 )
 

@@ -61,6 +61,10 @@ class GoSyntax(Syntax):
     blocks = ("block", "statement_list")
     branches = ()
     headers = ("package_clause",)
+    fragments = (
+        *("assignment_statement", "short_var_declaration", "expression_statement", "labeled_statement"),
+        *("if_statement", "for_statement", "return_statement", "expression_switch_statement"),
+    )
     literals = ("literal_value",)
     holders = ("type_declaration", "const_declaration", "var_declaration", "var_spec_list")
     containers = ()

@@ -90,6 +90,7 @@ class ScriptSyntax(Syntax):
     blocks = ("statement_block",)
     branches = ()
     headers = ("hash_bang_line",)
+    fragments = ("labeled_statement", "return_statement")
     literals = strings
     holders = ("expression_statement", "lexical_declaration", "variable_declaration")
     containers = ()

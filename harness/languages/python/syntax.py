@@ -87,6 +87,7 @@ class PythonSyntax(Syntax):
         *("try_statement", "except_clause", "finally_clause"),
     )
     headers = ("future_import_statement",)
+    fragments = ("return_statement", "continue_statement", "break_statement")
     literals = ("string", "dictionary")
     holders = ("expression_statement",)
     containers = ()

@@ -88,6 +88,7 @@ class RustSyntax(Syntax):
     blocks = ("block",)
     branches = ()
     headers = ("shebang",)
+    fragments = ("let_declaration",)
     literals = ("token_tree", "array_expression")
     holders = ()
     containers = ("impl_item", "mod_item")
