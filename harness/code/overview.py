@@ -7,16 +7,30 @@ from functools import cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from harness.code import views
 from harness.code.calls import CallGraph
 from harness.code.codebase import Codebase
 from harness.code.definitions import Definition
-from harness.code.parts import ClassHead, ImportBlock, Missing, Part, Span, Target, holds, parts_in, parts_of, windows
+from harness.code.parts import (
+    ClassHead,
+    ImportBlock,
+    Missing,
+    Part,
+    Span,
+    Statement,
+    Target,
+    holds,
+    parts_in,
+    parts_of,
+    windows,
+)
 from harness.code.source import SourceFile
 from harness.code.suspects import Suspect
 from harness.languages.protocol import Kind
 from harness.languages.trees import line_end
 
 _CHIEF_SUSPECTS = 8
+_MOST_NEIGHBOURS, _LONGEST_NEIGHBOUR = 6, 1000
 _MOST_NAMESAKES = 3
 _MOST_MISFITS = 5
 """After this many parts have not fitted, only scraps would."""
@@ -49,6 +63,16 @@ class Run(NamedTuple):
         ]
 
 
+def close_up(suspect: Suspect) -> list[Run]:
+    """Return a suspect with the short definitions that it uses, in the order of their file."""
+    file, target = suspect.file, suspect.target
+    if isinstance(target, Missing):
+        return []
+    used = views.neighbours(file, target) if isinstance(target, Definition) else ()
+    short = [one for one in used if one.end - one.start <= _LONGEST_NEIGHBOUR and not holds(target, one)]
+    return [Run(file, one, one) for one in sorted([target, *short[:_MOST_NEIGHBOURS]], key=lambda one: one.start)]
+
+
 class Overview:
     """The parts of a codebase in the order of their bearing on some failures. Making one reads files."""
 
@@ -76,6 +100,17 @@ class Overview:
         self._fill(chosen, ranked, size, largest)
         self._times_shown.update(map(_key, chosen.values()))
         return list(self._runs(chosen.values()))
+
+    def keep_in_view(self, shown: Iterable[Part], changed: Iterable[SourceFile]) -> None:
+        """Put first the parts that a reply changed, since that may have been half of the fix."""
+        after = {file.path: file.code for file in changed}
+        gone = [
+            (file, target)
+            for file, target in shown
+            if isinstance(target, Definition | Statement) and file.path in after
+            if file.code[target.start : target.end] not in after[file.path]
+        ]
+        self._ranked = list(dict.fromkeys([*(part for one in gone for part in self._parts_in(*one)), *self._ranked]))
 
     def has(self, name: str) -> bool:
         return bool(self._graph.named(name))

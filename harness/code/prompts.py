@@ -17,9 +17,12 @@ _ONLY_CODE = "Reply with only the code."
 NO_CHANGE = "No change"
 _SEVERAL = (
     "Find out why the tests fail, and mend the cause. It may lie in more than one place, and in a table, a constant or "
-    "an import as well as in a function. Change no more than the fix needs.\n"
+    "an import as well as in a function."
+)
+_HOW_TO_REPLY = (
     "First say briefly what is wrong. Then write each definition or statement that you change, in full, in a code "
-    "block under its file's path. Leave out those that you do not change."
+    "block under its file's path. Change no more than the fix needs. Leave out docstrings, and the definitions that "
+    "you do not change. You may add imports and new definitions."
 )
 _ELSEWHERE = "If the fault is in code that is not shown, write no code. Name the definitions to look at, in backticks."
 _WINDOWS = "Where only some lines of a definition are shown and you change one, write all of those lines."
@@ -52,17 +55,14 @@ class Prompt(NamedTuple):
     """Where the material is from, if that is not one file."""
 
 
-def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_capable: bool = False) -> Prompt:
-    """Build the prompt to repair a suspect. `detail` scales how much of the docs, tests and code is shown.
-
-    A capable model is asked in one way only, and may find the suspect innocent. A weak one would always do that.
-    """
+def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt:
+    """Build a small model's prompt to repair a suspect. `detail` scales how much of the docs and tests is shown."""
     file, target = suspect.file, suspect.target
     failures = _failures(_rotated(suspect.evidence, earlier_tries)[:detail], detail)
     if isinstance(target, Missing):
         return _for_missing(file, target, _failures(suspect.evidence, detail), detail)
     code, docs = views.without_docs(file, target), _start_of(views.docs(file, target), 500 * detail)
-    approach = Approach.MEND if is_capable else _approach(target, code, docs, earlier_tries)
+    approach = _approach(target, code, docs, earlier_tries)
     context = views.context(file, target, 400 * detail)
     around = [f"It uses:\n{fenced(file, context)}"] if context else []
     if target.scope and target.container:
@@ -84,10 +84,14 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_capabl
             if approach is Approach.REWRITE
             else f"Find the bug, and write a correct version of `{target.name}`."
         )
-    if is_capable:
-        request = f"If the fault is in `{target.name}`, write it again in full, changing no more than the fix needs."
-        return Prompt("\n\n".join(parts), f"{request}\n{_ELSEWHERE}", len(code))
     return Prompt("\n\n".join(parts), f"{request} {_ONLY_CODE}", len(code))
+
+
+def for_one(runs: Sequence[Run], suspect: Suspect, detail: int) -> Prompt:
+    """Build a capable model's prompt to repair a suspect. Unlike a weak one, it may be left to clear that."""
+    code = "\n\n".join(map(_run_under_its_path, runs))
+    request = f"The fault may be in `{suspect.target.full_name}`. If so, mend it.\n{_HOW_TO_REPLY}\n{_ELSEWHERE}"
+    return Prompt(f"{code}\n\n{_failures(suspect.evidence[:detail], detail)}", request, len(code))
 
 
 def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, detail: int) -> Prompt:
@@ -102,7 +106,7 @@ def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, de
     parts = [code, *missing, _failures(list(evidence.values())[::-1][:detail], detail)]
     parts += [f"These changes were tried, and are not in the code above:\n{tried}"] if tried else []
     has_windows = any(isinstance(run.first, Window) for run in runs)
-    request = "\n".join([_SEVERAL, *([_WINDOWS] if has_windows else []), _ELSEWHERE])
+    request = "\n".join([_SEVERAL, _HOW_TO_REPLY, *([_WINDOWS] if has_windows else []), _ELSEWHERE])
     return Prompt("\n\n".join(parts), request, len(code), "the repository")
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Iterator
 
 from harness.code.definitions import Definition
 from harness.code.layout import reindent
@@ -54,20 +55,26 @@ def docs(file: SourceFile, one: Definition) -> str:
 
 def context(file: SourceFile, one: Definition, limit: int) -> str:
     """The constants and types that it uses, and how its object is made. Each is left out if it is long."""
-    makers = file.syntax.constructors[:1]
     parts = []
+    for other in neighbours(file, one):
+        text = without_docs(file, other)
+        if other.kind is Kind.CLASS and len(text) > _LONGEST_CONTEXT:  # Its fields may fit without their docs.
+            text = re.sub(rf"(?m)^\s*{re.escape(file.syntax.comment)}.*\n", "", text)
+        if len(text) <= min(limit, _LONGEST_CONTEXT):
+            parts.append(text)
+            limit -= len(text)
+    return "\n\n".join(parts)
+
+
+def neighbours(file: SourceFile, one: Definition) -> Iterator[Definition]:
+    """Yield the constants and types of its file that a definition uses, and the constructor of its class."""
+    makers = file.syntax.constructors[:1]
     for other in file.definitions:
         is_named = other.name in one.names.free or (other.name,) == one.scope
         is_used = not other.scope and is_named and other.kind is not Kind.FUNCTION
         is_maker = bool(one.scope) and other.scope == one.scope and other.name in makers
         if (is_used or is_maker) and not other.holds(one):
-            text = without_docs(file, other)
-            if other.kind is Kind.CLASS and len(text) > _LONGEST_CONTEXT:  # Its fields may fit without their docs.
-                text = re.sub(rf"(?m)^\s*{re.escape(file.syntax.comment)}.*\n", "", text)
-            if len(text) <= min(limit, _LONGEST_CONTEXT):
-                parts.append(text)
-                limit -= len(text)
-    return "\n\n".join(parts)
+            yield other
 
 
 def _dedented(file: SourceFile, one: Definition, text: str) -> str:

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from time import monotonic
+from typing import NamedTuple
 
 from harness.code import prompts
+from harness.code.agreement import most_agreed_first
 from harness.code.flaws import Flaw, Unspliceable
-from harness.code.overview import Overview, Run
+from harness.code.overview import Overview, Run, close_up
 from harness.code.parts import Missing, Part
 from harness.code.prompts import Prompt
 from harness.code.search import Search
-from harness.code.splice import splice, splice_parts
+from harness.code.splice import splice_parts
 from harness.code.suspects import Suspect
+from harness.code.versions import Rewrites
 from harness.declaration.lane import Transform
 from harness.gates.verdict import TurnedDown
 from harness.work.formats.base import Ask, BadReply, Source
@@ -35,7 +38,10 @@ def fits_alone(suspect: Suspect, room: int) -> bool:
 
 
 def _about(suspect: Suspect, earlier_tries: int, room: int) -> Prompt:
-    return prompts.for_suspect(suspect, earlier_tries, 3 if room >= _ROOMY else 1, is_capable=is_large(room))
+    detail = 3 if room >= _ROOMY else 1
+    if is_large(room) and (runs := close_up(suspect)):
+        return prompts.for_one(runs, suspect, detail)
+    return prompts.for_suspect(suspect, earlier_tries, detail)
 
 
 class OneDefinition(CodeDraft):
@@ -55,8 +61,10 @@ class OneDefinition(CodeDraft):
         reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling, wants_tokens=True, thinking=False)
         self._reply_seconds = monotonic() - began
         search.note_tokens(suspect, reply.tokens)
+        # What a small model writes for a constant is most often an example.
+        shown = [part for run in close_up(suspect) for part in run.parts] if is_large(self._room) else []
         try:
-            rewritten = splice(suspect.file, reply.text, suspect.target, is_cut_off=is_cut_off)
+            [rewritten] = splice_parts(shown or [Part(suspect.file, suspect.target)], reply.text, is_cut_off=is_cut_off)
         except Unspliceable as error:
             if is_large(self._room) and error.flaw in (Flaw.NO_DEFINITION, Flaw.NO_CHANGE) and not is_cut_off:
                 search.acquit(suspect)
@@ -92,6 +100,11 @@ class Survey:
         return self.overview.view(full if turn else full * 2 // 5, full * 3 // 4, self.search.asked_for, moves_on)
 
 
+class _Sample(NamedTuple):
+    reply: str
+    rewrites: Rewrites
+
+
 class SeveralDefinitions(CodeDraft):
     """A try that shows as much as fits, from any files. Each sample after the first is a further step."""
 
@@ -103,13 +116,11 @@ class SeveralDefinitions(CodeDraft):
         # A small model copies the wrong change that it is shown.
         tried = "\n\n".join(filter(None, (setbacks, survey.flaw))) if self._is_large else ""
         self._prompt = prompts.for_several(runs, survey.suspects, tried, 5 if self._is_large else 1)
-        self._samples: list[str] = []
+        self._samples: list[_Sample] = []
         super().__init__(lane, cap, survey.suspects[0].file)
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
-        if self._samples and not complaint:
-            self.last_reply, is_cut_off = self._samples.pop(0), False
-        else:
+        if complaint or not self._samples:
             reply, is_cut_off = await self._reply(
                 ask,
                 self._prompt,
@@ -119,26 +130,35 @@ class SeveralDefinitions(CodeDraft):
                 samples=1 if complaint else _SAMPLES,
                 thinking=self._thinks,
             )
-            self._samples += [text for text in dict.fromkeys(reply.others) if text != reply.text]
-        return self._spliced(is_cut_off)
+            self._samples[:0] = self._usable([(reply.text, is_cut_off), *((text, False) for text in reply.others)])
+        self.last_reply, rewrites = self._samples.pop(0)
+        self._survey.overview.keep_in_view(self._parts, (after for _, after in rewrites))
+        (self.source, output), *self.other_files = [(as_source(before), after.saved()) for before, after in rewrites]
+        return output
 
     def goes_on(self, passed: bytes | None) -> bool:
         return passed is None and bool(self._samples)
 
-    def _spliced(self, is_cut_off: bool) -> bytes:
-        survey = self._survey
-        missing = [Part(one.file, one.target) for one in survey.suspects if isinstance(one.target, Missing)]
+    def _usable(self, replies: Sequence[tuple[str, bool]]) -> list[_Sample]:
+        """Splice each reply, which may be cut off. Return the different changes, best first, or raise `BadReply`."""
+        survey, samples, errors = self._survey, [], []
+        parts = [
+            *self._parts,
+            *(Part(one.file, one.target) for one in survey.suspects if isinstance(one.target, Missing)),
+        ]
+        originals = {part.file.path: part.file for part in parts}
         tests = " ".join(one.test_lines for suspect in survey.suspects for one in suspect.evidence)
         lacking = {name for name in re.findall(r"\w+", tests) if not survey.overview.has(name)}
-        try:
-            changed = splice_parts([*self._parts, *missing], self.last_reply, is_cut_off=is_cut_off, may_add=lacking)
-        except Unspliceable as error:
-            if error.flaw is Flaw.NO_DEFINITION:
-                survey.search.note_names(self.last_reply)
-            else:
-                survey.flaw = f"The last reply could not be used. {error}"
-            raise BadReply(str(error)) from None
-        survey.flaw = ""
-        originals = {part.file.path: part.file for part in (*self._parts, *missing)}
-        (self.source, output), *self.other_files = [(as_source(originals[one.path]), one.saved()) for one in changed]
-        return output
+        for text, is_cut_off in replies:
+            try:
+                changed = splice_parts(parts, text, is_cut_off=is_cut_off, may_add=lacking)
+                samples.append(_Sample(text, [(originals[after.path], after) for after in changed]))
+            except Unspliceable as error:
+                errors.append(error)
+                if error.flaw is Flaw.NO_DEFINITION:
+                    survey.search.note_names(text)
+        has_flawed_code = not samples and errors[0].flaw is not Flaw.NO_DEFINITION
+        survey.flaw = f"The last reply could not be used. {errors[0]}" if has_flawed_code else ""
+        if not samples:
+            raise BadReply(str(errors[0]))
+        return most_agreed_first(samples, lambda sample: sample.rewrites)
