@@ -170,3 +170,22 @@ def test_a_long_file_is_finished_or_still_due(world, model, is_cut_off):
         assert [one["state"] for one in world.json("items", "lane")] == ["due"]
     else:
         assert repo.blob(world.propose()["branch"], "many.py").decode() == source.replace("return 1", "return 2")
+
+
+@pytest.mark.parametrize(("told", "level"), [(["1,", " 2"], "ok"), (["1,"], "warning"), ([], "warning")])
+def test_doctor_says_whether_every_token_has_log_probabilities(world, model, told, level):
+    shop(world)
+    model.script({"colour": "red"}, "I cannot call a tool.", Reply("1, 2", tokens=[{text: 0} for text in told]))
+    checks = [one for one in world.json("doctor", code=None)["checks"] if one["subject"].startswith("model")]
+    assert "log probabilities" in checks[-1]["text"] and checks[-1]["level"] == level
+    assert "fault" not in {one["level"] for one in checks}
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [({"tools": ["*"]}, "wildcard"), ({"tools": ["cronjob"]}, "never"), ({"format": "text"}, "no tools")],
+)
+def test_the_launch_gate_holds_the_agents_tools_to_its_rules(world, keys, said):
+    shop(world, **keys)
+    told = world.cli("check", code=None)
+    assert told.returncode and said in told.stdout + told.stderr
