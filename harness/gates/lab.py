@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import DecodeError, Struct, field, json
 
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import mutants
@@ -24,6 +25,9 @@ from harness.testing.reach import Lines, Probes, Reach
 from harness.testing.runs import SuiteRun
 
 _NAMING_TESTS = {"HARNESS_PROBES": str(PROBE_LOG)}
+_PLAN = ".harness-faults.json"
+TERSE = {"HARNESS_TERSE": "1"}
+"""It tells a runner that no one will read the tracebacks."""
 
 
 class Tried(NamedTuple):
@@ -94,12 +98,67 @@ class Lab(Struct):
         if not (tests := [one for one in self.sound_tests if one.name in among]):
             return None
         selection = self._only(tests)._replace(stop_on=frozenset(one.name for one in tests))
-        run = await self._run(selection, await self.planted(faults), is_hasty=is_hasty)
+        run = await self._run(selection, await self.planted(faults), TERSE, is_hasty)
         after = self.tests.lined_up(run, selection)
         # A fault that does not compile or load keeps the tests from running, and no new test could show it either.
         not_passing = [one.name for one in tests if one.name not in after or not after[one.name].passes]
         failing = (one.name for one in tests if one.name in after and after[one.name].failures)
         return next(chain(failing, not_passing), None)
+
+    async def first_catchers(self, faults: Sequence[Mutant]) -> dict[Mutant, list[str]]:
+        """Try faults in one run, on the base's tests that reach them, slow ones last. See `_at_once` for what is returned."""
+        reaching = {fault: self.reach.tests_of(fault.path, fault.line) for fault in faults}
+        sound = {one.name: one for one in sorted(self.sound_tests, key=lambda one: round(one.seconds, 1))}
+        tests = {fault: [name for name in sound if name in names] for fault, names in reaching.items()}
+        selection = self._only([sound[name] for name in set(chain.from_iterable(tests.values()))])
+        return await self._at_once({fault: its for fault, its in tests.items() if its}, selection, {}, stops_early=True)
+
+    async def failing_with_each(
+        self, faults: Sequence[Mutant], file: SourceFile, names: Collection[str]
+    ) -> dict[Mutant, set[str]]:
+        """Return the new tests of a file that fail with each fault in place."""
+        quick = await self._at_once(dict.fromkeys(faults, ()), self._new_in(file), {file.path: file.saved()})
+
+        async def failing(fault: Mutant) -> set[str]:
+            if fault in quick:
+                failed = {name: Result(name, Status.FAILED, file=file.path) for name in quick[fault]}
+                return set(self.by_own_name(file, names, failed))
+            return (await self.try_out(file, names, fault=fault, env=TERSE, is_hasty=True)).having(Status.FAILED)
+
+        return dict(zip(faults, await asyncio.gather(*map(failing, faults)), strict=True))
+
+    async def _at_once(
+        self,
+        tests: Mapping[Mutant, Sequence[str]],
+        selection: Selection,
+        edits: suite_run.Edits,
+        stops_early: bool = False,
+    ) -> dict[Mutant, list[str]]:
+        """Return the tests that fail with each fault, if the runner can try several in one run.
+
+        A fault that it could not try to the end is left out. It is planted after the modules have loaded, so this
+        guides the work, and proves nothing.
+        """
+        if len(faults := list(tests)) < 2 or not RUNNERS[self.tests.gate.runner or ""].tries_faults_at_once:
+            return {}
+        sources = [mutants.planted(file, one) if (file := await self.file(one.path)) else None for one in faults]
+        entries = [
+            {"path": fault.path, "source": source.text() if source else "", "tests": tests[fault]}
+            for fault, source in zip(faults, sources, strict=True)
+        ]
+        seconds = self.tests.base.limits(selection, is_guess=True).test
+        plan = json.encode({"faults": entries, "seconds": seconds, "stops_early": stops_early})
+        run = await self._run(selection, {**edits, _PLAN: plan}, {**_NAMING_TESTS, **TERSE, "HARNESS_FAULTS": _PLAN})
+        found = {}
+        for entry in run.probes_hit:
+            with suppress(DecodeError, IndexError):
+                number, failing = json.decode(entry, type=tuple[int, list[str]])
+                found[faults[number]] = failing
+        return found
+
+    def _new_in(self, file: SourceFile) -> Selection:
+        old = frozenset(one.name for one in self.results.values() if one.file == file.path and not one.is_stand_in)
+        return Selection(frozenset([file.path]), leave_out=old)
 
     async def planted(self, faults: Sequence[Mutant]) -> dict[str, bytes]:
         """Return the sources with the faults in them. One whose line has gone is left out."""
@@ -121,11 +180,9 @@ class Lab(Struct):
         is_hasty: bool = False,
     ) -> Tried:
         """Run the new tests of a test file, and none of the base's."""
-        old = frozenset(one.name for one in self.results.values() if one.file == file.path and not one.is_stand_in)
         probes = await self._probes(watching or {})
         edits = {**probes.edits, **await self.planted([fault] if fault else []), file.path: file.saved()}
-        selection = Selection(frozenset([file.path]), leave_out=old)
-        run = await self._run(selection, edits, {**_NAMING_TESTS, **(env or {})}, is_hasty)
+        run = await self._run(self._new_in(file), edits, {**_NAMING_TESTS, **(env or {})}, is_hasty)
         broken = [one for one in run.results.values() if one.is_stand_in and one.failures]
         trouble = run.explanation if run.fault else "\n".join(one.text for one in broken)
         return Tried(self.by_own_name(file, names, run.results), trouble, {place for _, place in probes.hits(run)})

@@ -105,6 +105,8 @@ class Runner(ABC):
 
     programs: ClassVar[Path | None] = None
     """A folder that the sandbox sees as `$HARNESS_RUNNER`."""
+    tries_faults_at_once: ClassVar[bool] = False
+    """Whether it follows the plan in `HARNESS_FAULTS`, which `gates/lab.py` writes."""
     names_tests_to_probes: ClassVar[bool] = False
     """Where `$HARNESS_PROBES` names the probes' log, it writes each test's name there, and has the probes fire anew."""
 

@@ -30,6 +30,8 @@ class Call(NamedTuple):
     expression: str
     setup: tuple[str, ...] = ()
     """The statements that it needs."""
+    is_spoiled: bool = False
+    """An argument was damaged on purpose, so the call is worth a test only if it is refused."""
 
     def __str__(self) -> str:
         return "\n".join([*self.setup, self.expression])
@@ -45,6 +47,11 @@ class Outcome(Struct, frozen=True):
     error: str = ""
     """The type of what it raised."""
     message: str = ""
+
+    @property
+    def is_a_failure(self) -> bool:
+        """A failure may be raised, or be returned as a value of its own kind."""
+        return bool(self.error) or any(value.startswith("errors.New(") for value in self.values)
 
 
 class Style(ABC):

@@ -8,7 +8,7 @@ from harness.languages.mutation import Mutant
 from harness.policy.digest import digest
 
 _NAME = "caught"
-_ENOUGH_FAULTS = 5
+_ENOUGH_TRIALS = 6
 
 
 class Caught:
@@ -21,16 +21,20 @@ class Caught:
         return self._catchers.get(_key(target, fault)) in self._lab.results
 
     async def surviving(self, target: Target, faults: Sequence[Mutant]) -> list[Mutant]:
-        """Try the faults on the tests that run their lines, until there are enough that get past them."""
-        lab, surviving = self._lab, list[Mutant]()
-        for fault in faults:
-            tests = lab.reach.tests_of(fault.path, fault.line)
-            if tests and len(surviving) >= _ENOUGH_FAULTS:
-                break
-            if catcher := await lab.catcher([fault], tests, is_hasty=True):
+        """Try the faults on the tests that run their lines, the likeliest to get past them first, until enough have."""
+        lab, surviving, misses = self._lab, list[Mutant](), 0
+        quick = await lab.first_catchers(faults)
+        for fault in sorted(faults, key=lambda one: -target.faults.chance_to_survive(one.line)):
+            tests, catcher = lab.reach.tests_of(fault.path, fault.line), next(iter(quick.get(fault, ())), None)
+            if tests and not catcher and surviving and len(surviving) + misses >= _ENOUGH_TRIALS:
+                continue
+            if catcher is None and (catcher := await lab.catcher([fault], tests, is_hasty=True)):
+                misses += 1
+            if catcher:
                 self._catchers[_key(target, fault)] = catcher
             else:
                 surviving.append(fault)
+        surviving.sort(key=lambda one: one.line)
         lab.memory.keep(_NAME, self._catchers)
         return surviving
 

@@ -8,7 +8,7 @@ from harness.code.codebase import Codebase
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home, place_for
 from harness.code.writing.targets import targets_in
-from harness.languages.mutation import Mutant
+from harness.code.writing.usage import Usage
 from tests.support.model_server import material
 from tests.support.projects import OUR_PYTHON, add_lane, states
 
@@ -45,7 +45,8 @@ def project(world, source=CART, tests=OLD, tries=1, **files):
 def composer_for(source):
     codebase = Codebase([SOURCE], {SOURCE: source.encode(), TESTS: OLD.encode()}.get)
     *_, target = targets_in(codebase.file(SOURCE))
-    return Composer(target, Home(target.file, TESTS, codebase.file(TESTS), codebase), lambda _: False)
+    usage = Usage(target.file, [codebase.file(TESTS)], codebase)
+    return Composer(target, Home(target.file, TESTS, codebase.file(TESTS), codebase, usage), lambda _: False)
 
 
 def proposals(world):
@@ -201,8 +202,8 @@ def test_a_weak_model_is_given_an_object_and_the_values_that_conditions_name():
     composer = composer_for(source)
     [call] = composer.reader.read("1. `my_cart.fee(3)`").calls
     assert str(call) == "cart = Cart()\ncart.fee(3)"
-    fault = Mutant(SOURCE, "Cart.fee", 3, "if weight > 20:", "if weight >= 20:")
-    assert [one.expression for one in composer.inputs.variants([call], [fault])] == ["cart.fee(20)"]
+    made_up = composer.inputs.made_up([composer.arguments_of(call)])
+    assert [one.expression for one in made_up] == [f"cart.fee({weight})" for weight in (3, 20, 21, 19)]
 
 
 def test_a_failure_before_the_function_runs_is_no_sign_of_a_bug_in_it(world, model):

@@ -113,10 +113,8 @@ class Signature:
 
 
 def effect_in_words(outcome: Outcome) -> str:
-    if outcome.error:
-        return "fails" if outcome.error in ("Error", "panic") else f"raises {outcome.error}"
-    if any(value.startswith("errors.New(") for value in outcome.values):
-        return "fails"
+    if outcome.is_a_failure:
+        return "fails" if outcome.error in ("", "Error", "panic") else f"raises {outcome.error}"
     result = _spelled("".join(outcome.values[:1]))
     return result and f"returns {result}"
 

@@ -16,6 +16,7 @@ from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.replies import ReplyReader
 from harness.code.writing.targets import Target
+from harness.languages.mutation import Mutant
 from harness.languages.protocol import Import
 from harness.languages.style import Call, Declaration, Outcome
 from harness.languages.trees import Edit, text_of, walk
@@ -72,22 +73,22 @@ class Composer:
         name = self._name(self._style.as_program(str(call)), outcome)
         return self._fitted(name, self._style.test(name, body, self._indent))
 
-    def named(self, chosen: Sequence[NewTest], lines: Sequence[int]) -> list[NewTest]:
-        """Give the tests that were chosen their final names. `lines` has that of the fault which each one catches."""
+    def named(self, chosen: Sequence[NewTest], faults: Sequence[Sequence[Mutant]]) -> list[NewTest]:
+        """Give the tests that were chosen their final names. `faults` has those that each one catches."""
         wanted, self._wanted_names = self._wanted_names, {}
         names = [
-            self._claim(self._best_name(test, wanted[test.name], line))
-            for test, line in zip(chosen, lines, strict=True)
+            self._claim(self._best_name(test, wanted[test.name], its)) for test, its in zip(chosen, faults, strict=True)
         ]
         return [
             test._replace(name=name, code=test.code.replace(test.name, name, 1))
             for test, name in zip(chosen, names, strict=True)
         ]
 
-    def _best_name(self, test: NewTest, wanted: str, line: int) -> str:
+    def _best_name(self, test: NewTest, wanted: str, faults: Sequence[Mutant]) -> str:
         """The condition that a made-up call meets says more than its arguments do."""
-        guard = conditions.guard_in_words(self._target, line) if test.is_made_up else ""
-        return self._style.test_name(self._target.subject, [self._effects[test.name], guard]) if guard else wanted
+        guards = (conditions.guard_in_words(self._target, one.line) for one in faults if test.is_made_up)
+        names = (self._style.test_name(self._target.subject, [self._effects[test.name], one]) for one in guards if one)
+        return next((name for name in names if name not in self._wanted_names), wanted)
 
     def arguments_of(self, call: Call) -> dict[str, str]:
         """Return those that are literals, by their parameters."""

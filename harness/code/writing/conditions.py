@@ -75,9 +75,11 @@ def guard_in_words(target: Target, line: int) -> str:
     conditionals = (one for one in walk(target.function.node) if one.type in target.style.mutations.conditionals)
     guards = [one for one in conditionals if _holds(one.child_by_field_name("consequence"), line)]
     condition = text_of(guards[-1].child_by_field_name("condition")) if guards else ""
+    condition = re.sub(r"^\(?(?:not |!)(?!is|has)(\w+)\)?$", r"no \1", condition)
     condition = re.sub(r"\b(self|this|cls)\._?|\btypeof ", "", condition)
     condition = re.sub(r"isinstance\((\w+), (?:\w+\.)?(\w+)\)", r"\1 is \2", condition)
     condition = re.sub(r"\blen\((\w+)\) == 0|\b(\w+)\.length ===? 0", r"\1\2 is empty", condition)
+    condition = re.sub(r"\blen\((\w+)\)|\b(\w+)\.length\b", r"length of \1\2", condition)
     tokens = re.findall(r"""\"\"|''|[=!<>]=*|\w+|[^\s()."']""", condition)
     words = " ".join(_WORDS.get(token, token) for token in tokens)
     is_plain = re.fullmatch(r"[\w ]+", words) and not re.search(r"\b(and|or|[a-z]|err|ok)\b", words)

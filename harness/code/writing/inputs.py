@@ -15,7 +15,7 @@ from harness.languages.style import Call
 from harness.languages.trees import text_of
 
 _LONGEST_CALL = 120
-_MOST_CALLS = 40
+_MOST_CALLS, _MOST_SPOILED = 36, 9
 _OBJECT = "the object"
 """It stands among a method's arguments for what the method is called on."""
 _USES_FILES = re.compile(r"\bopen\(|\b(os|fs|shutil|ioutil|filepath)\.(?!path\.)|\b(read|write)_(text|bytes)\(")
@@ -61,7 +61,7 @@ class Inputs:
     def made_up(self, suggested: Sequence[Arguments] = ()) -> list[Call]:
         """Return calls with the arguments that the tests pass, or that were suggested, and with variations of them."""
         entry, values = self._entry, self._values
-        if _USES_FILES.search(text_of(entry.node) + text_of(self._target.function.node)):
+        if _USES_FILES.search(code := text_of(entry.node) + text_of(self._target.function.node)):
             return []  # A made-up name could be that of one of the person's files.
         if not entry.scope and (_SETS_A_GLOBAL.match(entry.name) or not self._target.gives_a_value):
             return []
@@ -69,8 +69,15 @@ class Inputs:
         choices, needed = values.choices(entry, seeds), required(entry)
         if self._needs_an_object:
             choices, needed = {_OBJECT: self._objects, **choices}, {_OBJECT, *needed}
-        calls = (call for arguments in combinations(seeds, choices, needed) for call in self._calls(arguments))
-        return list(islice(dict.fromkeys(one for one in calls if len(one.expression) <= _LONGEST_CALL), _MOST_CALLS))
+        chosen = list(islice(combinations(seeds, choices, needed), 3 * _MOST_CALLS))
+        calls = dict.fromkeys(call for arguments in chosen for call in self._calls(arguments))
+        refuses = self._style.raising.search(code) or "error" in self._head
+        spoiled = (call for one in chosen[:3] if refuses for its in _spoiled(one) for call in self._calls(its))
+        made_up = [
+            *islice(calls, _MOST_CALLS),
+            *islice(dict.fromkeys(one._replace(is_spoiled=True) for one in spoiled), _MOST_SPOILED),
+        ]
+        return [one for one in made_up if len(one.expression) <= _LONGEST_CALL]
 
     def _calls(self, arguments: Arguments) -> Iterator[Call]:
         entry, style = self._entry, self._style
@@ -100,3 +107,13 @@ class Inputs:
         if self._target.called_as == name:
             return f"{variable}.{name}({listed})"
         return self._style.operators.get(name, "").format(variable, *in_order, "", "", listed=listed)
+
+
+def _spoiled(arguments: Arguments) -> Iterator[Arguments]:
+    """Yield the arguments with one text cut short, or with a wrong character at either end."""
+    for name, value in arguments.items():
+        if re.fullmatch(r"""(["'])[^\\"']{2,}\1""", value):
+            quote, text = value[0], value[1:-1]
+            yield from (
+                {**arguments, name: quote + one + quote} for one in (text[:-1], f"{text[:-1]}?", f"?{text[1:]}")
+            )

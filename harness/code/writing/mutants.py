@@ -43,6 +43,15 @@ class _Kind(IntEnum):
     STATEMENT = auto()
 
 
+_CHANCES = {
+    _Kind.BOUNDARY: 0.5,
+    _Kind.OPERATOR: 0.2,
+    _Kind.CONSTANT: 0.25,
+    _Kind.CONDITION: 0.03,
+    _Kind.STATEMENT: 0.08,
+}
+
+
 class Faults:
     """The faults that fit in one function."""
 
@@ -59,6 +68,11 @@ class Faults:
     @property
     def lines(self) -> list[int]:
         return sorted(self._by_line)
+
+    def chance_to_survive(self, line: int) -> float:
+        """Guess how likely the subtle fault of a line is to get past the tests that run it."""
+        kind, edit = min(self._by_line[line])
+        return _CHANCES[_Kind.CONDITION if edit.text in ("==", "!=", "===", "!==", "is", "is not") else kind]
 
     def on_line(self, line: int, is_reached: bool) -> Mutant:
         """Return a subtle fault for a line that tests run, since they catch the others, and else a plain one."""

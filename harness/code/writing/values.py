@@ -23,7 +23,7 @@ Arguments = Mapping[str, str]
 """Values by the name of their parameter."""
 
 _MOST_VALUES, _MOST_OBJECTS, _MOST_SEEDS = 12, 14, 8
-_TRIES_AT_MIXING = 200
+_TRIES_AT_MIXING, _DEEPEST = 200, 2
 _WHOLE_NUMBERS = re.compile(r"u?int\d*|number|float\d*")
 _SMALL_NUMBERS = ("2", "3", "1", "10")
 
@@ -33,7 +33,9 @@ class Values:
         self._target, self._usage, self._syntax = target, usage, target.file.syntax
         self._classes = {one.name: one for one in usage.definitions if one.kind is Kind.CLASS and not one.is_local}
         self._code = "\n".join(text_of(one.node) for one in dict.fromkeys([target.function, target.entry]))
-        self._objects: dict[str, list[str]] = {}
+        self._objects: dict[tuple[str, int], list[str]] = {}
+        self._depth = 0
+        """How many constructors are waiting for their arguments."""
 
     def passed_to(self, function: Definition) -> list[Arguments]:
         """Return what the project's tests and docs pass to a function, as far as it can be written down.
@@ -111,39 +113,56 @@ class Values:
 
     def objects(self, owner: str) -> list[str]:
         """Return expressions that make an object of a class: as the tests do, and as its conditions suggest."""
-        if owner not in self._objects:
-            self._objects[owner] = []  # Its constructor may take one of its own kind.
-            made = _in_turn(self._seen_objects(owner), self._constructed(owner))
+        if (key := (owner, self._depth)) not in self._objects:
+            self._objects[key] = []  # Classes of two files may each name the other as their base.
+            made = _in_turn(self._seen_objects(owner), self._constructed(owner) if self._depth < _DEEPEST else ())
             heirs = (self.objects(one.name) for one in self._classes.values() if owner in self._bases(one))
             found = list(islice(dict.fromkeys(made), _MOST_OBJECTS)) or list(islice(_in_turn(*heirs), _MOST_OBJECTS))
-            self._objects[owner] = sorted(found, key=lambda one: one.endswith(("()", "{}")))
-        return self._objects[owner]
+            self._objects[key] = sorted(found, key=lambda one: one.endswith(("()", "{}")))
+        return self._objects[key]
 
     def _seen_objects(self, owner: str) -> list[str]:
         functions = (one for one in self._usage.definitions if one.function and not one.scope)
         makers = (one.name for one in functions if _result_of(one) == owner and self._is_public(one))
-        return _varied([one for name in (*makers, owner) for one in self._usage.expressions(name)])
+        return _varied([one for name in (*makers, owner) for one in self._usage.expressions(name)]) or self._members(
+            owner
+        )
+
+    def _members(self, owner: str) -> list[str]:
+        """Return the constants of an enumeration, which stand in its class or in one declaration of its type."""
+        constants = [one for one in self._usage.definitions if one.kind is Kind.VALUE and not one.name.startswith("_")]
+        if owner in self._classes and any(
+            base.endswith(("Enum", "Flag")) for base in self._bases(self._classes[owner])
+        ):
+            return [one.full_name for one in constants if one.scope[-1:] == (owner,)]
+        opens_one = re.compile(rf"const \((\s*//.*)*\s*\w+ +({owner} +=|= {owner}\()")
+        return [one.name for one in constants if opens_one.match(text_of(one.node.parent))]
 
     def _constructed(self, owner: str) -> Iterator[str]:
-        if not (its_class := self._classes.get(owner)) or not self._is_public(its_class):
+        its_class, style = self._classes.get(owner), self._target.style
+        if not (its_class and self._is_public(its_class) and self._syntax.constructors):
             return
-        style, is_abstract = self._target.style, "NotImplementedError" in text_of(its_class.node)
-        lineage = [owner, *self._bases(its_class)]
-        constructors = (one for one in self._usage.definitions if one.name in self._syntax.constructors[:1])
-        if constructor := next((one for one in constructors if one.scope[-1:] == (owner,)), None):
-            seeds = self.passed_to(constructor)
-            # Only the parameters that the target's code names can make a difference to it.
-            choices = {
-                name: values
-                if re.search(rf"\b_?{name}\b", self._code)
-                else values[:1] * (name in required(constructor))
-                for name, values in self.choices(constructor, seeds).items()
-            }
-            for arguments in combinations(seeds[:1], choices, required(constructor)):
-                if (listed := self.listed(constructor, arguments)) is not None:
-                    yield style.constructing(its_class.full_name, listed)
-        elif self._syntax.constructors and len(lineage) == 1 and not is_abstract and "@" not in self._head(its_class):
-            yield style.constructing(its_class.full_name, "")
+        constructors = (one for one in self._usage.definitions if one.name == self._syntax.constructors[0])
+        if not (constructor := next((one for one in constructors if one.parent is its_class), None)):
+            yield from [style.constructing(its_class.full_name, "")] * self._takes_nothing(its_class)
+            return
+        seeds, needed = self.passed_to(constructor), required(constructor)
+        self._depth += 1
+        choices = self.choices(constructor, seeds)
+        self._depth -= 1
+        for name in choices:  # One that the target's code does not name is unlikely to make a difference to it.
+            if not re.search(rf"\b_?{name}\b", self._code):
+                choices[name] = choices[name][: name in needed]
+        for arguments in combinations(seeds[:1], choices, needed):
+            if (listed := self.listed(constructor, arguments)) is not None:
+                yield style.constructing(its_class.full_name, listed)
+
+    def _takes_nothing(self, its_class: Definition) -> bool:
+        """Return whether a class with no constructor is whole without arguments, and is not there only as a base."""
+        is_a_base = any(its_class.name in self._bases(one) for one in self._classes.values())
+        bases = [self._classes.get(name) for name in self._bases(its_class)]
+        inherits_none = all(one and self._syntax.constructors[0] not in text_of(one.node) for one in bases)
+        return inherits_none and not is_a_base and "@" not in self._head(its_class)
 
     def listed(self, function: Definition, arguments: Arguments) -> str | None:
         """Return the arguments as they stand between a call's brackets, if they can."""

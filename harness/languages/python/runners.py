@@ -85,6 +85,7 @@ class Pytest(_PythonRunner):
     """Where the project's Python has no pytest, and every test is a `TestCase`, unittest runs them."""
 
     _prefers_pytest = True
+    tries_faults_at_once = True
 
     @classmethod
     def aid(cls, env: Mapping[str, str], folder: str) -> Aid:

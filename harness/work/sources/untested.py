@@ -26,10 +26,8 @@ from harness.work.sources_to_test import codebase_of, lab_of
 
 _RECENT_COMMITS = 50
 _LARGEST_LOG = 20_000_000
-_HURDLE = 3.0
+_HURDLE = 2.0
 """Each thing that a test must set up makes one about this many times less likely."""
-_SURVIVING_SHARE = 0.15
-"""About this many of the faults in lines that tests run get past them."""
 
 
 async def list_items(site: Site) -> Listing:
@@ -74,7 +72,8 @@ async def list_items(site: Site) -> Listing:
         if unreached:
             title, likely = f"no test runs {count(len(unreached), 'line')}", float(min(len(unreached), 5))
         else:
-            title, likely = f"{count(len(faults), 'planted fault')} to try", _SURVIVING_SHARE * min(len(faults), 5)
+            chances = sorted(target.faults.chance_to_survive(one.line) for one in faults)
+            title, likely = f"{count(len(faults), 'planted fault')} to try", sum(chances[-5:]) / _HURDLE
         # What is learnt of a fault tonight does not make the function new again tomorrow.
         version = digest([target.meaning, [one.after for one in every if one.place not in held]])
         goal, files = Catch(tuple(unreached or faults), site.area.base.commit), (target.file.path, place[1])

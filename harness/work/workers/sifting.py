@@ -1,6 +1,5 @@
 """Run what was written for one function, and keep the few tests that catch its faults."""
 
-import asyncio
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +14,7 @@ from harness.code.writing.homes import Home
 from harness.code.writing.targets import Target
 from harness.formats.test_results import Result, Status
 from harness.formats.text import one_line
-from harness.gates.lab import Lab, Tried
+from harness.gates.lab import TERSE, Lab, Tried
 from harness.languages.mutation import Mutant
 from harness.languages.style import RECORDED, Call, Outcome
 from harness.work.possible_bugs import Sign
@@ -63,9 +62,10 @@ class Sifter:
         """
         calls = [*calls[:_MOST_CALLS], *made_up]
         recordings = [self._composer.recording(call, number) for number, call in enumerate(calls)]
-        results, tests = await self._results(recordings), []
+        results, tests = await self._results(recordings, TERSE), []
         for call, recording in zip(calls, recordings, strict=False):
-            if not (outcome := _outcome_in(results.get(recording.name))):
+            outcome = _outcome_in(results.get(recording.name))
+            if not outcome or (call.is_spoiled and not outcome.is_a_failure):
                 continue
             said = f"{outcome.error}: {outcome.message}"
             if outcome.error and self._home.style.misuse.search(said):
@@ -110,8 +110,7 @@ class Sifter:
         """Plant each fault that the tests reach, and choose the fewest tests that catch all that they can."""
         reached = self.has_run(faults) if tests else []
         file, names = self._home.with_tests([*earlier, *tests]), [test.name for test in (*earlier, *tests)]
-        runs = await asyncio.gather(*(self._lab.try_out(file, names, fault=fault, is_hasty=True) for fault in reached))
-        failing = {fault: run.having(Status.FAILED) for fault, run in zip(reached, runs, strict=True)}
+        failing = await self._lab.failing_with_each(reached, file, names)
         open_faults = [fault for fault in reached if failing[fault].isdisjoint(test.name for test in earlier)]
         self.caught_earlier.update(set(reached).difference(open_faults))
         return _fewest(tests, {test.name: [one for one in open_faults if test.name in failing[one]] for test in tests})
@@ -132,20 +131,22 @@ class Sifter:
         if not is_refusal and not self._home.style.misuse.search(said) and self._composer.is_sensible(code):
             self._suspect(Sign.CRASH, code, said)
 
-    async def _results(self, tests: Sequence[NewTest]) -> Mapping[str, Result]:
+    async def _results(self, tests: Sequence[NewTest], env: Mapping[str, str] | None = None) -> Mapping[str, Result]:
         """Run some tests on the base. If one keeps the file from loading, run the others without it."""
         if not tests:
             return {}
         watching = {self._target.file.path: self._target.faults.lines}
-        tried = await self._lab.try_out(self._home.with_tests(tests), [one.name for one in tests], watching=watching)
+        tried = await self._lab.try_out(
+            self._home.with_tests(tests), [one.name for one in tests], watching=watching, env=env
+        )
         if not tried.trouble:
             self._lines_run.update(tried.lines_run)
             return tried.results
         if culprits := tests if len(tests) == 1 else self._blamed(tests, tried):
             self.complaints.append(one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)), 400))
-            return await self._results([test for test in tests if test not in culprits])
+            return await self._results([test for test in tests if test not in culprits], env)
         middle = len(tests) // 2
-        return {**await self._results(tests[:middle]), **await self._results(tests[middle:])}
+        return {**await self._results(tests[:middle], env), **await self._results(tests[middle:], env)}
 
     def _blamed(self, tests: Sequence[NewTest], tried: Tried) -> list[NewTest]:
         file = self._home.with_tests(tests)

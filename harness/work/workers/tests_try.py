@@ -192,7 +192,7 @@ class TestsTry(Try):
             catchers = await sifter.catchers(tests, function.faults, offered.tests)
             function.faults = [fault for fault in function.faults if fault not in sifter.caught_earlier]
             catchers = catchers[:1] if self._assignment.revising else catchers
-            named = composer.named([one.test for one in catchers], [one.faults[0].line for one in catchers])
+            named = composer.named([one.test for one in catchers], [one.faults for one in catchers])
             offered.tests += named
         catchers = [one._replace(test=test) for one, test in zip(catchers, named, strict=True)]
         return await self._candidate(function, composer, catchers) if catchers else None

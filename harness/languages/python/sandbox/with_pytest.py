@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from .reporter import ROOT, Reporter, is_own, skip_status
+from .try_faults import TryFaults
 
 _OPTIONS = ("-qq", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
 _OK, _NO_TESTS_COLLECTED = 0, 5
@@ -24,6 +25,8 @@ def run(reporter: Reporter) -> bool:
     if reporter.files and not files:
         return True
     options = [*_OPTIONS, f"--rootdir={ROOT}"]
+    if os.environ.get("HARNESS_TERSE"):  # To quote a failure's source takes pytest longer than most tests do.
+        options.append("--tb=native")
     if int(pytest.__version__.partition(".")[0]) >= 6:
         options.append("--no-summary")
     if find_spec("xdist"):
@@ -33,7 +36,10 @@ def run(reporter: Reporter) -> bool:
     options += [f"--ignore={name}" for name in reporter.leave_out if os.path.isfile(name)]
     if Path("harness.yaml").exists():  # The repo is a workspace too, and its gates hold sample projects.
         options.append("--ignore=gates")
-    code = pytest.main([*options, *files], plugins=[_Plugin(reporter)])
+    plugins: list[object] = [_Plugin(reporter)]
+    if plan := os.environ.get("HARNESS_FAULTS"):
+        plugins.append(TryFaults(reporter, plan))
+    code = pytest.main([*options, *files], plugins=plugins)
     return code in (_OK, _NO_TESTS_COLLECTED)
 
 

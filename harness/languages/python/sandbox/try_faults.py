@@ -1,0 +1,79 @@
+"""Try many faults in one session of pytest, each in a fork that has the tests loaded. That saves most of a run."""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import signal
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from .reporter import Reporter
+
+
+class TryFaults:
+    """It reports no test. For each fault that it could try to the end, it logs the tests that failed."""
+
+    def __init__(self, reporter: Reporter, plan: str) -> None:
+        self._reporter = reporter
+        with open(plan, encoding="utf-8") as file:
+            self._plan = json.load(file)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        functions = [one for one in gc.get_objects() if type(one) is FunctionType]
+        by_name = {one.nodeid: one for one in session.items}
+        for number, fault in enumerate(self._plan["faults"]):
+            self._reporter.between_tests()
+            if child := os.fork():
+                os.waitpid(child, 0)
+                continue
+            try:
+                items = [by_name[name] for name in fault["tests"] or by_name if name in by_name]
+                if items and _plant(fault["path"], fault["source"], functions):
+                    self._log(number, list(self._failing(items)))
+            finally:
+                os._exit(0)
+        return True
+
+    def _failing(self, items: list[pytest.Item]) -> Iterator[str]:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        for item, following in zip(items, [*items[1:], None]):  # noqa: B905 (the project's Python may be 3.8)
+            self._reporter.between_tests()
+            signal.setitimer(signal.ITIMER_REAL, self._plan["seconds"])
+            if any(report.failed for report in runtestprotocol(item, log=False, nextitem=following)):
+                yield item.nodeid
+                if self._plan["stops_early"]:
+                    return
+
+    def _log(self, number: int, failing: list[str]) -> None:
+        with open(os.environ["HARNESS_PROBES"], "a", encoding="utf-8") as log:
+            log.write(json.dumps([number, failing]) + "\n")
+
+
+def _plant(path: str, source: str, functions: list[Any]) -> bool:
+    """Give a module's loaded functions the code that they have in a faulty source. Return whether it was loaded."""
+    faulty = {
+        _place(code): code for code in _codes_in(compile(source, os.path.abspath(path), "exec", dont_inherit=True))
+    }
+    loaded = [one for one in functions if one.__code__.co_filename.endswith(f"/{path}")]
+    named = [one for one in loaded if one.__code__.co_name[0] != "<"]  # Two lambdas may share a line.
+    for function in named:
+        function.__code__ = faulty[_place(function.__code__)]
+    return bool(named)
+
+
+def _place(code: CodeType) -> tuple[str, int]:
+    return code.co_name, code.co_firstlineno
+
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield inner
+            yield from _codes_in(inner)
