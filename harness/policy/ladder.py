@@ -32,15 +32,15 @@ _LEAST_SECONDS = {Step.ONE: 1, Step.SEVERAL: 2, Step.AGENT: 6}
 """However fast the model fails, a try also costs a checkout and a run of the tests."""
 
 
-def next_step(steps: Sequence[Step], taken: Counter[Step], record: Collection[Tried], has_large_window: bool) -> Step:
+def next_step(steps: Sequence[Step], taken: Counter[Step], record: Collection[Tried], favours_width: bool) -> Step:
     """Return which of `steps` an item gets next. Each try that it has `taken` of a step lowers the hope in that one.
 
-    An item skips a step only for one that has mended something before.
+    An item skips a step only for one that has mended something before. `favours_width` sets the first estimates.
     """
     costs = {step: [max(one.seconds, _LEAST_SECONDS[step]) for one in record if one.step is step] for step in Step}
     mended = Counter(one.step for one in record if one.has_passed)
     unit = fmean(costs[Step.ONE] or [1])
-    estimate = _FIRST_ESTIMATE if has_large_window else _FIRST_ESTIMATE_IF_SMALL
+    estimate = _FIRST_ESTIMATE if favours_width else _FIRST_ESTIMATE_IF_SMALL
 
     def hope(step: Step) -> float:
         repairs_a_second = (mended[step] + 1) / (sum(costs[step]) + estimate[step] * unit)

@@ -137,7 +137,7 @@ def test_a_function_that_is_longer_than_the_window_is_mended_in_part(world, mode
     padding = ["".join(f"        step_{half}_{n} = {n}\n" for n in range(250)) for half in "ab"]
     cart = CART.replace("        return net - net", f"{padding[0]}        gross = net - net")
     cart += f"{padding[1]}        return gross\n"
-    repo = shop(world, {"src/shop/cart.py": cart, "src/shop/rates.py": fixed(RATES)}, tries=12)
+    repo = shop(world, {"src/shop/cart.py": cart, "src/shop/rates.py": fixed(RATES)}, tries=30)
     world.configure({"context": 4096})
     model.script(mends_what_is_shown)
     assert repo.blob(world.propose(lane=LANE)["branch"], "src/shop/cart.py").decode() == fixed(cart)

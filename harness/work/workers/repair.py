@@ -84,7 +84,9 @@ class RepairWorker:
             Step.SEVERAL: True,
             Step.AGENT: bool(self._lane.tools) and room >= _LEAST_ROOM_FOR_AN_AGENT,
         }
-        step = next_step([one for one in Step if is_possible[one]], climb.taken, self._record, is_large(room))
+        # Only a wide view can show a suspect in part.
+        favours_width = is_large(room) or climb.suspects[0] not in climb.search.suspects
+        step = next_step([one for one in Step if is_possible[one]], climb.taken, self._record, favours_width)
         its_try: AbstractAsyncContextManager[Try]
         if step is Step.AGENT:
             its_try = self._agent.start(assignment, climb.taken[step])
