@@ -23,7 +23,11 @@ class Case:
     name: str
     scope: tuple[str, ...]
     node: Node
-    language: Language
+    file: SourceFile
+
+    @property
+    def language(self) -> Language:
+        return self.file.language
 
     @cached_property
     def names(self) -> Names:
@@ -43,10 +47,10 @@ def cases_in(file: SourceFile) -> Iterator[Case]:
     language = file.language
     for one in file.all_definitions:
         if one.kind is Kind.FUNCTION and not one.is_local and language.cases.is_test_function(one.name, one.node):
-            yield Case(one.name, one.scope, one.outer, language)
+            yield Case(one.name, one.scope, one.outer, file)
     for node in walk(file.root):
         if (title := language.cases.title_at(node)) is not None:
-            yield Case(title, (), node, language)
+            yield Case(title, (), node, file)
 
 
 def case_of(failure: Failure, file: SourceFile, cases: list[Case]) -> Case | None:
@@ -72,13 +76,17 @@ def failing_statement(failure: Failure, file: SourceFile, case: Case) -> Node | 
     return statements[-1] if statements else None
 
 
-def lead_up(statement: Node, case: Case) -> list[Node]:
-    """Return a statement, after the earlier ones that made or changed what it uses."""
+def with_its_condition(statement: Node, case: Case) -> Node:
+    """Return the `if` around a statement, since the check may be that and the statement only its report."""
     around = statement.parent
     while around and case.is_block(around):
         around = around.parent
-    if around and around.type == "if_statement":  # The check may be the `if` around a report.
-        statement = around
+    return around if around and around.type == "if_statement" else statement
+
+
+def lead_up(statement: Node, case: Case) -> list[Node]:
+    """Return a statement, after the earlier ones that made or changed what it uses."""
+    statement = with_its_condition(statement, case)
     kept, wanted = [statement], _variables(statement, case)
     node: Node | None = statement
     while node and node != case.node:
@@ -113,13 +121,13 @@ def excerpt(failure: Failure, file: SourceFile, case: Case) -> str:
     for node in nodes:
         text = file.indent_at(node.start_byte) + file.text(node.start_byte, node.end_byte)
         is_table = not any(case.is_block(part) for part in walk(node))
-        parts.append(_abridged(text, failure) if is_table else text)
+        parts.append(abridged(text, failure) if is_table else text)
     while statement and len(parts) > 1 and sum(map(len, parts)) > 2 * _SHORT:
         parts.remove(max(parts[:-1], key=len))
     return "\n".join(map(textwrap.dedent, parts))
 
 
-def _abridged(statement: str, failure: Failure) -> str:
+def abridged(statement: str, failure: Failure) -> str:
     """Cut a long table of cases down to its ends and the rows that have most in common with the complaint."""
     lines = statement.split("\n")
     if len(statement) <= _SHORT or len(lines) <= 6:

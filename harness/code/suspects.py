@@ -1,191 +1,234 @@
-"""Rank the definitions that may be at fault when tests fail.
+"""Rank the parts of the code that may be at fault when tests fail.
 
-Three things count: a place in a traceback, nearness to the failing lines by the call graph, and few passing tests that
-reach it too. Nothing is run, so ranking needs nothing from the repo's own tools.
+Reading the code gives one ranking, and needs nothing to be run. Coverage and history add to it where they can be had.
+Data never runs, so a table is suspected through the functions that use it.
 """
 
-import posixpath
+import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
-from harness.code.calls import CallGraph, CallSite, Weights, substance
-from harness.code.cases import Case, case_of, cases_in, excerpt, failing_statement, lead_up
-from harness.code.codebase import MOST_FILES, Codebase, module_of
+from harness.code.blame import Blame, frames
+from harness.code.calls import CallGraph, CallSite, substance
+from harness.code.cases import excerpt
+from harness.code.clues import Clues, Spectrum
+from harness.code.codebase import Codebase
 from harness.code.definitions import Definition
+from harness.code.evidence import FailingTests, ShownFailure
 from harness.code.failures import Absent, Failure
 from harness.code.names import names_in
-from harness.code.parts import Missing
+from harness.code.parts import Missing, Span, Statement, Target, parts_of
 from harness.code.source import SourceFile
 from harness.languages import language_of
-from harness.languages.protocol import Kind, Language
+from harness.languages.protocol import Kind
 
-_MOST_FAILURES = 30
-_MOST_PASSING = 300
-_MOST_SUSPECTS = 12
+_MOST_SUSPECTS = 40
+_FAILURES_SHOWN = 3
+_NOT_RUN = 0.1
+"""What is left of a suspicion of code that no failing test runs. It may be what they should have run."""
+_CHANGED = 4
+"""The score of what has changed since the tests passed. Reading gives at most 1, and so does coverage."""
 
-
-@dataclass(frozen=True)
-class ShownFailure:
-    """One failure, as a model is shown it."""
-
-    test_lines: str
-    complaint: Sequence[str]
-    raised_at: str = ""
-    """The suspect's own line in the traceback."""
+Site = tuple[SourceFile, Definition | Span]
+Scores = dict[Site, float]
 
 
 @dataclass(frozen=True)
 class Suspect:
     file: SourceFile
-    target: Definition | Missing
+    target: Target
     weight: float
     evidence: Sequence[ShownFailure]
     """The most telling failure comes first."""
+    lines: Sequence[int] = ()
+    """Its most suspicious lines, the worst first."""
+    change: str = ""
+    """A diff of what was done to it since the tests passed."""
+
+
+def failing_tests(codebase: Codebase, test_path: str, outputs: Mapping[str, str]) -> FailingTests | None:
+    """Read what each failing test of one file printed. The file may be unknown, or in a language that has no home."""
+    language = language_of(test_path) or codebase.main_language()
+    return FailingTests(codebase, test_path, outputs, language) if language else None
 
 
 def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]) -> list[Suspect]:
-    """Return the suspects, likeliest first, for what each failing test of one file printed."""
-    # The tests' file may be unknown, or a script in a language that has no home.
-    if not (language := language_of(test_path) or codebase.main_language()):
-        return []
-    failures = [Failure(name, output, language) for name, output in outputs.items()]
-    test = codebase.file(test_path)
-    cases = list(cases_in(test)) if test else []
-    failed = {failure: case_of(failure, test, cases) if test else None for failure in failures}
-    passing = [case for case in cases if case not in failed.values()][:_MOST_PASSING]
-    failed = dict(islice(failed.items(), _MOST_FAILURES))
-    fixtures = list(filter(None, map(codebase.file, language.cases.fixture_files(test_path))))
-    seeds = _seeds(codebase, language, test_path, list(failed), fixtures)
-    # A test may load its subject in a way that no import shows.
-    files = codebase.reached(test, seeds) or codebase.reached(None, sorted(codebase.sources)[:MOST_FILES])
-    graph = CallGraph(codebase, list(dict.fromkeys([*files, *filter(None, [test, *fixtures])])))
-
-    def evidence(failure: Failure, site: CallSite | None = None) -> ShownFailure:
-        case = failed[failure]
-        lines = [*failure.arguments, excerpt(failure, test, case)] if test and case else [failure.example]
-        line = next((line for one, line in _frames(codebase, test_path, failure) if one == site), 0)
-        raised_at = site.file.text().split("\n")[line - 1].strip() if site and line else ""
-        return ShownFailure("\n".join(lines), failure.complaint, raised_at)
-
-    reached = {failure: _blamed(codebase, graph, test, test_path, failure, case) for failure, case in failed.items()}
-    cleared = [_run_by(graph, test, case) for case in passing if test and any(failed.values())]
-    scores = _scores(list(reached.values()), cleared)
-    ranked = [site for site in sorted(scores, key=lambda site: -scores[site]) if _is_mendable(codebase, site)]
-    ranked = ranked or [site for site in graph.sites if _is_mendable(codebase, site)]
-    suspects = []
-    for site in ranked[:_MOST_SUSPECTS]:
-        telling = sorted(failed, key=lambda failure: -reached[failure].get(site, 0))[:3]
-        suspects.append(Suspect(*site, scores.get(site, 1), [evidence(failure, site) for failure in telling]))
-    top = max((one.weight for one in suspects), default=1)
-    for failure in failed if test else ():
-        for absent in failure.absent:
-            found = test and _missing(codebase, graph, test, files, absent)
-            if test and found and all((one.file, one.target) != found for one in suspects):
-                users = [case for case in cases if absent.name in case.names.all][:3]
-                shown = [ShownFailure(excerpt(Failure("", "", language), test, case), ()) for case in users]
-                suspects.append(Suspect(*found, 4 * top, shown or [evidence(failure)]))
-    return sorted(suspects, key=lambda one: -one.weight)
+    """Return the suspects that reading alone finds, likeliest first."""
+    tests = failing_tests(codebase, test_path, outputs)
+    return Ranking(tests, Clues()).suspects() if tests else []
 
 
-def _seeds(
-    codebase: Codebase, language: Language, test_path: str, failures: Sequence[Failure], fixtures: Sequence[SourceFile]
-) -> list[str]:
-    """Return the sources that a traceback, the test file's name or a fixture's imports point to."""
-    traced = [codebase.locate(place.path, test_path) for failure in failures for place in failure.places]
-    namesakes = codebase.named(language.cases.affixes.sub("", posixpath.basename(module_of(test_path))))
-    imported = [path for file in fixtures for one in file.imports for path in codebase.imported(file, one)]
-    itself = [test_path] if test_path in codebase.sources else []
-    return [*itself, *filter(None, traced), *(namesakes if len(namesakes) == 1 else ()), *imported]
+class Ranking:
+    def __init__(self, tests: FailingTests, clues: Clues) -> None:
+        self._tests, self._clues, codebase = tests, clues, tests.codebase
+        paths = dict.fromkeys([*(path for path, _ in clues.spectrum.failing), *(one.path for one in clues.changes)])
+        self._files = list(dict.fromkeys([*tests.sources, *filter(None, map(codebase.file, paths))]))
+        known = dict.fromkeys([*self._files, *filter(None, [tests.file, *tests.helping])])
+        self._graph = CallGraph(codebase, list(known))
+        self._blame = Blame(tests, self._graph)
+        self._owners = cache(_parts_by_line)
+        self._traced = {failure: list(frames(tests, failure)) for failure in tests.failed}
+
+    def suspects(self) -> list[Suspect]:
+        scores = _summed(self._by_reading(), self._by_running())
+        scores = _summed(scores, self._by_use(scores), self._by_history())
+        ranked = sorted(filter(self._is_mendable, scores), key=lambda site: -scores[site])
+        ranked = ranked or list(
+            filter(self._is_mendable, ((file, one) for file in self._files for one in parts_of(file)))
+        )
+        suspects = [self._suspect(site, scores.get(site, 1)) for site in ranked[:_MOST_SUSPECTS]]
+        return [*self._missing(4 * max((one.weight for one in suspects), default=1)), *suspects]
+
+    def _by_reading(self) -> Scores:
+        spectrum, scores = self._clues.spectrum, Scores()
+        for (file, one), score in self._blame.scores().items():
+            if one.kind is Kind.FUNCTION:
+                score *= substance(one) * (_NOT_RUN if spectrum.rules_out(file.path, one.lines) else 1)
+            scores[file, one] = score if one.kind is Kind.FUNCTION else score / 5
+        scores = _scaled({site: score for site, score in scores.items() if self._is_mendable(site)})
+        for traced in self._traced.values():  # An error may be raised as a module is loaded.
+            for depth, site in enumerate(self._sites_at(traced)):
+                if not _is_a_function(site):
+                    scores[site] = max(scores.get(site, 0), 0.3 if depth else 1.5)
+        return scores
+
+    def _by_running(self) -> Scores:
+        spectrum, scores = self._clues.spectrum, Scores()
+        files = {file.path: file for file in self._files}
+        for path, number in spectrum.failing:
+            for site in self._sites_at([(files[path], number)]):
+                scores[site] = max(scores.get(site, 0), spectrum.suspicion((path, number)))
+        return _scaled({site: score * _substance(site) for site, score in scores.items()})
+
+    def _by_use(self, scores: Scores) -> Scores:
+        """Suspect the data that the chief suspects use, and the loose statements that set up either."""
+        chief = sorted(scores, key=lambda site: -scores[site])[:_MOST_SUSPECTS]
+        data = Scores()
+        for file, user in chief:
+            used = self._graph.used_by(user.names, file, user.scope) if isinstance(user, Definition) else {}
+            for site, share in used.items():
+                if site.definition.kind is Kind.VALUE:
+                    data[site] = max(data.get(site, 0), scores[file, user] * share * _bulk(site.definition))
+        setters: defaultdict[Site, list[Site]] = defaultdict(list)
+        for file in dict.fromkeys(file for file, _ in (*chief, *data)):
+            for part in dict.fromkeys(self._owners(file).values()):
+                for touched in self._touched_by(file, part) if isinstance(part, Statement) else ():
+                    setters[touched].append((file, part))
+        statements = Scores()
+        for touched, sites in setters.items():
+            score = data[touched] / 2 if touched in data else scores.get(touched, 0) / 20
+            statements |= {site: max(statements.get(site, 0), score / math.sqrt(len(sites))) for site in sites if score}
+        return data | statements
+
+    def _touched_by(self, file: SourceFile, statement: Statement) -> set[CallSite]:
+        """Return what a statement names, and the data that it reaches through one call."""
+        named = self._graph.used_by(names_in(statement.node, file.syntax), file, statement.scope)
+        called = (site for site in named if site.definition.kind is Kind.FUNCTION)
+        beyond = (one for its_file, function in called for one in self._graph.used_by(function.names, its_file))
+        return {*named, *(site for site in beyond if site.definition.kind is Kind.VALUE)}
+
+    def _by_history(self) -> Scores:
+        files, spectrum = {file.path: file for file in self._files}, self._clues.spectrum
+        lines = ((files[one.path], line) for one in self._clues.changes if one.path in files for line in one.lines)
+        changed = dict.fromkeys(self._sites_at(lines))
+        idle = {site for site in changed if _is_a_function(site) and spectrum.rules_out(site[0].path, site[1].lines)}
+        share = _CHANGED / math.sqrt(len(changed) - len(idle) or 1)
+        return {site: share * (_NOT_RUN if site in idle else 1) for site in changed}
+
+    def _sites_at(self, lines: Iterable[tuple[SourceFile, int]]) -> Iterator[Site]:
+        return ((file, part) for file, line in lines if (part := self._owners(file).get(line)))
+
+    def _is_mendable(self, site: Site) -> bool:
+        file, one = site
+        if file.path not in self._tests.codebase.sources or not isinstance(one, Definition):
+            return file.path in self._tests.codebase.sources
+        if one.kind is Kind.CLASS:  # Its methods are suspects, one by one.
+            is_data = not any(part.parent is one and part.kind is Kind.FUNCTION for part in file.definitions)
+            return is_data and not one.is_test and file.syntax.classes_hold_values
+        return not one.is_test and (bool(one.scope) or one.node not in {source.node for source in file.imports})
+
+    def _suspect(self, site: Site, weight: float) -> Suspect:
+        file, part = site
+        raised = {
+            failure: [line for its_file, line in traced if its_file is file and line in part.lines]
+            for failure, traced in self._traced.items()
+        }
+
+        def bearing(failure: Failure) -> float:
+            return self._blame.by_failure[failure].get(CallSite(file, part), 0) if isinstance(part, Definition) else 0
+
+        evidence = []
+        for failure in sorted(self._tests.failed, key=bearing, reverse=True)[:_FAILURES_SHOWN]:
+            raised_at = file.text().split("\n")[raised[failure][0] - 1].strip() if raised[failure] else ""
+            evidence.append(replace(self._shown(failure), raised_at=raised_at))
+        changes = [one for one in self._clues.changes if one.path == file.path and set(one.lines) & set(part.lines)]
+        lines = [
+            *(line for one in changes for line in one.lines if line in part.lines),
+            *(line for its_lines in raised.values() for line in its_lines),
+            *_most_suspicious(self._clues.spectrum, file.path, part.lines),
+        ]
+        return Suspect(*site, weight, evidence, list(dict.fromkeys(lines)), "\n...\n".join(one.diff for one in changes))
+
+    def _shown(self, failure: Failure) -> ShownFailure:
+        shown = self._tests.shown(failure)
+        return replace(shown, values=[*self._clues.values.get(failure.test, ()), *shown.values])
+
+    def _missing(self, weight: float) -> Iterator[Suspect]:
+        tests, seen = self._tests, set()
+        for failure in tests.failed:
+            for absent in failure.absent:
+                if (found := _place_for(tests, self._graph, absent)) and found not in seen:
+                    seen.add(found)
+                    users = [case for case in tests.cases if absent.name in case.names.all][:_FAILURES_SHOWN]
+                    nothing = Failure("", "", tests.language)
+                    shown = [ShownFailure(excerpt(nothing, case.file, case), ()) for case in users]
+                    yield Suspect(*found, weight, shown or [self._shown(failure)])
 
 
-def _frames(codebase: Codebase, test_path: str, failure: Failure) -> Iterator[tuple[CallSite, int]]:
-    for place in failure.places:
-        file = codebase.file(path) if (path := codebase.locate(place.path, test_path)) else None
-        if file and (definition := file.at_line(place.line)):
-            yield CallSite(file, definition), place.line
+def _parts_by_line(file: SourceFile) -> dict[int, Definition | Span]:
+    """Return the innermost part on each line."""
+    return {line: part for part in parts_of(file) for line in part.lines}
 
 
-def _named_by(graph: CallGraph, test: SourceFile, case: Case) -> Weights:
-    """Weigh what a test names, and the fixtures that run for it."""
-    names, style = case.names, test.language.cases
-    weights = graph.used_by(names, test, case.scope)
-    text = test.text(case.node.start_byte, case.node.end_byte)
-    weights |= {method: 0.7 for site in weights for method in graph.operators_in(text, site)}
-    for name in sorted(names.bound.union(style.set_up_methods)):
-        for site in graph.named(name):
-            is_fixture = style.is_fixture(site.file.text(site.definition.start, site.definition.node.start_byte))
-            if is_fixture or (name in style.set_up_methods and site.definition.scope == case.scope):
-                weights[site] = 0.8
-    return weights
+def _most_suspicious(spectrum: Spectrum, path: str, lines: range) -> list[int]:
+    suspicions = {line: spectrum.suspicion((path, line)) for line in lines}
+    top = max(suspicions.values(), default=0)
+    return [line for line, suspicion in suspicions.items() if suspicion == top > 0]
 
 
-def _run_by(graph: CallGraph, test: SourceFile, case: Case) -> Weights:
-    return graph.reach(_named_by(graph, test, case))
+def _is_a_function(site: Site) -> bool:
+    return isinstance(site[1], Definition) and site[1].kind is Kind.FUNCTION
 
 
-def _blamed(
-    codebase: Codebase, graph: CallGraph, test: SourceFile | None, test_path: str, failure: Failure, case: Case | None
-) -> Weights:
-    start: Weights = {}
-    if test and case:
-        statement = failing_statement(failure, test, case)
-        near = {name for node in lead_up(statement, case) for name in case.names_of(node).all} if statement else set()
-        title = _letters(" ".join((*case.scope, case.name)))
-        for site, weight in _named_by(graph, test, case).items():
-            is_named = site.definition.name in near or site.definition.name.startswith("__")
-            is_aside = statement and not is_named and site.file.path in codebase.sources
-            is_in_title = _letters(site.definition.name) in title
-            start[site] = weight * (0.3 if is_aside else 1) * (1 if is_in_title else 0.7)
-    elif test and failure.example:
-        named = graph.used_by(names_in(test.syntax.parse(failure.example.encode()), test.syntax), test)
-        start = {site: weight * (1 if site.definition.name in failure.test else 0.7) for site, weight in named.items()}
-    elif test:
-        start = {site: weight / 2 for site, weight in graph.used_by(names_in(test.root, test.syntax), test).items()}
-    for depth, (site, _) in enumerate(_frames(codebase, test_path, failure)):
-        start[site] = max(start.get(site, 0), 1.0 if depth else 1.6)
-    return graph.reach(start)
+def _substance(site: Site) -> float:
+    return substance(site[1]) if isinstance(site[1], Definition) and _is_a_function(site) else 0.2
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
+def _bulk(value: Definition) -> float:
+    """Return a value's share of the suspicion of its user. A table or a long pattern has more to get wrong."""
+    return min(0.1 + (value.end - value.start) / 400, 0.7)
 
 
-def _scores(failing: Sequence[Weights], passing: Sequence[Weights]) -> Weights:
-    """Score the suspects by Ochiai's formula, with the call graph in the place of coverage."""
-    nearness: Counter[CallSite] = Counter()
-    failed: Counter[CallSite] = Counter()
-    passed: Counter[CallSite] = Counter()
-    for weights in failing:
-        nearness.update(weights)
-        failed.update({site: min(1, 8 * weight) for site, weight in weights.items()})
-    for weights in passing:
-        passed.update({site: min(1, 2 * weight) for site, weight in weights.items()})
-    return {
-        site: (nearness[site] / failed[site])
-        * (failed[site] ** 2 / (len(failing) * (failed[site] + passed[site])))
-        * (substance(site.definition) if site.definition.kind is Kind.FUNCTION else 0.2)
-        for site in nearness
-    }
+def _scaled(scores: Scores) -> Scores:
+    top = max(scores.values(), default=0)
+    return {site: score / top for site, score in scores.items() if score}
 
 
-def _is_mendable(codebase: Codebase, site: CallSite) -> bool:
-    one = site.definition
-    if one.is_test or site.file.path not in codebase.sources:
-        return False
-    if one.kind is Kind.CLASS:  # Its methods are suspects, one by one.
-        is_data = not any(part.parent is one and part.kind is Kind.FUNCTION for part in site.file.definitions)
-        return is_data and site.file.syntax.classes_hold_values
-    imported = site.file.language.imports.read(site.file.root)
-    return bool(one.scope) or all(one.name != source.name for source in imported)
+def _summed(*several: Scores) -> Scores:
+    total: Counter[Site] = Counter()
+    for scores in several:
+        total.update(scores)
+    return dict(total)
 
 
-def _missing(
-    codebase: Codebase, graph: CallGraph, test: SourceFile, files: Sequence[SourceFile], absent: Absent
-) -> tuple[SourceFile, Missing] | None:
+def _place_for(tests: FailingTests, graph: CallGraph, absent: Absent) -> tuple[SourceFile, Missing] | None:
     """Return where to add a name that the test uses and no source has."""
+    codebase, files = tests.codebase, tests.sources
+    if not (test := tests.file):
+        return None
     names = names_in(test.root, test.syntax)
     sources = [one for one in test.imports if absent.name in (one.name, one.original)]
     if absent.name not in names.all or not files:

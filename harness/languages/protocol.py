@@ -17,6 +17,7 @@ from harness.languages.runner import Runner
 from harness.languages.style import Style
 from harness.languages.toolchain import Toolchain
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
+from harness.languages.values import ValueLog
 from harness.languages.watching import Deprecations
 
 PLANTED = "harness_planted"
@@ -268,13 +269,21 @@ class Cases(Protocol):
     @abstractmethod
     def is_fixture(self, decorators: str) -> bool: ...
 
+    def hooks_around(self, test: Node) -> list[Node]:
+        """Return the nameless code that sets a test up, in a language that has such code."""
+        return []
+
+    @abstractmethod
+    def watch(self, check: Node, variables: Sequence[str], output: str, log: ValueLog) -> list[Edit]:
+        """Return edits that make a check log the values that its failure's `output` does not give."""
+
     @abstractmethod
     def places(self, output: str) -> list[Place]:
         """Return the places in this language's files that a failure names, innermost first, but none in a library."""
 
     @abstractmethod
     def arguments(self, output: str) -> list[str]:
-        """Return the lines that say what a parametrised test was given."""
+        """Return the lines that say what a test was given, and what its variables held."""
 
     def example(self, output: str) -> str:
         """Return the code of a failed example in the docs, if the runner's output has it whole."""

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from harness.languages.go import values
 from harness.languages.output import place_pattern, places_in, telling_lines
 from harness.languages.protocol import Cases, Place
-from harness.languages.trees import Node
+from harness.languages.trees import Edit, Node
+from harness.languages.values import ValueLog
 
 _LIBRARIES = r"/(pkg/mod|src/(runtime|testing))/"
 _NOISE = r"exit status|\? |\[signal|# \S+( \[.*\])?$"
@@ -36,6 +38,9 @@ class GoCases(Cases):
 
     def is_fixture(self, decorators: str) -> bool:
         return False
+
+    def watch(self, check: Node, variables: Sequence[str], output: str, log: ValueLog) -> list[Edit]:
+        return values.watch(check, variables, log)
 
     def places(self, output: str) -> list[Place]:
         return places_in(output, place_pattern("go"), _LIBRARIES)

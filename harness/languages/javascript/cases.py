@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from harness.languages.javascript import values
 from harness.languages.output import place_pattern, places_in, telling_lines
 from harness.languages.protocol import Cases, Place
-from harness.languages.trees import Node, text_of
+from harness.languages.trees import Edit, Node, text_of
+from harness.languages.values import ValueLog
 
 _NOISE = r"at .*:\d+|❯ "
+_HOOK = re.compile(r"(\w+\.)?before(Each|All)?\(")
 
 
 class ScriptCases(Cases):
@@ -38,6 +41,17 @@ class ScriptCases(Cases):
 
     def is_fixture(self, decorators: str) -> bool:
         return False
+
+    def hooks_around(self, test: Node) -> list[Node]:
+        hooks: list[Node] = []
+        around = test.parent
+        while around:
+            hooks += (one for one in around.named_children if _HOOK.match(text_of(one)))
+            around = around.parent
+        return hooks
+
+    def watch(self, check: Node, variables: Sequence[str], output: str, log: ValueLog) -> list[Edit]:
+        return values.watch(check, variables, log)
 
     def places(self, output: str) -> list[Place]:
         return places_in(output, place_pattern("[cm]?[jt]sx?"), "/node_modules/")

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from harness.languages.output import place_pattern, places_in, telling_lines
 from harness.languages.protocol import Cases, Place
-from harness.languages.trees import Node
+from harness.languages.python import values
+from harness.languages.trees import Edit, Node
+from harness.languages.values import ValueLog
 
 _PLACE = rf'File "([^"\n]+)", line (\d+)|{place_pattern("py")}'
 _LIBRARIES = r"/(site-packages|dist-packages|lib/python[\d.]+)/"
@@ -42,12 +44,15 @@ class PythonCases(Cases):
     def is_fixture(self, decorators: str) -> bool:
         return "fixture" in decorators
 
+    def watch(self, check: Node, variables: Sequence[str], output: str, log: ValueLog) -> list[Edit]:
+        return values.watch(check, output, log)
+
     def places(self, output: str) -> list[Place]:
         return places_in(output, _PLACE, _LIBRARIES)[::-1]
 
     def arguments(self, output: str) -> list[str]:
         head = output.split("\n\n", 1)[0].split("\n")
-        return [line for line in head if re.match(r"\w+ = ", line) and " at 0x" not in line and "self = " not in line]
+        return [line for line in head if re.match(r"(?!self )\w[\w. ]* = (?!<[^>]* at 0x\w+>$)", line)]
 
     def complaint(self, output: str) -> list[str]:
         lines = output.split("\n")

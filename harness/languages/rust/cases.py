@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from harness.languages.output import place_pattern, places_in, telling_lines
 from harness.languages.protocol import Cases, Place
+from harness.languages.rust import values
 from harness.languages.rust.syntax import is_test_function
-from harness.languages.trees import Node, text_of
+from harness.languages.trees import Edit, Node, text_of
+from harness.languages.values import ValueLog
 
 EXAMPLE = "The example:\n```rust\n{}```\n"
 """How the text of a failed doc test opens."""
@@ -59,6 +61,9 @@ class RustCases(Cases):
 
     def is_fixture(self, decorators: str) -> bool:
         return "fixture" in decorators
+
+    def watch(self, check: Node, variables: Sequence[str], output: str, log: ValueLog) -> list[Edit]:
+        return values.watch(check, variables, log)
 
     def places(self, output: str) -> list[Place]:
         if self.example(output):  # A line of an example is given as if it were one of the file's.

@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from .reporter import ROOT, Reporter, is_own, skip_status
+from .variables import described
 
 _OPTIONS = ("-qq", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
 _OK, _NO_TESTS_COLLECTED = 0, 5
@@ -43,6 +44,7 @@ class _Plugin:
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
         self._reports: list[Any] = []
+        self._compared: tuple[object, ...] = ()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
@@ -70,7 +72,7 @@ class _Plugin:
             return  # pytest is on its way out, and this test is to blame.
         item.session.testsfailed = failed_before
         own = [report for report in self._reports if not hasattr(report, "context")]  # The others are subtests'.
-        status, texts = "passed", [report.longreprtext for report in self._reports if report.failed]
+        status, texts = "passed", [_text(report) for report in self._reports if report.failed]
         faults = len(texts)
         if faults:
             status = "failed"
@@ -81,8 +83,23 @@ class _Plugin:
         seconds = sum(report.duration for report in own)
         self._reporter.report(item.nodeid, _file_of(item), status, "\n\n".join(texts), seconds=seconds, faults=[faults])
 
+    def pytest_assertrepr_compare(self, left: object, right: object) -> None:
+        self._compared = (left, right)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> Generator[None, Any, None]:
+        report, compared, self._compared = (yield).get_result(), self._compared, ()
+        if report.failed and call.excinfo:
+            arguments = item.callspec.params if hasattr(item, "callspec") else {}
+            is_an_assertion = isinstance(call.excinfo.value, AssertionError)
+            report.harness_values = described(call.excinfo.tb, arguments, compared if is_an_assertion else ())
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
+
+
+def _text(report: Any) -> str:
+    return f"{getattr(report, 'harness_values', '')}{report.longreprtext}"
 
 
 def _file_of(node: Any) -> str:

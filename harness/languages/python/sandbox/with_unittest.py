@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from .reporter import ROOT, Reporter, is_own, skip_status
+from .variables import described
 
 _HAS_TESTS = re.compile(rb"def load_tests\b|TestCase\)")
 _WORST_FIRST = ("failed", "passed", "skipped", "set_aside")
@@ -137,12 +138,16 @@ class ReportingResult(unittest.TestResult):
         self._note(test, "passed")
 
     def addError(self, test: unittest.TestCase, err: Any) -> None:
-        self._note(test, "failed", _traceback(err))
+        self._note(test, "failed", described(err[2], {}) + _traceback(err))
 
     addFailure = addError
 
     def addSubTest(self, test: unittest.TestCase, subtest: unittest.TestCase, err: Any) -> None:
-        self._note(test, "failed", f"{subtest}\n{_traceback(err)}") if err else self._note(test, "passed")
+        if err:
+            values = described(err[2], getattr(subtest, "params", {}))
+            self._note(test, "failed", f"{values}{subtest}\n{_traceback(err)}")
+        else:
+            self._note(test, "passed")
 
     def addSkip(self, test: unittest.TestCase, reason: str) -> None:
         self._note(test, skip_status(getattr(test, getattr(test, "_testMethodName", ""), None)), reason)
