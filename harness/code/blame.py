@@ -1,4 +1,4 @@
-"""Weigh definitions by reading alone: by the traceback, by the calls from the failing lines, and by the passing tests."""
+"""Weigh definitions by reading alone: by the traceback, the calls from the failing lines, and the passing tests."""
 
 import re
 from collections import Counter

@@ -58,7 +58,7 @@ class Overview:
         self._targets = cache(_outermost_parts)
         self._ranked = list(dict.fromkeys(self._by_bearing(suspects)))
         evidence = [one for suspect in suspects[:_CHIEF_SUSPECTS] for one in suspect.evidence]
-        self._raised_at = {one.raised_at for one in evidence} - {""}
+        self._worst_lines = {(one.file, one.lines[0]) for one in suspects if one.lines}
         self._words = {word for one in evidence for word in _words(" ".join([one.test_lines, *one.complaint]))}
         self._times_shown: Counter[tuple[str, int, int]] = Counter()
 
@@ -125,8 +125,8 @@ class Overview:
             return part
 
         def promise(window: Part) -> tuple[int, bool, int]:
-            has_raised = any(line in window.text for line in self._raised_at)
-            return -self._times_shown[_key(window)], has_raised, len(self._words & _words(window.text))
+            is_suspected = any((file, line) in self._worst_lines for line in _shown(window).lines)
+            return -self._times_shown[_key(window)], is_suspected, len(self._words & _words(window.text))
 
         lines = max(len(target.lines) * largest // size * 2 // 3, 4)
         return max((Part(file, one) for one in windows(file, target, lines)), key=promise)

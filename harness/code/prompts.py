@@ -1,16 +1,17 @@
 """What to ask a model about some code. Reading is slow on a small machine, so each prompt is as short as will do."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from harness.code import views
 from harness.code.definitions import Definition
+from harness.code.evidence import ShownFailure
 from harness.code.overview import Run
 from harness.code.parts import Missing, Window
 from harness.code.source import SourceFile
-from harness.code.suspects import ShownFailure, Suspect
+from harness.code.suspects import Suspect
 from harness.languages.protocol import Kind
 
 _ONLY_CODE = "Reply with only the code."
@@ -61,6 +62,7 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_capabl
     failures = _failures(_rotated(suspect.evidence, earlier_tries)[:detail], detail)
     if isinstance(target, Missing):
         return _for_missing(file, target, _failures(suspect.evidence, detail), detail)
+    assert isinstance(target, Definition)
     code, docs = views.without_docs(file, target), _start_of(views.docs(file, target), 500 * detail)
     approach = Approach.MEND if is_capable else _approach(target, code, docs, earlier_tries)
     context = views.context(file, target, 400 * detail)
@@ -70,6 +72,7 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_capabl
     purpose = [f"What `{target.name}` should do: {docs}"] if docs else []
     if not docs and target.parent and (about := views.docs(file, target.parent).partition("\n\n")[0]):
         purpose = [f"It is part of `{target.parent.name}`: {_start_of(about, 200 * detail)}"]
+    failures = "\n\n".join([failures, *_recent_changes([suspect], detail)])
     if approach is Approach.FROM_DOCS:
         tests = "\n".join(dict.fromkeys(_start_of(one.test_lines, 300 * detail) for one in suspect.evidence[:2]))
         parts = [fenced(file, views.head(file, target)), *around, *purpose, f"It must pass this test:\n{tests}"]
@@ -98,8 +101,13 @@ def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, de
         for one in suspects
         if isinstance(one.target, Missing)
     ]
-    evidence = {(one.test_lines, *one.complaint): one for suspect in suspects[::-1] for one in suspect.evidence[::-1]}
+    evidence = {
+        (one.test_lines, *one.complaint, *one.values): one
+        for suspect in suspects[::-1]
+        for one in suspect.evidence[::-1]
+    }
     parts = [code, *missing, _failures(list(evidence.values())[::-1][:detail], detail)]
+    parts += _recent_changes(suspects, detail)
     parts += [f"These changes were tried, and are not in the code above:\n{tried}"] if tried else []
     has_windows = any(isinstance(run.first, Window) for run in runs)
     request = "\n".join([_SEVERAL, *([_WINDOWS] if has_windows else []), _ELSEWHERE])
@@ -165,15 +173,43 @@ def _for_missing(file: SourceFile, target: Missing, tests: str, detail: int) -> 
 
 
 def _failures(evidence: Sequence[ShownFailure], detail: int) -> str:
-    told = []
+    """Tell of each failure, and then of the helpers that fit. A test that fails for several values is shown once."""
+    by_test: dict[str, list[str]] = {}
     for one in evidence:
+        test, place = _start_of(one.test_lines, 600 * detail), ""
+        if detail > 1 and 0 < len(one.test) <= 600 * detail:
+            test, place = one.test, one.failed_at and f"It fails at: {_start_of(one.failed_at, 100 * detail)}"
+        values = _start_of("\n".join(one.values), 400 * detail)
         lines = [
-            _start_of(one.test_lines, 600 * detail),
+            place,
             _start_of("\n".join(one.complaint[: 4 * detail]), 300 * detail),
+            values and f"When it failed:\n{values}",
+            one.raised_at and f"The error comes from: {one.raised_at}",
         ]
-        lines += [f"The error comes from: {one.raised_at}"] if one.raised_at else []
-        told.append("\n".join(["This test fails:", *filter(None, lines)]))
-    return "\n\n".join(dict.fromkeys(told))
+        by_test.setdefault(test, []).append("\n".join(filter(None, lines)))
+    outcomes = {test: "\nIt fails again:\n".join(dict.fromkeys(its)) for test, its in by_test.items()}
+    told = ["\n".join(filter(None, ("This test fails:", test, outcome))) for test, outcome in outcomes.items()]
+    if helpers := _within(dict.fromkeys(code for one in evidence for code in one.helpers), 300 * detail**2):
+        told.append("The tests use this code of their own:\n" + "\n\n".join(helpers))
+    return "\n\n".join(told)
+
+
+def _recent_changes(suspects: Sequence[Suspect], detail: int) -> list[str]:
+    diffs = (f"In `{one.target.full_name}`:\n{_start_of(one.change, 300 * detail)}" for one in suspects if one.change)
+    shown = "\n".join(_within(diffs, 400 * detail**2))
+    return (
+        [f"The tests pass with an earlier version of the code. Among the changes since then:\n{shown}"] if shown else []
+    )
+
+
+def _within(texts: Iterable[str], limit: int) -> list[str]:
+    """Take each text in turn that there is still room for."""
+    taken = []
+    for text in texts:
+        if len(text) <= limit:
+            taken.append(text)
+            limit -= len(text)
+    return taken
 
 
 def _rotated(evidence: Sequence[ShownFailure], earlier_tries: int) -> Sequence[ShownFailure]:

@@ -73,12 +73,10 @@ class Ranking:
         self._traced = {failure: list(frames(tests, failure)) for failure in tests.failed}
 
     def suspects(self) -> list[Suspect]:
-        scores = _summed(self._by_reading(), self._by_running())
+        scores = _summed(self._by_reading(), {site: 2.1 * one for site, one in self._by_running().items()})
         scores = _summed(scores, self._by_use(scores), self._by_history())
         ranked = sorted(filter(self._is_mendable, scores), key=lambda site: -scores[site])
-        ranked = ranked or list(
-            filter(self._is_mendable, ((file, one) for file in self._files for one in parts_of(file)))
-        )
+        ranked = ranked or [(file, part) for file in self._files for part in parts_of(file)]
         suspects = [self._suspect(site, scores.get(site, 1)) for site in ranked[:_MOST_SUSPECTS]]
         return [*self._missing(4 * max((one.weight for one in suspects), default=1)), *suspects]
 
@@ -118,8 +116,8 @@ class Ranking:
                 for touched in self._touched_by(file, part) if isinstance(part, Statement) else ():
                     setters[touched].append((file, part))
         statements = Scores()
-        for touched, sites in setters.items():
-            score = data[touched] / 2 if touched in data else scores.get(touched, 0) / 20
+        for subject, sites in setters.items():
+            score = data[subject] / 2 if subject in data else scores.get(subject, 0) / 20
             statements |= {site: max(statements.get(site, 0), score / math.sqrt(len(sites))) for site in sites if score}
         return data | statements
 

@@ -44,11 +44,12 @@ class Diagnosis:
         assert self._tests.gate.runner
         files = frozenset(one.file for one in self._failing)
         if RUNNERS[self._tests.gate.runner].names_tests_to_probes:
-            selection = self._base.cheapest(files, including=self._failing, without=self._others(self._failing))
+            selection = self._base.cheapest(files, including=self._failing, without=self._all_failing)
             run = await self._tests.run(selection, probes.edits, env={"HARNESS_PROBES": str(PROBE_LOG)})
             return await asyncio.to_thread(self._by_test, probes, run)
         failing = await self._tests.run(self._only(self._failing), probes.edits)
-        if not (lines := self._still_fails(failing) and {line for _, line in probes.hits(failing)}):
+        lines = {line for _, line in probes.hits(failing)}
+        if not (lines and self._still_fails(failing)):
             return Spectrum()
         passing = await self._tests.run(self._base.cheapest(files, without=self._all_failing), probes.edits)
         is_apart = not any(one.failures for one in passing.results.values())
@@ -123,6 +124,3 @@ class Diagnosis:
         files = frozenset(one.file for one in tests)
         beside = [one.name for one in self._base.results.values() if one.file in files and not one.parent]
         return self._base.cheapest(files, including=tests, without=beside)
-
-    def _others(self, tests: Sequence[Result]) -> set[str]:
-        return set(self._all_failing).difference(one.name for one in tests)

@@ -156,3 +156,16 @@ def test_docs_that_follow_a_function_are_shown():
     files = {"f.py": 'def f():\n    return 1\n\n\n"""\nGives two.\n"""\n', "test_f.py": "from f import f\n"}
     [found] = suspects(files, "test_f.py", "test_f", "")
     assert "Gives two." in prompts.for_suspect(found, 0).material
+
+
+def test_a_table_and_the_statements_that_fill_it_are_suspected_through_its_user():
+    words = 'RULES = [\n    ("y", "ies"),\n]\n\n\ndef plural(word):\n    return next(new for old, new in RULES)\n\n\n'
+    words += 'def _irregular(old, new):\n    RULES.append((old, new))\n\n\n_irregular("ox", "oxes")\nprint("loaded")\n'
+    files = {"words.py": words, "test_it.py": 'from words import plural\n\n\ndef test_ox():\n    assert plural("ox")\n'}
+    assert names(suspects(files, "test_it.py", "test_ox", "")) == ["plural", "RULES", '_irregular("ox", "oxes")']
+
+
+def test_an_import_that_fails_comes_first():
+    output = 'File "src/shop/cart.py", line 1, in <module>\nModuleNotFoundError: No module named \'shop.mony\''
+    first = suspects(SHOP, "tests/test_it.py", "tests/test_it.py", output)[0]
+    assert (first.file.path, first.target.name) == ("src/shop/cart.py", "imports")

@@ -12,7 +12,8 @@ _TAKES_A_TRUTH = re.compile(
 )
 _LOGGING = (
     "try {{ if (typeof {value} !== 'function') process.getBuiltinModule('fs').appendFileSync({log}, '={number} ' + "
-    "process.getBuiltinModule('util').inspect({value}, {{ depth: 4 }}).replace(/\\n */g, ' ') + '\\n'); }} catch (_) {{}} "
+    "process.getBuiltinModule('util').inspect({value}, {{ depth: 4 }}).replace(/\\n */g, ' ') + '\\n'); "
+    "}} catch (_) {{}} "
 )
 
 

@@ -8,7 +8,7 @@ from time import monotonic
 from harness.code import prompts
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.overview import Overview, Run
-from harness.code.parts import Missing, Part
+from harness.code.parts import Missing, Part, Span
 from harness.code.prompts import Prompt
 from harness.code.search import Search
 from harness.code.splice import splice, splice_parts
@@ -31,7 +31,8 @@ _SAMPLES = 3
 
 
 def fits_alone(suspect: Suspect, room: int) -> bool:
-    return fits(_about(suspect, 0, room), room)
+    """A loose statement or an import means little by itself, so it is shown only among several."""
+    return not isinstance(suspect.target, Span) and fits(_about(suspect, 0, room), room)
 
 
 def _about(suspect: Suspect, earlier_tries: int, room: int) -> Prompt:
@@ -128,7 +129,7 @@ class SeveralDefinitions(CodeDraft):
     def _spliced(self, is_cut_off: bool) -> bytes:
         survey = self._survey
         missing = [Part(one.file, one.target) for one in survey.suspects if isinstance(one.target, Missing)]
-        tests = " ".join(one.test_lines for suspect in survey.suspects for one in suspect.evidence)
+        tests = " ".join(one.test or one.test_lines for suspect in survey.suspects for one in suspect.evidence)
         lacking = {name for name in re.findall(r"\w+", tests) if not survey.overview.has(name)}
         try:
             changed = splice_parts([*self._parts, *missing], self.last_reply, is_cut_off=is_cut_off, may_add=lacking)

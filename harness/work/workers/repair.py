@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from math import inf
 
 from harness.code.search import Search
-from harness.code.suspects import Suspect
 from harness.declaration.lane import Budget, Repair
 from harness.ledger import steps
 from harness.ledger.events import StepTried
@@ -33,7 +32,6 @@ _LEAST_ROOM_FOR_AN_AGENT = 8000
 class _Climb:
     """How far one item has come."""
 
-    suspects: list[Suspect]
     taken: Counter[Step] = field(default_factory=Counter)
     search: Search | None = None
     survey: Survey | None = None
@@ -59,8 +57,8 @@ class RepairWorker:
         screened = dict(await self._transform.screen([item for item in items if not item.failures], wanted))
         for item in items:
             if wanted and item.failures:
-                if suspects := await self._suspects.of(item):
-                    self._climbs[item.id] = _Climb(suspects)
+                if await self._suspects.has_any(item):
+                    self._climbs[item.id] = _Climb()
                 else:
                     screened[item.id] = LeftOut("its tests reach no definition in the files that `inputs` names.")
             wanted -= bool(wanted) and item.id not in screened
@@ -75,10 +73,9 @@ class RepairWorker:
     @asynccontextmanager
     async def _climb(self, assignment: Assignment, number: int) -> AsyncIterator[Try]:
         climb, asker = self._climbs[assignment.item.id], Asker(self._lane, self._context, assignment, number)
+        suspects = await self._suspects.of(assignment.item)
         room = await asker.room() or _ROOM_IF_UNKNOWN
-        climb.search = climb.search or Search(
-            [one for one in climb.suspects[:_ASKED_ABOUT_ALONE] if fits_alone(one, room)]
-        )
+        climb.search = climb.search or Search([one for one in suspects[:_ASKED_ABOUT_ALONE] if fits_alone(one, room)])
         is_possible = {
             Step.ONE: climb.search.has_suspects,
             Step.SEVERAL: True,
@@ -94,7 +91,7 @@ class RepairWorker:
                 draft = OneDefinition(self._lane, self._cap, climb.search, room)
             else:
                 if not climb.survey:
-                    climb.survey = Survey(climb.suspects, climb.search, await self._suspects.overview(climb.suspects))
+                    climb.survey = Survey(suspects, climb.search, await self._suspects.overview(suspects))
                 setbacks = briefing.setbacks(assignment.judged)
                 draft = SeveralDefinitions(self._lane, self._cap, climb.survey, room, setbacks)
             asker = Asker(self._lane, self._context, assignment, climb.taken[step])

@@ -28,8 +28,9 @@ def described(trace: TracebackType | None, arguments: Mapping[str, object], comp
     texts = {name: _text(value) for name, value in list(values.items())[:_MOST_VALUES]}
     for asserting in (frame.f_locals for frame, _ in frames if frame.f_code.co_name == "assertEqual"):
         compared = (asserting.get("first"), asserting.get("second"))
-    if any(len(side) > _TOLD_WHOLE for side in (sides := [_text(side) for side in compared])):
-        texts.update(pair for pair in zip(("the left side", "the right side"), sides) if pair[1] not in texts.values())
+    sides = {"the left side": _text(compared[0]), "the right side": _text(compared[1])} if compared else {}
+    if any(len(text) > _TOLD_WHOLE for text in sides.values()):
+        texts.update({name: text for name, text in sides.items() if text not in texts.values()})
     lines = "".join(f"{name} = {text}\n" for name, text in texts.items() if text)
     return f"{lines}\n" if lines else ""
 
