@@ -8,6 +8,7 @@ from time import monotonic
 
 from msgspec.structs import replace
 
+from harness.code.cheats import cheats_in
 from harness.formats.test_results import Result, Status
 from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.suite_candidate import CandidateTests, planted_outcomes
@@ -16,7 +17,7 @@ from harness.gates.verdict import Verdict
 from harness.languages import has_test_code
 from harness.languages.runner import Selection
 from harness.policy import test_rules
-from harness.policy.goals import AllPass, Mend, Restore
+from harness.policy.goals import AllPass, Mend, Reproduce, Restore
 from harness.policy.states import GateStatus
 from harness.policy.test_rules import Excuse, Expected, Shortfall
 from harness.testing import reports
@@ -60,6 +61,7 @@ class Trial:
             self._embedded_tests,
             self._tests_in_documents,
             self._own_tests,
+            self._cheats,
             self._all_tests,
             self._planted_failures,
             self._unreported,
@@ -168,6 +170,14 @@ class Trial:
         if not await self._is_at_fault(found[0]):
             return await self._own_tests()  # The run may have stopped at a test that is no longer wanted.
         return [_AS_THEY_WERE, *_complaints(found)] if originals else _complaints(found)
+
+    async def _cheats(self) -> list[str]:
+        """Only a repair is looked at, since a task may well ask for what would be a cheat in one."""
+        if not (self._to_mend or Reproduce() in self._candidate.goals):
+            return []
+        files = await self._tests.on_the_base.read({one.file for one in self._to_mend if one.file})
+        tests = "\n".join([*map(lossy, files.values()), *(f"{one.name}\n{one.text}" for one in self._to_mend)])
+        return list(map(str, cheats_in(self._change.rewrites, tests)))
 
     async def _all_tests(self) -> list[str]:
         """Run the whole suite, and find which changed lines it reaches. A slow suite is not run twice for that."""

@@ -11,6 +11,7 @@ from re import Pattern
 from typing import NamedTuple, Protocol
 
 from harness.languages.bug_tests import BugTests
+from harness.languages.cheats import Cheats
 from harness.languages.linting import Lints
 from harness.languages.packages import Packages
 from harness.languages.runner import Runner
@@ -310,6 +311,7 @@ class Language(Protocol):
     imports: Imports
     cases: Cases
     bug_tests: BugTests
+    cheats: Cheats
     toolchain: Toolchain
     runners: Mapping[str, type[Runner]]
     """By the name that a gate's `runner` gives."""

@@ -1,10 +1,14 @@
 """What a change means for its tests: which of them it touches, and which of its lines they could run."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from harness.code.source import read_source
+from harness.code.versions import Rewrites
+from harness.errors import Unreadable
 from harness.formats.text import some
 from harness.languages import is_test_path, language_of
 from harness.languages.protocol import Probed
@@ -66,6 +70,15 @@ class SourceChange:
     @property
     def probes(self) -> set[str]:
         return {token for one in self._probed.values() for token in one.lines}
+
+    @cached_property
+    def rewrites(self) -> Rewrites:
+        """The changed sources that can be read. A file that is new or gone is empty on its other side."""
+        found = []
+        for path, before, after, _ in (file for file in self._meaningful if not is_test_path(file.path)):
+            with suppress(Unreadable):
+                found.append((read_source(path, before or b""), read_source(path, after or b"")))
+        return found
 
     @property
     def original_tests(self) -> Mapping[str, bytes | None]:

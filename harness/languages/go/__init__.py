@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 from harness.languages.go.bug_tests import BUG_TESTS
 from harness.languages.go.cases import GoCases
+from harness.languages.go.cheats import CHEATS
 from harness.languages.go.imports import GoImports
 from harness.languages.go.linters import LINTS
 from harness.languages.go.probes import GoProber
@@ -25,6 +26,7 @@ class Go(Language):
     cases = GoCases()
     packages = None
     bug_tests = BUG_TESTS
+    cheats = CHEATS
     toolchain = GoToolchain()
     style = GoStyle
     runners = MappingProxyType({"go": GoTest})

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from harness.languages.javascript import planted
 from harness.languages.javascript.bug_tests import BUG_TESTS
 from harness.languages.javascript.cases import ScriptCases
+from harness.languages.javascript.cheats import CHEATS
 from harness.languages.javascript.deprecations import DEPRECATIONS
 from harness.languages.javascript.imports import ScriptImports
 from harness.languages.javascript.linters import LINTS
@@ -29,6 +30,7 @@ class JavaScript(Language):
     cases = ScriptCases()
     packages = ScriptPackages()
     bug_tests = BUG_TESTS
+    cheats = CHEATS
     toolchain = NodeToolchain()
     style = ScriptStyle
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})

@@ -8,6 +8,7 @@ from harness.languages.protocol import EmbeddedTest, Language, Probed
 from harness.languages.python import docstrings, planted
 from harness.languages.python.bug_tests import BUG_TESTS
 from harness.languages.python.cases import PythonCases
+from harness.languages.python.cheats import CHEATS
 from harness.languages.python.deprecations import DEPRECATIONS
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.linters import LINTS
@@ -30,6 +31,7 @@ class Python(Language):
     cases = PythonCases()
     packages = PythonPackages()
     bug_tests = BUG_TESTS
+    cheats = CHEATS
     toolchain = PythonToolchain()
     style = PythonStyle
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})

@@ -8,6 +8,7 @@ from harness.languages.protocol import EmbeddedTest, Language, Probed
 from harness.languages.rust import embedded
 from harness.languages.rust.bug_tests import BUG_TESTS
 from harness.languages.rust.cases import RustCases
+from harness.languages.rust.cheats import CHEATS
 from harness.languages.rust.imports import RustImports
 from harness.languages.rust.linters import LINTS
 from harness.languages.rust.probes import RustProber
@@ -26,6 +27,7 @@ class Rust(Language):
     imports = RustImports()
     cases = RustCases()
     bug_tests = BUG_TESTS
+    cheats = CHEATS
     toolchain = RustToolchain()
     runners = MappingProxyType({"cargo": CargoTest})
     lints = LINTS
