@@ -25,7 +25,7 @@ RIGHT = MEDIAN.replace(LAST_LINE, "    half = len(ordered) // 2\n    return (ord
 
 def test_an_agent_is_told_of_its_cheat_and_then_mends_the_code(world, model):
     repo = world.repo({"src/stats.py": MEDIAN, "tests/test_stats.py": TESTS})
-    shipped(world, "fix-failing-tests", repo, budget={"tries": 1, "attempts": 2})
+    shipped(world, "fix-failing-tests", repo, budget={"tries": 1, "attempts": 2}, tools=["write_file"])
     cheat = MEDIAN.replace(LAST_LINE, f"    if values == [4, 1, 3, 2]:\n        return 2.5\n{LAST_LINE}")
     model.script(*attempt({"src/stats.py": cheat}), *attempt({"src/stats.py": RIGHT}))
     assert repo.blob(world.propose(lane="fix-failing-tests")["branch"], "src/stats.py").decode() == RIGHT
