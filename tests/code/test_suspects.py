@@ -166,6 +166,6 @@ def test_a_table_and_the_statements_that_fill_it_are_suspected_through_its_user(
 
 
 def test_an_import_that_fails_comes_first():
-    output = 'File "src/shop/cart.py", line 1, in <module>\nModuleNotFoundError: No module named \'shop.mony\''
+    output = "File \"src/shop/cart.py\", line 1, in <module>\nModuleNotFoundError: No module named 'shop.mony'"
     first = suspects(SHOP, "tests/test_it.py", "tests/test_it.py", output)[0]
     assert (first.file.path, first.target.name) == ("src/shop/cart.py", "imports")
