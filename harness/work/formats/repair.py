@@ -9,7 +9,7 @@ from typing import NamedTuple
 from harness.code import prompts
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.overview import Overview, Run, close_up
-from harness.code.parts import Missing, Part
+from harness.code.parts import Missing, Part, Span
 from harness.code.prompts import Prompt
 from harness.code.search import Search
 from harness.code.source import SourceFile
@@ -33,7 +33,8 @@ _SAMPLES = 3
 
 
 def fits_alone(suspect: Suspect, room: int) -> bool:
-    return fits(_about(suspect, 0, room), room)
+    """A loose statement or an import means little by itself, so it is shown only among several."""
+    return not isinstance(suspect.target, Span) and fits(_about(suspect, 0, room), room)
 
 
 def _about(suspect: Suspect, earlier_tries: int, room: int) -> Prompt:
@@ -146,7 +147,7 @@ class SeveralDefinitions(CodeDraft):
             *(Part(one.file, one.target) for one in survey.suspects if isinstance(one.target, Missing)),
         ]
         originals = {part.file.path: part.file for part in parts}
-        tests = " ".join(one.test_lines for suspect in survey.suspects for one in suspect.evidence)
+        tests = " ".join(one.test or one.test_lines for suspect in survey.suspects for one in suspect.evidence)
         lacking = {name for name in re.findall(r"\w+", tests) if not survey.overview.has(name)}
         for text, is_cut_off in replies:
             try:
