@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from harness.code import views
@@ -31,6 +31,7 @@ from harness.languages.trees import line_end
 
 _CHIEF_SUSPECTS = 8
 _MOST_NEIGHBOURS, _LONGEST_NEIGHBOUR = 6, 1000
+_MOST_USERS = 8
 _MOST_NAMESAKES = 3
 _MOST_MISFITS = 5
 """After this many parts have not fitted, only scraps would."""
@@ -81,6 +82,8 @@ class Overview:
         self._graph = CallGraph(codebase, codebase.reached(None, (one.file.path for one in suspects)))
         self._targets = cache(_outermost_parts)
         self._ranked = list(dict.fromkeys(self._by_bearing(suspects)))
+        self._files = list(dict.fromkeys(part.file for part in self._ranked))
+        """Every view has them in this order, so that two with the same code are the same text."""
         evidence = [one for suspect in suspects[:_CHIEF_SUSPECTS] for one in suspect.evidence]
         self._worst_lines = {(one.file, one.lines[0]) for one in suspects if one.lines}
         self._words = {word for one in evidence for word in _words(" ".join([one.test_lines, *one.complaint]))}
@@ -102,7 +105,7 @@ class Overview:
         return list(self._runs(chosen.values()))
 
     def keep_in_view(self, shown: Iterable[Part], changed: Iterable[SourceFile]) -> None:
-        """Put first the parts that a reply changed, since that may have been half of the fix."""
+        """Put first the parts that a reply changed, and some that use them. It may have been half of the fix."""
         after = {file.path: file.code for file in changed}
         gone = [
             (file, target)
@@ -110,14 +113,17 @@ class Overview:
             if isinstance(target, Definition | Statement) and file.path in after
             if file.code[target.start : target.end] not in after[file.path]
         ]
-        self._ranked = list(dict.fromkeys([*(part for one in gone for part in self._parts_in(*one)), *self._ranked]))
+        first = [part for one in gone for part in self._parts_in(*one)]
+        names = {target.name for _, target in gone if isinstance(target, Definition)}
+        users = (part for part in self._ranked if names & _words(part.file.text(*_key(part)[1:])))
+        self._ranked = list(dict.fromkeys([*first, *islice(users, _MOST_USERS), *self._ranked]))
 
     def has(self, name: str) -> bool:
         return bool(self._graph.named(name))
 
     def _runs(self, parts: Iterable[Part]) -> Iterator[Run]:
         """Group the parts that follow one another in their file. A window stands alone."""
-        by_file: dict[SourceFile, list[Part]] = {}
+        by_file: dict[SourceFile, list[Part]] = {file: [] for file in self._files}
         for part in parts:
             by_file.setdefault(part.file, []).append(part)
         for file, its_parts in by_file.items():
@@ -130,7 +136,8 @@ class Overview:
                     yield Run(file, _shown(run[0]), last)
                     run = []
                 run.append(part)
-            yield Run(file, _shown(run[0]), _shown(run[-1]))
+            if run:
+                yield Run(file, _shown(run[0]), _shown(run[-1]))
 
     def _fill(self, chosen: dict[Part, Part], ranked: Iterable[Part], size: int, largest: int) -> None:
         """Add parts while they fit, each with what it cannot be read without. The first is always taken."""

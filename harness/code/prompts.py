@@ -94,7 +94,8 @@ def for_one(runs: Sequence[Run], suspect: Suspect, detail: int) -> Prompt:
     """Build a capable model's prompt to repair a suspect. Unlike a weak one, it may be left to clear that."""
     code = "\n\n".join(map(_run_under_its_path, runs))
     request = f"The fault may be in `{suspect.target.full_name}`. If so, mend it.\n{_HOW_TO_REPLY}\n{_ELSEWHERE}"
-    return Prompt(f"{code}\n\n{_failures(suspect.evidence[:detail], detail)}", request, len(code))
+    parts = [code, _failures(suspect.evidence[:detail], detail), *_recent_changes([suspect], detail)]
+    return Prompt("\n\n".join(parts), request, len(code))
 
 
 def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, detail: int) -> Prompt:

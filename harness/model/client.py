@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.declaration.config import Model
 from harness.host import http
 from harness.model import actions, discovery, leaks, privacy, wire
-from harness.model.messages import CutOff, Overflow, Reply, Request, ServerFault, ToolCall, Unusable
+from harness.model.messages import CutOff, Overflow, Reply, Request, ServerFault, ToolCall, ToolsRefused, Unusable
 from harness.model.retries import Retries
 from harness.model.stream import Assembly, ErrorEvent, error_words
 
@@ -148,7 +148,7 @@ class Client:
         elif is_passing:
             await retries.after_fault(cause)
         elif not self.server.refusals.learn_field(sent, error.body):
-            raise ServerFault(f"{cause} {_PARSER_ADVICE}" if "tool" in said and status == 400 else cause)
+            raise ToolsRefused(f"{cause} {_PARSER_ADVICE}") if "tool" in said and status == 400 else ServerFault(cause)
 
     async def _stream(self, body: bytes, samples: int) -> Assembly:
         assembly = Assembly(samples)

@@ -73,6 +73,10 @@ class ServerFault(HarnessError):
     """The server failed this request. That says nothing about the item."""
 
 
+class ToolsRefused(ServerFault):
+    """The server is not set up for tool calls."""
+
+
 class Misconfigured(HarnessError):
     """No request to this model can work."""
 

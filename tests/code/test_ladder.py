@@ -189,3 +189,23 @@ def test_the_launch_gate_holds_the_agents_tools_to_its_rules(world, keys, said):
     shop(world, **keys)
     told = world.cli("check", code=None)
     assert told.returncode and said in told.stdout + told.stderr
+
+
+def test_a_server_without_tool_calls_costs_one_try(world, model):
+    refusal = Reply(status=400, body={"error": {"message": "qwen does not support tools"}})
+    shop(world, tries=14)
+    model.script(lambda request: refusal if "tools" in request else "It looks right.")
+    taken = steps(world, world.run("gate_failed", lane=LANE))
+    assert (len(taken), taken.count("agent")) == (14, 1)
+
+
+def test_a_repair_of_two_files_can_be_revised(world, model):
+    repo = shop(world)
+    model.script(mends_what_is_shown)
+    proposal = world.propose(lane=LANE)
+    world.cli("revise", proposal["id"], "Multiply by the rate first.")
+    model.script(lambda request: mends_what_is_shown(request).replace("net * RATES[kind]", "RATES[kind] * net"))
+    world.run("proposed", lane=LANE)
+    [asked] = [request["messages"][1]["content"] for request in model.requests]
+    assert '+    "toys": 20,' in asked and "Multiply by the rate first." in asked
+    assert b"net + RATES[kind] * net" in repo.blob(proposal["branch"], "src/shop/cart.py")

@@ -7,14 +7,15 @@ from time import monotonic
 from typing import NamedTuple
 
 from harness.code import prompts
+from harness.code.agreement import most_agreed_first
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.overview import Overview, Run, close_up
 from harness.code.parts import Missing, Part, Span
 from harness.code.prompts import Prompt
 from harness.code.search import Search
-from harness.code.source import SourceFile
 from harness.code.splice import splice_parts
 from harness.code.suspects import Suspect
+from harness.code.versions import Rewrites
 from harness.declaration.lane import Transform
 from harness.gates.verdict import TurnedDown
 from harness.work.formats.base import Ask, BadReply, Source
@@ -102,7 +103,7 @@ class Survey:
 
 class _Sample(NamedTuple):
     reply: str
-    rewrites: Sequence[tuple[SourceFile, SourceFile]]
+    rewrites: Rewrites
 
 
 class SeveralDefinitions(CodeDraft):
@@ -161,4 +162,4 @@ class SeveralDefinitions(CodeDraft):
         survey.flaw = f"The last reply could not be used. {errors[0]}" if has_flawed_code else ""
         if not samples:
             raise BadReply(str(errors[0]))
-        return samples
+        return most_agreed_first(samples, lambda sample: sample.rewrites)
