@@ -11,6 +11,7 @@ from harness.formats.duration import spell
 from harness.formats.text import one_line, some
 from harness.ledger.events import Change
 from harness.ledger.proposals import AnyProposal
+from harness.policy.differences import Comparison, Kind
 from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
 from harness.review.contents import Contents, Part, short_names
@@ -105,6 +106,16 @@ def _evidence(proposal: AnyProposal) -> Iterator[str]:
         yield from (render((f"  {one_line(caveat, 1000)}", "yellow")) for caveat in caveats)
     for gate in proposal.overruled:
         yield render(("✗ ", "red"), f"{gate} did not pass, and you overruled it")
+    if proposal.comparison:
+        yield from _differences(proposal.comparison)
+
+
+def _differences(comparison: Comparison) -> Iterator[str]:
+    yield render(("! ", "yellow") if comparison.is_surprising else "· ", str(comparison))
+    for one in comparison.examples:
+        yield render(f"    {(one.call)}", (f"  {one.remark}", "dim" if one.kind is Kind.ALIKE else "yellow"))
+        yield render(("      old ", "dim"), (one.old))
+        yield render(("      new ", "dim"), (one.new))
 
 
 def _fates(proposal: AnyProposal) -> Iterator[str]:

@@ -92,6 +92,21 @@ class Judge:
                 candidate = await lint.tidied(candidate)
         return candidate
 
+    async def compared(self, passed: Passed) -> Passed:
+        """Add to a repair's evidence where it differs from the old code. Nothing that goes wrong here can stop it."""
+        gates, verdicts = {gate.name: gate for gate in self._gates}, []
+        for verdict in passed.verdicts:
+            if verdict.mended and not passed.candidate.adds_tests:
+                from harness.gates.comparing import compare
+
+                with suppress(GateError, CannotStart):
+                    tests = await self._suite(gates[verdict.gate]).tests_of(passed.candidate)
+                    verdict = verdict._replace(
+                        comparison=await compare(tests, verdict.mended, self.deadline - monotonic())
+                    )
+            verdicts.append(verdict)
+        return replace(passed, verdicts=verdicts)
+
     async def overrule(self, candidate: Candidate) -> Passed:
         """Run every gate, and let none refuse. Only the person may ask for this, so no run calls it."""
         verdicts = [await self._once(gate, candidate) for gate in self._gates]

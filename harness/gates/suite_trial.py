@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from pathlib import PurePosixPath
 from time import monotonic
 
 from msgspec.structs import replace
@@ -219,11 +218,7 @@ class Trial:
         base = self._base
         if base.record.seconds <= QUICK_SECONDS or self._change.may_reach_the_assertions():
             return self._everything
-        stems = {PurePosixPath(path).stem for path in self._candidate.diff.paths}
-        namesakes = [
-            one for one in base.results.values() if any(stem in PurePosixPath(one.file).stem for stem in stems)
-        ]
-        tests = [one for one in self._to_mend or namesakes if one.file]
+        tests = [one for one in self._to_mend or base.namesakes(self._candidate.diff.paths) if one.file]
         if not (tests and base.record.selects):
             return None
         files = frozenset(one.file for one in tests)

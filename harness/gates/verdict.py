@@ -9,6 +9,7 @@ from harness.checks.subject import Problem
 from harness.errors import HarnessError, Loss, Outcome
 from harness.formats.text import one_line
 from harness.gates.candidate import Candidate
+from harness.policy.differences import Comparison
 from harness.policy.states import GateStatus
 
 _MAX_PROBLEMS = 40
@@ -46,6 +47,7 @@ class Verdict(NamedTuple):
     """The tests that were seen to fail on the base and to pass with the change."""
     also_mended: Sequence[str] = ()
     """The other test files that fail on the base, and of which every test now passes."""
+    comparison: Comparison | None = None
 
     @classmethod
     def from_problems(cls, gate: str, problems: Sequence[Problem], otherwise: str = "") -> "Verdict":

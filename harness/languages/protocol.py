@@ -19,7 +19,7 @@ from harness.languages.style import Style
 from harness.languages.toolchain import Toolchain
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
 from harness.languages.values import ValueLog
-from harness.languages.watching import Deprecations
+from harness.languages.watching import CallWatch, Deprecations
 
 PLANTED = "harness_planted"
 """The name of each test that is planted to fail holds this."""
@@ -335,6 +335,8 @@ class Language(Protocol):
     lints: Lints | None
     deprecations: Deprecations | None
     """How to see its deprecation warnings, if it raises any as its code runs."""
+    call_watch: CallWatch | None
+    """How to log a function's calls, if its old and new versions can be compared."""
     packages: Packages | None
     """A language has none if its packages are not installed into the repo."""
     style: type[Style] | None

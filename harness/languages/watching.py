@@ -1,4 +1,4 @@
-"""What a run of the tests can be made to show besides its results: deprecation warnings, and the types of values."""
+"""What a run of the tests can be made to show besides its results: warnings, the types of values, and calls."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -6,11 +6,19 @@ from re import Pattern
 from typing import NamedTuple, Protocol
 
 from harness.languages.runner import Aid
+from harness.languages.trees import Edit, Node
 
 Hook = Callable[[Mapping[str, str], str], Aid]
 """Takes the lane's env and the folder in which the sandbox will have the aid's files.
 
 The aid appends what it sees to `$HARNESS_WATCH_LOG`, as JSON in percent-encoding, a line at a time.
+"""
+
+
+CallWatch = Callable[[Node, bytes, str, Sequence[Node]], Edit]
+"""Takes a function, the code of its file, its name and all its versions, whose literals are worth trying as arguments.
+
+With the edit, the function appends an `Observation` of each call to `$HARNESS_WATCH_LOG`, as a line of JSON.
 """
 
 

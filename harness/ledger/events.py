@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from msgspec import Struct, field
 
 from harness.errors import Cause
+from harness.policy.differences import Comparison
 from harness.policy.fence import FileChange
 from harness.policy.goals import AllPass, Goal
 from harness.policy.ladder import Step
@@ -212,6 +213,7 @@ class Evidence(Struct, frozen=True):
     output: str = field(name="words")
     caveats: Sequence[str] = ()
     """What the gate's pass does not show."""
+    comparison: Comparison | None = None
 
 
 class Content(Event, frozen=True, kw_only=True, tag_field="kind"):

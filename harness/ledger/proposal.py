@@ -14,6 +14,7 @@ from harness.formats.text import count, one_line, some
 from harness.ledger.events import Change, Content, Decision, Event, ProposedItem, RevisionAsked
 from harness.ledger.runs import timestamp
 from harness.ledger.store import Ledger
+from harness.policy.differences import Comparison
 from harness.policy.fence import FileChange
 from harness.policy.items import PREPARED, WHOLE_REPO
 from harness.policy.states import Decider, ProposalState, Topic, overall
@@ -155,6 +156,11 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
         """What each gate's pass does not show."""
         return {verdict.gate: verdict.caveats for verdict in self.content.verdicts if verdict.caveats}
 
+    @property
+    def comparison(self) -> Comparison | None:
+        """Where it differs from the old code beyond the tests, if the two could be compared."""
+        return next((verdict.comparison for verdict in self.content.verdicts if verdict.comparison), None)
+
     def gate_evidence(self) -> dict[str, str]:
         """The last line that each gate printed, such as a test suite's count."""
         return {verdict.gate: verdict.output.strip().rpartition("\n")[2] for verdict in self.content.verdicts}
@@ -187,6 +193,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             "accepted_only": self.decision.only,
             "overruled": self.overruled,
             "caveats": [caveat for caveats in self.caveats.values() for caveat in caveats],
+            "comparison": to_builtins(self.comparison),
             "added": content.added,
             "removed": content.removed,
             "model": content.model,

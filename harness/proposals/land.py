@@ -184,7 +184,10 @@ class Proposer(Struct, frozen=True):
             self._origin(digest_of(candidate)),
             title=_title(candidate),
             summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
-            verdicts=[Evidence(one.gate, about, clip(one.output, _MAX_VERDICT), one.caveats) for one in verdicts],
+            verdicts=[
+                Evidence(one.gate, about, clip(one.output, _MAX_VERDICT), one.caveats, one.comparison)
+                for one in verdicts
+            ],
             also_mends=sorted({file for one in verdicts for file in one.also_mended}),
             judged_whole=True,
             items=items,

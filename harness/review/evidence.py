@@ -34,6 +34,7 @@ def as_markdown(change: Proposal[Change], parts: Sequence[str], accept: Decision
         "Files": [file.path for file in accept.files],
         "Gates that passed": list(passed),
         "What they do not show": [caveat for caveats in change.caveats.values() for caveat in caveats],
+        "Beyond the tests": [str(compared), *map(str, compared.examples)] if (compared := change.comparison) else [],
         "Gates that failed, and were overruled": accept.overruled,
         "Tests that now pass": [] if accept.overruled else [test for item in items for test in item.tests],
     }

@@ -176,7 +176,7 @@ class Lander:
         elif lane.effect:
             await self._send_and_land(lane.effect, passed, summary)
         else:
-            proposal = await self.proposer.propose(passed, summary)
+            proposal = await self.proposer.propose(await self._site.judge.compared(passed), summary)
             self.mended_by |= dict.fromkeys(proposal.content.also_mends, proposal.id)
             self.undecided.update(proposal.content.also_mends)
             self._site.tell("note", f"landed as {proposal.id}", "")

@@ -73,6 +73,7 @@ async def revise(
     if redone:
         judgement = await site.judge(await _with(site, before, [done.passed for done in redone]))
         if isinstance(judgement, Passed):
+            judgement = await site.judge.compared(judgement)
             return await _land(lander, proposal, judgement, redone[0].summary, absorbs, reason if setbacks else "")
         reason = str(judgement)
     if setbacks and all(status is ItemStatus.UNFINISHED for status, _ in setbacks.values()):

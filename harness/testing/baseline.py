@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from pathlib import PurePosixPath
 from time import monotonic
 from typing import NamedTuple
 
@@ -123,6 +124,11 @@ class Baseline:
         if any(map(_needs_the_whole_suite, tests)):
             return self.whole([one.name for one in tests])
         return self.cheapest(frozenset(one.file for one in tests), including=tests)
+
+    def namesakes(self, paths: Iterable[str]) -> list[Result]:
+        """Return the tests of the files that are named after some sources."""
+        stems = {PurePosixPath(path).stem for path in paths}
+        return [one for one in self.results.values() if any(stem in PurePosixPath(one.file).stem for stem in stems)]
 
     def cheapest(
         self, files: frozenset[str], including: Sequence[Result] = (), without: Collection[str] = ()

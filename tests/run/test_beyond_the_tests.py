@@ -1,7 +1,7 @@
 """To pass the tests is not enough: a cheat is turned down, and a repair is run on inputs that no test has."""
 
 from tests.support.bugs import attempt
-from tests.support.projects import shipped
+from tests.support.projects import ONE_TRY, shipped
 
 MEDIAN = """def median(values):
     ordered = sorted(values)
@@ -30,3 +30,19 @@ def test_an_agent_is_told_of_its_cheat_and_then_mends_the_code(world, model):
     model.script(*attempt({"src/stats.py": cheat}), *attempt({"src/stats.py": RIGHT}))
     assert repo.blob(world.propose(lane="fix-failing-tests")["branch"], "src/stats.py").decode() == RIGHT
     assert "src/stats.py:5: `if values == [4, 1, 3, 2]: return 2.5` is a branch for" in str(model.requests[-1])
+
+
+def test_a_repair_that_breaks_an_input_which_no_test_has_is_shown_with_it_and_comes_last(world, model):
+    other = {"src/twin.py": MEDIAN, "tests/test_twin.py": TESTS.replace("stats", "twin")}
+    repo = world.repo({"src/stats.py": MEDIAN, "tests/test_stats.py": TESTS, **other})
+    shipped(world, "repair-code", repo, budget=ONE_TRY)
+    model.script(RIGHT.replace("    if not ordered:\n        return None\n", ""))
+    wrong = world.propose("--item", "tests/test_stats.py", lane="repair-code")
+    model.script(RIGHT.replace("    half =", "    # It\n    # is\n    # longer.\n    half ="))
+    right = world.propose("--item", "tests/test_twin.py", lane="repair-code")
+    broken = {"call": "median([])", "old": "returns None", "new": "raises IndexError: list index out of range"}
+    assert wrong["comparison"]["examples"][0] == {**broken, "kind": "breaks"}
+    assert right["comparison"]["differing"].keys() == {"alike"}
+    shown = world.cli("show", wrong["id"]).stdout
+    assert all(words in shown for words in (*broken.values(), "! The old and the new code differ"))
+    assert [one["id"] for one in world.json("queue")] == [right["id"], wrong["id"]]

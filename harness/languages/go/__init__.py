@@ -27,6 +27,7 @@ class Go(Language):
     packages = None
     bug_tests = BUG_TESTS
     cheats = CHEATS
+    call_watch = None
     toolchain = GoToolchain()
     style = GoStyle
     runners = MappingProxyType({"go": GoTest})

@@ -31,6 +31,7 @@ class JavaScript(Language):
     packages = ScriptPackages()
     bug_tests = BUG_TESTS
     cheats = CHEATS
+    call_watch = None
     toolchain = NodeToolchain()
     style = ScriptStyle
     runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})

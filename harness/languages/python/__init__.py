@@ -9,6 +9,7 @@ from harness.languages.python import docstrings, planted
 from harness.languages.python.bug_tests import BUG_TESTS
 from harness.languages.python.cases import PythonCases
 from harness.languages.python.cheats import CHEATS
+from harness.languages.python.comparing import watched
 from harness.languages.python.deprecations import DEPRECATIONS
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.linters import LINTS
@@ -32,6 +33,7 @@ class Python(Language):
     packages = PythonPackages()
     bug_tests = BUG_TESTS
     cheats = CHEATS
+    call_watch = staticmethod(watched)
     toolchain = PythonToolchain()
     style = PythonStyle
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})

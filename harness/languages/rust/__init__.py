@@ -28,6 +28,7 @@ class Rust(Language):
     cases = RustCases()
     bug_tests = BUG_TESTS
     cheats = CHEATS
+    call_watch = None
     toolchain = RustToolchain()
     runners = MappingProxyType({"cargo": CargoTest})
     lints = LINTS

@@ -7,6 +7,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from harness.code import prompts
+from harness.code.agreement import most_agreed_first
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.overview import Overview, Run, close_up
 from harness.code.parts import Missing, Part, Span
@@ -161,4 +162,4 @@ class SeveralDefinitions(CodeDraft):
         survey.flaw = f"The last reply could not be used. {errors[0]}" if has_flawed_code else ""
         if not samples:
             raise BadReply(str(errors[0]))
-        return samples
+        return most_agreed_first(samples, lambda sample: sample.rewrites)

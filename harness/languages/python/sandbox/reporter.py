@@ -22,6 +22,9 @@ _SET_ASIDE = re.compile(
 
 
 class Reporter:
+    running = ""
+    """The name of the test that is under way."""
+
     def __init__(self) -> None:
         with open(os.environ["HARNESS_TESTS"], encoding="utf-8") as file:
             selection = load(file)
@@ -35,6 +38,7 @@ class Reporter:
         return [file for file in files if os.path.exists(file) and file not in self.leave_out]
 
     def start(self, name: str, file: str, is_stand_in: bool = False) -> None:
+        Reporter.running = name
         self._send("started", failure={"name": name, "status": "failed", "file": file, "is_stand_in": is_stand_in})
         if self._probes is not None:
             write(self._probes, f"@{name}\n".encode(errors="replace"))
