@@ -14,8 +14,9 @@ from bench.history.project import Files, Project, git, listed, put
 from harness.code.cases import case_of, cases_in
 from harness.code.failures import Failure
 from harness.code.source import SourceFile, read_source
-from harness.languages import is_test_path, language_of
+from harness.languages import LANGUAGES, is_test_path, language_of
 from harness.languages.trees import Edit
+from harness.policy import globs
 from tests.support.world import write
 
 _SAYS_IT_FIXES = re.compile(
@@ -70,10 +71,18 @@ def true_fix(project: Project, bug: Bug) -> bytes:
 def put_back(project: Project, bug: Bug, folder: Path) -> Path:
     """Make a repo as it was before the fix, and commit the fix's tests to it."""
     project.check_out(git(project.clone, "rev-parse", f"{bug.commit}^").decode().strip(), folder)
-    put(folder, tests := _new_tests(project, bug))
-    git(folder, "add", "--all", "--force", "--", *tests)
+    put(folder, files := {**_todays_pins(project, folder), **_new_tests(project, bug)})
+    git(folder, "add", "--all", "--force", "--", *files)
     git(folder, "commit", "-q", "-m", "Add tests")
     return folder
+
+
+def _todays_pins(project: Project, checkout: Path) -> Files:
+    """The environment is today's, and a lane refuses a base that pins other packages. A manifest says more, so stays."""
+    toolchains = [one.toolchain for one in LANGUAGES if not one.toolchain.dependencies.follow_the_tree]
+    manifests = [f"!{name}" for one in toolchains for name in one.manifests if not name.endswith(".txt")]
+    only_pins = globs.matcher([*(glob for one in toolchains for glob in one.dependencies.pin_files), *manifests])
+    return project.read("HEAD", list(filter(only_pins, listed(git(checkout, "ls-files", "-z")))))
 
 
 def _new_tests(project: Project, bug: Bug) -> Files:

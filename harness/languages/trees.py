@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
+from threading import get_ident
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -28,8 +29,13 @@ class Edit(NamedTuple):
     text: str
 
 
-@cache
 def parser(grammar: Grammar) -> Parser:
+    """Return this thread's parser, since one serves a single parse at a time."""
+    return _parser(grammar, get_ident())
+
+
+@cache
+def _parser(grammar: Grammar, thread: int) -> Parser:
     import tree_sitter
 
     return tree_sitter.Parser(tree_sitter.Language(getattr(import_module(grammar.module), grammar.function)()))
