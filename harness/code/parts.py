@@ -101,11 +101,11 @@ def part_at(file: SourceFile, line: int) -> Definition | Span | None:
 
 
 def parts_in(file: SourceFile, lines: range) -> list[Definition | Span]:
-    """Return what a run of lines shows: the parts inside it, and a window on the innermost of each that it cuts."""
+    """Return what some lines show: the parts inside them, and a window on each innermost part that they cut."""
     touched = [part for part in parts_of(file) if part.lines.start < lines.stop and lines.start < part.lines.stop]
     whole = [part for part in touched if part.lines[0] in lines and part.lines[-1] in lines]
     cut = [part for part in touched if part not in whole]
-    innermost = [part for part in cut if not any(one is not part and holds(part, one) for one in cut)]
+    innermost = [part for part in cut if not any(one is not part and holds(part, one) for one in touched)]
     return [*whole, *(_window_on(file, part, lines) for part in innermost)]
 
 

@@ -15,7 +15,7 @@ from harness.code.parts import Statement, import_statements, statements_in
 from harness.code.source import SourceFile
 from harness.formats.text import unix_lines
 from harness.languages.protocol import Import, Kind
-from harness.languages.trees import Node, is_comment
+from harness.languages.trees import Node, is_comment, text_of
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#./:-]*( [^`]*)?$|\s*</?(data|code)\b[^>]*>\s*$")
 _GLUED_FENCES = re.compile(r"(?<=[:.] )```\w+$|(?<=[^`\s])```$|</?(pre|code)>", re.MULTILINE)
@@ -26,6 +26,7 @@ _EXAMPLE = re.compile(
     r"(?<!for )\bexamples?\b|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
     re.IGNORECASE,
 )
+_OWNER = re.compile(r"\b(?i:in|of|to) (?:the )?(?:class|`impl\S*(?: .* for)?) `?(?:\w+\.)*(\w+)")
 _BARE = "__bare__"
 _MOST_ENDS = 300
 _MOST_VAIN_PARSES = 2000
@@ -43,6 +44,8 @@ class Block:
     is_example: bool = False
     is_fenced: bool = False
     is_whole: bool = True
+    owner: str = ""
+    """The class that the reply says its methods are in."""
     lines: list[str] = field(default_factory=list)
 
 
@@ -58,7 +61,8 @@ class Written(Generic[Code]):
 
     @cached_property
     def scope(self) -> tuple[str, ...]:
-        return tuple(name for name in self.part.scope if name != _BARE)
+        written = tuple(name for name in self.part.scope if name != _BARE)
+        return written or ((self.block.owner,) if self.block.owner and self.is_member else ())
 
     @cached_property
     def names(self) -> Names:
@@ -75,8 +79,9 @@ class Written(Generic[Code]):
         part = self.part
         if part.scope:
             return not self.piece.syntax.has_receivers
-        is_function = isinstance(part, Definition) and part.function is not None
-        return is_function and not self.names.bound.isdisjoint(self.piece.syntax.self_names)
+        function = part.function if isinstance(part, Definition) else None
+        first = re.search(r"(?:'\w+|mut\b|\W)*(\w*)", text_of(function and function.child_by_field_name("parameters")))
+        return bool(first and first[1] in self.piece.syntax.self_names)
 
     def holds(self, other: "Written[Definition | Statement]") -> bool:
         return self.piece is other.piece and self.part.start <= other.part.start and other.part.end <= self.part.end
@@ -125,6 +130,7 @@ class _Reader:
         self._language, self._syntax = files[0].language, files[0].syntax
         self._has_fences = any(map(_FENCE.match, self._lines))
         self._code = ReplyCode([Block()])
+        self._classes = {name for file in files for one in file.definitions for name in one.scope}
         self._vain_parses = 0
         self._broken_width: int | None = None
         """The depth of a definition that did not parse. What is deeper than that is only its inside."""
@@ -169,6 +175,8 @@ class _Reader:
             path = self._path_in(line) or self._path_in(lead_in) or last.path
             is_example = last.is_example or _EXAMPLE.search(_PATH.sub("", lead_in))
             block = Block(path, bool(is_example) and not (path and _HEADING.fullmatch(lead_in)), is_fenced=True)
+            owners = set(_OWNER.findall(lead_in)) & self._classes
+            block.owner = owners.pop() if len(owners) == 1 else ""
         self._code.blocks.append(block)
 
     def _path_in(self, line: str) -> str:

@@ -5,7 +5,7 @@ What lands is what the model meant, and only where it was asked. If that is in d
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
@@ -137,6 +137,9 @@ def _homes(pairs: Sequence[Pair], windows: Sequence[Refill]) -> dict[Block, set[
 def _rewritten(file: SourceFile, rewrites: Sequence[Rewrite]) -> tuple[SourceFile, list[Node]]:
     """Return the edited file, and the nodes in it that hold the new code."""
     edits = [one.plain for one in rewrites]
+    for one, following in pairwise(sorted(edits)):
+        if one.end > following.start:
+            raise Unspliceable(Flaw.AMBIGUOUS, following.text.strip().partition("\n")[0])
     result = file.edited(edits)
     if (polished := [one.polished for one in rewrites]) != edits:
         finer = file.edited(polished)

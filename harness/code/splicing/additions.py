@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.code.definitions import Definition
+from harness.code.flaws import Flaw, Unspliceable
 from harness.code.names import Names, bound_at_top, names_in
 from harness.code.parts import ImportBlock, Missing, Statement, statements_in
 from harness.code.reply import Block, ReplyCode
@@ -46,9 +47,9 @@ class Additions:
     def __init__(self, shown: Shown, code: ReplyCode, pairs: Sequence[Pair], leave: Leave) -> None:
         self._shown, self._code, self._pairs, self._leave = shown, code, pairs, leave
         self._kept: dict[New, Addition] = {}
-        self._files_of: dict[Block, list[Pair]] = defaultdict(list)
+        self._pairs_in: dict[Block, list[Pair]] = defaultdict(list)
         for pair in pairs:
-            self._files_of[pair.new.block].append(pair)
+            self._pairs_in[pair.new.block].append(pair)
         self._present = cache(_present)
         self._used_in = cache(lambda file: names_in(file.root, file.syntax))
 
@@ -78,12 +79,12 @@ class Additions:
         for name in sorted((use.names.free | members | quoted).intersection(self._spare)):
             for new in self._spare[name][::-1]:
                 home = self._home(new, use.file, name)
-                is_here = home is use.file
-                if new.is_member or new.scope or (is_here and name in members and name not in use.names.free):
-                    is_reached = name in members | quoted and (new.is_member or new.scope or _is_own(name, use))
-                    if is_reached and (scope := new.scope or use.scope):
+                is_here, is_free = home is use.file, name in use.names.free
+                is_bare_member = not is_free and (_is_own(name, use) or (new.is_member and is_here and use.scope))
+                if new.scope or is_bare_member:
+                    if name in members | quoted and (scope := new.scope or use.scope):
                         self._keep(Addition(self._home_of_class(scope, home), new, scope))
-                elif home and (name not in quoted or name in use.names.all or _kind(new) is not Kind.VALUE):
+                elif home and (is_free or (not is_here if name in members else _kind(new) is not Kind.VALUE)):
                     self._keep(Addition(home, new, (), use.offset if is_here else None, is_public=not is_here))
 
     def _asked_for(self, new: New, is_all: bool) -> Iterator[Addition]:
@@ -98,7 +99,7 @@ class Additions:
         if isinstance(part, Statement):
             if self._is_wanted_statement(new, file, is_all):
                 yield Addition(file, new, new.scope)
-        elif new.scope or new.is_member:
+        elif new.scope or (new.is_member and self._is_among_methods(new, file)):
             if (scope := new.scope or self._only_class(file)) and self._is_wanted_member(part, scope, file, is_all):
                 yield Addition(self._home_of_class(scope, file), new, scope)
         elif part.role and self._has_shown_kin(part, file):
@@ -112,6 +113,13 @@ class Additions:
             users = (one.start for one in file.definitions if part.name in one.names.free)
             if is_all:
                 yield Addition(file, new, (), next(users, None))
+
+    def _is_among_methods(self, new: New, file: SourceFile) -> bool:
+        """Return whether something bare stands in a class. A plain function may take `self` too."""
+        is_indented = new.block.lines[new.rows.start][:1].isspace()
+        beside = [pair.old for pair in self._pairs_in[new.block]]
+        shown = [one for one in self._shown.targets(file) if isinstance(one, Definition) and one.function]
+        return is_indented or (any(one.scope for one in beside) if beside else all(one.scope for one in shown))
 
     def _is_wanted_member(self, new: Definition, scope: tuple[str, ...], file: SourceFile, is_all: bool) -> bool:
         file = self._home_of_class(scope, file)
@@ -145,7 +153,7 @@ class Additions:
         targets = self._shown.targets(file)
         if not self._leave.is_repair or (len(targets) == 1 and not isinstance(targets[0], Statement | ImportBlock)):
             return False
-        beside = [pair for pair in self._files_of[new.block] if pair.new.scope == new.scope]
+        beside = [pair for pair in self._pairs_in[new.block] if pair.new.scope == new.scope]
         is_between = len({pair.new.rows.start < new.rows.start for pair in beside}) == 2
         has_kin = any(isinstance(one, Statement) and one.name.startswith(first_word) for one in targets)
         is_field = bool(new.scope and _bound(new))
@@ -165,32 +173,27 @@ class Additions:
         if isinstance(part, Statement):
             is_copy = any(form(one.node) == form(part.node) for one in statements_in(file))
             return is_copy or any((scope, name) in self._present(file) for name in _bound(new))
-        folder = posixpath.dirname(file.path)
-        package = [
-            one
-            for one in self._shown.files
-            if file.syntax.methods_stand_apart and posixpath.dirname(one.path) == folder
-        ]
-        kept = [
-            one.new.part for one in self._kept.values() if one.scope == scope and isinstance(one.new.part, Definition)
-        ]
-        olds = [
-            one
-            for home in (package if scope or file.syntax.has_receivers else ()) or [file]
-            for one in home.definitions
-        ]
+        rivals = [one.new for one in self._kept.values() if (one.file, one.scope, one.new.part.name) == (file, scope, part.name)]
+        if any(one.block is new.block and one.text != new.text and _role(one) == part.role for one in rivals):
+            raise Unspliceable(Flaw.AMBIGUOUS, part.name)
+        # A bare method may stand in for one that its class inherits.
         twins = [
             one
-            for one in olds
-            if one.name == part.name and (one.scope == scope or (scope and not new.scope and one.scope))
+            for home in self._sharing_names(file, scope)
+            for one in home.definitions
+            if one.name == part.name and (one.scope == scope or (scope and one.scope and not new.scope))
         ]
-        twins += [one for one in kept if isinstance(one, Definition) and one.name == part.name]
-        if part.role and twins:
-            return any(one.role == part.role for one in twins)
-        is_homeless = (
-            scope and not file.syntax.methods_stand_apart and (scope[:-1], scope[-1]) not in self._present(file)
-        )
-        return bool(twins or is_homeless) or (scope, part.name) in self._present(file)
+        roles = [*(one.role for one in twins), *map(_role, rivals)]
+        if roles:
+            return not part.role or part.role in roles
+        has_its_class = not scope or file.syntax.methods_stand_apart or (scope[:-1], scope[-1]) in self._present(file)
+        return not has_its_class or (scope, part.name) in self._present(file)
+
+    def _sharing_names(self, file: SourceFile, scope: tuple[str, ...]) -> list[SourceFile]:
+        """Return the files in which a name must not be defined twice."""
+        if file.syntax.has_receivers or (scope and file.syntax.methods_stand_apart):
+            return [one for one in self._shown.files if posixpath.dirname(one.path) == posixpath.dirname(file.path)]
+        return [file]
 
     def _home(self, new: New, user: SourceFile, name: str = "") -> SourceFile | None:
         """Return the file that something new is for, or None if the reply imports it from a file that was not shown."""
@@ -199,7 +202,7 @@ class Additions:
         if not new.scope and (imported := next((one for one in imports if one.name == name), None)):
             is_offered_back = imported not in user.imports and _is_from(imported, user)
             return user if is_offered_back else next((file for file in files if _is_from(imported, file)), None)
-        beside = sorted(self._files_of[new.block], key=lambda pair: abs(pair.new.rows.start - new.rows.start))
+        beside = sorted(self._pairs_in[new.block], key=lambda pair: abs(pair.new.rows.start - new.rows.start))
         named = (file for file in files if file.path == new.block.path)
         return next(named, beside[0].file if beside else user)
 
@@ -230,6 +233,10 @@ def _bound(new: New) -> set[str]:
 
 def _kind(new: New) -> Kind | None:
     return new.part.kind if isinstance(new.part, Definition) else None
+
+
+def _role(new: New) -> str:
+    return new.part.role if isinstance(new.part, Definition) else ""
 
 
 def _is_own(name: str, use: Use) -> bool:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.layout import indent_of, tokens_in
-from harness.code.splicing.likeness import line_key
+from harness.code.splicing.likeness import line_key, ratio
 from harness.languages.protocol import Syntax
 from harness.languages.trees import is_comment, text_of
 
@@ -17,6 +17,7 @@ _ELISION = re.compile(
     r"|\b(remains?|stays?|is|are|rest|code) (unchanged|the same|as before|omitted)\W*$|\bsame as before\b|for brevity",
     re.IGNORECASE,
 )
+_ALIKE = 0.5
 _DOTS = ("...", "…")
 
 
@@ -50,10 +51,12 @@ def filled(old: str, new: str, syntax: Syntax, name: str) -> str:
             lines += after[start:end]
         elif marks.issuperset(written):
             lines += gone
-        elif any(map(str.strip, gone)):
-            raise Unspliceable(Flaw.ELIDED, name)
         else:
-            lines += [after[row] for row in range(start, end) if row not in marks]
+            # A line beside a mark is new only if it is like none of the old. Otherwise it may replace one.
+            is_alike = any(ratio(one, after[row]) >= _ALIKE for row in written if row not in marks for one in gone)
+            if is_alike or (gone and len(marks.intersection(written)) > 1):
+                raise Unspliceable(Flaw.ELIDED, name)
+            lines += [line for row in range(start, end) for line in (gone if row in marks else [after[row]])]
     return "\n".join(lines)
 
 

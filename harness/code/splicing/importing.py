@@ -56,7 +56,7 @@ def with_changed_imports(
         if one.node and any(block.start <= one.node.start_byte < block.end for block in blocks)
     ]
     written = [one for one in written if not imports.is_of_itself(one, file.path)]
-    present, given = set(map(_identity, before.imports)), set(map(_identity, written))
+    present, given = set(map(_identity, imports.read(before.root))), set(map(_identity, written))
     fresh = [one for one in written if _identity(one) not in present]
     left_out = [one for one in olds if _identity(one) not in given]
     is_all = file.does_the_same_as(before)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 from harness.code.definitions import Definition
@@ -27,6 +28,11 @@ def likeness(one: Shape, other: Shape) -> float:
 def line_key(line: str) -> str:
     """Return a line without what a model changes as it copies: spacing, quotation marks and a closing mark."""
     return "".join(line.replace("'", '"').split()).rstrip(";,")
+
+
+def ratio(old: str, new: str) -> float:
+    """Return how alike two lines are, from 0 to 1."""
+    return SequenceMatcher(None, line_key(old), line_key(new)).ratio()
 
 
 def says_something(line: str) -> bool:

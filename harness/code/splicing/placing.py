@@ -42,12 +42,16 @@ def insertions(file: SourceFile, additions: Sequence[Addition], pairs: Sequence[
         if addition.is_public and not addition.scope:
             comments = text[: len(text) - len(_text(file, new, spot.indent, has_comments=False))]
             text = comments + file.language.imports.exported(text.removeprefix(comments), new.part.name, file.code)
-        yield _inserted(file, spot, text, is_tight=bool(addition.scope) and not _is_function(new) and spot.is_after)
+        before = _neighbours(addition, pairs)[0]
+        is_beside = before is not None and spot.offset == line_end(file.code, before.end)
+        touches = bool("".join(new.block.lines[: new.rows.start][-1:]).strip())
+        yield _inserted(file, spot, text, is_tight=is_beside and touches and not _is_function(new))
 
 
 def _at_top_level(file: SourceFile, addition: Addition, pairs: Sequence[Pair]) -> _Spot:
     before, after = _neighbours(addition, pairs)
-    if before and (after or isinstance(addition.new.part, Statement)) and addition.user is None:
+    is_in_time = before and (addition.user is None or before.end <= addition.user)
+    if before and is_in_time and (after or isinstance(addition.new.part, Statement)):
         return _after(file, _outermost(file, before.start))
     offsets = [offset for offset in (addition.user, after.start if after and before else None) if offset is not None]
     if not offsets:

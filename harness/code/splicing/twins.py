@@ -1,6 +1,8 @@
 """Choose which of several definitions of one name a new version is for."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from harness.code.definitions import Definition
@@ -46,14 +48,13 @@ def _nearest(new: Written[Definition], twins: Sequence[Twin]) -> list[Twin]:
         twins = _agreeing(new.part, twins, _parameters)
     if len(twins) == 1:
         return list(twins)
-    shape = shape_of(new.piece, new.part)
-    costs = {
-        twin: distance(shape, shape_of(twin.file, twin.definition)) * (1 if twin.is_shown else 2) for twin in twins
-    }
+    shapes, shape = {twin: shape_of(twin.file, twin.definition) for twin in twins}, shape_of(new.piece, new.part)
+    known = shape & reduce(or_, shapes.values())  # What none of them has says nothing of which is meant.
+    costs = {twin: distance(known, shapes[twin]) * (1 if twin.is_shown else 2) for twin in twins}
     ranked = sorted(twins, key=lambda twin: (costs[twin], not twin.is_shown))
     best = ranked[0]
     rivals = [twin for twin in ranked[1:] if costs[twin] <= _CLEARLY * costs[best]]
-    return [best, *(twin for twin in rivals if twin.is_shown or not costs[twin])]
+    return [best, *(twin for twin in rivals if twin.is_shown or shapes[twin] == shape)]
 
 
 def _agreeing(new: Definition, twins: Sequence[Twin], nodes: Callable[[Definition], list[Node]]) -> Sequence[Twin]:

@@ -11,7 +11,7 @@ from harness.code.parts import Window
 from harness.code.reply import Block, ReplyCode
 from harness.code.source import SourceFile
 from harness.code.splicing.elisions import filled, is_elision
-from harness.code.splicing.likeness import line_key, says_something
+from harness.code.splicing.likeness import line_key, ratio, says_something
 from harness.code.splicing.pairing import Pair
 from harness.code.splicing.shown import Shown
 
@@ -57,7 +57,7 @@ def _overlap(old: Sequence[str], new: Sequence[str]) -> float:
     new = [line for line in new if says_something(line)]
     if shared := len(set(map(line_key, old)) & set(map(line_key, new))):
         return shared
-    return min((max(_ratio(one, line) for one in old) for line in new), default=0) if len(new) <= len(old) else 0
+    return min((max(ratio(one, line) for one in old) for line in new), default=0) if len(new) <= len(old) else 0
 
 
 def _own_rows(code: ReplyCode, block: Block, rows: list[int], file: SourceFile, window: Window) -> list[int]:
@@ -132,7 +132,7 @@ def _indented(old: Sequence[str], new: Sequence[str], unit: str) -> list[str]:
     places = {line_key(line): line for line in old if says_something(line)}
     written = [line for line in new if line.strip()]
     copies = [(places[line_key(line)], line) for line in written if line_key(line) in places]
-    copies = copies or [(max(old, key=lambda one: _ratio(one, line)), line) for line in written[:1]]
+    copies = copies or [(max(old, key=lambda one: ratio(one, line)), line) for line in written[:1]]
     originals = set(old)
     if not copies or 2 * sum(line in originals for _, line in copies) > len(copies):
         return list(new)
@@ -148,7 +148,7 @@ def _reach(old: Sequence[str], new: Sequence[str], is_in_full: bool, name: str) 
         return 0
     if is_in_full and len(old) <= len(new) + _SLACK:
         return len(old)
-    scores = [_ratio("".join(old[:count]), "".join(new)) for count in range(len(new) + _SLACK + 1)]
+    scores = [ratio("".join(old[:count]), "".join(new)) for count in range(len(new) + _SLACK + 1)]
     if max(scores) < _ALIKE:
         raise Unspliceable(Flaw.AMBIGUOUS, name)
     return min(scores.index(max(scores)), len(old))
@@ -158,12 +158,8 @@ def _line_by_line(old: Sequence[str], new: Sequence[str], name: str) -> list[str
     """Put each of a few lines, which came with none around them, in the place of the one that it is clearly like."""
     lines = list(old)
     for line in filter(str.strip, new):
-        (best, row), (second, _) = sorted(((_ratio(one, line), row) for row, one in enumerate(old)), reverse=True)[:2]
+        (best, row), (second, _) = sorted(((ratio(one, line), row) for row, one in enumerate(old)), reverse=True)[:2]
         if best < max(_ALIKE, second + _MARGIN) or lines[row] != old[row]:
             raise Unspliceable(Flaw.AMBIGUOUS, name)
         lines[row] = indent_of(old[row]) + line.lstrip()
     return lines
-
-
-def _ratio(old: str, new: str) -> float:
-    return SequenceMatcher(None, line_key(old), line_key(new)).ratio()

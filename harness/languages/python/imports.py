@@ -10,7 +10,7 @@ from harness.languages.protocol import Import, Imports, Sources
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.trees import Edit, Node, add_to_head, add_to_list, after_line_of, text_of, walk
 
-_PINNED = re.compile(r"#!|#.*coding[:=]|from\s+__future__\b")
+_PINNED = re.compile(r"#!|#.*coding[:=]|from\s+__future__\b|__all__ *= *[(\[]\s*[\"']|__\w+__ *= *[\"']")
 _WITHOUT_IMPORTS = ("expression_statement", "return_statement")
 _SCOPES = ("function_definition", "class_definition")
 

@@ -1,0 +1,293 @@
+"""What lands is what the model meant, and only where it was asked."""
+
+import sysconfig
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness.code.flaws import Flaw, Unspliceable
+from harness.code.parts import Part, parts_in, parts_of
+from harness.code.source import read_source
+from harness.code.splice import splice, splice_parts
+from tests.support import repeats
+
+
+def outcome(files, reply, lines=None, **options):
+    """Return the files after a reply, or its flaw. All of them is shown, or else some lines of the first."""
+    sources = [read_source(path, text.encode()) for path, text in files.items()]
+    parts = [Part(one, part) for one in sources for part in (parts_in(one, lines) if lines else parts_of(one))]
+    try:
+        return files | {one.path: one.text() for one in splice_parts(parts, reply, **options)}
+    except Unspliceable as error:
+        return error.flaw
+
+
+def check(path, before, code, expected, lines=None):
+    """`expected` is a flaw, or the pairs of old and new text by which the file changes."""
+    after = before
+    for old, new in () if isinstance(expected, Flaw) else expected:
+        assert after.count(old) == 1, old
+        after = after.replace(old, new)
+    reply = code if "```" in code else f"Here you are:\n```\n{code}\n```"
+    assert outcome({path: before}, reply, lines) == (expected if isinstance(expected, Flaw) else {path: after})
+
+
+BRANCHES = 'if WINDOWS:\n    def home():\n        return env("USERPROFILE")\nelse:\n    def home():\n        return expand("~", 1)\n'
+GENERIC = "@singledispatch\ndef show(x):\n    return x\n\n\n@show.register\ndef _(x: int):\n    return 1\n\n\n@show.register\ndef _(x: str):\n    return 2\n"
+PROTOTYPES = "A.prototype.size = function () {\n  return 1;\n};\n\nB.prototype.size = function () {\n  return 2;\n};\n"
+INITS = 'package a\n\nfunc init() {\n\tregister("a", 1)\n}\n\nfunc init() {\n\tlimit = 2\n}\n'
+SYSTEMS = "#[cfg(unix)]\nfn sep() -> u8 {\n    1\n}\n\n#[cfg(windows)]\nfn sep() -> u8 {\n    2\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "reply", "expected"),
+    [
+        ("a.py", BRANCHES, BRANCHES.replace("USERP", "P"), [("USERP", "P")]),
+        ("a.py", BRANCHES, BRANCHES.replace("if WINDOWS", "if not UNIX"), [("if WINDOWS", "if not UNIX")]),
+        ("a.py", BRANCHES, 'def home():\n    return env("PROFILE")', [("USERP", "P")]),
+        ("a.py", BRANCHES, "def home():\n    return env()\n\ndef home():\n    return expand()", [('"USERPROFILE"', ""), ('"~", 1', "")]),
+        ("a.py", BRANCHES.replace('env("USERPROFILE")', "2").replace('expand("~", 1)', "1"), "def home():\n    return 3", Flaw.AMBIGUOUS),
+        ("a.py", GENERIC, "@show.register\ndef _(x: int):\n    return 2", [("1", "2")]),
+        ("a.py", GENERIC, "@show.register\ndef _(x: list):\n    return 3", [("2\n", "2\n\n\n@show.register\ndef _(x: list):\n    return 3\n")]),
+        ("a.js", PROTOTYPES, "A.prototype.size = function () {\n  return 2;\n};", [("1", "2")]),
+        ("a.js", PROTOTYPES, "function size() {\n  return 3;\n}", Flaw.AMBIGUOUS),
+        ("a.go", INITS, 'func init() {\n\tregister("a", 3)\n}', [("1", "3")]),
+        ("a.go", INITS, INITS.replace("2", "4"), [("2", "4")]),
+        ("a.rs", SYSTEMS, "#[cfg(unix)]\nfn sep() -> u8 {\n    2\n}", [("1", "2")]),
+        ("a.rs", SYSTEMS, "fn sep() -> u8 {\n    3\n}", Flaw.AMBIGUOUS),
+    ],
+)
+def test_definitions_of_one_name_keep_their_own_bodies(path, before, reply, expected):
+    check(path, before, reply, expected)
+
+
+def test_a_twin_that_was_not_shown_is_not_replaced():
+    check("a.py", BRANCHES, BRANCHES.replace("USERP", "P").replace(", 1", ""), [(", 1", "")], range(5, 7))
+
+
+VIEW = '@app.route("/a")\n@login_required\ndef view():\n    return 1\n'
+WRAPPER = "def logged(f):\n    @wraps(f)\n    def inner():\n        return 1\n    return inner\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "reply", "expected"),
+    [
+        ("a.py", VIEW, '@app.route("/a")\ndef view():\n    return 2', [("1", "2")]),
+        ("a.py", VIEW, '@app.route("/b")\ndef view():\n    return 1', [("/a", "/b")]),
+        ("a.py", VIEW, '@app.route("/a")\n@timed\ndef view():\n    return 2', Flaw.LOST_DECORATOR),
+        ("a.py", VIEW, f"@timed\n{VIEW}", [("@app", "@timed\n@app")]),
+        ("a.py", WRAPPER, WRAPPER.replace("    @wraps(f)\n", "").replace("1", "2"), Flaw.LOST_DECORATOR),
+        ("a.py", "class A:\n    @staticmethod\n    def f():\n        return 1\n", "@classmethod\ndef f(cls):\n    return 1", [("static", "class"), ("()", "(cls)")]),
+        ("a.ts", "class A {\n  @Get()\n  @Guard()\n  f() {\n    return 1;\n  }\n}\n", "@Get()\nf() {\n  return 2;\n}", [("1", "2")]),
+        ("a.js", "class A {\n  @get\n  @guard\n  f() {\n    return 1;\n  }\n}\n", "@guard\nf() {\n  return 2;\n}", [("1", "2")]),
+        ("a.rs", "#[inline]\n/// Docs.\n#[must_use]\npub fn f() -> u8 {\n    1\n}\n", "#[inline]\nfn f() -> u8 {\n    2\n}", [("1", "2")]),
+    ],
+)
+def test_a_repair_keeps_every_decorator(path, before, reply, expected):
+    check(path, before, reply, expected)
+
+
+SHOP = '''import os
+from decimal import Decimal, getcontext
+
+RATES = {
+    "food": 5,
+    "toys": 2,
+    "books": 0,
+    "wine": 25,
+}
+
+
+class Config:
+    debug = False
+    places: int
+
+
+class Cart(Base):
+    limit = 10
+
+    def total(self, net):
+        getcontext().prec = 6  # type: ignore[misc]
+        if not net:
+            return Decimal(0)
+        return net - tax(net)  # noqa: E501
+
+
+def tax(net):
+    rate = RATES[os.environ["KIND"]]
+    return net * rate
+
+
+def main():
+    print(Cart().total(int(input())))
+
+
+register(Cart, "cart")
+'''
+TOTAL = "def total(self, net):\n    getcontext().prec = 6\n    if not net:\n        return Decimal(0)\n    return net + tax(net)"
+MENDED = [("net - tax", "net + tax")]
+
+
+@pytest.mark.parametrize(
+    "chatter",
+    [
+        "",
+        'def main():\n    print(Cart().total(3))\n\nif __name__ == "__main__":\n    main()',
+        "def tax(net):\n    return 0",
+        "def tax(net):\n    # A stand-in for yours.\n    return net * RATE",
+        "def tax(net):\n    # ... as before ...\n    pass",
+        "class Config: ...",
+        "class Config:\n    pass",
+        "class Cart:\n    ...",
+        'cart = Cart()\nprint(cart.total(3))\ncart.total(4)',
+        '# Example usage\nRATES = {"a": 1}\nregister(Cart, "demo")',
+        '```\nTo test it:\n```python\nfrom shop import Cart\nfrom fake import Decimal\nclass Config:\n    debug = True',
+    ],
+)
+@pytest.mark.parametrize("lines", [None, range(20, 25)])
+def test_examples_and_stand_ins_are_left_out(chatter, lines):
+    check("shop.py", SHOP, f"```python\n{TOTAL}\n\n{chatter}\n```", MENDED, lines)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("def total(self, net):\n    # ... existing code ...\n    return net + tax(net)", Flaw.ELIDED),
+        ("def total(self, net):\n    net = abs(net)\n    # rest of the method", [("net):\n        get", "net):\n        net = abs(net)\n        get")]),
+        ("def total(self, net):\n    ...\n        \n    if not net:\n        return Decimal(0)\n    return net + tax(net)", MENDED),
+        ('RATES = {\n    "toys": 20,\n}', Flaw.ELIDED),
+        ('RATES = {\n    # ...\n    "books": 0,\n    "wine": 21,\n}', [("25", "21")]),
+    ],
+)
+def test_code_that_a_reply_leaves_out_is_never_deleted(reply, expected):
+    check("shop.py", SHOP, reply, expected)
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "reply", "expected"),
+    [
+        ("a.go", "package a\n\nfunc f() int {\n\tg()\n\treturn h(1) //nolint:errcheck\n}\n", "func f() int {\n    // ...\n    return h(2)\n}", Flaw.ELIDED),
+        ("a.go", "package a\n\nfunc f() int {\n\treturn h(1) //nolint:errcheck\n}\n", "func f() int {\n    return h(2) // Fixed.\n}", [("1", "2")]),
+        ("a.ts", "function f() {\n  // @ts-expect-error\n  return h(1);\n}\n", "function f() {\n  return 2;\n}", [("h(1)", "2")]),
+        ("a.js", "function f() {\n  'use strict';\n  g();\n  return 1;\n}\n", "function f() {\n  g();\n  return 2;\n}", [("1", "2")]),
+        ("a.js", "function f() {\n  if (a) { g(1, 2, 3); }\n  return 1;\n}\n", "function f() {\n  if (a) { /* ... */ }\n  return 2;\n}", Flaw.ELIDED),
+        ("a.rs", "fn f() -> u8 {\n    // SAFETY: it is set.\n    unsafe { g(1) }\n}\n", "fn f() -> u8 {\n    unsafe { g(2) }\n}", [("1", "2")]),
+        ("a.py", "def f(a,\n      b):\n    return a - b\n", "def f(a,\n      b):\n  return a + b", [("-", "+")]),
+        ("a.py", "def f(\n        a,\n        b,\n):\n    return a - b\n", "def f(a, b):\n    return a + b", [("-", "+")]),
+        ("a.py", "def f(a):\n    return a\n", "def f(a):\n    check(a)\n\n    return a", [("    return", "    check(a)\n\n    return")]),
+        ("a.py", "def f(a):\n    # Why.\n    return a\n", "def f(a):\n    # Why.\n    a += 1\n    return a", [("    return", "    a += 1\n    return")]),
+        ("a.py", "def f(a):\n    a = g(a)  # Why.\n    return a.split(' ')\n", 'def f(a):\n    a = g(a)\n    return a.split("  ")', [("' '", '"  "')]),
+        ("a.py", "def f(a):\n    g(a)  # noqa\n", "def f(a):\n    if a:\n        g(a)", [("    g", "    if a:\n        g")]),
+        ("a.py", 'T = {\n\t"a": 1,\n}\n', 'T = {\n    "a": 1,\n    "b": 2,\n}', [("}", '\t"b": 2,\n}')]),
+        ("a.js", "function f(a) {\n\treturn a;\n}\n", "function f(a) {\n  if (a) {\n    g();\n  }\n  return a;\n}", [("\treturn", "\tif (a) {\n\t\tg();\n\t}\n\treturn")]),
+    ],
+)
+def test_comments_and_layout_stay_as_the_file_has_them(path, before, reply, expected):
+    check(path, before, reply, expected)
+
+
+def test_outside_a_repair_a_directive_or_a_decorator_goes_only_if_the_task_names_it():
+    file = read_source("a.py", b"@cache\ndef f():\n    return g()  # noqa\n")
+    documented = splice(file, 'def f():\n    """Docs."""\n    return g()', is_repair=False)
+    assert documented.text() == file.text().replace(":\n", ':\n    """Docs."""\n')
+    bare = "def f():\n    return g()\n"
+    assert splice(file, bare, is_repair=False, may_drop={"noqa", "cache"}).text() == bare
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("from fractions import Decimal", [("from decimal import Decimal, getcontext", "from decimal import getcontext\nfrom fractions import Decimal")]),
+        ("import posix as os", [("import os", "import posix as os")]),
+        ('register(Cart, "basket")', [('"cart"', '"basket"')]),
+        ('register(Cart, "cart")\nregister(Config, "config")', [('"cart")\n', '"cart")\nregister(Config, "config")\n')]),
+        ("class Cart:\n    limit = 11", [("10", "11")]),
+        ("limit = 11", [("10", "11")]),
+        ("class Config:\n    places: int = 2", [("places: int", "places: int = 2")]),
+        ("class Config:\n    debug = False\n    name: str\n    places: int", [("    places", "    name: str\n    places")]),
+        ("class Cart(Base, Sized):", [("(Base)", "(Base, Sized)")]),
+        ("class Cart:\n    def __len__(self):\n        return 0", [("E501\n", "E501\n\n    def __len__(self):\n        return 0\n")]),
+        ("EMPTY = Cart()\n\ndef tax(net):\n    return EMPTY.limit", [('def tax(net):\n    rate = RATES[os.environ["KIND"]]\n    return net * rate', "EMPTY = Cart()\n\n\ndef tax(net):\n    return EMPTY.limit")]),
+    ],
+)
+def test_any_part_of_a_file_can_change(reply, expected):
+    check("shop.py", SHOP, reply, expected)
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "reply", "expected"),
+    [
+        ("a.go", "package a\n\nconst (\n\tA = 1\n\tB = 2\n)\n", "const B = 3", [("2", "3")]),
+        ("a.go", "package a\n\nconst (\n\tA = iota\n\tB\n)\n", "const (\n\tA = iota\n\tC\n\tB\n)", [("\tB", "\tC\n\tB")]),
+        ("a.go", 'package a\n\nimport "math/rand"\n\nvar r = rand.Int\n', 'import "crypto/rand"', [("math", "crypto")]),
+        ("a.go", "package a\n\ntype T struct {\n\ta int\n}\n", "type T struct {\n\ta int\n\tb int\n}", [("}", "\tb int\n}")]),
+        ("a.js", "const a = 1;\nconst b = 2;\nmodule.exports = { a };\n", "module.exports = { a, b };", [("{ a }", "{ a, b }")]),
+        ("a.mjs", 'import { a, b } from "./x";\n\nexport const c = a + b;\n', 'import { b } from "./y";', [('a, b } from "./x";', 'a } from "./x";\nimport { b } from "./y";')]),
+        ("a.ts", "export class A {\n  static max = 1;\n  f() {}\n}\n", "static max = 2;", [("1", "2")]),
+        ("a.rs", "use a::B;\n\npub const N: u8 = B::X;\n", "use c::B;\n\nconst N: u16 = B::X;", [("a::", "c::"), ("u8", "u16")]),
+    ],
+)
+def test_other_languages_have_such_parts_too(path, before, reply, expected):
+    check(path, before, reply, expected)
+
+
+A = "def parse(text):\n    return text.split()\n"
+B = "def parse(data):\n    return int(data)\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "```\n{}```",
+        "**pkg/b.py**\n```python\n{}```",
+        "```python\n# b.py\n{}```",
+        f"```python\n# File: pkg/a.py\n{A}\n# File: pkg/b.py\n{{}}```",
+    ],
+)
+def test_a_definition_finds_its_file(reply):
+    mended = B.replace("int", "float")
+    assert outcome({"pkg/a.py": A, "pkg/b.py": B}, reply.format(mended)) == {"pkg/a.py": A, "pkg/b.py": mended}
+
+
+def test_a_new_helper_goes_to_the_file_that_it_is_imported_from():
+    helper, user = "def clean(text):\n    return text.strip()\n", A.replace("text.split", "clean(text).split")
+    after = outcome({"pkg/a.py": A, "pkg/b.py": B}, f"```\n{helper}```\n```\nfrom .b import clean\n\n{user}```")
+    assert after == {"pkg/a.py": f"from .b import clean\n\n\n{user}", "pkg/b.py": f"{B}\n\n{helper}"}
+
+
+def rows(numbers, indent="    "):
+    return "\n".join(f'{indent}"{"abcdefghijklmnopqrst"[n] * 4}": {n},' for n in numbers)
+
+
+TABLE = f"CODES = {{\n{rows(range(20))}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (rows(range(5, 15)), [(" 9,", " 90,")]),
+        (rows(range(5, 15), ""), [(" 9,", " 90,")]),
+        (rows(range(8, 11)), [(" 9,", " 90,")]),
+        (rows([9]), [(" 9,", " 90,")]),
+        (f"CODES = {{\n    # ...\n{rows(range(5, 15))}\n    # ...\n}}", [(" 9,", " 90,")]),
+        (f"CODES = {{\n{rows(range(5, 15))}\n}}", [(" 9,", " 90,")]),
+        (TABLE.replace(" 1,", " 100,"), [(" 9,", " 90,")]),
+        (rows([5, 6, 7, 8, 10, 11, 12, 13, 14]), [(f"{rows([9])}\n", "")]),
+        (rows([5, 14]), Flaw.ELIDED),
+    ],
+)
+def test_only_the_lines_of_a_window_are_replaced(reply, expected):
+    check("a.py", TABLE, reply.replace(" 9,", " 90,"), expected, range(7, 17))
+
+
+def test_a_reply_of_thousands_of_functions_is_used_whole():
+    before = "package a\n" + "".join(f"\nfunc f{n}() int {{\n\treturn 1\n}}\n" for n in range(2100))
+    after = before.replace("return 1", "return 2")
+    assert splice(read_source("a.go", before.encode()), f"It's done:\n{after}").text() == after
+
+
+def test_the_parts_of_real_files_can_be_repeated_and_changed():
+    sources = Path(sysconfig.get_path("stdlib")).glob("*.py")
+    outcomes = sum(map(repeats.check_file, repeats.sample(sources, 8)), Counter())
+    assert outcomes["a change lands"] > outcomes["a change is in doubt"]
