@@ -14,7 +14,7 @@ class Flaw(Enum):
     BAD_CHARACTER = "The reply holds a character that the file's encoding lacks."
     AMBIGUOUS = (
         "It is not clear which code {} replaces. Write each part once, under its file's path and inside its class. "
-        "Where several have one name, write them all, in their order."
+        "Where several are alike, write them all, in their order."
     )
     ELIDED = "The reply leaves out some of {}. Write all of it, with no comment in the place of code."
     LOST_DECORATOR = "The reply lacks {}. Keep every decorator and attribute."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
 from harness.code.definitions import Definition
@@ -197,15 +197,15 @@ class _Reader:
         is_prose = self._has_fences and not block.is_fenced
         if not is_opener and (is_prose or (is_remark and not is_first)):
             return start + 1
-        ends = list(islice(self._possible_ends(start), _MOST_ENDS if is_opener else 3))
-        if is_first:
-            ends.insert(0, self._end_of_block(start))
-        for end in dict.fromkeys(ends):
+        ends = islice(self._possible_ends(start), _MOST_ENDS if is_opener else 3)
+        tried = set()
+        for end in chain([self._end_of_block(start)] if is_first else [], ends):
             may_be_cut = self._is_cut_off and end == len(self._lines) and not self._syntax.marks_ends
-            if not may_be_cut and self._keep(start, end):
+            if not (may_be_cut or end in tried) and self._keep(start, end):
                 return end
+            tried.add(end)
         if is_opener and not is_remark:
-            self._vain_parses += len(ends)
+            self._vain_parses += len(tried)
             self._broken_width = width_of(line) if self._broken_width is None else self._broken_width
         return start + 1
 
@@ -235,7 +235,8 @@ class _Reader:
         if all(map(is_comment, nodes)) or any(node.type in self._syntax.fragments for node in nodes):
             return False
         code, block = self._code, self._code.blocks[-1]
-        shift = len(block.lines) - 1 - (form.count("\n") > text.count("\n") and not form.startswith(text))
+        is_wrapped = not form.startswith(text)  # Then its first line is the wrapper's.
+        shift = len(block.lines) - 1 - is_wrapped
 
         def rows(lines: range) -> range:
             return range(lines.start + shift, lines.stop + shift)

@@ -82,7 +82,11 @@ class SourceFile:
         return next((one for one in reversed(self.definitions) if line in one.lines and not one.is_local), None)
 
     def does_the_same_as(self, other: "SourceFile") -> bool:
-        return self.syntax.normal_form(self.root) == other.syntax.normal_form(other.root)
+        return self.code == other.code or self._normal_form == other._normal_form
+
+    @cached_property
+    def _normal_form(self) -> list[str]:
+        return self.syntax.normal_form(self.root)
 
     def edited(self, edits: Iterable[Edit]) -> "SourceFile":
         """Edits must not overlap. New lines end as the line that they land on does."""

@@ -18,8 +18,8 @@ from harness.code.splicing.additions import Additions, Use
 from harness.code.splicing.importing import with_changed_imports, with_needed_imports
 from harness.code.splicing.pairing import New, Pair, outermost, pair_up
 from harness.code.splicing.placing import insertions
-from harness.code.splicing.replacing import Rewrite, replacement, rewrite
-from harness.code.splicing.shown import Leave, Shown
+from harness.code.splicing.replacing import EditForms, polish, replacement
+from harness.code.splicing.shown import Options, ShownParts
 from harness.code.splicing.windows import Refill, refills
 from harness.languages.protocol import Import, Kind
 from harness.languages.trees import Edit, Node
@@ -37,7 +37,10 @@ def splice_parts(
     for some in by_language.values():
         try:
             changed += _spliced(
-                Shown(some, list(dict.fromkeys(part.file for part in some))), reply, Leave(may_add=may_add), is_cut_off
+                ShownParts(some, list(dict.fromkeys(part.file for part in some))),
+                reply,
+                Options(may_add=may_add),
+                is_cut_off,
             )
         except Unspliceable as error:
             if error.flaw not in (Flaw.NO_DEFINITION, Flaw.NO_CHANGE):
@@ -58,12 +61,12 @@ def splice(
     may_add: Collection[str] = (),
     may_drop: Collection[str] = (),
 ) -> SourceFile:
-    """Return one file with the reply's code in it. `Leave` tells what the options mean.
+    """Return one file with the reply's code in it. The keywords are those of `Options`.
 
     With no target, the model was asked for any of the file's functions and classes, and the constants in `may_add`.
     """
     parts = [Part(file, one) for one in ([target] if target else _definitions(file, may_add))]
-    [result] = _spliced(Shown(parts, [file]), reply, Leave(is_repair, may_add, may_drop), is_cut_off)
+    [result] = _spliced(ShownParts(parts, [file]), reply, Options(is_repair, may_add, may_drop), is_cut_off)
     return result
 
 
@@ -82,29 +85,29 @@ def _definitions(file: SourceFile, named: Collection[str]) -> list[Definition]:
     return [one for one in definitions if one.kind is not Kind.VALUE or one.name in named]
 
 
-def _spliced(shown: Shown, reply: str, leave: Leave, is_cut_off: bool) -> list[SourceFile]:
+def _spliced(shown: ShownParts, reply: str, options: Options, is_cut_off: bool) -> list[SourceFile]:
     code = code_in(reply, shown.files, is_cut_off)
     pairs = pair_up(shown, code)
-    changes = outermost([pair for pair in pairs if pair.differs or not leave.is_repair])
+    changes = outermost([pair for pair in pairs if pair.differs or not options.is_repair])
     windows = list(refills(shown, code, pairs))
     refilled = {(one.file, one.window): one for one in windows if one.text != Part(one.file, one.window).text}
     uses = [Use(pair.file, pair.new.names, pair.new.text, pair.old.start, pair.old.scope) for pair in changes]
     uses += map(_use_of, refilled.values())
-    additions = Additions(shown, code, pairs, leave).chosen(uses, _spare(code, pairs, changes, windows))
+    additions = Additions(shown, code, pairs, options).chosen(uses, _spare(code, pairs, changes, windows))
     homes = _homes(pairs, windows)
     results = []
     for file in shown.files:
         its_pairs = [pair for pair in pairs if pair.file is file]
         edits = insertions(file, [one for one in additions if one.file is file], its_pairs)
-        rewrites = [Rewrite(edit, edit) for edit in edits]
-        rewrites += [one for pair in changes if pair.file is file for one in replacement(pair, leave)]
+        forms = [EditForms(edit, edit) for edit in edits]
+        forms += [one for pair in changes if pair.file is file for one in replacement(pair, options)]
         for one in (one for one in refilled.values() if one.file is file):
-            rewrites.append(rewrite(file, Edit(one.window.start, one.window.end, one.text), leave))
-        result, users = _rewritten(file, rewrites)
-        result = _with_imports(shown, code, homes, file, result, users, leave)
-        if result.code != file.code and not (leave.is_repair and result.does_the_same_as(file)):
+            forms.append(polish(file, Edit(one.window.start, one.window.end, one.text), options))
+        result, users = _rewritten(file, forms)
+        result = _with_imports(shown, code, homes, file, result, users, options)
+        if result.code != file.code and not (options.is_repair and result.does_the_same_as(file)):
             require_sound(file, result)
-            decorators.require_kept(file, result, leave.may_drop)
+            decorators.require_kept(file, result, options.may_drop)
             results.append(result)
     if not results:
         has_imports = code.imports and any(isinstance(part.target, ImportBlock) for part in shown.parts)
@@ -134,14 +137,14 @@ def _homes(pairs: Sequence[Pair], windows: Sequence[Refill]) -> dict[Block, set[
     return homes
 
 
-def _rewritten(file: SourceFile, rewrites: Sequence[Rewrite]) -> tuple[SourceFile, list[Node]]:
+def _rewritten(file: SourceFile, forms: Sequence[EditForms]) -> tuple[SourceFile, list[Node]]:
     """Return the edited file, and the nodes in it that hold the new code."""
-    edits = [one.plain for one in rewrites]
+    edits = [one.plain for one in forms]
     for one, following in pairwise(sorted(edits)):
         if one.end > following.start:
             raise Unspliceable(Flaw.AMBIGUOUS, following.text.strip().partition("\n")[0])
     result = file.edited(edits)
-    if (polished := [one.polished for one in rewrites]) != edits:
+    if (polished := [one.polished for one in forms]) != edits:
         finer = file.edited(polished)
         if finer.does_the_same_as(result) and (file.syntax.is_valid(finer.code) or not file.syntax.is_valid(file.code)):
             result, edits = finer, polished
@@ -170,13 +173,13 @@ def _nodes_at(file: SourceFile, lines: set[int]) -> Iterator[Node]:
 
 
 def _with_imports(
-    shown: Shown,
+    shown: ShownParts,
     code: ReplyCode,
     homes: dict[Block, set[str]],
     before: SourceFile,
     file: SourceFile,
     users: Sequence[Node],
-    leave: Leave,
+    options: Options,
 ) -> SourceFile:
     def is_for(block: Block, one: Import) -> bool:
         paths = {block.path} if block.path else homes.get(block) or _importers(shown, code, block)
@@ -184,13 +187,13 @@ def _with_imports(
 
     own = [one.imported for one in code.imports if is_for(one.block, one.imported)]
     if own and (blocks := [one for one in shown.targets(before) if isinstance(one, ImportBlock)]):
-        file = with_changed_imports(before, file, blocks, own, leave)
+        file = with_changed_imports(before, file, blocks, own, options)
     if not users and not own:
         return file
     return with_needed_imports(before, file, [*(one.imported for one in code.imports if users), *own], users)
 
 
-def _importers(shown: Shown, code: ReplyCode, block: Block) -> set[str]:
+def _importers(shown: ShownParts, code: ReplyCode, block: Block) -> set[str]:
     """Return the file for a block that has only imports and names none: the one that knows most of their names."""
     names = {one.imported.name for one in code.imports if one.block is block}
     modules = {one.imported.module for one in code.imports if one.block is block}

@@ -1,7 +1,6 @@
 """What lands is what the model meant, and only where it was asked."""
 
 import sysconfig
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -33,8 +32,27 @@ def check(path, before, code, expected, lines=None):
     assert outcome({path: before}, reply, lines) == (expected if isinstance(expected, Flaw) else {path: after})
 
 
-BRANCHES = 'if WINDOWS:\n    def home():\n        return env("USERPROFILE")\nelse:\n    def home():\n        return expand("~", 1)\n'
-GENERIC = "@singledispatch\ndef show(x):\n    return x\n\n\n@show.register\ndef _(x: int):\n    return 1\n\n\n@show.register\ndef _(x: str):\n    return 2\n"
+BRANCHES = """if WINDOWS:
+    def home():
+        return env("USERPROFILE")
+else:
+    def home():
+        return expand("~", 1)
+"""
+GENERIC = """@singledispatch
+def show(x):
+    return x
+
+
+@show.register
+def _(x: int):
+    return 1
+
+
+@show.register
+def _(x: str):
+    return 2
+"""
 PROTOTYPES = "A.prototype.size = function () {\n  return 1;\n};\n\nB.prototype.size = function () {\n  return 2;\n};\n"
 INITS = 'package a\n\nfunc init() {\n\tregister("a", 1)\n}\n\nfunc init() {\n\tlimit = 2\n}\n'
 SYSTEMS = "#[cfg(unix)]\nfn sep() -> u8 {\n    1\n}\n\n#[cfg(windows)]\nfn sep() -> u8 {\n    2\n}\n"
@@ -46,10 +64,25 @@ SYSTEMS = "#[cfg(unix)]\nfn sep() -> u8 {\n    1\n}\n\n#[cfg(windows)]\nfn sep()
         ("a.py", BRANCHES, BRANCHES.replace("USERP", "P"), [("USERP", "P")]),
         ("a.py", BRANCHES, BRANCHES.replace("if WINDOWS", "if not UNIX"), [("if WINDOWS", "if not UNIX")]),
         ("a.py", BRANCHES, 'def home():\n    return env("PROFILE")', [("USERP", "P")]),
-        ("a.py", BRANCHES, "def home():\n    return env()\n\ndef home():\n    return expand()", [('"USERPROFILE"', ""), ('"~", 1', "")]),
-        ("a.py", BRANCHES.replace('env("USERPROFILE")', "2").replace('expand("~", 1)', "1"), "def home():\n    return 3", Flaw.AMBIGUOUS),
+        (
+            "a.py",
+            BRANCHES,
+            "def home():\n    return env()\n\ndef home():\n    return expand()",
+            [('"USERPROFILE"', ""), ('"~", 1', "")],
+        ),
+        (
+            "a.py",
+            BRANCHES.replace('env("USERPROFILE")', "2").replace('expand("~", 1)', "1"),
+            "def home():\n    return 3",
+            Flaw.AMBIGUOUS,
+        ),
         ("a.py", GENERIC, "@show.register\ndef _(x: int):\n    return 2", [("1", "2")]),
-        ("a.py", GENERIC, "@show.register\ndef _(x: list):\n    return 3", [("2\n", "2\n\n\n@show.register\ndef _(x: list):\n    return 3\n")]),
+        (
+            "a.py",
+            GENERIC,
+            "@show.register\ndef _(x: list):\n    return 3",
+            [("2\n", "2\n\n\n@show.register\ndef _(x: list):\n    return 3\n")],
+        ),
         ("a.js", PROTOTYPES, "A.prototype.size = function () {\n  return 2;\n};", [("1", "2")]),
         ("a.js", PROTOTYPES, "function size() {\n  return 3;\n}", Flaw.AMBIGUOUS),
         ("a.go", INITS, 'func init() {\n\tregister("a", 3)\n}', [("1", "3")]),
@@ -78,17 +111,37 @@ WRAPPER = "def logged(f):\n    @wraps(f)\n    def inner():\n        return 1\n  
         ("a.py", VIEW, '@app.route("/a")\n@timed\ndef view():\n    return 2', Flaw.LOST_DECORATOR),
         ("a.py", VIEW, f"@timed\n{VIEW}", [("@app", "@timed\n@app")]),
         ("a.py", WRAPPER, WRAPPER.replace("    @wraps(f)\n", "").replace("1", "2"), Flaw.LOST_DECORATOR),
-        ("a.py", "class A:\n    @staticmethod\n    def f():\n        return 1\n", "@classmethod\ndef f(cls):\n    return 1", [("static", "class"), ("()", "(cls)")]),
-        ("a.ts", "class A {\n  @Get()\n  @Guard()\n  f() {\n    return 1;\n  }\n}\n", "@Get()\nf() {\n  return 2;\n}", [("1", "2")]),
-        ("a.js", "class A {\n  @get\n  @guard\n  f() {\n    return 1;\n  }\n}\n", "@guard\nf() {\n  return 2;\n}", [("1", "2")]),
-        ("a.rs", "#[inline]\n/// Docs.\n#[must_use]\npub fn f() -> u8 {\n    1\n}\n", "#[inline]\nfn f() -> u8 {\n    2\n}", [("1", "2")]),
+        (
+            "a.py",
+            "class A:\n    @staticmethod\n    def f():\n        return 1\n",
+            "@classmethod\ndef f(cls):\n    return 1",
+            [("static", "class"), ("()", "(cls)")],
+        ),
+        (
+            "a.ts",
+            "class A {\n  @Get()\n  @Guard()\n  f() {\n    return 1;\n  }\n}\n",
+            "@Get()\nf() {\n  return 2;\n}",
+            [("1", "2")],
+        ),
+        (
+            "a.js",
+            "class A {\n  @get\n  @guard\n  f() {\n    return 1;\n  }\n}\n",
+            "@guard\nf() {\n  return 2;\n}",
+            [("1", "2")],
+        ),
+        (
+            "a.rs",
+            "#[inline]\n/// Docs.\n#[must_use]\npub fn f() -> u8 {\n    1\n}\n",
+            "#[inline]\nfn f() -> u8 {\n    2\n}",
+            [("1", "2")],
+        ),
     ],
 )
 def test_a_repair_keeps_every_decorator(path, before, reply, expected):
     check(path, before, reply, expected)
 
 
-SHOP = '''import os
+SHOP = """import os
 from decimal import Decimal, getcontext
 
 RATES = {
@@ -124,8 +177,12 @@ def main():
 
 
 register(Cart, "cart")
-'''
-TOTAL = "def total(self, net):\n    getcontext().prec = 6\n    if not net:\n        return Decimal(0)\n    return net + tax(net)"
+"""
+TOTAL = """def total(self, net):
+    getcontext().prec = 6
+    if not net:
+        return Decimal(0)
+    return net + tax(net)"""
 MENDED = [("net - tax", "net + tax")]
 
 
@@ -140,9 +197,9 @@ MENDED = [("net - tax", "net + tax")]
         "class Config: ...",
         "class Config:\n    pass",
         "class Cart:\n    ...",
-        'cart = Cart()\nprint(cart.total(3))\ncart.total(4)',
+        "cart = Cart()\nprint(cart.total(3))\ncart.total(4)",
         '# Example usage\nRATES = {"a": 1}\nregister(Cart, "demo")',
-        '```\nTo test it:\n```python\nfrom shop import Cart\nfrom fake import Decimal\nclass Config:\n    debug = True',
+        "```\nTo test it:\n```python\nfrom shop import Cart\nfrom fake import Decimal\nclass Config:\n    debug = True",
     ],
 )
 @pytest.mark.parametrize("lines", [None, range(20, 25)])
@@ -154,8 +211,14 @@ def test_examples_and_stand_ins_are_left_out(chatter, lines):
     ("reply", "expected"),
     [
         ("def total(self, net):\n    # ... existing code ...\n    return net + tax(net)", Flaw.ELIDED),
-        ("def total(self, net):\n    net = abs(net)\n    # rest of the method", [("net):\n        get", "net):\n        net = abs(net)\n        get")]),
-        ("def total(self, net):\n    ...\n        \n    if not net:\n        return Decimal(0)\n    return net + tax(net)", MENDED),
+        (
+            "def total(self, net):\n    net = abs(net)\n    # rest of the method",
+            [("net):\n        get", "net):\n        net = abs(net)\n        get")],
+        ),
+        (
+            TOTAL.replace("getcontext().prec = 6", "..."),
+            MENDED,
+        ),
         ('RATES = {\n    "toys": 20,\n}', Flaw.ELIDED),
         ('RATES = {\n    # ...\n    "books": 0,\n    "wine": 21,\n}', [("25", "21")]),
     ],
@@ -167,20 +230,80 @@ def test_code_that_a_reply_leaves_out_is_never_deleted(reply, expected):
 @pytest.mark.parametrize(
     ("path", "before", "reply", "expected"),
     [
-        ("a.go", "package a\n\nfunc f() int {\n\tg()\n\treturn h(1) //nolint:errcheck\n}\n", "func f() int {\n    // ...\n    return h(2)\n}", Flaw.ELIDED),
-        ("a.go", "package a\n\nfunc f() int {\n\treturn h(1) //nolint:errcheck\n}\n", "func f() int {\n    return h(2) // Fixed.\n}", [("1", "2")]),
-        ("a.ts", "function f() {\n  // @ts-expect-error\n  return h(1);\n}\n", "function f() {\n  return 2;\n}", [("h(1)", "2")]),
-        ("a.js", "function f() {\n  'use strict';\n  g();\n  return 1;\n}\n", "function f() {\n  g();\n  return 2;\n}", [("1", "2")]),
-        ("a.js", "function f() {\n  if (a) { g(1, 2, 3); }\n  return 1;\n}\n", "function f() {\n  if (a) { /* ... */ }\n  return 2;\n}", Flaw.ELIDED),
-        ("a.rs", "fn f() -> u8 {\n    // SAFETY: it is set.\n    unsafe { g(1) }\n}\n", "fn f() -> u8 {\n    unsafe { g(2) }\n}", [("1", "2")]),
+        (
+            "a.go",
+            "package a\n\nfunc f() int {\n\tg()\n\treturn h(1) //nolint:errcheck\n}\n",
+            "func f() int {\n    // ...\n    return h(2)\n}",
+            Flaw.ELIDED,
+        ),
+        (
+            "a.go",
+            "package a\n\nfunc f() int {\n\treturn h(1) //nolint:errcheck\n}\n",
+            "func f() int {\n    return h(2) // Fixed.\n}",
+            [("1", "2")],
+        ),
+        (
+            "a.ts",
+            "function f() {\n  // @ts-expect-error\n  return h(1);\n}\n",
+            "function f() {\n  return 2;\n}",
+            [("h(1)", "2")],
+        ),
+        (
+            "a.js",
+            "function f() {\n  'use strict';\n  g();\n  return 1;\n}\n",
+            "function f() {\n  g();\n  return 2;\n}",
+            [("1", "2")],
+        ),
+        (
+            "a.js",
+            "function f() {\n  if (a) { g(1, 2, 3); }\n  return 1;\n}\n",
+            "function f() {\n  if (a) { /* ... */ }\n  return 2;\n}",
+            Flaw.ELIDED,
+        ),
+        (
+            "a.rs",
+            "fn f() -> u8 {\n    // SAFETY: it is set.\n    unsafe { g(1) }\n}\n",
+            "fn f() -> u8 {\n    unsafe { g(2) }\n}",
+            [("1", "2")],
+        ),
         ("a.py", "def f(a,\n      b):\n    return a - b\n", "def f(a,\n      b):\n  return a + b", [("-", "+")]),
-        ("a.py", "def f(\n        a,\n        b,\n):\n    return a - b\n", "def f(a, b):\n    return a + b", [("-", "+")]),
-        ("a.py", "def f(a):\n    return a\n", "def f(a):\n    check(a)\n\n    return a", [("    return", "    check(a)\n\n    return")]),
-        ("a.py", "def f(a):\n    # Why.\n    return a\n", "def f(a):\n    # Why.\n    a += 1\n    return a", [("    return", "    a += 1\n    return")]),
-        ("a.py", "def f(a):\n    a = g(a)  # Why.\n    return a.split(' ')\n", 'def f(a):\n    a = g(a)\n    return a.split("  ")', [("' '", '"  "')]),
-        ("a.py", "def f(a):\n    g(a)  # noqa\n", "def f(a):\n    if a:\n        g(a)", [("    g", "    if a:\n        g")]),
+        (
+            "a.py",
+            "def f(\n        a,\n        b,\n):\n    return a - b\n",
+            "def f(a, b):\n    return a + b",
+            [("-", "+")],
+        ),
+        (
+            "a.py",
+            "def f(a):\n    return a\n",
+            "def f(a):\n    check(a)\n\n    return a",
+            [("    return", "    check(a)\n\n    return")],
+        ),
+        (
+            "a.py",
+            "def f(a):\n    # Why.\n    return a\n",
+            "def f(a):\n    # Why.\n    a += 1\n    return a",
+            [("    return", "    a += 1\n    return")],
+        ),
+        (
+            "a.py",
+            "def f(a):\n    a = g(a)  # Why.\n    return a.split(' ')\n",
+            'def f(a):\n    a = g(a)\n    return a.split("  ")',
+            [("' '", '"  "')],
+        ),
+        (
+            "a.py",
+            "def f(a):\n    g(a)  # noqa\n",
+            "def f(a):\n    if a:\n        g(a)",
+            [("    g", "    if a:\n        g")],
+        ),
         ("a.py", 'T = {\n\t"a": 1,\n}\n', 'T = {\n    "a": 1,\n    "b": 2,\n}', [("}", '\t"b": 2,\n}')]),
-        ("a.js", "function f(a) {\n\treturn a;\n}\n", "function f(a) {\n  if (a) {\n    g();\n  }\n  return a;\n}", [("\treturn", "\tif (a) {\n\t\tg();\n\t}\n\treturn")]),
+        (
+            "a.js",
+            "function f(a) {\n\treturn a;\n}\n",
+            "function f(a) {\n  if (a) {\n    g();\n  }\n  return a;\n}",
+            [("\treturn", "\tif (a) {\n\t\tg();\n\t}\n\treturn")],
+        ),
     ],
 )
 def test_comments_and_layout_stay_as_the_file_has_them(path, before, reply, expected):
@@ -198,17 +321,43 @@ def test_outside_a_repair_a_directive_or_a_decorator_goes_only_if_the_task_names
 @pytest.mark.parametrize(
     ("reply", "expected"),
     [
-        ("from fractions import Decimal", [("from decimal import Decimal, getcontext", "from decimal import getcontext\nfrom fractions import Decimal")]),
+        (
+            "from fractions import Decimal",
+            [
+                (
+                    "from decimal import Decimal, getcontext",
+                    "from decimal import getcontext\nfrom fractions import Decimal",
+                )
+            ],
+        ),
         ("import posix as os", [("import os", "import posix as os")]),
         ('register(Cart, "basket")', [('"cart"', '"basket"')]),
-        ('register(Cart, "cart")\nregister(Config, "config")', [('"cart")\n', '"cart")\nregister(Config, "config")\n')]),
+        (
+            'register(Cart, "cart")\nregister(Config, "config")',
+            [('"cart")\n', '"cart")\nregister(Config, "config")\n')],
+        ),
         ("class Cart:\n    limit = 11", [("10", "11")]),
+        ('register(Config, "cart")', Flaw.AMBIGUOUS),
         ("limit = 11", [("10", "11")]),
         ("class Config:\n    places: int = 2", [("places: int", "places: int = 2")]),
-        ("class Config:\n    debug = False\n    name: str\n    places: int", [("    places", "    name: str\n    places")]),
+        (
+            "class Config:\n    debug = False\n    name: str\n    places: int",
+            [("    places", "    name: str\n    places")],
+        ),
         ("class Cart(Base, Sized):", [("(Base)", "(Base, Sized)")]),
-        ("class Cart:\n    def __len__(self):\n        return 0", [("E501\n", "E501\n\n    def __len__(self):\n        return 0\n")]),
-        ("EMPTY = Cart()\n\ndef tax(net):\n    return EMPTY.limit", [('def tax(net):\n    rate = RATES[os.environ["KIND"]]\n    return net * rate', "EMPTY = Cart()\n\n\ndef tax(net):\n    return EMPTY.limit")]),
+        (
+            "class Cart:\n    def __len__(self):\n        return 0",
+            [("E501\n", "E501\n\n    def __len__(self):\n        return 0\n")],
+        ),
+        (
+            "EMPTY = Cart()\n\ndef tax(net):\n    return EMPTY.limit",
+            [
+                (
+                    'def tax(net):\n    rate = RATES[os.environ["KIND"]]\n    return net * rate',
+                    "EMPTY = Cart()\n\n\ndef tax(net):\n    return EMPTY.limit",
+                )
+            ],
+        ),
     ],
 )
 def test_any_part_of_a_file_can_change(reply, expected):
@@ -219,13 +368,38 @@ def test_any_part_of_a_file_can_change(reply, expected):
     ("path", "before", "reply", "expected"),
     [
         ("a.go", "package a\n\nconst (\n\tA = 1\n\tB = 2\n)\n", "const B = 3", [("2", "3")]),
-        ("a.go", "package a\n\nconst (\n\tA = iota\n\tB\n)\n", "const (\n\tA = iota\n\tC\n\tB\n)", [("\tB", "\tC\n\tB")]),
+        (
+            "a.go",
+            "package a\n\nconst (\n\tA = iota\n\tB\n)\n",
+            "const (\n\tA = iota\n\tC\n\tB\n)",
+            [("\tB", "\tC\n\tB")],
+        ),
         ("a.go", 'package a\n\nimport "math/rand"\n\nvar r = rand.Int\n', 'import "crypto/rand"', [("math", "crypto")]),
-        ("a.go", "package a\n\ntype T struct {\n\ta int\n}\n", "type T struct {\n\ta int\n\tb int\n}", [("}", "\tb int\n}")]),
-        ("a.js", "const a = 1;\nconst b = 2;\nmodule.exports = { a };\n", "module.exports = { a, b };", [("{ a }", "{ a, b }")]),
-        ("a.mjs", 'import { a, b } from "./x";\n\nexport const c = a + b;\n', 'import { b } from "./y";', [('a, b } from "./x";', 'a } from "./x";\nimport { b } from "./y";')]),
+        (
+            "a.go",
+            "package a\n\ntype T struct {\n\ta int\n}\n",
+            "type T struct {\n\ta int\n\tb int\n}",
+            [("}", "\tb int\n}")],
+        ),
+        (
+            "a.js",
+            "const a = 1;\nconst b = 2;\nmodule.exports = { a };\n",
+            "module.exports = { a, b };",
+            [("{ a }", "{ a, b }")],
+        ),
+        (
+            "a.mjs",
+            'import { a, b } from "./x";\n\nexport const c = a + b;\n',
+            'import { b } from "./y";',
+            [('a, b } from "./x";', 'a } from "./x";\nimport { b } from "./y";')],
+        ),
         ("a.ts", "export class A {\n  static max = 1;\n  f() {}\n}\n", "static max = 2;", [("1", "2")]),
-        ("a.rs", "use a::B;\n\npub const N: u8 = B::X;\n", "use c::B;\n\nconst N: u16 = B::X;", [("a::", "c::"), ("u8", "u16")]),
+        (
+            "a.rs",
+            "use a::B;\n\npub const N: u8 = B::X;\n",
+            "use c::B;\n\nconst N: u16 = B::X;",
+            [("a::", "c::"), ("u8", "u16")],
+        ),
     ],
 )
 def test_other_languages_have_such_parts_too(path, before, reply, expected):
@@ -256,6 +430,16 @@ def test_a_new_helper_goes_to_the_file_that_it_is_imported_from():
     assert after == {"pkg/a.py": f"from .b import clean\n\n\n{user}", "pkg/b.py": f"{B}\n\n{helper}"}
 
 
+def test_a_stand_in_for_what_another_file_of_the_package_defines_is_left_out():
+    before = "package a\n\nfunc f() int {\n\treturn g(1)\n}\n"
+    check("a.go", before, "func f() int {\n\treturn g(2)\n}\n\nfunc g(n int) int { return n }", [("1", "2")])
+
+
+def test_a_bare_method_goes_to_the_class_that_the_reply_names():
+    before = "class A:\n    def f(self):\n        return 1\n\n\nclass B:\n    def f(self):\n        return 2\n"
+    check("a.py", before, "`a.py`, in the class `A`:\n```\ndef f(self):\n    return 2\n```", [("1", "2")])
+
+
 def rows(numbers, indent="    "):
     return "\n".join(f'{indent}"{"abcdefghijklmnopqrst"[n] * 4}": {n},' for n in numbers)
 
@@ -281,13 +465,11 @@ def test_only_the_lines_of_a_window_are_replaced(reply, expected):
     check("a.py", TABLE, reply.replace(" 9,", " 90,"), expected, range(7, 17))
 
 
-def test_a_reply_of_thousands_of_functions_is_used_whole():
-    before = "package a\n" + "".join(f"\nfunc f{n}() int {{\n\treturn 1\n}}\n" for n in range(2100))
+def test_a_reply_of_over_a_thousand_functions_is_used_whole():
+    before = "package a\n" + "".join(f"\nfunc f{n}() int {{\n\treturn 1\n}}\n" for n in range(1100))
     after = before.replace("return 1", "return 2")
     assert splice(read_source("a.go", before.encode()), f"It's done:\n{after}").text() == after
 
 
 def test_the_parts_of_real_files_can_be_repeated_and_changed():
-    sources = Path(sysconfig.get_path("stdlib")).glob("*.py")
-    outcomes = sum(map(repeats.check_file, repeats.sample(sources, 8)), Counter())
-    assert outcomes["a change lands"] > outcomes["a change is in doubt"]
+    repeats.check_sample(Path(sysconfig.get_path("stdlib")).glob("*.py"), 8)

@@ -29,6 +29,11 @@ def sample(paths: Iterable[Path], count: int, most_bytes: int = 20_000) -> list[
     return random.Random(0).sample(fitting, min(count, len(fitting)))
 
 
+def check_sample(paths: Iterable[Path], count: int) -> None:
+    outcomes = sum(map(check_file, sample(paths, count)), Counter())
+    assert outcomes["a change lands"] > 10 * outcomes["a change is in doubt"]
+
+
 def check_file(path: Path, rounds: int = 3) -> Counter[str]:
     """Check that a repeat changes nothing, and that one changed number lands alone. Count the outcomes."""
     file, outcomes = read_source(path.name, path.read_bytes()), Counter[str]()

@@ -15,7 +15,7 @@ from harness.code.reply import Block, ReplyCode
 from harness.code.source import SourceFile
 from harness.code.splicing import asides
 from harness.code.splicing.pairing import New, Pair
-from harness.code.splicing.shown import Leave, Shown
+from harness.code.splicing.shown import Options, ShownParts
 from harness.languages.protocol import Import, Kind
 
 _QUOTED = re.compile(r"""["'](\w+)["']""")
@@ -44,8 +44,8 @@ class Addition(NamedTuple):
 class Additions:
     """New code is kept if it was asked for, or if what is kept needs it. The rest is most often an example."""
 
-    def __init__(self, shown: Shown, code: ReplyCode, pairs: Sequence[Pair], leave: Leave) -> None:
-        self._shown, self._code, self._pairs, self._leave = shown, code, pairs, leave
+    def __init__(self, shown: ShownParts, code: ReplyCode, pairs: Sequence[Pair], options: Options) -> None:
+        self._shown, self._code, self._pairs, self._options = shown, code, pairs, options
         self._kept: dict[New, Addition] = {}
         self._pairs_in: dict[Block, list[Pair]] = defaultdict(list)
         for pair in pairs:
@@ -76,7 +76,8 @@ class Additions:
 
     def _keep_needs(self, use: Use) -> None:
         members, quoted = {member for _, member in use.names.members}, set(_QUOTED.findall(use.text))
-        for name in sorted((use.names.free | members | quoted).intersection(self._spare)):
+        wanted = (use.names.free | members | quoted).intersection(self._spare)
+        for name in sorted(name for name in wanted if not self._comes_from_elsewhere(name, use)):
             for new in self._spare[name][::-1]:
                 home = self._home(new, use.file, name)
                 is_here, is_free = home is use.file, name in use.names.free
@@ -86,6 +87,13 @@ class Additions:
                         self._keep(Addition(self._home_of_class(scope, home), new, scope))
                 elif home and (is_free or (not is_here if name in members else _kind(new) is not Kind.VALUE)):
                     self._keep(Addition(home, new, (), use.offset if is_here else None, is_public=not is_here))
+
+    def _comes_from_elsewhere(self, name: str, use: Use) -> bool:
+        """Return whether the old code already used a name that it may inherit, or have from its package."""
+        file, old = use.file, self._used_in(use.file)
+        if name in use.names.free:
+            return name in old.free and (file.syntax.has_receivers or "*" in file.global_names)
+        return any(member == name for _, member in use.names.members & old.members)
 
     def _asked_for(self, new: New, is_all: bool) -> Iterator[Addition]:
         """`is_all` says that the reply changes nothing that is there, so that what it adds must be its answer."""
@@ -104,12 +112,12 @@ class Additions:
                 yield Addition(self._home_of_class(scope, file), new, scope)
         elif part.role and self._has_shown_kin(part, file):
             yield Addition(file, new, ())
-        elif part.name in self._leave.may_add and (part.kind is not Kind.VALUE or part.name.isupper()):
+        elif part.name in self._options.may_add and (part.kind is not Kind.VALUE or part.name.isupper()):
             if not any(
                 part.name in one.global_names for one in self._shown.files if one is not file and not new.block.path
             ):
                 yield Addition(file, new, (), is_public=True)
-        elif self._leave.is_repair and part.name in self._used_in(file).free.difference(file.syntax.given_names):
+        elif self._options.is_repair and part.name in self._used_in(file).free.difference(file.syntax.given_names):
             users = (one.start for one in file.definitions if part.name in one.names.free)
             if is_all:
                 yield Addition(file, new, (), next(users, None))
@@ -128,8 +136,8 @@ class Additions:
         owners = [one for one in file.definitions if one.kind is Kind.CLASS and one.name == scope[-1]]
         is_open = any(self._shown.has_head(file, owner) for owner in owners)
         is_in_view = any(target.scope == scope for target in self._shown.targets(file))
-        is_named = new.name in self._leave.may_add and new.name not in file.syntax.constructors
-        is_the_answer = self._leave.is_repair and (is_open or (is_in_view and is_all))
+        is_named = new.name in self._options.may_add and new.name not in file.syntax.constructors
+        is_the_answer = self._options.is_repair and (is_open or (is_in_view and is_all))
         return is_the_answer or (is_in_view and is_named) or bool(new.role and self._has_shown_kin(new, file))
 
     def _has_shown_kin(self, new: Definition, file: SourceFile) -> bool:
@@ -151,7 +159,7 @@ class Additions:
         if not values.isdisjoint(new.names.free):
             return True
         targets = self._shown.targets(file)
-        if not self._leave.is_repair or (len(targets) == 1 and not isinstance(targets[0], Statement | ImportBlock)):
+        if not self._options.is_repair or (len(targets) == 1 and not isinstance(targets[0], Statement | ImportBlock)):
             return False
         beside = [pair for pair in self._pairs_in[new.block] if pair.new.scope == new.scope]
         is_between = len({pair.new.rows.start < new.rows.start for pair in beside}) == 2
@@ -163,7 +171,7 @@ class Additions:
         part = new.part
         if isinstance(part, Statement):
             return not asides.is_stub(part)
-        is_empty = part.kind is Kind.FUNCTION and asides.is_stub(part) and not new.scope
+        is_empty = part.kind is Kind.FUNCTION and asides.is_stub(part)
         return not (part.is_local or is_empty)
 
     def _is_there(self, addition: Addition) -> bool:
@@ -173,7 +181,11 @@ class Additions:
         if isinstance(part, Statement):
             is_copy = any(form(one.node) == form(part.node) for one in statements_in(file))
             return is_copy or any((scope, name) in self._present(file) for name in _bound(new))
-        rivals = [one.new for one in self._kept.values() if (one.file, one.scope, one.new.part.name) == (file, scope, part.name)]
+        rivals = [
+            one.new
+            for one in self._kept.values()
+            if (one.file, one.scope, one.new.part.name) == (file, scope, part.name)
+        ]
         if any(one.block is new.block and one.text != new.text and _role(one) == part.role for one in rivals):
             raise Unspliceable(Flaw.AMBIGUOUS, part.name)
         # A bare method may stand in for one that its class inherits.

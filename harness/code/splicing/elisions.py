@@ -53,11 +53,15 @@ def filled(old: str, new: str, syntax: Syntax, name: str) -> str:
             lines += gone
         else:
             # A line beside a mark is new only if it is like none of the old. Otherwise it may replace one.
-            is_alike = any(ratio(one, after[row]) >= _ALIKE for row in written if row not in marks for one in gone)
+            is_alike = any(_is_alike(one, after[row]) for row in written if row not in marks for one in gone)
             if is_alike or (gone and len(marks.intersection(written)) > 1):
                 raise Unspliceable(Flaw.ELIDED, name)
             lines += [line for row in range(start, end) for line in (gone if row in marks else [after[row]])]
     return "\n".join(lines)
+
+
+def _is_alike(old: str, new: str) -> bool:
+    return ratio(old, new) >= _ALIKE or re.findall(r"\w+", old)[:1] == re.findall(r"\w+", new)[:1]
 
 
 def _keys(lines: list[str]) -> list[object]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from harness.code.names import names_in
 from harness.code.parts import ImportBlock, import_statements
 from harness.code.source import SourceFile
-from harness.code.splicing.shown import Leave
+from harness.code.splicing.shown import Options
 from harness.languages.protocol import Import
 from harness.languages.trees import Edit, Node, remove_from_list, text_of
 
@@ -43,7 +43,7 @@ def with_needed_imports(
 
 
 def with_changed_imports(
-    before: SourceFile, file: SourceFile, blocks: Sequence[ImportBlock], written: Sequence[Import], leave: Leave
+    before: SourceFile, file: SourceFile, blocks: Sequence[ImportBlock], written: Sequence[Import], options: Options
 ) -> SourceFile:
     """Follow what a reply does to the imports that were shown: it takes a name from elsewhere, adds one or drops one.
 
@@ -69,7 +69,7 @@ def with_changed_imports(
             file = _with_instead(file, namesakes[0], one)
         elif _is_nameless(one) or one.name not in file.global_names:
             is_the_answer = is_all and (is_in_full or not left_out or one.original)
-            if is_the_answer or (is_in_full and one.name in leave.may_add):
+            if is_the_answer or (is_in_full and one.name in options.may_add):
                 file = _with(file, one)
     for one in left_out:
         is_mended = is_all and (is_in_full or any(new.module == one.module for new in fresh))

@@ -1,5 +1,6 @@
 """Pair each definition and statement of a reply with the shown code that it is a version of."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,11 +10,11 @@ from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.names import bound_at_top
 from harness.code.parts import Statement, holds, statements_in
-from harness.code.reply import ReplyCode, Written
+from harness.code.reply import Block, ReplyCode, Written
 from harness.code.source import SourceFile
 from harness.code.splicing import asides
-from harness.code.splicing.likeness import body_lines, likeness, shape_of
-from harness.code.splicing.shown import Shown
+from harness.code.splicing.likeness import Shape, body_lines, likeness, line_key, shape_of
+from harness.code.splicing.shown import ShownParts
 from harness.code.splicing.twins import Twin, assign
 from harness.languages.protocol import Kind
 from harness.languages.trees import text_of
@@ -37,6 +38,8 @@ class Pair:
     def differs(self) -> bool:
         """Whether the new version changes what the code does."""
         old, new, form = self.old, self.new.part, self.file.syntax.normal_form
+        if self.new.text == self.file.text(old.start, old.end):
+            return False
         if isinstance(old, Definition) and isinstance(new, Definition):
             if new.decorators and list(map(form, new.decorators)) != list(map(form, old.decorators)):
                 return True
@@ -45,10 +48,10 @@ class Pair:
         return self.is_whole and form(old.node) != form(new.node)
 
 
-def pair_up(shown: Shown, code: ReplyCode) -> list[Pair]:
+def pair_up(shown: ShownParts, code: ReplyCode) -> list[Pair]:
     """Return one pair for each shown part that the reply has, changed or not."""
     pairs = list(_by_name(shown, code.definitions))
-    pairs += _by_likeness(shown, code.statements)
+    pairs += _by_likeness(shown, code.statements, {pair.new.block for pair in pairs if not pair.differs})
     pairs += _by_binding(shown, code, pairs)
     return _latest(_without_asides(pairs))
 
@@ -64,7 +67,7 @@ def outermost(pairs: Sequence[Pair]) -> list[Pair]:
     return kept
 
 
-def _by_name(shown: Shown, written: Sequence[Written[Definition]]) -> Iterator[Pair]:
+def _by_name(shown: ShownParts, written: Sequence[Written[Definition]]) -> Iterator[Pair]:
     namesakes: dict[str, list[Twin]] = defaultdict(list)
     owners = {one.parent for file in shown.files for one in file.definitions if one.kind is Kind.FUNCTION}
     for file in shown.files:
@@ -124,38 +127,48 @@ def _is_in_full(file: SourceFile, old: Definition, new: Written[Definition]) -> 
     return has_its_bases and (old.names.bound <= new.names.bound or 2 * len(before & after) > len(before))
 
 
-def _by_likeness(shown: Shown, written: Sequence[Written[Statement]]) -> Iterator[Pair]:
-    """Pair loose statements, which have no names: first those that are copied, and then those that are alike."""
+def _by_likeness(shown: ShownParts, written: Sequence[Written[Statement]], copying: set[Block]) -> Iterator[Pair]:
+    """Pair loose statements, which have no names: first those that are copied, and then those that are alike.
+
+    `copying` are the blocks that repeat code, and so do not hold only what is new.
+    """
     olds = {(file, old): shape_of(file, old) for file in shown.files for old in statements_in(file)} if written else {}
+    free = {key: shape for key, shape in olds.items() if shown.has(*key)}
     by_shape = defaultdict(list)
     for key, shape in olds.items():
         by_shape[frozenset(shape.items())].append(key)
-    changed, free = [], {key: shape for key, shape in olds.items() if shown.has(*key)}
+    changed: dict[Written[Statement], Shape] = {}
     for new in (one for one in written if not asides.is_stub(one.part)):
-        copied = by_shape[frozenset(shape_of(new.piece, new.part).items())]
-        copied = [key for key in copied if _may_stand_for(new, *key)]
+        shape = shape_of(new.piece, new.part)
+        copied = [key for key in by_shape[frozenset(shape.items())] if _may_stand_for(new, *key)]
         if not copied:
-            changed.append(new)
+            changed[new] = shape
         elif original := next((key for key in copied if key in free), None):
             del free[original]
+            copying.add(new.block)
             yield Pair(*original, new, _is_replaced_whole(*original, new))
-    scores = [
-        (likeness(shape, new_shape), key, new)
-        for new, new_shape in ((new, shape_of(new.piece, new.part)) for new in changed)
-        for key, shape in free.items()
-        if _may_stand_for(new, *key)
-    ]
-    scores.sort(key=lambda one: (one[2].block.is_example, -one[0]))
-    is_the_only_question = len(shown.parts) == 1 and len(changed) == 1 and not asides.is_demonstration(changed[0].part)
-    for score, key, new in scores:
-        if key in free and new in changed and (score >= _ALIKE or is_the_only_question):
-            rivals = [other for near, other, its in scores if its is new and other in free and near > score - _MARGIN]
-            others_left = sum(one.block is new.block for one in changed)
-            if len(rivals) > others_left and not new.block.is_example and not asides.is_demonstration(new.part):
+    scores = {
+        new: {key: likeness(old_shape, shape) for key, old_shape in free.items() if _may_stand_for(new, *key)}
+        for new, shape in changed.items()
+    }
+    is_the_only_question = len(shown.parts) == len(changed) == 1
+    for new in sorted(changed, key=lambda new: (new.block.is_example, -max(scores[new].values(), default=0))):
+        its = {key: score for key, score in scores[new].items() if key in free}
+        is_aside = new.block.is_example or asides.is_demonstration(new.part)
+        best = max(its, key=its.__getitem__, default=None)
+        if best and (its[best] >= _ALIKE or (is_the_only_question and not is_aside)):
+            has_rival = sum(score > its[best] - _MARGIN for score in its.values()) > len(changed)
+            may_be_new = _subject(best[1]) != _subject(new.part) and new.block not in copying
+            if (has_rival or may_be_new) and not (is_aside or is_the_only_question):
                 raise Unspliceable(Flaw.AMBIGUOUS, new.part.name)
-            del free[key]
-            changed.remove(new)
-            yield Pair(*key, new, _is_replaced_whole(*key, new))
+            del free[best]
+            yield Pair(*best, new, _is_replaced_whole(*best, new))
+
+
+def _subject(statement: Statement) -> str:
+    """Return what an assignment sets, or what a call is first given. One about another thing may be an addition."""
+    is_simple = statement.node.type == "expression_statement"
+    return re.split(r"[=,{)\n]", line_key(text_of(statement.node)))[0] if is_simple else ""
 
 
 def _may_stand_for(new: Written[Statement], file: SourceFile, old: Statement) -> bool:
@@ -184,7 +197,7 @@ def _frame(file: SourceFile, statement: Statement, inside: Sequence[Definition])
     return [*words, *file.text(done, statement.end).split()]
 
 
-def _by_binding(shown: Shown, code: ReplyCode, pairs: Sequence[Pair]) -> Iterator[Pair]:
+def _by_binding(shown: ShownParts, code: ReplyCode, pairs: Sequence[Pair]) -> Iterator[Pair]:
     """Pair what changes its kind, as a constant that becomes a function does, or a field that gets a default."""
     taken: set[object] = {one for pair in pairs for one in (pair.old, pair.new)}
     spare = [new for new in code.in_order if new not in taken and not asides.is_stub(new.part)]
@@ -216,7 +229,7 @@ def _uses(new: New, names: frozenset[str]) -> bool:
 
 
 def _without_asides(pairs: Sequence[Pair]) -> list[Pair]:
-    """Leave out examples and stand-ins, unless they are all that there is. Then they are the answer."""
+    """Options out examples and stand-ins, unless they are all that there is. Then they are the answer."""
     real = [pair for pair in pairs if not (pair.differs and asides.is_example(pair.file, pair.old, pair.new))]
     if not any(pair.differs or not pair.new.block.is_example for pair in real):
         return list(pairs)

@@ -12,7 +12,7 @@ from harness.code.splicing import decorators
 from harness.code.splicing.elisions import filled, is_elision
 from harness.code.splicing.pairing import Pair
 from harness.code.splicing.remarks import keep_remarks
-from harness.code.splicing.shown import Leave
+from harness.code.splicing.shown import Options
 from harness.languages.protocol import Kind
 from harness.languages.trees import Edit, Node, is_comment, line_end, text_of
 
@@ -20,52 +20,52 @@ _LEAST_TABLE = 4
 """Rows."""
 
 
-class Rewrite(NamedTuple):
+class EditForms(NamedTuple):
     """An edit in two forms, which should do the same. The plain one is used if they turn out not to."""
 
     plain: Edit
     polished: Edit
 
 
-def rewrite(file: SourceFile, edit: Edit, leave: Leave, is_about_layout: bool = False) -> Rewrite:
+def polish(file: SourceFile, edit: Edit, options: Options, is_about_layout: bool = False) -> EditForms:
     """Polish an edit: it gets the old comments and layout. If those are what it changes, it gets only directives."""
 
     def is_kept(comment: str) -> bool:
         if directive := file.syntax.directives.search(comment):
-            return leave.is_repair or set(re.findall(r"\w+", directive[0])).isdisjoint(leave.may_drop)
+            return options.is_repair or set(re.findall(r"\w+", directive[0])).isdisjoint(options.may_drop)
         return not is_about_layout
 
     indent = file.indent_at(edit.start) if edit.start > file.line_start(edit.start) else ""
     old = indent + file.text(edit.start, edit.end)
     text = keep_remarks(old, indent + edit.text, file.syntax, is_kept, keeps_layout=not is_about_layout)
-    return Rewrite(edit, edit._replace(text=text.removeprefix(indent)))
+    return EditForms(edit, edit._replace(text=text.removeprefix(indent)))
 
 
-def replacement(pair: Pair, leave: Leave) -> Iterator[Rewrite]:
+def replacement(pair: Pair, options: Options) -> Iterator[EditForms]:
     file, old, new, piece = pair.file, pair.old, pair.new.part, pair.new.piece
     if not (isinstance(old, Definition) and isinstance(new, Definition) and old.kind is new.kind):
         if pair.is_whole:
             start = new.node.start_byte if isinstance(old, Definition) and old.is_exported else new.start
             old_start = old.node.start_byte if isinstance(old, Definition) else old.start
-            yield rewrite(file, _edit(pair, (old_start, old.end), (start, new.end)), leave)
+            yield polish(file, _edit(pair, (old_start, old.end), (start, new.end)), options)
         return
-    if not leave.is_repair and (docs := _comments_above(file, old, piece, new)):
-        yield Rewrite(docs, docs)
-    if prefix := _decorators(file, old, piece, new, leave):
-        yield rewrite(file, prefix, leave)
+    if not options.is_repair and (docs := _comments_above(file, old, piece, new)):
+        yield EditForms(docs, docs)
+    if prefix := _decorators(file, old, piece, new, options):
+        yield polish(file, prefix, options)
     if not pair.is_whole:
         if new.has_bases:
-            yield rewrite(file, _edit(pair, (old.name_start, old.head_end), (new.name_start, new.head_end)), leave)
+            yield polish(file, _edit(pair, (old.name_start, old.head_end), (new.name_start, new.head_end)), options)
         return
     _require_whole_table(old, new)
     edit = _edit(pair, *_extents(old, new))
-    if old.docstring and (leave.is_repair or not new.docstring):
+    if old.docstring and (options.is_repair or not new.docstring):
         edit = edit._replace(text=_with_docstring(file, old, edit.text))
     indent = file.indent_at(edit.start)
     text = filled(indent + file.text(edit.start, edit.end), indent + edit.text, file.syntax, old.name)
     has_same_docs = not new.docstring or text_of(new.docstring).split() == text_of(old.docstring).split()
-    is_about_layout = not leave.is_repair and not pair.differs and has_same_docs
-    yield rewrite(file, edit._replace(text=text.removeprefix(indent)), leave, is_about_layout)
+    is_about_layout = not options.is_repair and not pair.differs and has_same_docs
+    yield polish(file, edit._replace(text=text.removeprefix(indent)), options, is_about_layout)
 
 
 def placed(file: SourceFile, piece: SourceFile, start: int, end: int, indent: str, unit: str = "") -> str:
@@ -125,8 +125,8 @@ def _widest(node: Node) -> Node:
     return node
 
 
-def _decorators(file: SourceFile, old: Definition, piece: SourceFile, new: Definition, leave: Leave) -> Edit | None:
-    nodes, form = decorators.merged(old, new, leave.may_drop), file.syntax.normal_form
+def _decorators(file: SourceFile, old: Definition, piece: SourceFile, new: Definition, options: Options) -> Edit | None:
+    nodes, form = decorators.merged(old, new, options.may_drop), file.syntax.normal_form
     if list(map(form, nodes)) == list(map(form, old.decorators)):
         return None
     indent = file.indent_at(old.start)

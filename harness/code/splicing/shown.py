@@ -12,7 +12,7 @@ from harness.code.source import SourceFile
 
 
 @dataclass(frozen=True)
-class Leave:
+class Options:
     """What a task lets a reply do."""
 
     is_repair: bool = True
@@ -24,7 +24,7 @@ class Leave:
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownParts:
     parts: Sequence[Part]
     files: Sequence[SourceFile]
 

@@ -13,7 +13,7 @@ from harness.code.source import SourceFile
 from harness.code.splicing.elisions import filled, is_elision
 from harness.code.splicing.likeness import line_key, ratio, says_something
 from harness.code.splicing.pairing import Pair
-from harness.code.splicing.shown import Shown
+from harness.code.splicing.shown import ShownParts
 
 _ALIKE = 0.6
 _MARGIN = 0.05
@@ -30,7 +30,7 @@ class Refill(NamedTuple):
     """The rows of the block that it was made from."""
 
 
-def refills(shown: Shown, code: ReplyCode, pairs: Sequence[Pair]) -> Iterator[Refill]:
+def refills(shown: ShownParts, code: ReplyCode, pairs: Sequence[Pair]) -> Iterator[Refill]:
     """Yield the new lines of each window that the reply has. A block is for the window that it shares most with."""
     windows = [(file, target) for file, target in shown.parts if isinstance(target, Window)]
     blocks = [block for block in code.blocks if block.is_fenced] or code.blocks
@@ -61,7 +61,7 @@ def _overlap(old: Sequence[str], new: Sequence[str]) -> float:
 
 
 def _own_rows(code: ReplyCode, block: Block, rows: list[int], file: SourceFile, window: Window) -> list[int]:
-    """Leave out the imports and helpers that share a block with a window's lines."""
+    """Options out the imports and helpers that share a block with a window's lines."""
     known = {line_key(line) for line in file.text(window.owner.start, window.owner.end).split("\n")}
     copied = [row for row in rows if says_something(block.lines[row]) and line_key(block.lines[row]) in known]
     floor = min((width_of(block.lines[row]) for row in copied), default=0)

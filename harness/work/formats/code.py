@@ -94,7 +94,9 @@ class Rewrite(CodeDraft):
             return file
         named = set(re.findall(r"\w+", f"{self._lane.prompt} {self._item.text}"))
         try:
-            return splice(file, reply.text, target, is_repair=False, is_cut_off=is_cut_off, may_add=named)
+            return splice(
+                file, reply.text, target, is_repair=False, is_cut_off=is_cut_off, may_add=named, may_drop=named
+            )
         except Unspliceable as error:
             if error.flaw is Flaw.NO_CHANGE:
                 return file
