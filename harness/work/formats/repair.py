@@ -13,9 +13,9 @@ from harness.code.overview import Overview, Run, close_up
 from harness.code.parts import Missing, Part, Span
 from harness.code.prompts import Prompt
 from harness.code.search import Search
-from harness.code.source import SourceFile
 from harness.code.splice import splice_parts
 from harness.code.suspects import Suspect
+from harness.code.versions import Rewrites
 from harness.declaration.lane import Transform
 from harness.gates.verdict import TurnedDown
 from harness.work.formats.base import Ask, BadReply, Source
@@ -103,7 +103,7 @@ class Survey:
 
 class _Sample(NamedTuple):
     reply: str
-    rewrites: Sequence[tuple[SourceFile, SourceFile]]
+    rewrites: Rewrites
 
 
 class SeveralDefinitions(CodeDraft):
