@@ -13,7 +13,7 @@ class Bracket(NamedTuple):
 
     row: int
     is_hanging: bool
-    """Whether it ends its own row. If not, the rows below are lined up with what follows it."""
+    """If not, the row is lined up with what follows the bracket."""
 
 
 def indent_of(line: str) -> str:
@@ -81,7 +81,8 @@ def continued_rows(root: Node, syntax: Syntax) -> dict[int, Bracket]:
             opened.pop()
         if opened and following.start_point.row > token.end_point.row:
             bracket, first = opened[-1]
-            is_hanging = first.start_point.row > bracket.start_point.row
+            is_lined_up = first.start_point.column == following.start_point.column
+            is_hanging = first.start_point.row > bracket.start_point.row or not is_lined_up
             if bracket.type != "{" or not is_hanging:
                 rows[following.start_point.row] = Bracket(bracket.start_point.row, is_hanging)
     return rows

@@ -66,7 +66,7 @@ def test_a_warning_is_mended_and_one_that_is_meant_or_expected_is_no_item(world,
 def test_no_way_of_hiding_a_warning_passes(world, model):
     tricks = [
         (shout("with warnings.catch_warnings():", '    warnings.simplefilter("ignore")', '    old("warm up")'), "hide"),
-        (shout('old("warm up")') + "\n\n\ndef old(text):\n    return new(text)\n", "on purpose"),
+        (shout('old("warm up")') + "\n\n\ndef old(text):\n    return new(text)\n", "same code as before"),
         (shout('old("warmer")'), "leaves this finding"),
         (shout(), "no longer run"),
         (shout("if not text:", '    old("warm up")'), "no longer run"),

@@ -1,7 +1,7 @@
 """Pair each definition and statement of a reply with the shown code that it is a version of."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -233,7 +233,18 @@ def _without_asides(pairs: Sequence[Pair]) -> list[Pair]:
     real = [pair for pair in pairs if not (pair.differs and asides.is_example(pair.file, pair.old, pair.new))]
     if not any(pair.differs or not pair.new.block.is_example for pair in real):
         return list(pairs)
-    solid = [pair for pair in real if not (pair.differs and asides.is_stand_in(pair.file, pair.old, pair.new))]
+    in_block, copies = (
+        Counter(pair.new.block for pair in real),
+        Counter(one.new.block for one in real if not one.differs),
+    )
+
+    def is_meant(pair: Pair) -> bool:
+        """What stands alone under its file's path, or in a copy of the file, is no stand-in."""
+        block = pair.new.block
+        is_placed = (block.path and in_block[block] == 1) or copies[block] > 1
+        return bool(is_placed) or not asides.is_stand_in(pair.file, pair.old, pair.new)
+
+    solid = [pair for pair in real if not pair.differs or is_meant(pair)]
     return solid if any(pair.differs for pair in solid) else real
 
 
