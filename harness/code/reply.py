@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
 from harness.code.definitions import Definition
@@ -15,7 +15,7 @@ from harness.code.parts import Statement, import_statements, statements_in
 from harness.code.source import SourceFile
 from harness.formats.text import unix_lines
 from harness.languages.protocol import Import, Kind
-from harness.languages.trees import Node, is_comment
+from harness.languages.trees import Node, is_comment, text_of
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#./:-]*( [^`]*)?$|\s*</?(data|code)\b[^>]*>\s*$")
 _GLUED_FENCES = re.compile(r"(?<=[:.] )```\w+$|(?<=[^`\s])```$|</?(pre|code)>", re.MULTILINE)
@@ -26,6 +26,7 @@ _EXAMPLE = re.compile(
     r"(?<!for )\bexamples?\b|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
     re.IGNORECASE,
 )
+_OWNER = re.compile(r"\b(?i:in|of|to) (?:the )?(?:class|`impl\S*(?: .* for)?) `?(?:\w+\.)*(\w+)")
 _BARE = "__bare__"
 _MOST_ENDS = 300
 _MOST_VAIN_PARSES = 2000
@@ -43,6 +44,8 @@ class Block:
     is_example: bool = False
     is_fenced: bool = False
     is_whole: bool = True
+    owner: str = ""
+    """The class that the reply says its methods are in."""
     lines: list[str] = field(default_factory=list)
 
 
@@ -58,7 +61,8 @@ class Written(Generic[Code]):
 
     @cached_property
     def scope(self) -> tuple[str, ...]:
-        return tuple(name for name in self.part.scope if name != _BARE)
+        written = tuple(name for name in self.part.scope if name != _BARE)
+        return written or ((self.block.owner,) if self.block.owner and self.is_member else ())
 
     @cached_property
     def names(self) -> Names:
@@ -75,8 +79,9 @@ class Written(Generic[Code]):
         part = self.part
         if part.scope:
             return not self.piece.syntax.has_receivers
-        is_function = isinstance(part, Definition) and part.function is not None
-        return is_function and not self.names.bound.isdisjoint(self.piece.syntax.self_names)
+        function = part.function if isinstance(part, Definition) else None
+        first = re.search(r"(?:'\w+|mut\b|\W)*(\w*)", text_of(function and function.child_by_field_name("parameters")))
+        return bool(first and first[1] in self.piece.syntax.self_names)
 
     def holds(self, other: "Written[Definition | Statement]") -> bool:
         return self.piece is other.piece and self.part.start <= other.part.start and other.part.end <= self.part.end
@@ -125,6 +130,7 @@ class _Reader:
         self._language, self._syntax = files[0].language, files[0].syntax
         self._has_fences = any(map(_FENCE.match, self._lines))
         self._code = ReplyCode([Block()])
+        self._classes = {name for file in files for one in file.definitions for name in one.scope}
         self._vain_parses = 0
         self._broken_width: int | None = None
         """The depth of a definition that did not parse. What is deeper than that is only its inside."""
@@ -169,6 +175,8 @@ class _Reader:
             path = self._path_in(line) or self._path_in(lead_in) or last.path
             is_example = last.is_example or _EXAMPLE.search(_PATH.sub("", lead_in))
             block = Block(path, bool(is_example) and not (path and _HEADING.fullmatch(lead_in)), is_fenced=True)
+            owners = set(_OWNER.findall(lead_in)) & self._classes
+            block.owner = owners.pop() if len(owners) == 1 else ""
         self._code.blocks.append(block)
 
     def _path_in(self, line: str) -> str:
@@ -189,15 +197,15 @@ class _Reader:
         is_prose = self._has_fences and not block.is_fenced
         if not is_opener and (is_prose or (is_remark and not is_first)):
             return start + 1
-        ends = list(islice(self._possible_ends(start), _MOST_ENDS if is_opener else 3))
-        if is_first:
-            ends.insert(0, self._end_of_block(start))
-        for end in dict.fromkeys(ends):
+        ends = islice(self._possible_ends(start), _MOST_ENDS if is_opener else 3)
+        tried = set()
+        for end in chain([self._end_of_block(start)] if is_first else [], ends):
             may_be_cut = self._is_cut_off and end == len(self._lines) and not self._syntax.marks_ends
-            if not may_be_cut and self._keep(start, end):
+            if not (may_be_cut or end in tried) and self._keep(start, end):
                 return end
+            tried.add(end)
         if is_opener and not is_remark:
-            self._vain_parses += len(ends)
+            self._vain_parses += len(tried)
             self._broken_width = width_of(line) if self._broken_width is None else self._broken_width
         return start + 1
 
@@ -227,7 +235,8 @@ class _Reader:
         if all(map(is_comment, nodes)) or any(node.type in self._syntax.fragments for node in nodes):
             return False
         code, block = self._code, self._code.blocks[-1]
-        shift = len(block.lines) - 1 - (form.count("\n") > text.count("\n") and not form.startswith(text))
+        is_wrapped = not form.startswith(text)  # Then its first line is the wrapper's.
+        shift = len(block.lines) - 1 - is_wrapped
 
         def rows(lines: range) -> range:
             return range(lines.start + shift, lines.stop + shift)

@@ -8,13 +8,14 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.code.definitions import Definition
+from harness.code.flaws import Flaw, Unspliceable
 from harness.code.names import Names, bound_at_top, names_in
 from harness.code.parts import ImportBlock, Missing, Statement, statements_in
 from harness.code.reply import Block, ReplyCode
 from harness.code.source import SourceFile
 from harness.code.splicing import asides
 from harness.code.splicing.pairing import New, Pair
-from harness.code.splicing.shown import Leave, Shown
+from harness.code.splicing.shown import Options, ShownParts
 from harness.languages.protocol import Import, Kind
 
 _QUOTED = re.compile(r"""["'](\w+)["']""")
@@ -43,12 +44,12 @@ class Addition(NamedTuple):
 class Additions:
     """New code is kept if it was asked for, or if what is kept needs it. The rest is most often an example."""
 
-    def __init__(self, shown: Shown, code: ReplyCode, pairs: Sequence[Pair], leave: Leave) -> None:
-        self._shown, self._code, self._pairs, self._leave = shown, code, pairs, leave
+    def __init__(self, shown: ShownParts, code: ReplyCode, pairs: Sequence[Pair], options: Options) -> None:
+        self._shown, self._code, self._pairs, self._options = shown, code, pairs, options
         self._kept: dict[New, Addition] = {}
-        self._files_of: dict[Block, list[Pair]] = defaultdict(list)
+        self._pairs_in: dict[Block, list[Pair]] = defaultdict(list)
         for pair in pairs:
-            self._files_of[pair.new.block].append(pair)
+            self._pairs_in[pair.new.block].append(pair)
         self._present = cache(_present)
         self._used_in = cache(lambda file: names_in(file.root, file.syntax))
 
@@ -75,16 +76,24 @@ class Additions:
 
     def _keep_needs(self, use: Use) -> None:
         members, quoted = {member for _, member in use.names.members}, set(_QUOTED.findall(use.text))
-        for name in sorted((use.names.free | members | quoted).intersection(self._spare)):
+        wanted = (use.names.free | members | quoted).intersection(self._spare)
+        for name in sorted(name for name in wanted if not self._comes_from_elsewhere(name, use)):
             for new in self._spare[name][::-1]:
                 home = self._home(new, use.file, name)
-                is_here = home is use.file
-                if new.is_member or new.scope or (is_here and name in members and name not in use.names.free):
-                    is_reached = name in members | quoted and (new.is_member or new.scope or _is_own(name, use))
-                    if is_reached and (scope := new.scope or use.scope):
+                is_here, is_free = home is use.file, name in use.names.free
+                is_bare_member = not is_free and (_is_own(name, use) or (new.is_member and is_here and use.scope))
+                if new.scope or is_bare_member:
+                    if name in members | quoted and (scope := new.scope or use.scope):
                         self._keep(Addition(self._home_of_class(scope, home), new, scope))
-                elif home and (name not in quoted or name in use.names.all or _kind(new) is not Kind.VALUE):
+                elif home and (is_free or (not is_here if name in members else _kind(new) is not Kind.VALUE)):
                     self._keep(Addition(home, new, (), use.offset if is_here else None, is_public=not is_here))
+
+    def _comes_from_elsewhere(self, name: str, use: Use) -> bool:
+        """Return whether the old code already used a name that it may inherit, or have from its package."""
+        file, old = use.file, self._used_in(use.file)
+        if name in use.names.free:
+            return name in old.free and (file.syntax.has_receivers or "*" in file.global_names)
+        return any(member == name for _, member in use.names.members & old.members)
 
     def _asked_for(self, new: New, is_all: bool) -> Iterator[Addition]:
         """`is_all` says that the reply changes nothing that is there, so that what it adds must be its answer."""
@@ -98,20 +107,27 @@ class Additions:
         if isinstance(part, Statement):
             if self._is_wanted_statement(new, file, is_all):
                 yield Addition(file, new, new.scope)
-        elif new.scope or new.is_member:
+        elif new.scope or (new.is_member and self._is_among_methods(new, file)):
             if (scope := new.scope or self._only_class(file)) and self._is_wanted_member(part, scope, file, is_all):
                 yield Addition(self._home_of_class(scope, file), new, scope)
         elif part.role and self._has_shown_kin(part, file):
             yield Addition(file, new, ())
-        elif part.name in self._leave.may_add and (part.kind is not Kind.VALUE or part.name.isupper()):
+        elif part.name in self._options.may_add and (part.kind is not Kind.VALUE or part.name.isupper()):
             if not any(
                 part.name in one.global_names for one in self._shown.files if one is not file and not new.block.path
             ):
                 yield Addition(file, new, (), is_public=True)
-        elif self._leave.is_repair and part.name in self._used_in(file).free.difference(file.syntax.given_names):
+        elif self._options.is_repair and part.name in self._used_in(file).free.difference(file.syntax.given_names):
             users = (one.start for one in file.definitions if part.name in one.names.free)
             if is_all:
                 yield Addition(file, new, (), next(users, None))
+
+    def _is_among_methods(self, new: New, file: SourceFile) -> bool:
+        """Return whether something bare stands in a class. A plain function may take `self` too."""
+        is_indented = new.block.lines[new.rows.start][:1].isspace()
+        beside = [pair.old for pair in self._pairs_in[new.block]]
+        shown = [one for one in self._shown.targets(file) if isinstance(one, Definition) and one.function]
+        return is_indented or (any(one.scope for one in beside) if beside else all(one.scope for one in shown))
 
     def _is_wanted_member(self, new: Definition, scope: tuple[str, ...], file: SourceFile, is_all: bool) -> bool:
         file = self._home_of_class(scope, file)
@@ -120,8 +136,8 @@ class Additions:
         owners = [one for one in file.definitions if one.kind is Kind.CLASS and one.name == scope[-1]]
         is_open = any(self._shown.has_head(file, owner) for owner in owners)
         is_in_view = any(target.scope == scope for target in self._shown.targets(file))
-        is_named = new.name in self._leave.may_add and new.name not in file.syntax.constructors
-        is_the_answer = self._leave.is_repair and (is_open or (is_in_view and is_all))
+        is_named = new.name in self._options.may_add and new.name not in file.syntax.constructors
+        is_the_answer = self._options.is_repair and (is_open or (is_in_view and is_all))
         return is_the_answer or (is_in_view and is_named) or bool(new.role and self._has_shown_kin(new, file))
 
     def _has_shown_kin(self, new: Definition, file: SourceFile) -> bool:
@@ -143,9 +159,9 @@ class Additions:
         if not values.isdisjoint(new.names.free):
             return True
         targets = self._shown.targets(file)
-        if not self._leave.is_repair or (len(targets) == 1 and not isinstance(targets[0], Statement | ImportBlock)):
+        if not self._options.is_repair or (len(targets) == 1 and not isinstance(targets[0], Statement | ImportBlock)):
             return False
-        beside = [pair for pair in self._files_of[new.block] if pair.new.scope == new.scope]
+        beside = [pair for pair in self._pairs_in[new.block] if pair.new.scope == new.scope]
         is_between = len({pair.new.rows.start < new.rows.start for pair in beside}) == 2
         has_kin = any(isinstance(one, Statement) and one.name.startswith(first_word) for one in targets)
         is_field = bool(new.scope and _bound(new))
@@ -155,7 +171,7 @@ class Additions:
         part = new.part
         if isinstance(part, Statement):
             return not asides.is_stub(part)
-        is_empty = part.kind is Kind.FUNCTION and asides.is_stub(part) and not new.scope
+        is_empty = part.kind is Kind.FUNCTION and asides.is_stub(part)
         return not (part.is_local or is_empty)
 
     def _is_there(self, addition: Addition) -> bool:
@@ -165,32 +181,31 @@ class Additions:
         if isinstance(part, Statement):
             is_copy = any(form(one.node) == form(part.node) for one in statements_in(file))
             return is_copy or any((scope, name) in self._present(file) for name in _bound(new))
-        folder = posixpath.dirname(file.path)
-        package = [
-            one
-            for one in self._shown.files
-            if file.syntax.methods_stand_apart and posixpath.dirname(one.path) == folder
+        rivals = [
+            one.new
+            for one in self._kept.values()
+            if (one.file, one.scope, one.new.part.name) == (file, scope, part.name)
         ]
-        kept = [
-            one.new.part for one in self._kept.values() if one.scope == scope and isinstance(one.new.part, Definition)
-        ]
-        olds = [
-            one
-            for home in (package if scope or file.syntax.has_receivers else ()) or [file]
-            for one in home.definitions
-        ]
+        if any(one.block is new.block and one.text != new.text and _role(one) == part.role for one in rivals):
+            raise Unspliceable(Flaw.AMBIGUOUS, part.name)
+        # A bare method may stand in for one that its class inherits.
         twins = [
             one
-            for one in olds
-            if one.name == part.name and (one.scope == scope or (scope and not new.scope and one.scope))
+            for home in self._sharing_names(file, scope)
+            for one in home.definitions
+            if one.name == part.name and (one.scope == scope or (scope and one.scope and not new.scope))
         ]
-        twins += [one for one in kept if isinstance(one, Definition) and one.name == part.name]
-        if part.role and twins:
-            return any(one.role == part.role for one in twins)
-        is_homeless = (
-            scope and not file.syntax.methods_stand_apart and (scope[:-1], scope[-1]) not in self._present(file)
-        )
-        return bool(twins or is_homeless) or (scope, part.name) in self._present(file)
+        roles = [*(one.role for one in twins), *map(_role, rivals)]
+        if roles:
+            return not part.role or part.role in roles
+        has_its_class = not scope or file.syntax.methods_stand_apart or (scope[:-1], scope[-1]) in self._present(file)
+        return not has_its_class or (scope, part.name) in self._present(file)
+
+    def _sharing_names(self, file: SourceFile, scope: tuple[str, ...]) -> list[SourceFile]:
+        """Return the files in which a name must not be defined twice."""
+        if file.syntax.has_receivers or (scope and file.syntax.methods_stand_apart):
+            return [one for one in self._shown.files if posixpath.dirname(one.path) == posixpath.dirname(file.path)]
+        return [file]
 
     def _home(self, new: New, user: SourceFile, name: str = "") -> SourceFile | None:
         """Return the file that something new is for, or None if the reply imports it from a file that was not shown."""
@@ -199,7 +214,7 @@ class Additions:
         if not new.scope and (imported := next((one for one in imports if one.name == name), None)):
             is_offered_back = imported not in user.imports and _is_from(imported, user)
             return user if is_offered_back else next((file for file in files if _is_from(imported, file)), None)
-        beside = sorted(self._files_of[new.block], key=lambda pair: abs(pair.new.rows.start - new.rows.start))
+        beside = sorted(self._pairs_in[new.block], key=lambda pair: abs(pair.new.rows.start - new.rows.start))
         named = (file for file in files if file.path == new.block.path)
         return next(named, beside[0].file if beside else user)
 
@@ -230,6 +245,10 @@ def _bound(new: New) -> set[str]:
 
 def _kind(new: New) -> Kind | None:
     return new.part.kind if isinstance(new.part, Definition) else None
+
+
+def _role(new: New) -> str:
+    return new.part.role if isinstance(new.part, Definition) else ""
 
 
 def _is_own(name: str, use: Use) -> bool:
