@@ -106,7 +106,7 @@ class Lab(Struct):
         return next(chain(failing, not_passing), None)
 
     async def first_catchers(self, faults: Sequence[Mutant]) -> dict[Mutant, list[str]]:
-        """Try faults in one run, on the base's tests that reach them, slow ones last. See `_at_once` for what is returned."""
+        """Try faults as `_at_once` does, on the base's tests that reach them, with the slow ones last."""
         reaching = {fault: self.reach.tests_of(fault.path, fault.line) for fault in faults}
         sound = {one.name: one for one in sorted(self.sound_tests, key=lambda one: round(one.seconds, 1))}
         tests = {fault: [name for name in sound if name in names] for fault, names in reaching.items()}

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from pathlib import PurePosixPath
 from time import monotonic
 
 from msgspec.structs import replace
 
+from harness.code.cheats import cheats_in
 from harness.formats.test_results import Result, Status
 from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.suite_candidate import CandidateTests, planted_outcomes
@@ -16,7 +16,7 @@ from harness.gates.verdict import Verdict
 from harness.languages import has_test_code
 from harness.languages.runner import Selection
 from harness.policy import test_rules
-from harness.policy.goals import AllPass, Mend, Restore
+from harness.policy.goals import AllPass, Mend, Reproduce, Restore
 from harness.policy.states import GateStatus
 from harness.policy.test_rules import Excuse, Expected, Shortfall
 from harness.testing import reports
@@ -60,6 +60,7 @@ class Trial:
             self._embedded_tests,
             self._tests_in_documents,
             self._own_tests,
+            self._cheats,
             self._all_tests,
             self._planted_failures,
             self._unreported,
@@ -178,6 +179,14 @@ class Trial:
             return await self._own_tests()  # The run may have stopped at a test that is no longer wanted.
         return [_AS_THEY_WERE, *_complaints(found)] if originals else _complaints(found)
 
+    async def _cheats(self) -> list[str]:
+        """Only a repair is looked at, since a task may well ask for what would be a cheat in one."""
+        if not (self._to_mend or Reproduce() in self._candidate.goals):
+            return []
+        files = await self._tests.on_the_base.read({one.file for one in self._to_mend if one.file})
+        tests = "\n".join([*map(lossy, files.values()), *(f"{one.name}\n{one.text}" for one in self._to_mend)])
+        return list(map(str, cheats_in(self._change.rewrites, tests)))
+
     async def _all_tests(self) -> list[str]:
         """Run the whole suite, and find which changed lines it reaches. A slow suite is not run twice for that."""
         if self._base.record.seconds <= QUICK_SECONDS:
@@ -209,11 +218,7 @@ class Trial:
         base = self._base
         if base.record.seconds <= QUICK_SECONDS or self._change.may_reach_the_assertions():
             return self._everything
-        stems = {PurePosixPath(path).stem for path in self._candidate.diff.paths}
-        namesakes = [
-            one for one in base.results.values() if any(stem in PurePosixPath(one.file).stem for stem in stems)
-        ]
-        tests = [one for one in self._to_mend or namesakes if one.file]
+        tests = [one for one in self._to_mend or base.namesakes(self._candidate.diff.paths) if one.file]
         if not (tests and base.record.selects):
             return None
         files = frozenset(one.file for one in tests)

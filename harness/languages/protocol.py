@@ -11,13 +11,15 @@ from re import Pattern
 from typing import NamedTuple, Protocol
 
 from harness.languages.bug_tests import BugTests
+from harness.languages.cheats import Cheats
 from harness.languages.linting import Lints
 from harness.languages.packages import Packages
 from harness.languages.runner import Runner
 from harness.languages.style import Style
 from harness.languages.toolchain import Toolchain
 from harness.languages.trees import Edit, Grammar, Node, parser, walk
-from harness.languages.watching import Deprecations
+from harness.languages.values import ValueLog
+from harness.languages.watching import CallWatch, Deprecations
 
 PLANTED = "harness_planted"
 """The name of each test that is planted to fail holds this."""
@@ -276,13 +278,21 @@ class Cases(Protocol):
     @abstractmethod
     def is_fixture(self, decorators: str) -> bool: ...
 
+    def hooks_around(self, test: Node) -> list[Node]:
+        """Return the nameless code that sets a test up, in a language that has such code."""
+        return []
+
+    @abstractmethod
+    def watch(self, check: Node, variables: Sequence[str], output: str, log: ValueLog) -> list[Edit]:
+        """Return edits that make a check log the values that its failure's `output` does not give."""
+
     @abstractmethod
     def places(self, output: str) -> list[Place]:
         """Return the places in this language's files that a failure names, innermost first, but none in a library."""
 
     @abstractmethod
     def arguments(self, output: str) -> list[str]:
-        """Return the lines that say what a parametrised test was given."""
+        """Return the lines that say what a test was given, and what its variables held."""
 
     def example(self, output: str) -> str:
         """Return the code of a failed example in the docs, if the runner's output has it whole."""
@@ -318,12 +328,15 @@ class Language(Protocol):
     imports: Imports
     cases: Cases
     bug_tests: BugTests
+    cheats: Cheats
     toolchain: Toolchain
     runners: Mapping[str, type[Runner]]
     """By the name that a gate's `runner` gives."""
     lints: Lints | None
     deprecations: Deprecations | None
     """How to see its deprecation warnings, if it raises any as its code runs."""
+    call_watch: CallWatch | None
+    """How to log a function's calls, if its old and new versions can be compared."""
     packages: Packages | None
     """A language has none if its packages are not installed into the repo."""
     style: type[Style] | None

@@ -137,7 +137,7 @@ def test_a_function_that_is_longer_than_the_window_is_mended_in_part(world, mode
     padding = ["".join(f"        step_{half}_{n} = {n}\n" for n in range(250)) for half in "ab"]
     cart = CART.replace("        return net - net", f"{padding[0]}        gross = net - net")
     cart += f"{padding[1]}        return gross\n"
-    repo = shop(world, {"src/shop/cart.py": cart, "src/shop/rates.py": fixed(RATES)}, tries=12)
+    repo = shop(world, {"src/shop/cart.py": cart, "src/shop/rates.py": fixed(RATES)}, tries=30)
     world.configure({"context": 4096})
     model.script(mends_what_is_shown)
     assert repo.blob(world.propose(lane=LANE)["branch"], "src/shop/cart.py").decode() == fixed(cart)
@@ -189,3 +189,23 @@ def test_the_launch_gate_holds_the_agents_tools_to_its_rules(world, keys, said):
     shop(world, **keys)
     told = world.cli("check", code=None)
     assert told.returncode and said in told.stdout + told.stderr
+
+
+def test_a_server_without_tool_calls_costs_one_try(world, model):
+    refusal = Reply(status=400, body={"error": {"message": "qwen does not support tools"}})
+    shop(world, tries=14)
+    model.script(lambda request: refusal if "tools" in request else "It looks right.")
+    taken = steps(world, world.run("gate_failed", lane=LANE))
+    assert (len(taken), taken.count("agent")) == (14, 1)
+
+
+def test_a_repair_of_two_files_can_be_revised(world, model):
+    repo = shop(world)
+    model.script(mends_what_is_shown)
+    proposal = world.propose(lane=LANE)
+    world.cli("revise", proposal["id"], "Multiply by the rate first.")
+    model.script(lambda request: mends_what_is_shown(request).replace("net * RATES[kind]", "RATES[kind] * net"))
+    world.run("proposed", lane=LANE)
+    [asked] = [request["messages"][1]["content"] for request in model.requests]
+    assert '+    "toys": 20,' in asked and "Multiply by the rate first." in asked
+    assert b"net + RATES[kind] * net" in repo.blob(proposal["branch"], "src/shop/cart.py")

@@ -7,14 +7,15 @@ from time import monotonic
 from typing import NamedTuple
 
 from harness.code import prompts
+from harness.code.agreement import most_agreed_first
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.overview import Overview, Run, close_up
-from harness.code.parts import Missing, Part
+from harness.code.parts import Missing, Part, Span
 from harness.code.prompts import Prompt
 from harness.code.search import Search
-from harness.code.source import SourceFile
 from harness.code.splice import splice_parts
 from harness.code.suspects import Suspect
+from harness.code.versions import Rewrites
 from harness.declaration.lane import Transform
 from harness.gates.verdict import TurnedDown
 from harness.work.formats.base import Ask, BadReply, Source
@@ -33,7 +34,8 @@ _SAMPLES = 3
 
 
 def fits_alone(suspect: Suspect, room: int) -> bool:
-    return fits(_about(suspect, 0, room), room)
+    """A loose statement or an import means little by itself, so it is shown only among several."""
+    return not isinstance(suspect.target, Span) and fits(_about(suspect, 0, room), room)
 
 
 def _about(suspect: Suspect, earlier_tries: int, room: int) -> Prompt:
@@ -101,7 +103,7 @@ class Survey:
 
 class _Sample(NamedTuple):
     reply: str
-    rewrites: Sequence[tuple[SourceFile, SourceFile]]
+    rewrites: Rewrites
 
 
 class SeveralDefinitions(CodeDraft):
@@ -146,7 +148,7 @@ class SeveralDefinitions(CodeDraft):
             *(Part(one.file, one.target) for one in survey.suspects if isinstance(one.target, Missing)),
         ]
         originals = {part.file.path: part.file for part in parts}
-        tests = " ".join(one.test_lines for suspect in survey.suspects for one in suspect.evidence)
+        tests = " ".join(one.test or one.test_lines for suspect in survey.suspects for one in suspect.evidence)
         lacking = {name for name in re.findall(r"\w+", tests) if not survey.overview.has(name)}
         for text, is_cut_off in replies:
             try:
@@ -160,4 +162,4 @@ class SeveralDefinitions(CodeDraft):
         survey.flaw = f"The last reply could not be used. {errors[0]}" if has_flawed_code else ""
         if not samples:
             raise BadReply(str(errors[0]))
-        return samples
+        return most_agreed_first(samples, lambda sample: sample.rewrites)
