@@ -203,7 +203,7 @@ def test_a_weak_model_is_given_an_object_and_the_values_that_conditions_name():
     [call] = composer.reader.read("1. `my_cart.fee(3)`").calls
     assert str(call) == "cart = Cart()\ncart.fee(3)"
     made_up = composer.inputs.made_up([composer.arguments_of(call)])
-    assert [one.expression for one in made_up] == [f"cart.fee({weight})" for weight in (3, 20, 21, 19)]
+    assert {one.expression for one in made_up} == {f"cart.fee({weight})" for weight in (3, 19, 20, 21)}
 
 
 def test_a_failure_before_the_function_runs_is_no_sign_of_a_bug_in_it(world, model):

@@ -21,6 +21,7 @@ _NOT_TO_BE_HELD = re.compile(
 )
 _GIVES_A_VALUE = re.compile(r"(?m)\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>")
 _OBJECT_TYPE = re.compile(r"(^|[ *\]])(?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(")
+_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|bench(marks?)?)/")
 _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 
 
@@ -49,8 +50,11 @@ class Target:
         """A method that stands apart from its type is public only if that is too."""
         function = self.function
         owners = () if function.parent else function.scope
-        return self.entry is function and all(
-            self.style.is_public(one, function.outer, self.file.root) for one in owners
+        is_shipped = not _BESIDE_THE_PRODUCT.search(self.file.path)
+        return (
+            is_shipped
+            and self.entry is function
+            and all(self.style.is_public(one, function.outer, self.file.root) for one in owners)
         )
 
     @property

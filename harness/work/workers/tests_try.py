@@ -151,7 +151,11 @@ class TestsTry(Try):
         if was_disputed or (ask in (Ask.TESTS, Ask.RESULTS) and Sign.EXPECTATION in function.signs):
             return expecting
         calls = [call for call in written.calls if call.expression not in guesses]
-        made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if ask is not Ask.TESTS else []
+        made_up = (
+            composer.inputs.made_up(list(map(composer.arguments_of, calls)))
+            if ask is not Ask.TESTS and not record.is_trusted
+            else []
+        )
         recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
         return [*expecting, *await sifter.passing(recorded if sifter.has_run(function.faults) else [], if_not=None)]
 

@@ -33,7 +33,7 @@ class TrackRecord:
         self._probation = asyncio.Lock()
 
     @property
-    def _is_trusted(self) -> bool:
+    def is_trusted(self) -> bool:
         right, wrong = self._tally.right, self._tally.wrong
         return right + wrong >= _ENOUGH and right >= _TRUSTED_SHARE * (right + wrong)
 
@@ -45,7 +45,7 @@ class TrackRecord:
 
     @property
     def is_weak(self) -> bool:
-        return not self._is_trusted and (self.only_guesses or self._tally.replies >= _ENOUGH)
+        return not self.is_trusted and (self.only_guesses or self._tally.replies >= _ENOUGH)
 
     @asynccontextmanager
     async def turn(self, may_wait: bool) -> AsyncIterator[Ask | None]:
@@ -54,10 +54,10 @@ class TrackRecord:
         An unknown model gets one question at a time.
         """
         async with self._probation:
-            if not (self._is_trusted or self.is_weak):
+            if not (self.is_trusted or self.is_weak):
                 yield Ask.RESULTS
                 return
-        if self._is_trusted:
+        if self.is_trusted:
             yield Ask.TESTS
         elif may_wait:
             yield None
