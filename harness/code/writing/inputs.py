@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from harness.code import views
+from harness.code.definitions import Definition
 from harness.code.writing.homes import Home
 from harness.code.writing.parameters import parameters_of
 from harness.code.writing.targets import Target
@@ -88,25 +89,35 @@ class Inputs:
             yield Call(style.constructing(".".join(entry.scope), listed))
         elif not self._needs_an_object:
             yield Call(f"{entry.full_name}({listed})")
-        elif use := self._use(listed, [passed.get(one.name, "") for one in parameters_of(entry)]):
+        elif use := self._use(entry, listed, [passed.get(one.name, "") for one in parameters_of(entry)]):
             making = style.making(self._variable, arguments[_OBJECT])
-            # What gives nothing back shows its work in its object.
-            yield (
-                Call(use, (making,))
-                if self._target.gives_a_value or use[0] == "("
-                else Call(self._variable, (making, use))
-            )
+            gives_a_value = self._target.gives_a_value or use.startswith("(")
+            yield Call(use, (making,)) if gives_a_value else Call(self._look_at_the_object, (making, use))
 
-    def _use(self, listed: str, in_order: Sequence[str]) -> str:
+    @cached_property
+    def _look_at_the_object(self) -> str:
+        """Return what shows the work of a method that gives nothing back: a getter, a public field, or the object."""
+        file, entry, variable = self._target.file, self._entry, self._variable
+        methods = (one for one in file.definitions if one.function and one.scope == entry.scope and one is not entry)
+        getters = [one for one in methods if self._style.is_public(one.name, one.outer, file.root) and not required(one)]
+        for field in self._target.changed_fields:
+            for getter in getters:
+                if re.search(rf"\breturn .*\.{field}\b", text_of(getter.node)) and (use := self._use(getter, "", ())):
+                    return use
+            if not field.startswith("_"):
+                return f"{variable}.{field}"
+        return variable
+
+    def _use(self, method: Definition, listed: str, in_order: Sequence[str]) -> str:
         """Return how a method is used on the object, which for a property or an operator is not by a call."""
-        variable, name = self._variable, self._entry.name
-        if re.match(r"\s*(@\w*property|get )", self._head):
+        variable, name, head = self._variable, method.name, views.head(self._target.file, method)
+        if re.match(r"\s*(@\w*property|get )", head):
             return f"{variable}.{name}"
-        if re.match(r"\s*(@\w+\.setter|set )", self._head):
+        if re.match(r"\s*(@\w+\.setter|set )", head):
             return f"{variable}.{name} = {listed}"
-        if self._target.called_as == name:
-            return f"{variable}.{name}({listed})"
-        return self._style.operators.get(name, "").format(variable, *in_order, "", "", listed=listed)
+        if form := self._style.operators.get(name):
+            return form.format(variable, *in_order, "", "", listed=listed)
+        return "" if name.startswith("__") else f"{variable}.{name}({listed})"
 
 
 def _spoiled(arguments: Arguments) -> Iterator[Arguments]:

@@ -20,6 +20,7 @@ _NOT_TO_BE_HELD = re.compile(
     r"(?i)\bdeprecated\b|pragma: *no *cover|(istanbul|[cv]8) ignore|@(abstractmethod|overload)"
 )
 _GIVES_A_VALUE = re.compile(r"(?m)\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>")
+_CHANGES_A_FIELD = re.compile(r"\b(?:self|this|[a-z])\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:append|extend|add|push|update)\()")
 _OBJECT_TYPE = re.compile(r"(^|[ *\]])(?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(")
 _BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|bench(marks?)?)/")
 _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
@@ -85,7 +86,13 @@ class Target:
 
     @property
     def gives_a_value(self) -> bool:
-        return bool(_GIVES_A_VALUE.search(text_of(self.entry.node)))
+        declared = text_of((self.entry.function or self.entry.node).child_by_field_name("result"))
+        return declared not in ("", "error") or bool(_GIVES_A_VALUE.search(text_of(self.entry.node)))
+
+    @property
+    def changed_fields(self) -> list[str]:
+        """Return the fields of its object that it sets or adds to."""
+        return list(dict.fromkeys(_CHANGES_A_FIELD.findall(text_of(self.function.node)))) if self.entry.scope else []
 
     @property
     def is_plain(self) -> bool:

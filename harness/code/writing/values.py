@@ -66,7 +66,7 @@ class Values:
         deciding = map(
             self._as_a_test_spells, conditions.deciding_values(parameter, self._code, list(filter(None, known)))
         )
-        typed = [one for one in self._by_type(function, parameter) if not (usual and one in _SMALL_NUMBERS)]
+        typed = [one for one in self._by_type(function, parameter) if not (usual and (one in _SMALL_NUMBERS or one == _as_text(parameter)))]
         values = _in_turn(_varied(usual), filter(None, deciding), typed)
         return [one for one in dict.fromkeys(values) if one != parameter.default][: 2 * _MOST_VALUES]
 
@@ -87,6 +87,8 @@ class Values:
             return re.findall(r""""[^"]*"|'[^']*'""", parameter.type)
         if _WHOLE_NUMBERS.fullmatch(declared) or re.fullmatch(r"\d", parameter.default):
             return list(_SMALL_NUMBERS)
+        if declared in ("str", "string") and function is self._target.entry and self._target.changed_fields:
+            return [_as_text(parameter)]  # It is only kept, so any text will do.
         is_its_like = parameter.name == "other" and not declared.removeprefix("object").removeprefix("Any")
         names = [declared, *conditions.tested_types(parameter.name, self._code), *function.scope[-1:] * is_its_like]
         objects = _in_turn(*(self.objects(name) for name in dict.fromkeys(names) if name in self._classes))
@@ -214,6 +216,10 @@ def combinations(
         return {**chance.choice(seeds), **{name: chance.choice(choices[name]) for name in changed}}
 
     yield from _in_turn(singles, (mixed() for _ in range(_TRIES_AT_MIXING * (len(names) > 1))))
+
+
+def _as_text(parameter: Parameter) -> str:
+    return f'"{parameter.name.replace("_", " ")}"'
 
 
 def _form_of(arguments: Arguments) -> tuple[str | None, ...]:

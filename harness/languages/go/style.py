@@ -149,14 +149,14 @@ class GoStyle(Style):
                 *call.setup,
                 f'if {targets} := {call.expression}; err == nil {{\n\tt.Error("{label} gave no error")\n}}',
             ]
-        if any(re.search(r"\(0x[0-9a-f]+\)|^errors\.New\(", value) for value in values):
+        if any(re.search(r"\(0x[0-9a-f]+\)|^errors\.New\(|\{.*\.\d{7}", value) for value in values):
             return []
         has_error = last == "<nil>"
         wanted = results if has_error else values
         names = [f"got{number or ''}" for number in range(len(wanted))]
         lines = [f"{', '.join([*names, *['err'] * has_error])} := {call.expression}"]
         lines += [f'if err != nil {{\n\tt.Fatalf("{label}: %v", err)\n}}'] * has_error
-        if call.expression.isidentifier():  # It is an object that was changed.
+        if re.fullmatch(r"[\w.]+", call.expression):  # It is an object that was changed, or a field of one.
             names, lines = [call.expression], []
         read = [name + outcome.reader * (not number) for number, name in enumerate(names)]
         return [*call.setup, *lines, *(_check(label, name, value) for name, value in zip(read, wanted, strict=True))]
@@ -169,6 +169,9 @@ def _may_declare_a_type(node: Node) -> bool:
 def _check(label: str, got: str, want: str) -> str:
     if want == "<nil>" or want.endswith("(nil)"):
         return f'if {got} != nil {{\n\tt.Errorf("{label} = %v, want nil", {got})\n}}'
+    if re.fullmatch(r"-?\d+\.\d{7,}", want):  # The last digits may differ between machines.
+        near, less = f"{float(want):.6f}", f"{-float(want):+.6f}"
+        return f'if math.Abs({got}{less}) > 1e-6 {{\n\tt.Errorf("{label} = %v, want {near}", {got})\n}}'
     if _SCALAR.fullmatch(want):
         condition = {"true": f"!{got}", "false": got}.get(want, f"{got} != {want}")
         verb = "%q" if want.startswith('"') else "%v"

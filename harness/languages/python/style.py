@@ -196,6 +196,8 @@ class PythonStyle(Style):
             return [*call.setup, f"with {raises}({outcome.error}):\n    {expression}"]
         value = outcome.values[0]
         if not _LONG_FLOAT.fullmatch(value):
+            if _LONG_FLOAT.search(value) and value[0] in "([{":
+                return []
             return [*call.setup, self._equal(expression, self._requoted(value))]
         rounded = f"{float(value):.9g}"  # The last digits may differ between machines.
         if self._is_unittest:
