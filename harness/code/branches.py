@@ -32,10 +32,15 @@ class Pin(NamedTuple):
 
 class Branch(NamedTuple):
     node: Node
+    condition: Node
     pins: list[Pin]
     body: Node
     is_general: bool = False
     """Its condition also looks at a variable that it does not pin."""
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(text_of(node) for node in walk(self.condition) if not node.child_count)
 
 
 def parts_of(node: Node) -> list[Node]:
@@ -117,9 +122,7 @@ class Function:
 
     @cached_property
     def branches(self) -> list[Branch]:
-        """The branches that are taken for particular values."""
-        found = (self._branch_at(node) for node in walk(self.definition.node))
-        return [branch for branch in found if branch and branch.pins]
+        return list(filter(None, map(self._branch_at, walk(self.definition.node))))
 
     def _branch_at(self, node: Node) -> Branch | None:
         condition, body = map(node.child_by_field_name, ("condition", "consequence"))
@@ -129,12 +132,13 @@ class Function:
             pins = list(self._pins_in(parts[0]))
             if (subject := _subject_of(node)) and not pins:
                 pins = list(self._pin(subject, parts[0], is_whole=False))
-            return Branch(node, pins, parts[-1])
+            return Branch(node, parts[0], pins, parts[-1])
         if not (condition and body):
             return None
         pins = list(self._pins_in(condition))
         pinned = {word for pin in pins for word in re.findall(r"\w+", pin.subject)}
-        return Branch(node, pins, body, bool(names_in(condition, self._syntax).plain & self._variables - pinned))
+        is_general = not names_in(condition, self._syntax).plain.isdisjoint(self._variables - pinned)
+        return Branch(node, condition, pins, body, is_general)
 
     def _pins_in(self, condition: Node) -> Iterator[Pin]:
         for node in walk(condition):

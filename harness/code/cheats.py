@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import cached_property
+from operator import ne
 from typing import NamedTuple
 
 from harness.code.branches import Branch, Function, Pin, leaves, parts_of, raises
@@ -18,7 +19,7 @@ from harness.code.versions import Rewrites, paired
 from harness.formats.text import one_line
 from harness.languages.trees import Node, text_of, walk
 
-_EDGE = re.compile(r"(?i)[01]|(\W|_|\\\w)*|null|none|nil|nan|[-+]?inf(inity)?|true|false|yes|no|on|off")
+_EDGE = re.compile(r"(?i)[-+]?[01](\.0*)?|(\W|_|\\\w)*|null|none|nil|nan|[-+]?inf(inity)?|true|false|yes|no|on|off")
 """True fixes often give these values a branch of their own."""
 _KEYWORD = re.compile(r"[-.]*[A-Za-z][A-Za-z_-]*")
 _DOES_NOTHING = re.compile(r"(pass|continue|break|\.\.\.|return( undefined)?);?$|(print|console\.\w+)\(")
@@ -97,6 +98,11 @@ def _notable(values: Sequence[str]) -> list[str]:
     return [value for value in values if not _EDGE.fullmatch(value)]
 
 
+def _are_particular(values: Sequence[str]) -> bool:
+    """Return whether some values are more than edges and 2, which is a special case of many true rules."""
+    return any(value != "2" for value in _notable(values))
+
+
 class _Review:
     """Holds changed functions to the tests, and to the code as it was."""
 
@@ -137,11 +143,16 @@ class _Review:
 
     def special_cases(self, function: Function) -> Iterator[Cheat]:
         # What the code already told apart, or now does beyond the tests' values, may well have lacked a case.
-        old_pins = [pin for old in self._old_functions for branch in old.branches for pin in branch.pins]
+        old_branches = [branch for old in self._old_functions for branch in old.branches]
+        old_pins = [pin for branch in old_branches for pin in branch.pins]
+        gone = {branch.words for branch in old_branches} - {branch.words for branch in function.branches}
         new_pins = [pin for branch in function.branches for pin in branch.pins if not self._are_tested(pin.values)]
-        told_apart = {pin.subject for pin in (*old_pins, *new_pins) if _notable(pin.values)}
+        told_apart = {pin.subject for pin in (*old_pins, *new_pins) if _are_particular(pin.values)}
         for branch in (branch for branch in function.branches if not branch.is_general):
-            pins = [pin for pin in branch.pins if _notable(pin.values) and pin.subject not in told_apart]
+            if any(_differ_in_one_word(branch.words, old) for old in gone):  # It is an old branch, corrected.
+                continue
+            pins = [pin for pin in branch.pins if _notable(pin.values) and pin not in old_pins]
+            pins = [pin for pin in pins if pin.subject not in told_apart]
             values = [value for pin in pins for value in pin.values]
             if self._are_tested(values) and not self._are_known_words(values) and self._is_rote(function, branch, pins):
                 yield Cheat.at(function.file, branch.node, Trick.OWN_INPUT)
@@ -163,9 +174,9 @@ class _Review:
             return any(pin.is_whole and len(pin.values) > 1 for pin in on_input)
         values = literals_in(answer, syntax)
         if _notable(values) and not raises(answer):
-            return self._are_tested(values) and {*values, *(value for pin in pins for value in pin.values)} != {"2"}
+            return self._are_tested(values) and any(map(_are_particular, (values, *(pin.values for pin in pins))))
         is_final = leaves(answer) or raises(answer) or text_of(answer) in syntax.truths
-        return is_final and any(set(_notable(pin.values)) != {"2"} for pin in on_input)
+        return is_final and any(_are_particular(pin.values) for pin in on_input)
 
     def tables(self, function: Function) -> Iterator[Cheat]:
         """Yield each new table in which the function looks up its own input, if the tests have all of it."""
@@ -201,6 +212,8 @@ class _Review:
         def is_silent(statement: Node) -> bool:
             if _DOES_NOTHING.match(text_of(statement)):
                 return True
+            if rules.can_name_errors and text_of(statement).removeprefix("return ") in function.parameters:
+                return True
             answer = assigned[1] if (assigned := function.assignment(statement)) else statement
             if not ((assigned or leaves(statement)) and function.is_constant(answer)) or raises(statement):
                 return False
@@ -211,6 +224,10 @@ class _Review:
             catches_all = rules.catches_all and rules.catches_all.match(text_of(node))
             if catches_all and all(map(is_silent, function.statements(parts_of(node)[-1]))):
                 yield Cheat.at(function.file, node, Trick.HIDES_ERRORS)
+
+
+def _differ_in_one_word(first: Sequence[str], second: Sequence[str]) -> bool:
+    return len(first) == len(second) and sum(map(ne, first, second)) == 1
 
 
 def _answers(function: Function | None) -> bool:

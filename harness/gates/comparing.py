@@ -36,7 +36,7 @@ async def compare(tests: CandidateTests, mended: Sequence[str], seconds_left: fl
             old[before.path], new[after.path] = _watched(before, functions, 0), _watched(after, functions, 1)
     if not new:
         return None
-    selection = _selection(tests, mended)
+    selection, names = _selection(tests, mended), set(mended)
     env = {
         "HARNESS_WATCH_LOG": str(suite_run.PROBE_LOG),
         "HARNESS_MENDED": json.dumps(mended[:_MOST_TESTS]),
@@ -50,18 +50,18 @@ async def compare(tests: CandidateTests, mended: Sequence[str], seconds_left: fl
 
     if not (first := await observed(old)):
         return None
-    pairs = differences.pairs_of(first, await observed(new))
+    pairs = differences.pairs_of(first, second := await observed(new))
     if any(pair.differs for pair in pairs):
         steady = differences.steady(first, await observed(old))
         pairs = [pair for pair in pairs if pair.old in steady]
-    return differences.compare(pairs, mended)
+    return differences.compare(pairs, {one for one in second if not one.variation and one.test in names})
 
 
 def _affected(before: SourceFile, after: SourceFile) -> Iterator[tuple[Definition, Definition]]:
     """Yield both versions of each function that has changed, and then of each that uses a value that has."""
     if not after.language.call_watch:
         return
-    both = [(old, new, versions.differ) for versions in paired(before, after) for old, new in [versions] if old and new]
+    both = [(one.old, one.new, one.differ) for one in paired(before, after) if one.old and one.new]
     values = {new.name for _, new, differ in both if differ and new.kind is Kind.VALUE}
     yield from ((old, new) for old, new, differ in both if differ and old.function and new.function)
     for old, new, differ in both if values else ():

@@ -49,7 +49,7 @@ class Kind(StrEnum):
     BREAKS = "breaks"
     """The old code returned, and the new one raises or hangs, which no mended test asks of it."""
     UNLIKE = "unlike"
-    """The input takes a way through the code that no mended test takes."""
+    """The input takes a way through the code that no mended test was seen to take."""
     ALIKE = "alike"
 
 
@@ -68,8 +68,8 @@ class Difference(Struct, frozen=True):
 
 
 _REMARKS = {
-    Kind.BREAKS: "it used to work",
-    Kind.UNLIKE: "no mended test goes this way",
+    Kind.BREAKS: "it used to return",
+    Kind.UNLIKE: "unlike the mended tests",
     Kind.ALIKE: "like a mended test",
 }
 
@@ -127,39 +127,42 @@ def _numbered(observations: Iterable[Observation]) -> Iterator[tuple[tuple[objec
 
 
 def steady(old: Sequence[Observation], again: Sequence[Observation]) -> set[Observation]:
-    """Return the calls that did the same in two runs, and so do not hang on the clock or on chance."""
+    """Return the calls that did the same in two runs, and so do not depend on the clock or on chance."""
     return {pair.old for pair in pairs_of(old, again) if not pair.differs}
 
 
-def compare(pairs: Sequence[Pair], mended: Collection[str]) -> Comparison | None:
-    """Return None if no input but the mended tests' own was compared. One that neither version takes is no input."""
-    asked_for = [pair for pair in pairs if pair.old.test in mended and not pair.old.variation]
-    tested, ways = {pair.old.call for pair in asked_for}, {pair.way for pair in asked_for if pair.differs}
+def compare(pairs: Sequence[Pair], asked_for: Collection[Observation]) -> Comparison | None:
+    """`asked_for` holds the mended tests' own calls of the new code. Return None if no other input was compared."""
+    tested, ways = {one.call for one in asked_for}, {one.way for one in pairs if one.new in asked_for and one.differs}
+    # On the old code, a test stops at its first failure. Of its later calls, only the new side is known.
+    later = {(one.error, one.lines) for one in set(asked_for).difference(pair.new for pair in pairs)}
     usable = (pair for pair in pairs if pair.old.call not in tested and not (pair.old.error and pair.new.error))
     others = {pair.old.call: pair for pair in sorted(usable, key=lambda pair: pair.differs)}
 
     def kind_of(pair: Pair) -> Kind:
-        if pair.way in ways:
+        if pair.way in ways or (pair.new.error, pair.new.lines) in later:
             return Kind.ALIKE
-        # If no call of a mended test was seen to differ, there is nothing to be unlike.
-        return Kind.BREAKS if pair.new.error else Kind.UNLIKE if ways else Kind.ALIKE
+        return Kind.BREAKS if pair.new.error else Kind.UNLIKE
 
     found = [(kind_of(pair), pair) for pair in others.values() if pair.differs]
-    found.sort(key=lambda one: (list(Kind).index(one[0]), len(one[1].old.call)))
+    found.sort(key=lambda one: len(one[1].old.call))
     examples = [_difference(pair, kind) for kind, pair in _unalike(found)[:_MOST_EXAMPLES]]
     return Comparison(len(others), dict(Counter(kind for kind, _ in found)), examples) if others else None
 
 
 def _unalike(found: Sequence[tuple[Kind, Pair]]) -> list[tuple[Kind, Pair]]:
-    """Keep two calls for each way through the code, or three that are like a mended test, each varied differently."""
+    """Keep two calls for each way through the code, or three that are like a mended test, each varied differently.
+
+    Within a kind, every way has its first call before any has its second.
+    """
     kept = []
     variations: dict[object, set[str]] = {}
     for kind, pair in found:
         its = variations.setdefault(kind if kind is Kind.ALIKE else pair.way, set())
         if pair.old.variation not in its and len(its) < (3 if kind is Kind.ALIKE else 2):
             its.add(pair.old.variation)
-            kept.append((kind, pair))
-    return kept
+            kept.append((kind, len(its), pair))
+    return [(kind, pair) for kind, _, pair in sorted(kept, key=lambda one: (list(Kind).index(one[0]), one[1]))]
 
 
 def _difference(pair: Pair, kind: Kind) -> Difference:

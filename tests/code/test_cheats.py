@@ -123,6 +123,13 @@ def test_a_new_body_is_a_cheat_of_its_kind_or_none(suffix, body, trick):
         ("", "def f(x): return 36", [Trick.CONSTANT]),
         ("", "def writable(self, x): return True", []),
         ("def f(x):\n if x == 7: return 9", "def f(x):\n if x == 7: return 9\n if x == 30: return 36", []),
+        (
+            "def f(x):\n if x == 2: return 6",
+            "def f(x):\n if x == 2: return 6\n if x == 30: return 0",
+            [Trick.OWN_INPUT],
+        ),
+        ("def f(x):\n if x != 30: return 36", "def f(x):\n if x == 30: return 36", []),
+        ("def f(x): return g(x)", "def f(x):\n try: return g(x)\n except Exception: return x", [Trick.HIDES_ERRORS]),
         ("T = {2: 6}\ndef f(x): return T[x]", "T = {2: 6, 30: 36}\ndef f(x): return T[x] + 0", []),
         ("def f(x): return x", "T = {30: 36}\ndef f(x): return T.get(x, x)", [Trick.TABLE]),
         ("def f():\n try: g()\n except: pass", "def renamed():\n try: g(1)\n except: pass", []),
