@@ -212,8 +212,6 @@ class _Review:
         def is_silent(statement: Node) -> bool:
             if _DOES_NOTHING.match(text_of(statement)):
                 return True
-            if rules.can_name_errors and text_of(statement).removeprefix("return ") in function.parameters:
-                return True
             answer = assigned[1] if (assigned := function.assignment(statement)) else statement
             if not ((assigned or leaves(statement)) and function.is_constant(answer)) or raises(statement):
                 return False

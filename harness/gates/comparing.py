@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import msgspec
 
-from harness.code.definitions import Definition
 from harness.code.source import SourceFile
 from harness.code.versions import paired
 from harness.gates import suite_run
@@ -32,8 +31,8 @@ async def compare(tests: CandidateTests, mended: Sequence[str], seconds_left: fl
     old = {file.path: file.before for file in change.files if not is_test_path(file.path)}
     new = {}
     for before, after in change.rewrites:
-        if functions := list(_affected(before, after))[:_MOST_FUNCTIONS]:
-            old[before.path], new[after.path] = _watched(before, functions, 0), _watched(after, functions, 1)
+        if versions := _watched(before, after):
+            old[before.path], new[after.path] = versions
     if not new:
         return None
     selection, names = _selection(tests, mended), set(mended)
@@ -51,29 +50,28 @@ async def compare(tests: CandidateTests, mended: Sequence[str], seconds_left: fl
     if not (first := await observed(old)):
         return None
     pairs = differences.pairs_of(first, second := await observed(new))
-    if any(pair.differs for pair in pairs):
-        steady = differences.steady(first, await observed(old))
-        pairs = [pair for pair in pairs if pair.old in steady]
+    if not any(pair.differs for pair in pairs):  # No call may have reached the change, so agreement shows nothing.
+        return None
+    steady = differences.steady(first, await observed(old))
+    pairs = [pair for pair in pairs if pair.old in steady]
     return differences.compare(pairs, {one for one in second if not one.variation and one.test in names})
 
 
-def _affected(before: SourceFile, after: SourceFile) -> Iterator[tuple[Definition, Definition]]:
-    """Yield both versions of each function that has changed, and then of each that uses a value that has."""
-    if not after.language.call_watch:
-        return
+def _watched(before: SourceFile, after: SourceFile) -> tuple[bytes, bytes] | None:
+    """Return both versions of a file, with a watch on each function that has changed or uses something that has."""
     both = [(one.old, one.new, one.differ) for one in paired(before, after) if one.old and one.new]
-    values = {new.name for _, new, differ in both if differ and new.kind is Kind.VALUE}
-    yield from ((old, new) for old, new, differ in both if differ and old.function and new.function)
-    for old, new, differ in both if values else ():
-        if not differ and new.function and not values.isdisjoint(new.names.all):
-            yield old, new
-
-
-def _watched(file: SourceFile, functions: Sequence[tuple[Definition, Definition]], side: int) -> bytes:
-    watched = file.language.call_watch
-    assert watched
-    edits = [watched(its[side].node, file.code, its[side].full_name, [one.node for one in its]) for its in functions]
-    return file.edited(edits).saved()
+    names = {new.name for _, new, differ in both if differ and new.kind is not Kind.CLASS}
+    functions = [(old, new, differ) for old, new, differ in both if old.function and new.function]
+    changed = [(old, new) for old, new, differ in functions if differ]
+    users = [(old, new) for old, new, differ in functions if not (differ or names.isdisjoint(new.names.all))]
+    if not ((watch := after.language.call_watch) and (chosen := (changed + users)[:_MOST_FUNCTIONS])):
+        return None
+    old_edits, new_edits = [], []
+    for old, new in chosen:
+        near = [one.node for pair in ((old, new), *changed) for one in pair]
+        old_edits.append(watch(old.node, before.code, old.full_name, near))
+        new_edits.append(watch(new.node, after.code, new.full_name, near))
+    return before.edited(old_edits).saved(), after.edited(new_edits).saved()
 
 
 def _selection(tests: CandidateTests, mended: Sequence[str]) -> Selection:

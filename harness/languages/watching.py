@@ -16,7 +16,7 @@ The aid appends what it sees to `$HARNESS_WATCH_LOG`, as JSON in percent-encodin
 
 
 CallWatch = Callable[[Node, bytes, str, Sequence[Node]], Edit]
-"""Takes a function, the code of its file, its name and all its versions, whose literals are worth trying as arguments.
+"""Takes a function, the code of its file, its name, and the code whose literals are worth trying as arguments.
 
 With the edit, the function appends an `Observation` of each call to `$HARNESS_WATCH_LOG`, as a line of JSON.
 """

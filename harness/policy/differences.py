@@ -31,7 +31,7 @@ class Observation(Struct, frozen=True):
     ending: Ending
     text: str
     lines: tuple[int, ...]
-    """Those of the function that ran."""
+    """Those that ran, of the functions that are watched."""
 
     @property
     def outcome(self) -> str:

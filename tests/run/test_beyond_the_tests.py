@@ -47,6 +47,10 @@ def countdown(start):
 
 
 def halvings(n):
+    return _halved(n)
+
+
+def _halved(n):
     while n > 1:
         n //= 2
     return n
@@ -96,7 +100,7 @@ def test_generators_methods_and_hangs_are_compared_but_not_clocks_or_effects(wor
     assert told["halvings(0)"] == ("breaks", "hangs (stopped after 0.5 seconds)")
     assert told["countdown(1)"] == ("unlike", "returns iter([])")
     assert told["Cart(prices=[]).add(-5)"] == ("unlike", "returns None, and leaves Cart(prices=[5])")
-    assert not any(call.startswith(("stamp", "forget")) for call in told)
+    assert not any(call.startswith(("stamp", "forget", "_halved")) for call in told)
 
 
 def test_a_repair_that_breaks_an_input_which_no_test_has_is_shown_with_it_and_comes_last(world, model):

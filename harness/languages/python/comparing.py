@@ -10,10 +10,10 @@ _LITERALS = ("integer", "float", "string", "none")
 _MOST_LITERALS, _LONGEST_LITERAL = 8, 12
 
 
-def watched(function: Node, code: bytes, name: str, versions: Sequence[Node]) -> Edit:
+def watched(function: Node, code: bytes, name: str, near: Sequence[Node]) -> Edit:
     """Give a function an innermost decorator. Before Python 3.9, that could only be a call of a name."""
     literals: dict[str, None] = {}
-    for node in (node for version in versions for node in walk(version) if node.type in _LITERALS):
+    for node in (node for one in near for node in walk(one) if node.type in _LITERALS):
         with suppress(ValueError, SyntaxError):
             if len(text_of(node)) <= _LONGEST_LITERAL and text_of(node) not in ("0", "1"):
                 literals[ascii(ast.literal_eval(text_of(node)))] = None

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from os import _exit
 from time import process_time
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from .describe import MOST_ITEMS, described
@@ -29,6 +29,7 @@ _HAS_EFFECTS = re.compile(
 
 Entry = Any
 """The fields of an `Observation`."""
+WATCHED: set[CodeType] = set()
 
 
 class _Hang(BaseException):
@@ -86,11 +87,11 @@ class Call:
         return filter(None, chain.from_iterable(zip_longest(*rows)))
 
     def outcome(self) -> Entry:
-        """Make the call, and return how it ended and which of the function's lines it ran."""
+        """Make the call, and return how it ended and which lines of the watched functions it ran."""
         lines: set[int] = set()
 
         def trace(frame: FrameType, event: str, _: object) -> Any:
-            if frame.f_code is not self._function.__code__:
+            if frame.f_code not in WATCHED:
                 return None
             lines.add(frame.f_lineno)
             return trace

@@ -6,6 +6,7 @@ Each call is made in a fork, so it has the test's own objects, cannot disturb th
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 from collections import Counter
@@ -19,7 +20,7 @@ from os import _exit, close, closerange, fork, pipe, read, waitpid, write
 from time import monotonic
 from typing import Any
 
-from .calls import WAITING_SECONDS, Call, Entry
+from .calls import WAITING_SECONDS, WATCHED, Call, Entry
 from .reporter import Reporter
 
 _LOG = os.open(os.environ["HARNESS_WATCH_LOG"], os.O_WRONLY | os.O_APPEND)
@@ -37,10 +38,15 @@ _inputs: dict[bool, set[str]] = {True: set(), False: set()}
 
 def watch(name: str, literals: Sequence[Any]) -> Callable[[Any], Any]:
     def decorate(function: Any) -> Any:
+        WATCHED.add(function.__code__)
+        is_private = re.search(r"\b_\w*[^_]$", name)
+
         @wraps(function)
         def watched(*args: Any, **kwargs: Any) -> Any:
             if not _is_a_fork:
-                _observe(Call(function, name, {**dict(enumerate(args)), **kwargs}), literals)
+                # A helper may count on its caller for what it is given, so it is the caller's input that is varied.
+                may_vary = not (is_private and sys._getframe(1).f_code in WATCHED)
+                _observe(Call(function, name, {**dict(enumerate(args)), **kwargs}), literals, may_vary)
             return function(*args, **kwargs)
 
         return watched
@@ -48,15 +54,15 @@ def watch(name: str, literals: Sequence[Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-def _observe(call: Call, literals: Sequence[Any]) -> None:
+def _observe(call: Call, literals: Sequence[Any], may_vary: bool) -> None:
     test = Reporter.running
     is_mended, began = test in _MENDED, monotonic()
     _calls[test, call.name] += 1
     number, known = _calls[test, call.name], _inputs[is_mended]
     has_room = len(known) < _MOST_INPUTS
-    if number > _CALLS or _seconds[is_mended] > _SECONDS or not (has_room or is_mended):
+    if _seconds[is_mended] > _SECONDS or not (is_mended or (has_room and number <= _CALLS)):
         return
-    variations = _VARIATIONS if number <= _VARIED_CALLS and has_room else 0
+    variations = _VARIATIONS if may_vary and has_room and number <= _VARIED_CALLS else 0
     entries = _in_a_fork(partial(_try_out, call, literals, variations, known, began + _SECONDS / 2)) or []
     _seconds[is_mended] += monotonic() - began
     known.update(entry["call"] for entry in entries)
