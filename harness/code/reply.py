@@ -204,8 +204,8 @@ class _Reader:
             if not (may_be_cut or end in tried) and self._keep(start, end):
                 return end
             tried.add(end)
-        if is_opener and not is_remark:
-            self._vain_parses += len(tried)
+        if (is_opener or block.is_fenced) and not is_remark:
+            self._vain_parses += len(tried) if is_opener else 0
             self._broken_width = width_of(line) if self._broken_width is None else self._broken_width
         return start + 1
 
@@ -226,16 +226,22 @@ class _Reader:
             last_code = row
         yield last_code + 1
 
+    def _parsed(self, text: str) -> SourceFile | None:
+        for form in self._syntax.forms(text, _BARE):
+            if self._syntax.is_valid(data := f"{form}\n".encode()):
+                piece = SourceFile("", self._language, data)
+                types = {node.type for node in piece.root.named_children if not is_comment(node)}
+                if types.isdisjoint(self._syntax.fragments):
+                    return piece if types else None
+        return None
+
     def _keep(self, start: int, end: int) -> bool:
         """Note what some rows define, state and import. Return False if they are not code."""
         text = reindent("\n".join(self._lines[start:end]).rstrip(), self._syntax, "")
-        form = next((one for one in self._syntax.forms(text, _BARE) if self._syntax.is_valid(f"{one}\n".encode())), "")
-        piece = SourceFile("", self._language, f"{form}\n".encode())
-        nodes = piece.root.named_children
-        if all(map(is_comment, nodes)) or any(node.type in self._syntax.fragments for node in nodes):
+        if not (piece := self._parsed(text)):
             return False
         code, block = self._code, self._code.blocks[-1]
-        is_wrapped = not form.startswith(text)  # Then its first line is the wrapper's.
+        is_wrapped = not piece.code.startswith(text.encode())  # Then its first line is the wrapper's.
         shift = len(block.lines) - 1 - is_wrapped
 
         def rows(lines: range) -> range:

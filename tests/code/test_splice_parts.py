@@ -393,6 +393,7 @@ def test_any_part_of_a_file_can_change(reply, expected):
             'import { b } from "./y";',
             [('a, b } from "./x";', 'a } from "./x";\nimport { b } from "./y";')],
         ),
+        ("a.ts", "class A {\n  f: F = () => {\n    g(1);\n  };\n}\n", "f: F = () => {\n  g(2);\n};", [("1", "2")]),
         ("a.ts", "export class A {\n  static max = 1;\n  f() {}\n}\n", "static max = 2;", [("1", "2")]),
         (
             "a.rs",
@@ -463,6 +464,15 @@ TABLE = f"CODES = {{\n{rows(range(20))}\n}}\n"
 )
 def test_only_the_lines_of_a_window_are_replaced(reply, expected):
     check("a.py", TABLE, reply.replace(" 9,", " 90,"), expected, range(7, 17))
+
+
+def test_a_window_may_come_in_its_class_and_with_what_it_needs():
+    steps = "".join(f"        step({n})\n" for n in range(12))
+    before = f"class A:\n    def f(self):\n{steps}"
+    lines = "".join(before.splitlines(keepends=True)[:7]).replace("step(3)", "step(half(math.pi))")
+    helper = "def half(x):\n    return x / 2\n"
+    changes = [("step(3)", "step(half(math.pi))"), ("class", f"import math\n\n\n{helper}\n\nclass")]
+    check("a.py", before, f"import math\n\n{helper}\n{lines}", changes, range(1, 8))
 
 
 def test_a_reply_of_over_a_thousand_functions_is_used_whole():

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.policy.fence import Changed
+from harness.policy.warning_rules import silencing
 from tests.support.projects import shipped, states
 
 OLD = """\
@@ -61,6 +63,12 @@ def test_a_warning_is_mended_and_one_that_is_meant_or_expected_is_no_item(world,
     world.cli("accept", proposal)
     assert repo.read("shop.py") == OLD.replace('old("warm', 'new("warm') and len(model.requests) == 1
     assert states(world, "fix-warnings") == {"shop.py:DeprecationWarning": "accepted"}
+
+
+def test_a_function_that_warns_on_purpose_must_stay_whole():
+    after = OLD.replace('warnings.warn("blunt is deprecated.", FutureWarning)', "pass")
+    [complaint] = silencing(Changed("shop.py", OLD.encode(), after.encode()), [])
+    assert "on purpose" in complaint
 
 
 def test_no_way_of_hiding_a_warning_passes(world, model):

@@ -62,7 +62,7 @@ def _at_top_level(file: SourceFile, addition: Addition, pairs: Sequence[Pair]) -
 
 
 def _in_class(file: SourceFile, addition: Addition, pairs: Sequence[Pair]) -> _Spot | None:
-    """A method goes after the others. A field goes where the reply has it, since the order of fields counts."""
+    """A member goes where the reply has it, since the order of fields counts. A method may go after all the others."""
     new, scope = addition.new, addition.scope
     members = [one for one in file.definitions if one.scope == scope and _can_stand_beside(one, new)]
     owner = next((one for one in file.definitions if (*one.scope, one.name) == scope and one.body), None)
@@ -70,8 +70,10 @@ def _in_class(file: SourceFile, addition: Addition, pairs: Sequence[Pair]) -> _S
         body = owner.body.named_children
         indent = file.indent_at(body[0].start_byte) if body else file.indent_at(owner.start) + file.indent_unit
         last = body[-1].end_byte if body else owner.body.start_byte
-        if not _is_function(new):
-            before, after = _neighbours(addition, pairs)
+        before, after = _neighbours(addition, pairs)
+        if before and after:
+            last = before.end
+        elif not _is_function(new):
             first_method = next((one for one in members if one.function), None)
             uses_methods = any(one.function and one.name in new.names.free for one in members)
             if before:

@@ -35,7 +35,8 @@ def refills(shown: ShownParts, code: ReplyCode, pairs: Sequence[Pair]) -> Iterat
     windows = [(file, target) for file, target in shown.parts if isinstance(target, Window)]
     blocks = [block for block in code.blocks if block.is_fenced] or code.blocks
     for block in blocks if windows else ():
-        paired = {row for pair in pairs if pair.new.block is block and pair.is_whole for row in pair.new.rows}
+        its_pairs = (pair for pair in pairs if pair.new.block is block)
+        paired = {row for pair in its_pairs for row in pair.new.rows[: None if pair.is_whole else 1]}
         rows = [row for row in range(len(block.lines)) if row not in paired]
         fitting = [(file, window) for file, window in windows if block.path in ("", file.path)]
         if fitting and block.is_whole and not (block.is_example and len(blocks) > 1):
@@ -56,7 +57,7 @@ def _overlap(old: Sequence[str], new: Sequence[str]) -> float:
     """Return how many lines are copied. If none is, return how like an old line the least like is."""
     new = [line for line in new if says_something(line)]
     if shared := len(set(map(line_key, old)) & set(map(line_key, new))):
-        return shared
+        return shared if 3 * shared >= min(len(old), len(new)) else 0  # Any code may share a `return`.
     return min((max(ratio(one, line) for one in old) for line in new), default=0) if len(new) <= len(old) else 0
 
 

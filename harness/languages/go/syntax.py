@@ -91,7 +91,7 @@ class GoSyntax(Syntax):
                 receiver = node.child_by_field_name("receiver")
                 types = [text_of(part) for part in walk(receiver) if part.type == "type_identifier"] if receiver else []
                 return Declared(node.child_by_field_name("name"), Kind.FUNCTION, node, next(iter(types), ""))
-            case "type_spec":
+            case "type_spec" | "type_alias":
                 return Declared(node.child_by_field_name("name"), Kind.CLASS)
             case "const_spec" | "var_spec" if node.child_by_field_name("value"):
                 return Declared(node.child_by_field_name("name"), Kind.VALUE)
