@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
-from harness.code.layout import reindent, width_of
+from harness.code.layout import reindent, tokens_in, width_of
 from harness.code.names import Names, names_in
 from harness.code.parts import Statement, import_statements, statements_in
 from harness.code.source import SourceFile
@@ -231,7 +231,7 @@ class _Reader:
             if self._syntax.is_valid(data := f"{form}\n".encode()):
                 piece = SourceFile("", self._language, data)
                 types = {node.type for node in piece.root.named_children if not is_comment(node)}
-                if types.isdisjoint(self._syntax.fragments):
+                if types.isdisjoint(self._syntax.fragments) and not _has_a_fence(piece):
                     return piece if types else None
         return None
 
@@ -258,6 +258,12 @@ class _Reader:
                 lines = range(statement.start_point.row + 1, statement.end_point.row + 2)
                 code.imports.append(WrittenImport(imported, block, rows(lines)))
         return True
+
+
+def _has_a_fence(piece: SourceFile) -> bool:
+    """Return whether a fence was read as code, as it can be where backticks open a string."""
+    starts = {found.end() - 3 for found in re.finditer(rb"(?m)^[ \t]*```", piece.code)}
+    return bool(starts) and any(token.start_byte in starts for token in tokens_in(piece.root, piece.syntax))
 
 
 def _is_same_path(path: str, written: str) -> bool:

@@ -441,6 +441,12 @@ def test_a_bare_method_goes_to_the_class_that_the_reply_names():
     check("a.py", before, "`a.py`, in the class `A`:\n```\ndef f(self):\n    return 2\n```", [("1", "2")])
 
 
+def test_a_helper_that_the_tests_also_use_is_exported():
+    reply = "const two = () => 2;\nconst f = () => two();"
+    after = outcome({"a.mjs": "export const f = () => 1;\n"}, reply, may_add={"two"})
+    assert after == {"a.mjs": "export const two = () => 2;\n\nexport const f = () => two();\n"}
+
+
 def rows(numbers, indent="    "):
     return "\n".join(f'{indent}"{"abcdefghijklmnopqrst"[n] * 4}": {n},' for n in numbers)
 

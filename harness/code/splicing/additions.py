@@ -50,13 +50,13 @@ class Additions:
         self._pairs_in: dict[Block, list[Pair]] = defaultdict(list)
         for pair in pairs:
             self._pairs_in[pair.new.block].append(pair)
+        self._spare: dict[str, list[New]] = defaultdict(list)
         self._present = cache(_present)
         self._used_in = cache(lambda file: names_in(file.root, file.syntax))
 
     def chosen(self, uses: Sequence[Use], spare: Sequence[New]) -> list[Addition]:
         """Return what to add, in the reply's order. `uses` are the parts that change."""
         spare = [new for new in spare if self._is_fit(new)]
-        self._spare: dict[str, list[New]] = defaultdict(list)
         for new in spare:
             for name in _bound(new):
                 self._spare[name].append(new)
@@ -70,7 +70,9 @@ class Additions:
 
     def _keep(self, addition: Addition) -> None:
         new = addition.new
-        if new not in self._kept and not self._is_there(addition):
+        if kept := self._kept.get(new):
+            self._kept[new] = kept._replace(is_public=kept.is_public or addition.is_public)
+        elif not self._is_there(addition):
             self._kept[new] = addition
             self._keep_needs(Use(addition.file, new.names, new.text, addition.user, addition.scope))
 
@@ -113,14 +115,14 @@ class Additions:
         elif part.role and self._has_shown_kin(part, file):
             yield Addition(file, new, ())
         elif part.name in self._options.may_add and (part.kind is not Kind.VALUE or part.name.isupper()):
-            if not any(
-                part.name in one.global_names for one in self._shown.files if one is not file and not new.block.path
-            ):
+            if new.block.path or not any(part.name in one.global_names for one in self._shown.files):
                 yield Addition(file, new, (), is_public=True)
-        elif self._options.is_repair and part.name in self._used_in(file).free.difference(file.syntax.given_names):
+        elif is_all and self._options.is_repair and part.name in self._undefined_in(file):
             users = (one.start for one in file.definitions if part.name in one.names.free)
-            if is_all:
-                yield Addition(file, new, (), next(users, None))
+            yield Addition(file, new, (), next(users, None))
+
+    def _undefined_in(self, file: SourceFile) -> set[str]:
+        return self._used_in(file).free.difference(file.syntax.given_names, file.global_names)
 
     def _is_among_methods(self, new: New, file: SourceFile) -> bool:
         """Return whether something bare stands in a class. A plain function may take `self` too."""
