@@ -23,7 +23,8 @@ _GOES_ON = re.compile(r"\s*((else|elif|except|finally|catch)\b|\.\w|\?|&&|\|\|)"
 _PATH = re.compile(r"[\w@./-]*\w\.\w+")
 _HEADING = re.compile(rf"\W*((file|path|in)\W+)?{_PATH.pattern}\W*(\([\w ,-]*\)\W*)?", re.IGNORECASE)
 _EXAMPLE = re.compile(
-    r"(?<!for )\bexamples?\b|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
+    r"(?<!for )\bexamples?\b|^\W*for example\W*$"
+    r"|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
     re.IGNORECASE,
 )
 _OWNER = re.compile(r"\b(?i:in|of|to) (?:the )?(?:class|`impl\S*(?: .* for)?) `?(?:\w+\.)*(\w+)")
@@ -82,6 +83,11 @@ class Written(Generic[Code]):
         function = part.function if isinstance(part, Definition) else None
         first = re.search(r"(?:'\w+|mut\b|\W)*(\w*)", text_of(function and function.child_by_field_name("parameters")))
         return bool(first and first[1] in self.piece.syntax.self_names)
+
+    @property
+    def is_property(self) -> bool:
+        """Whether it is assigned to an object that is named before it, as `Cart.prototype.size` is."""
+        return isinstance(self.part, Definition) and self.piece.code[: self.part.name_start].endswith(b".")
 
     def holds(self, other: "Written[Definition | Statement]") -> bool:
         return self.piece is other.piece and self.part.start <= other.part.start and other.part.end <= self.part.end

@@ -220,6 +220,7 @@ def test_examples_and_stand_ins_are_left_out(chatter, lines):
             MENDED,
         ),
         ('RATES = {\n    "toys": 20,\n}', Flaw.ELIDED),
+        (TOTAL.replace("6", "7").rpartition("\n")[0] + "\n# ... rest of the method", [("= 6", "= 7")]),
         ('RATES = {\n    # ...\n    "books": 0,\n    "wine": 21,\n}', [("25", "21")]),
     ],
 )
@@ -445,6 +446,24 @@ def test_a_helper_that_the_tests_also_use_is_exported():
     reply = "const two = () => 2;\nconst f = () => two();"
     after = outcome({"a.mjs": "export const f = () => 1;\n"}, reply, may_add={"two"})
     assert after == {"a.mjs": "export const two = () => 2;\n\nexport const f = () => two();\n"}
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "stub"),
+    [
+        ("a.go", "package a\n\ntype T struct {\n\ta int\n}\n\nfunc f() int { return 1 }\n", "type T struct{}"),
+        ("a.rs", "struct T {\n    a: u8,\n}\n\nfn f() -> u8 { 1 }\n", "struct T;"),
+        ("a.ts", "interface T {\n  a: number;\n}\n\nconst f = () => 1;\n", "interface T {}"),
+    ],
+)
+def test_an_empty_type_replaces_none(path, before, stub):
+    check(path, before, f"{stub}\n{before.splitlines()[-1].replace('1', '2')}", [("1", "2")])
+
+
+def test_a_helper_may_be_put_on_a_prototype():
+    helper = "A.prototype.one = function () {\n  return 1;\n};\n"
+    user = helper.replace("one", "size").replace("1", "this.one()")
+    check("a.js", PROTOTYPES, f"{user}\n{helper}", [("1", "this.one()"), ("A.proto", f"{helper}\nA.proto")])
 
 
 def rows(numbers, indent="    "):

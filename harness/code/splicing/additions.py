@@ -84,7 +84,9 @@ class Additions:
                 home = self._home(new, use.file, name)
                 is_here, is_free = home is use.file, name in use.names.free
                 is_bare_member = not is_free and (_is_own(name, use) or (new.is_member and is_here and use.scope))
-                if new.scope or is_bare_member:
+                if new.is_property:
+                    self._keep(Addition(home or use.file, new, (), use.offset if is_here else None))
+                elif new.scope or is_bare_member:
                     if name in members | quoted and (scope := new.scope or use.scope):
                         self._keep(Addition(self._home_of_class(scope, home), new, scope))
                 elif home and (is_free or (not is_here if name in members else _kind(new) is not Kind.VALUE)):
@@ -112,7 +114,7 @@ class Additions:
         elif new.scope or (new.is_member and self._is_among_methods(new, file)):
             if (scope := new.scope or self._only_class(file)) and self._is_wanted_member(part, scope, file, is_all):
                 yield Addition(self._home_of_class(scope, file), new, scope)
-        elif part.role and self._has_shown_kin(part, file):
+        elif (part.role and self._has_shown_kin(part, file)) or (new.is_property and is_all):
             yield Addition(file, new, ())
         elif part.name in self._options.may_add and (part.kind is not Kind.VALUE or part.name.isupper()):
             if new.block.path or not any(part.name in one.global_names for one in self._shown.files):

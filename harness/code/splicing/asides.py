@@ -13,6 +13,7 @@ from harness.languages.trees import is_comment, is_loose_string, text_of, walk
 
 # A model writes these in any language.
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
+_EMPTY_TYPE = re.compile(r"\{\s*\}$|\bstruct \w+;$")
 _DEMONSTRATION = re.compile(
     r"print|assert|console\.|fmt\.Print|if __name__|if \(require\.main|(main|describe|it|test)\("
 )
@@ -26,7 +27,7 @@ def is_stub(code: Definition | Statement) -> bool:
     if isinstance(code, Statement):
         return bool(_PLACEHOLDER.fullmatch(text_of(code.node)))
     if not code.body:
-        return code.kind is Kind.FUNCTION
+        return code.kind is Kind.FUNCTION or (code.kind is Kind.CLASS and bool(_EMPTY_TYPE.search(text_of(code.node))))
     statements = (one for one in code.body.named_children if not (is_comment(one) or is_loose_string(one)))
     is_block = code.kind is Kind.CLASS or code.body.type.endswith("block")
     return is_block and all(_PLACEHOLDER.fullmatch(text_of(one)) for one in statements)

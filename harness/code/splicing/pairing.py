@@ -78,7 +78,8 @@ def _by_name(shown: ShownParts, written: Sequence[Written[Definition]]) -> Itera
     versions: dict[tuple[Twin, ...], list[Written[Definition]]] = defaultdict(list)
     for new in written:
         if not new.part.is_local and (twins := _candidates(new, namesakes[new.part.name], rewritten)):
-            is_empty = new.part.kind is Kind.FUNCTION and asides.is_stub(new.part)
+            # An empty class may still have a new head.
+            is_empty = asides.is_stub(new.part) and not (new.part.kind is Kind.CLASS and new.part.body)
             if not is_empty or any(asides.is_stub(twin.definition) for twin in twins):
                 versions[tuple(twins)].append(new)
     for fitting, news in versions.items():

@@ -39,7 +39,7 @@ def insertions(file: SourceFile, additions: Sequence[Addition], pairs: Sequence[
             spot = _after_its_needs(file, new, spot, spots)
         spots[new.part.name] = spot
         text = _text(file, new, spot.indent)
-        if addition.is_public and not addition.scope:
+        if addition.is_public and not (addition.scope or new.is_property):
             comments = text[: len(text) - len(_text(file, new, spot.indent, has_comments=False))]
             text = comments + file.language.imports.exported(text.removeprefix(comments), new.part.name, file.code)
         before = _neighbours(addition, pairs)[0]

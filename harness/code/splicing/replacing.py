@@ -62,7 +62,8 @@ def replacement(pair: Pair, options: Options) -> Iterator[EditForms]:
     if old.docstring and (options.is_repair or not new.docstring):
         edit = edit._replace(text=_with_docstring(file, old, edit.text))
     indent = file.indent_at(edit.start)
-    text = filled(indent + file.text(edit.start, edit.end), indent + edit.text, file.syntax, old.name)
+    written = indent + edit.text + _mark_below(pair)
+    text = filled(indent + file.text(edit.start, edit.end), written, file.syntax, old.name)
     has_same_docs = not new.docstring or text_of(new.docstring).split() == text_of(old.docstring).split()
     is_about_layout = not options.is_repair and not pair.differs and has_same_docs
     yield polish(file, edit._replace(text=text.removeprefix(indent)), options, is_about_layout)
@@ -82,6 +83,13 @@ def _edit(pair: Pair, old: tuple[int, int], new: tuple[int, int]) -> Edit:
     if not isinstance(pair.old, Definition):
         text = filled(before, indent + text, file.syntax, pair.old.name).removeprefix(indent)
     return Edit(*old, text)
+
+
+def _mark_below(pair: Pair) -> str:
+    """Return a mark for the rest of a function that is not indented, and so was not read as a part of it."""
+    syntax, below = pair.file.syntax, "".join(pair.new.block.lines[pair.new.rows.stop :][:1])
+    is_its_own = not (syntax.marks_ends or re.search(r"(?i)file|module|class|other|s\W*$", below))
+    return f"\n{below}" if is_its_own and is_elision(below, syntax) else ""
 
 
 def _extents(old: Definition, new: Definition) -> tuple[tuple[int, int], tuple[int, int]]:
