@@ -7,10 +7,11 @@ from harness.code.names import Names
 from harness.code.parts import Statement
 from harness.code.reply import Written
 from harness.code.source import SourceFile
-from harness.code.splicing.likeness import body_lines
+from harness.code.splicing.likeness import body_lines, likeness, shape_of
 from harness.languages.protocol import Kind, Syntax
 from harness.languages.trees import is_comment, is_loose_string, text_of, walk
 
+_NEARLY_A_COPY = 0.9
 # A model writes these in any language.
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
 _EMPTY_TYPE = re.compile(r"\{\s*\}$|\bstruct \w+;$")
@@ -49,7 +50,8 @@ def is_example(file: SourceFile, old: Definition | Statement, new: Written[Defin
     above = new.part.comments if isinstance(new.part, Definition) else []
     comments = [text_of(node) for node in (*above, *walk(new.part.node)) if is_comment(node)]
     admits = any(_ADMISSION.search(text) and text.strip().encode() not in file.code for text in comments)
-    return admits or is_demonstration(old)
+    is_a_copy = likeness(shape_of(file, old), shape_of(new.piece, new.part)) >= _NEARLY_A_COPY
+    return admits or (is_demonstration(old) and not is_a_copy)
 
 
 def is_stand_in(file: SourceFile, old: Definition | Statement, new: Written[Definition | Statement]) -> bool:

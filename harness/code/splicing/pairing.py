@@ -184,7 +184,8 @@ def _is_replaced_whole(file: SourceFile, old: Statement, new: Written[Statement]
     if not before:
         return True
     after = [one for one in new.piece.definitions if holds(new.part, one) and not one.is_local]
-    is_in_full = 2 * len(after) > len(before) and not any(one.function and asides.is_stub(one) for one in after)
+    has_new_stubs = sum(map(asides.is_stub, after)) > sum(map(asides.is_stub, before))
+    is_in_full = 2 * len(after) > len(before) and not has_new_stubs
     return is_in_full and _frame(file, old, before) != _frame(new.piece, new.part, after)
 
 
