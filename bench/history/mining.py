@@ -78,7 +78,7 @@ def put_back(project: Project, bug: Bug, folder: Path) -> Path:
 
 
 def _todays_pins(project: Project, checkout: Path) -> Files:
-    """The environment is today's, and a lane refuses a base that pins other packages. A manifest says more, so stays."""
+    """A lane refuses a base whose pins differ from today's environment. A manifest says more, so it stays."""
     toolchains = [one.toolchain for one in LANGUAGES if not one.toolchain.dependencies.follow_the_tree]
     manifests = [f"!{name}" for one in toolchains for name in one.manifests if not name.endswith(".txt")]
     only_pins = globs.matcher([*(glob for one in toolchains for glob in one.dependencies.pin_files), *manifests])

@@ -29,8 +29,8 @@ _MOST_SUSPECTS = 40
 _FAILURES_SHOWN = 3
 _NOT_RUN = 0.1
 """What is left of a suspicion of code that no failing test runs. It may be what they should have run."""
-_CHANGED = 4
-"""The score of what has changed since the tests passed. Reading gives at most 1, and so does coverage."""
+_READING, _COVERAGE, _HISTORY = 1, 2.5, 5
+"""What each kind of clue gives to its likeliest suspect."""
 
 Site = tuple[SourceFile, Definition | Span]
 Scores = dict[Site, float]
@@ -73,7 +73,7 @@ class Ranking:
         self._traced = {failure: list(frames(tests, failure)) for failure in tests.failed}
 
     def suspects(self) -> list[Suspect]:
-        scores = _summed(self._by_reading(), {site: 2.1 * one for site, one in self._by_running().items()})
+        scores = _summed(self._by_reading(), self._by_running())
         scores = _summed(scores, self._by_use(scores), self._by_history())
         ranked = sorted(filter(self._is_mendable, scores), key=lambda site: -scores[site])
         ranked = ranked or [(file, part) for file in self._files for part in parts_of(file)]
@@ -86,7 +86,7 @@ class Ranking:
             if one.kind is Kind.FUNCTION:
                 score *= substance(one) * (_NOT_RUN if spectrum.rules_out(file.path, one.lines) else 1)
             scores[file, one] = score if one.kind is Kind.FUNCTION else score / 5
-        scores = _scaled({site: score for site, score in scores.items() if self._is_mendable(site)})
+        scores = _scaled({site: score for site, score in scores.items() if self._is_mendable(site)}, _READING)
         for traced in self._traced.values():  # An error may be raised as a module is loaded.
             for depth, site in enumerate(self._sites_at(traced)):
                 if not _is_a_function(site):
@@ -99,7 +99,7 @@ class Ranking:
         for path, number in spectrum.failing:
             for site in self._sites_at([(files[path], number)]):
                 scores[site] = max(scores.get(site, 0), spectrum.suspicion((path, number)))
-        return _scaled({site: score * _substance(site) for site, score in scores.items()})
+        return _scaled({site: score * _substance(site) for site, score in scores.items()}, _COVERAGE)
 
     def _by_use(self, scores: Scores) -> Scores:
         """Suspect the data that the chief suspects use, and the loose statements that set up either."""
@@ -133,7 +133,7 @@ class Ranking:
         lines = ((files[one.path], line) for one in self._clues.changes if one.path in files for line in one.lines)
         changed = dict.fromkeys(self._sites_at(lines))
         idle = {site for site in changed if _is_a_function(site) and spectrum.rules_out(site[0].path, site[1].lines)}
-        share = _CHANGED / math.sqrt(len(changed) - len(idle) or 1)
+        share = _HISTORY / math.sqrt(len(changed) - len(idle) or 1)
         return {site: share * (_NOT_RUN if site in idle else 1) for site in changed}
 
     def _sites_at(self, lines: Iterable[tuple[SourceFile, int]]) -> Iterator[Site]:
@@ -210,9 +210,9 @@ def _bulk(value: Definition) -> float:
     return min(0.1 + (value.end - value.start) / 400, 0.7)
 
 
-def _scaled(scores: Scores) -> Scores:
+def _scaled(scores: Scores, to: float) -> Scores:
     top = max(scores.values(), default=0)
-    return {site: score / top for site, score in scores.items() if score}
+    return {site: to * score / top for site, score in scores.items() if score}
 
 
 def _summed(*several: Scores) -> Scores:
