@@ -220,6 +220,7 @@ def test_examples_and_stand_ins_are_left_out(chatter, lines):
             MENDED,
         ),
         ('RATES = {\n    "toys": 20,\n}', Flaw.ELIDED),
+        (TOTAL.replace("6", "7").rpartition("\n")[0] + "\n# ... rest of the method", [("= 6", "= 7")]),
         ('RATES = {\n    # ...\n    "books": 0,\n    "wine": 21,\n}', [("25", "21")]),
     ],
 )
@@ -393,6 +394,7 @@ def test_any_part_of_a_file_can_change(reply, expected):
             'import { b } from "./y";',
             [('a, b } from "./x";', 'a } from "./x";\nimport { b } from "./y";')],
         ),
+        ("a.ts", "class A {\n  f: F = () => {\n    g(1);\n  };\n}\n", "f: F = () => {\n  g(2);\n};", [("1", "2")]),
         ("a.ts", "export class A {\n  static max = 1;\n  f() {}\n}\n", "static max = 2;", [("1", "2")]),
         (
             "a.rs",
@@ -440,6 +442,30 @@ def test_a_bare_method_goes_to_the_class_that_the_reply_names():
     check("a.py", before, "`a.py`, in the class `A`:\n```\ndef f(self):\n    return 2\n```", [("1", "2")])
 
 
+def test_a_helper_that_the_tests_also_use_is_exported():
+    reply = "const two = () => 2;\nconst f = () => two();"
+    after = outcome({"a.mjs": "export const f = () => 1;\n"}, reply, may_add={"two"})
+    assert after == {"a.mjs": "export const two = () => 2;\n\nexport const f = () => two();\n"}
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "stub"),
+    [
+        ("a.go", "package a\n\ntype T struct {\n\ta int\n}\n\nfunc f() int { return 1 }\n", "type T struct{}"),
+        ("a.rs", "struct T {\n    a: u8,\n}\n\nfn f() -> u8 { 1 }\n", "struct T;"),
+        ("a.ts", "interface T {\n  a: number;\n}\n\nconst f = () => 1;\n", "interface T {}"),
+    ],
+)
+def test_an_empty_type_replaces_none(path, before, stub):
+    check(path, before, f"{stub}\n{before.splitlines()[-1].replace('1', '2')}", [("1", "2")])
+
+
+def test_a_helper_may_be_put_on_a_prototype():
+    helper = "A.prototype.one = function () {\n  return 1;\n};\n"
+    user = helper.replace("one", "size").replace("1", "this.one()")
+    check("a.js", PROTOTYPES, f"{user}\n{helper}", [("1", "this.one()"), ("A.proto", f"{helper}\nA.proto")])
+
+
 def rows(numbers, indent="    "):
     return "\n".join(f'{indent}"{"abcdefghijklmnopqrst"[n] * 4}": {n},' for n in numbers)
 
@@ -463,6 +489,15 @@ TABLE = f"CODES = {{\n{rows(range(20))}\n}}\n"
 )
 def test_only_the_lines_of_a_window_are_replaced(reply, expected):
     check("a.py", TABLE, reply.replace(" 9,", " 90,"), expected, range(7, 17))
+
+
+def test_a_window_may_come_in_its_class_and_with_what_it_needs():
+    steps = "".join(f"        step({n})\n" for n in range(12))
+    before = f"class A:\n    def f(self):\n{steps}"
+    lines = "".join(before.splitlines(keepends=True)[:7]).replace("step(3)", "step(half(math.pi))")
+    helper = "def half(x):\n    return x / 2\n"
+    changes = [("step(3)", "step(half(math.pi))"), ("class", f"import math\n\n\n{helper}\n\nclass")]
+    check("a.py", before, f"import math\n\n{helper}\n{lines}", changes, range(1, 8))
 
 
 def test_a_reply_of_over_a_thousand_functions_is_used_whole():

@@ -7,12 +7,14 @@ from harness.code.names import Names
 from harness.code.parts import Statement
 from harness.code.reply import Written
 from harness.code.source import SourceFile
-from harness.code.splicing.likeness import body_lines
+from harness.code.splicing.likeness import body_lines, likeness, shape_of
 from harness.languages.protocol import Kind, Syntax
 from harness.languages.trees import is_comment, is_loose_string, text_of, walk
 
+_NEARLY_A_COPY = 0.9
 # A model writes these in any language.
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|(todo|unimplemented)!\(\);?|")
+_EMPTY_TYPE = re.compile(r"\{\s*\}$|\bstruct \w+;$")
 _DEMONSTRATION = re.compile(
     r"print|assert|console\.|fmt\.Print|if __name__|if \(require\.main|(main|describe|it|test)\("
 )
@@ -26,7 +28,7 @@ def is_stub(code: Definition | Statement) -> bool:
     if isinstance(code, Statement):
         return bool(_PLACEHOLDER.fullmatch(text_of(code.node)))
     if not code.body:
-        return code.kind is Kind.FUNCTION
+        return code.kind is Kind.FUNCTION or (code.kind is Kind.CLASS and bool(_EMPTY_TYPE.search(text_of(code.node))))
     statements = (one for one in code.body.named_children if not (is_comment(one) or is_loose_string(one)))
     is_block = code.kind is Kind.CLASS or code.body.type.endswith("block")
     return is_block and all(_PLACEHOLDER.fullmatch(text_of(one)) for one in statements)
@@ -48,7 +50,8 @@ def is_example(file: SourceFile, old: Definition | Statement, new: Written[Defin
     above = new.part.comments if isinstance(new.part, Definition) else []
     comments = [text_of(node) for node in (*above, *walk(new.part.node)) if is_comment(node)]
     admits = any(_ADMISSION.search(text) and text.strip().encode() not in file.code for text in comments)
-    return admits or is_demonstration(old)
+    is_a_copy = likeness(shape_of(file, old), shape_of(new.piece, new.part)) >= _NEARLY_A_COPY
+    return admits or (is_demonstration(old) and not is_a_copy)
 
 
 def is_stand_in(file: SourceFile, old: Definition | Statement, new: Written[Definition | Statement]) -> bool:
