@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
-from harness.code.layout import reindent, width_of
+from harness.code.layout import reindent, tokens_in, width_of
 from harness.code.names import Names, names_in
 from harness.code.parts import Statement, import_statements, statements_in
 from harness.code.source import SourceFile
@@ -23,7 +23,8 @@ _GOES_ON = re.compile(r"\s*((else|elif|except|finally|catch)\b|\.\w|\?|&&|\|\|)"
 _PATH = re.compile(r"[\w@./-]*\w\.\w+")
 _HEADING = re.compile(rf"\W*((file|path|in)\W+)?{_PATH.pattern}\W*(\([\w ,-]*\)\W*)?", re.IGNORECASE)
 _EXAMPLE = re.compile(
-    r"(?<!for )\bexamples?\b|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
+    r"(?<!for )\bexamples?\b|^\W*for example\W*$"
+    r"|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
     re.IGNORECASE,
 )
 _OWNER = re.compile(r"\b(?i:in|of|to) (?:the )?(?:class|`impl\S*(?: .* for)?) `?(?:\w+\.)*(\w+)")
@@ -82,6 +83,11 @@ class Written(Generic[Code]):
         function = part.function if isinstance(part, Definition) else None
         first = re.search(r"(?:'\w+|mut\b|\W)*(\w*)", text_of(function and function.child_by_field_name("parameters")))
         return bool(first and first[1] in self.piece.syntax.self_names)
+
+    @property
+    def is_property(self) -> bool:
+        """Whether it is assigned to an object that is named before it, as `Cart.prototype.size` is."""
+        return isinstance(self.part, Definition) and self.piece.code[: self.part.name_start].endswith(b".")
 
     def holds(self, other: "Written[Definition | Statement]") -> bool:
         return self.piece is other.piece and self.part.start <= other.part.start and other.part.end <= self.part.end
@@ -204,8 +210,8 @@ class _Reader:
             if not (may_be_cut or end in tried) and self._keep(start, end):
                 return end
             tried.add(end)
-        if is_opener and not is_remark:
-            self._vain_parses += len(tried)
+        if (is_opener or block.is_fenced) and not is_remark:
+            self._vain_parses += len(tried) if is_opener else 0
             self._broken_width = width_of(line) if self._broken_width is None else self._broken_width
         return start + 1
 
@@ -226,16 +232,22 @@ class _Reader:
             last_code = row
         yield last_code + 1
 
+    def _parsed(self, text: str) -> SourceFile | None:
+        for form in self._syntax.forms(text, _BARE):
+            if self._syntax.is_valid(data := f"{form}\n".encode()):
+                piece = SourceFile("", self._language, data)
+                types = {node.type for node in piece.root.named_children if not is_comment(node)}
+                if types.isdisjoint(self._syntax.fragments) and not _has_a_fence(piece):
+                    return piece if types else None
+        return None
+
     def _keep(self, start: int, end: int) -> bool:
         """Note what some rows define, state and import. Return False if they are not code."""
         text = reindent("\n".join(self._lines[start:end]).rstrip(), self._syntax, "")
-        form = next((one for one in self._syntax.forms(text, _BARE) if self._syntax.is_valid(f"{one}\n".encode())), "")
-        piece = SourceFile("", self._language, f"{form}\n".encode())
-        nodes = piece.root.named_children
-        if all(map(is_comment, nodes)) or any(node.type in self._syntax.fragments for node in nodes):
+        if not (piece := self._parsed(text)):
             return False
         code, block = self._code, self._code.blocks[-1]
-        is_wrapped = not form.startswith(text)  # Then its first line is the wrapper's.
+        is_wrapped = not piece.code.startswith(text.encode())  # Then its first line is the wrapper's.
         shift = len(block.lines) - 1 - is_wrapped
 
         def rows(lines: range) -> range:
@@ -252,6 +264,12 @@ class _Reader:
                 lines = range(statement.start_point.row + 1, statement.end_point.row + 2)
                 code.imports.append(WrittenImport(imported, block, rows(lines)))
         return True
+
+
+def _has_a_fence(piece: SourceFile) -> bool:
+    """Return whether a fence was read as code, as it can be where backticks open a string."""
+    starts = {found.end() - 3 for found in re.finditer(rb"(?m)^[ \t]*```", piece.code)}
+    return bool(starts) and any(token.start_byte in starts for token in tokens_in(piece.root, piece.syntax))
 
 
 def _is_same_path(path: str, written: str) -> bool:

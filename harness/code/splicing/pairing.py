@@ -78,7 +78,8 @@ def _by_name(shown: ShownParts, written: Sequence[Written[Definition]]) -> Itera
     versions: dict[tuple[Twin, ...], list[Written[Definition]]] = defaultdict(list)
     for new in written:
         if not new.part.is_local and (twins := _candidates(new, namesakes[new.part.name], rewritten)):
-            is_empty = new.part.kind is Kind.FUNCTION and asides.is_stub(new.part)
+            # An empty class may still have a new head.
+            is_empty = asides.is_stub(new.part) and not (new.part.kind is Kind.CLASS and new.part.body)
             if not is_empty or any(asides.is_stub(twin.definition) for twin in twins):
                 versions[tuple(twins)].append(new)
     for fitting, news in versions.items():
@@ -183,7 +184,8 @@ def _is_replaced_whole(file: SourceFile, old: Statement, new: Written[Statement]
     if not before:
         return True
     after = [one for one in new.piece.definitions if holds(new.part, one) and not one.is_local]
-    is_in_full = 2 * len(after) > len(before) and not any(one.function and asides.is_stub(one) for one in after)
+    has_new_stubs = sum(map(asides.is_stub, after)) > sum(map(asides.is_stub, before))
+    is_in_full = 2 * len(after) > len(before) and not has_new_stubs
     return is_in_full and _frame(file, old, before) != _frame(new.piece, new.part, after)
 
 
