@@ -68,7 +68,7 @@ class Style(ABC):
     """How a call opens whose arguments are a row."""
     pairs: ClassVar[Collection[str]]
     """The types of node that give a name or a key, which is their first part, the value that is their last."""
-    truths: ClassVar[Collection[str]]
+    truths: ClassVar[Sequence[str]]
     has_keywords: ClassVar[bool]
     """Whether an argument can be passed by its parameter's name."""
     operators: ClassVar[Mapping[str, str]]

@@ -225,3 +225,26 @@ def test_the_demo_adds_tests_and_reports_the_function_that_contradicts_its_docs(
     told = world.cli("demo", "--tests", "--url", model.url, env={"PATH": "/usr/bin:/bin:" + world.env["PATH"]}).stdout
     assert "self.assertEqual(with_tax(100), 120)" in told and "self.assertEqual(shipping(25), 15)" in told
     assert "does not do what its docs show" in told and "boxes_for(" not in told
+
+
+def test_the_harness_tries_its_own_calls_before_it_asks_a_weak_model(world, model):
+    unknown = "".join(f"\n\ndef {name}(text):\n    return text.{name}()\n" for name in ("upper", "lower", "title"))
+    repo = project(world, CART.partition("\n\ndef shipping")[0] + unknown, tries=2)
+    model.script(lambda request: "upper()\nlower()\ntitle()")
+    world.run("gate_failed", lane="add-tests")
+
+    repo.commit({SOURCE: CART})
+    model.script("")
+    tests = {item["goal"]["test"] for item in proposals(world)["change"]["items"]}
+    assert model.requests == []
+    assert "test_shipping_raises_value_error_when_weight_is_below_0" in tests and len(tests) == 3
+
+
+def test_of_lines_that_tests_run_only_the_faults_that_they_miss_are_work(world, model):
+    source = "def fee(weight: int):\n    if weight > 20:\n        return 15\n    if weight == 3:\n        return 3\n"
+    tests = "from cart import fee\n\n\ndef test_fee():\n    assert [fee(30), fee(3), fee(4)] == [15, 3, 5]\n"
+    project(world, f"{source}    return 5\n", tests)
+    model.script("fee(20)")
+    [item] = proposals(world)["change"]["items"]
+    assert [fault["after"] for fault in item["goal"]["faults"]] == ["if weight >= 20:"]
+    assert "these lines run: `if weight > 20:`. " in model.requests[0]["messages"][1]["content"]

@@ -5,19 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.code.source import SourceFile
-from harness.code.writing.parameters import parameters_of
+from harness.code.writing.parameters import kind_of, parameters_of
 from harness.code.writing.targets import Target
 from harness.languages.style import Outcome, Style
 from harness.languages.trees import Node, text_of, walk
 
-_LITERALS = {
-    "text": r"""[rf]?["'`]""",
-    "number": r"-?\d[\d_.]*$",
-    "truth": r"(True|False|true|false)$",
-    "nothing": r"(None|null|undefined)$",
-    "list": r"\[",
-    "mapping": r"\{",
-}
 _TYPES = {
     **dict.fromkeys(("str", "string"), "text"),
     **dict.fromkeys(("int", "float", "number"), "number"),
@@ -54,11 +46,6 @@ class Argument(NamedTuple):
     @property
     def kind(self) -> str | None:
         return kind_of(self.value)
-
-
-def kind_of(value: str) -> str | None:
-    """Return what sort of literal some code is, if it is one."""
-    return next((kind for kind, pattern in _LITERALS.items() if re.match(pattern, value)), None)
 
 
 def calls_of(names: Collection[str], root: Node, style: Style) -> Iterator[Node]:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.code.writing.calls import kind_of
-from harness.code.writing.parameters import Parameter
+from harness.code.writing.parameters import Parameter, kind_of
 from harness.code.writing.targets import Target
 from harness.languages.trees import Node, text_of, walk
 

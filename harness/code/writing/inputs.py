@@ -9,9 +9,10 @@ from typing import NamedTuple
 from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.writing.homes import Home
-from harness.code.writing.parameters import parameters_of
+from harness.code.writing.mixing import variations
+from harness.code.writing.parameters import Arguments, listed, parameters_of, required
 from harness.code.writing.targets import Target
-from harness.code.writing.values import Arguments, Values, combinations, required
+from harness.code.writing.values import Values
 from harness.languages.style import Call
 from harness.languages.trees import text_of
 
@@ -70,7 +71,7 @@ class Inputs:
         choices, needed = values.choices(entry, seeds), required(entry)
         if self._needs_an_object:
             choices, needed = {_OBJECT: self._objects, **choices}, {_OBJECT, *needed}
-        chosen = list(islice(combinations(seeds, choices, needed), 3 * _MOST_CALLS))
+        chosen = list(islice(variations(seeds, choices, needed), 3 * _MOST_CALLS))
         calls = dict.fromkeys(call for arguments in chosen for call in self._calls(arguments))
         refuses = self._style.raising.search(code) or "error" in self._head
         spoiled = (call for one in chosen[:3] if refuses for its in _spoiled(one) for call in self._calls(its))
@@ -83,13 +84,13 @@ class Inputs:
     def _calls(self, arguments: Arguments) -> Iterator[Call]:
         entry, style = self._entry, self._style
         passed = {name: value for name, value in arguments.items() if name != _OBJECT}
-        if (listed := self._values.listed(entry, passed)) is None:
+        if (text := listed(entry, passed, style.has_keywords)) is None:
             return
         if self._is_a_constructor:
-            yield Call(style.constructing(".".join(entry.scope), listed))
+            yield Call(style.constructing(".".join(entry.scope), text))
         elif not self._needs_an_object:
-            yield Call(f"{entry.full_name}({listed})")
-        elif use := self._use(entry, listed, [passed.get(one.name, "") for one in parameters_of(entry)]):
+            yield Call(f"{entry.full_name}({text})")
+        elif use := self._use(entry, text, [passed.get(one.name, "") for one in parameters_of(entry)]):
             making = style.making(self._variable, arguments[_OBJECT])
             gives_a_value = self._target.gives_a_value or use.startswith("(")
             yield Call(use, (making,)) if gives_a_value else Call(self._look_at_the_object, (making, use))
@@ -99,7 +100,9 @@ class Inputs:
         """Return what shows the work of a method that gives nothing back: a getter, a public field, or the object."""
         file, entry, variable = self._target.file, self._entry, self._variable
         methods = (one for one in file.definitions if one.function and one.scope == entry.scope and one is not entry)
-        getters = [one for one in methods if self._style.is_public(one.name, one.outer, file.root) and not required(one)]
+        getters = [
+            one for one in methods if self._style.is_public(one.name, one.outer, file.root) and not required(one)
+        ]
         for field in self._target.changed_fields:
             for getter in getters:
                 if re.search(rf"\breturn .*\.{field}\b", text_of(getter.node)) and (use := self._use(getter, "", ())):
@@ -108,16 +111,16 @@ class Inputs:
                 return f"{variable}.{field}"
         return variable
 
-    def _use(self, method: Definition, listed: str, in_order: Sequence[str]) -> str:
+    def _use(self, method: Definition, text: str, in_order: Sequence[str]) -> str:
         """Return how a method is used on the object, which for a property or an operator is not by a call."""
         variable, name, head = self._variable, method.name, views.head(self._target.file, method)
         if re.match(r"\s*(@\w*property|get )", head):
             return f"{variable}.{name}"
         if re.match(r"\s*(@\w+\.setter|set )", head):
-            return f"{variable}.{name} = {listed}"
+            return f"{variable}.{name} = {text}"
         if form := self._style.operators.get(name):
-            return form.format(variable, *in_order, "", "", listed=listed)
-        return "" if name.startswith("__") else f"{variable}.{name}({listed})"
+            return form.format(variable, *in_order, "", "", listed=text)
+        return "" if name.startswith("__") else f"{variable}.{name}({text})"
 
 
 def _spoiled(arguments: Arguments) -> Iterator[Arguments]:

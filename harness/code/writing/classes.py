@@ -1,0 +1,60 @@
+"""What a source's classes show of how their objects come about."""
+
+import re
+from collections.abc import Sequence
+
+from harness.code import views
+from harness.code.definitions import Definition
+from harness.code.writing.targets import Target
+from harness.languages.protocol import Kind
+from harness.languages.trees import text_of
+
+
+class Classes:
+    def __init__(self, target: Target, definitions: Sequence[Definition]) -> None:
+        self._file, self._style, self._definitions = target.file, target.style, definitions
+        self.by_name = {one.name: one for one in definitions if one.kind is Kind.CLASS and not one.is_local}
+
+    def heirs(self, owner: str) -> list[str]:
+        return [name for name in self.by_name if owner in self._bases(name)]
+
+    def makers(self, owner: str) -> list[str]:
+        """Return the public functions that are declared to give one of a class."""
+        functions = (one for one in self._definitions if one.function and not one.scope)
+        return [one.name for one in functions if _result_of(one) == owner and self._is_public(one)]
+
+    def constructor(self, owner: str) -> Definition | None:
+        its_class, names = self.by_name.get(owner), self._file.syntax.constructors[:1]
+        own = (one for one in self._definitions if one.name in names and one.parent is its_class)
+        return next(own, None) if its_class and self._is_public(its_class) else None
+
+    def takes_nothing(self, owner: str) -> bool:
+        """Return whether a class has no constructor, inherits none, and is not there only as a base."""
+        if not (self._file.syntax.constructors and owner in self.by_name and self._is_public(self.by_name[owner])):
+            return False
+        has_none = all(name in self.by_name and not self.constructor(name) for name in (owner, *self._bases(owner)))
+        return has_none and not self.heirs(owner) and "@" not in self._head(owner)
+
+    def members(self, owner: str) -> list[str]:
+        """Return the constants of an enumeration, which stand in its class or in one declaration of its type."""
+        constants = [one for one in self._definitions if one.kind is Kind.VALUE and not one.name.startswith("_")]
+        if any(base.endswith(("Enum", "Flag")) for base in self._bases(owner)):
+            return [one.full_name for one in constants if one.scope[-1:] == (owner,)]
+        opens_them = re.compile(rf"const \((\s*//.*)*\s*\w+ +({re.escape(owner)} +=|= {re.escape(owner)}\()")
+        return [one.name for one in constants if opens_them.match(text_of(one.node.parent))]
+
+    def _head(self, owner: str) -> str:
+        its_class = self.by_name.get(owner)
+        return views.head(self._file, its_class) if its_class and its_class in self._file.definitions else ""
+
+    def _bases(self, owner: str) -> list[str]:
+        words = re.findall(r"\w+", self._head(owner).partition(f" {owner}")[2])
+        return [word for word in words if word not in ("object", "extends")] if self._file.syntax.constructors else []
+
+    def _is_public(self, one: Definition) -> bool:
+        return self._style.is_public(one.name, one.outer, self._file.root)
+
+
+def _result_of(function: Definition) -> str:
+    node = function.function or function.node
+    return text_of(node.child_by_field_name("result") or node.child_by_field_name("return_type")).lstrip("*: ")

@@ -1,0 +1,112 @@
+"""The calls that `add-tests` makes up with no model, from what a project's tests and code show."""
+
+from datetime import date
+from ipaddress import ip_network
+
+import pytest
+
+from harness.code.codebase import Codebase
+from harness.code.writing.conditions import guard_in_words
+from harness.code.writing.homes import Home
+from harness.code.writing.inputs import Inputs
+from harness.code.writing.targets import targets_in
+from harness.code.writing.usage import Usage
+from harness.languages.python.sandbox.record import outcome
+
+PATHS = {
+    "py": ("shop.py", "test_shop.py"),
+    "go": ("shop.go", "shop_test.go"),
+    "ts": ("shop.ts", "shop.test.ts"),
+}
+SLUG = {
+    "py": "def slug(title):\n    return title.lower()\n",
+    "go": "package shop\n\nfunc Slug(title string) string {\n\treturn title + title\n}\n",
+    "ts": "export function slug(title: string) {\n  return title.trim();\n}\n",
+}
+GO_TEST = "package shop\n\nfunc TestSlug(t *testing.T) {{\n\tfor _, c := range {} {{\n\t\tSlug({})\n\t}}\n}}\n"
+
+
+def last_target(language, source, tests):
+    source_path, test_path = PATHS[language]
+    codebase = Codebase([source_path], {source_path: source.encode(), test_path: tests.encode()}.get)
+    *_, target = targets_in(file := codebase.file(source_path))
+    example = codebase.file(test_path)
+    return target, Home(file, test_path, example, codebase, Usage(file, [example], codebase))
+
+
+def made_up(language, source, tests=""):
+    return [str(call) for call in Inputs(*last_target(language, source, tests)).made_up() if not call.is_spoiled]
+
+
+@pytest.mark.parametrize(
+    ("language", "tests"),
+    [
+        (
+            "py",
+            'def test():\n    title = "A b"\n    slug(title)\n    slug("C")\n    with raises(E):\n        slug(1)\n',
+        ),
+        (
+            "py",
+            '@mark.parametrize("want, it", [(1, "A b"), pytest.param(2, "C")])\ndef test(want, it):\n    slug(it)\n',
+        ),
+        ("py", 'CASES = {"A b": 1, "C": 2}\n\n\ndef test():\n    for it, want in CASES.items():\n        slug(it)\n'),
+        ("py", 'def test():\n    for arguments in (["A b"], ["C"]):\n        slug(*arguments)\n'),
+        ("go", GO_TEST.format('[]struct{ want, in string }{{"x", "A b"}, {want: "y", in: "C"}}', "c.in")),
+        ("go", GO_TEST.format('[]string{"A b", "C"}', "c")),
+        ("ts", 'it("x", () => {\n  for (const c of [{ input: "A b" }, { input: "C" }]) slug(c.input);\n});\n'),
+        ("ts", 'it.each([[1, "A b"], [2, "C"]])("x", (want, input) => {\n  slug(input);\n});\n'),
+    ],
+)
+def test_arguments_are_read_from_the_tables_of_the_tests(language, tests):
+    assert {call.lower() for call in made_up(language, SLUG[language], tests)} == {'slug("a b")', 'slug("c")'}
+
+
+def test_an_option_takes_the_values_that_the_code_compares_it_with():
+    source = "def cut(text, unit='word', strict=False):\n    if unit in ('line', 'page'):\n        return 1\n"
+    calls = made_up("py", source, 'def test():\n    cut("a b")\n')
+    assert {"cut(\"a b\", unit='line')", "cut(\"a b\", unit='page')", 'cut("a b", strict=True)'} <= set(calls)
+
+
+def test_an_operator_gets_objects_that_are_made_as_the_tests_make_them():
+    source = "class Size:\n    def __init__(self, text):\n        self.n = text\n\n    def __lt__(self, other):\n"
+    tests = 'import shop\n\n\ndef test():\n    shop.Size("1k")\n    shop.Size("2m")\n'
+    calls = made_up("py", f"{source}        return self.n < other.n\n", tests)
+    assert 'size = Size("1k")\n(size < Size("2m"))' in calls
+
+
+def test_a_setter_is_seen_through_its_getter():
+    source = "class Tag:\n    def label(self):\n        return self._label\n\n    def rename(self, label: str):\n"
+    assert made_up("py", f"{source}        self._label = label\n") == ['tag = Tag()\ntag.rename("label")\ntag.label()']
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def parse(text: str):\n    return text.split()\n",
+        "def load(number: int):\n    return open(number).read()\n",
+        "def set_level(level: int):\n    LEVELS.append(level)\n    return level\n",
+    ],
+)
+def test_nothing_is_made_up_without_an_example_or_where_a_call_would_leave_a_mark(source):
+    assert made_up("py", source) == []
+
+
+def test_a_line_is_named_for_the_condition_under_which_it_runs():
+    source = "def fee(unit, n):\n    if unit == 'kg':\n        return 1\n    if n > 1 or unit:\n        return 2\n"
+    target, _ = last_target("py", source, "")
+    assert [guard_in_words(target, line) for line in (2, 3, 5)] == ["", "when unit is kg", ""]
+
+
+def test_an_object_is_recorded_as_code_that_makes_its_equal_or_else_as_text():
+
+    class Plain:
+        def __str__(self):
+            return "plain"
+
+    def recorded(value):
+        return bytes.fromhex(outcome(lambda: value)).decode()
+
+    assert recorded([date(2027, 1, 2)]) == '{"values": ["[datetime.date(2027, 1, 2)]"]}'
+    assert "IPv4Network('10.0.0.0/8')" in recorded(ip_network("10.0.0.0/8"))
+    assert recorded(Plain()) == '{"values": ["\'plain\'"], "reader": "str"}'
+    assert recorded(object()) == '{"values": []}'
