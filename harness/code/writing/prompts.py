@@ -14,7 +14,7 @@ from harness.formats.text import clip
 from harness.languages.mutation import Mutant
 from harness.languages.protocol import Kind
 
-_MOST_FAULTS, _MOST_CALLS, _MOST_HELPERS = 12, 6, 5
+_MOST_FAULTS, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS = 12, 6, 4, 5
 _LONGEST_EXAMPLE, _LONGEST_HELPER = 900, 600
 
 
@@ -68,7 +68,7 @@ def _for_calls(target: Target, inputs: Inputs, faults: Sequence[Mutant], with_re
     docs = views.docs(file, target.entry)[:_LONGEST_HELPER] if with_results else ""
     parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.made_up()[:1])]
     lines = ", ".join(f"`{one.before}`" for one in faults[:3])
-    number = min(len(faults) + 2, _MOST_CALLS)
+    number = min(len(faults) + 2, _CALLS_WITH_RESULTS if with_results else _MOST_CALLS)
     form = (
         f"Write each as `{name}(...) == result`, with the result that its docs and its name promise."
         if with_results
