@@ -32,7 +32,7 @@ def judged(project: Project, bug: Bug, repair: Files) -> Agreement:
     paths = {*bug.sources, *repair}
     wrong = project.read(f"{bug.commit}^", paths)
     right, ours = wrong | project.read(bug.commit, bug.sources), wrong | repair
-    if all(_meaning(path, right[path]) == _meaning(path, ours[path]) for path in paths):
+    if all(map(language_of, paths)) and not _places(right, ours):
         return Agreement.SAME_CODE
     with tempfile.TemporaryDirectory() as scratch:
         checkout = put_back(project, bug, Path(scratch))
@@ -50,10 +50,6 @@ def judged(project: Project, bug: Bug, repair: Files) -> Agreement:
         if later and breaks_any(later):
             return Agreement.WRONG
     return Agreement.SAME_PLACE if _places(wrong, ours) & _places(wrong, right) else Agreement.ELSEWHERE
-
-
-def _meaning(path: str, data: bytes | None) -> object:
-    return language.meaning(data) if data and (language := language_of(path)) else data
 
 
 def _places(before: Files, after: Files) -> set[tuple[str, str]]:

@@ -105,9 +105,10 @@ class FailingTests:
         pending = [case.names, *(names_in(node, file.syntax) for node in hooks), Names(set(style.set_up_methods))]
         known = self._definitions(failure, case)
         for names in pending:  # It grows meanwhile.
-            for name in sorted(names.all | names.bound):
+            used = names.free | {member for _, member in names.members}
+            for name in sorted(used | names.bound):
                 its_file, one = known.get(name, (None, None))
-                if its_file and one and (name not in names.bound or is_a_fixture(its_file, one)):
+                if its_file and one and (name in used or is_a_fixture(its_file, one)):
                     del known[name]
                     pending.append(one.names)
                     code = views.whole(its_file, one)

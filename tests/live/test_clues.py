@@ -7,7 +7,8 @@ from tests.support.projects import ONE_TRY, add_lane
 
 GO = {
     "go.mod": "module m\n\ngo 1.18\n",
-    "m.go": "package m\n\nvar ways = []func(int) int{same, twice}\n\nfunc Scale(way, n int) int { return ways[way](n) }\n\n"
+    "m.go": "package m\n\nvar ways = []func(int) int{same, twice}\n\n"
+    "func Scale(way, n int) int { return ways[way](n) }\n\n"
     "func same(n int) int { return n }\n\nfunc twice(n int) int { return n * 3 }\n",
     "m_test.go": 'package m\n\nimport "testing"\n\nfunc TestSame(t *testing.T) { Scale(0, 1) }\n\n'
     "func TestTwice(t *testing.T) {\n\tfor _, n := range []int{0, 2, 3} {\n\t\tif Scale(1, n) != 2*n {\n"
@@ -26,7 +27,8 @@ RUST = {
     "src/lib.rs": "const WAYS: [fn(i32) -> i32; 2] = [same, twice];\n\n#[allow(non_snake_case)]\n"
     "pub fn Scale(way: usize, n: i32) -> i32 { WAYS[way](n) }\n\n"
     "fn same(n: i32) -> i32 { n }\n\nfn twice(n: i32) -> i32 { n * 3 }\n",
-    "tests/it.rs": "use m::Scale;\n\nstruct Factor(i32);\n\n#[test]\nfn keeps() { Scale(0, 1); }\n\n#[test]\nfn doubles() {\n"
+    "tests/it.rs": "use m::Scale;\n\nstruct Factor(i32);\n\n#[test]\nfn keeps() { Scale(0, 1); }\n\n"
+    "#[test]\nfn doubles() {\n"
     "    let by = Factor(2);\n    for n in [0, 2, 3] {\n        assert!(Scale(1, n) == by.0 * n);\n    }\n}\n",
 }
 
