@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 
 from harness.code.blame import Blame, frames
 from harness.code.calls import CallGraph, CallSite, substance
@@ -29,8 +30,12 @@ _MOST_SUSPECTS = 40
 _FAILURES_SHOWN = 3
 _NOT_RUN = 0.1
 """What is left of a suspicion of code that no failing test runs. It may be what they should have run."""
-_READING, _COVERAGE, _HISTORY = 1, 2.5, 5
+_WORDS, _READING, _COVERAGE, _HISTORY = 0.3, 1, 2.5, 5
 """What each kind of clue gives to its likeliest suspect."""
+_QUOTED = re.compile(r"""["']([^"'\s][^"'\n]{1,60})["']""")
+_MOST_STRINGS = 20
+_RARE = 4
+"""A string that the sources have more often than this points nowhere."""
 
 Site = tuple[SourceFile, Definition | Span]
 Scores = dict[Site, float]
@@ -74,7 +79,7 @@ class Ranking:
 
     def suspects(self) -> list[Suspect]:
         scores = _summed(self._by_reading(), self._by_running())
-        scores = _summed(scores, self._by_use(scores), self._by_history())
+        scores = _summed(scores, self._by_use(scores), self._by_words(), self._by_history())
         ranked = sorted(filter(self._is_mendable, scores), key=lambda site: -scores[site])
         ranked = ranked or [(file, part) for file in self._files for part in parts_of(file)]
         suspects = [self._suspect(site, scores.get(site, 1)) for site in ranked[:_MOST_SUSPECTS]]
@@ -127,6 +132,19 @@ class Ranking:
         called = (site for site in named if site.definition.kind is Kind.FUNCTION)
         beyond = (one for its_file, function in called for one in self._graph.used_by(function.names, its_file))
         return {*named, *(site for site in beyond if site.definition.kind is Kind.VALUE)}
+
+    def _by_words(self) -> Scores:
+        """Suspect the data that holds a rare string of the failures. A table may be reached in a way that no name shows."""
+        shown = map(self._shown, list(self._tests.failed)[:_FAILURES_SHOWN])
+        told = " ".join(text for one in shown for text in (one.failed_at, *one.complaint[:2], *one.values))
+        scores: Counter[Site] = Counter()
+        for string in list(dict.fromkeys(_QUOTED.findall(told)))[:_MOST_STRINGS]:
+            quoted = re.compile(rb"[\"'`]%b[\"'`]" % re.escape(string.encode(errors="replace")))
+            found = ((file, one.start()) for file in self._files for one in quoted.finditer(file.code))
+            if len(places := list(islice(found, _RARE + 1))) <= _RARE:
+                lines = ((file, file.code.count(b"\n", 0, offset) + 1) for file, offset in places)
+                scores.update(site for site in dict.fromkeys(self._sites_at(lines)) if not _is_a_function(site))
+        return _scaled(dict(scores), _WORDS)
 
     def _by_history(self) -> Scores:
         files, spectrum = {file.path: file for file in self._files}, self._clues.spectrum

@@ -165,6 +165,14 @@ def test_a_table_and_the_statements_that_fill_it_are_suspected_through_its_user(
     assert names(suspects(files, "test_it.py", "test_ox", "")) == ["plural", "RULES", '_irregular("ox", "oxes")']
 
 
+def test_a_table_that_no_name_leads_to_is_found_by_a_string_of_the_failure():
+    colours = (
+        'EN = {"red": "rad"}\nDE = {"blue": "blau"}\n\n\ndef name(tongue, key):\n    return globals()[tongue][key]\n'
+    )
+    files = {"colours.py": colours, "test_it.py": "import colours\n\n\ndef test_it():\n    check(colours.name)\n"}
+    assert names(suspects(files, "test_it.py", "test_it", "E   assert 'rad' == 'red'")) == ["name", "EN"]
+
+
 def test_an_import_that_fails_comes_first():
     output = "File \"src/shop/cart.py\", line 1, in <module>\nModuleNotFoundError: No module named 'shop.mony'"
     first = suspects(SHOP, "tests/test_it.py", "tests/test_it.py", output)[0]
