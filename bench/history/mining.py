@@ -35,7 +35,7 @@ class Bug(Struct, frozen=True):
     tests: list[str]
     """The test files that the commit changed."""
     failing: list[str] = []
-    """Those in which a test fails without the fix. With it, none does."""
+    """The files in which a test fails without the fix. With it, none does."""
     stale: dict[str, list[str]] = {}
     """The tests that fail in today's environment even with the fix, by their file. They are cut out."""
 
@@ -138,9 +138,22 @@ def _tried(project: Project, bug: Bug, checkout: Path) -> Bug:
     if not any(one.passes for one in after):
         return bug
     if not (stale := [one for one in after if one.failures]):
-        return replace(bug, failing=failing)
+        return replace(bug, failing=failing + _also_failing(project, bug, checkout, failing))
     can_be_cut_out = all(one.file in failing and not one.is_stand_in for one in stale)
     if bug.stale or not can_be_cut_out or {one.name for one in before} <= {one.name for one in stale}:
         return bug
     by_file = {file: [one.name for one in stale if one.file == file] for file in {one.file for one in stale}}
     return _tried(project, replace(bug, stale=by_file), checkout)
+
+
+def _also_failing(project: Project, bug: Bug, checkout: Path, known: Sequence[str]) -> list[str]:
+    """Return the other test files that the fix makes pass, such as one that inherits a changed test."""
+
+    def failing_among(files: Sequence[str]) -> set[str]:
+        results = project.test(checkout, files)
+        return set(files) if results is None else {one.file for one in results.values() if one.failures and one.file}
+
+    put(checkout, project.read(f"{bug.commit}^", bug.sources))
+    others = sorted(failing_among(()).difference(known))
+    put(checkout, project.read(bug.commit, bug.sources))
+    return sorted(set(others) - failing_among(others)) if others else []

@@ -70,12 +70,17 @@ def by_lane(job: Job) -> Handed:
     steps = [event.get("data", event) for event in events if event["type"] == "run.step"]
     branches = git(job.repo, "branch", "--list", "--format=%(refname)", "harness/*").decode().split()
     story = ", ".join(step["step"] for step in steps) if len(steps) < 6 else f"{len(steps)} tries"
-    return Handed([_changes_on(job.repo, branch) for branch in branches], story if branches else run["reason"])
+    base = git(job.repo, "rev-parse", "main").decode().strip()
+    repairs = [_changes(job.repo, base, branch) for branch in branches]
+    if len(repairs) > 1:  # It may take them all to mend the bug.
+        harness("accept", *run["proposals"])
+        repairs.append(_changes(job.repo, base, "main"))
+    return Handed(repairs, story if repairs else run["reason"])
 
 
-def _changes_on(repo: Path, branch: str) -> Files:
-    removed = listed(git(repo, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", "main", branch))
-    changed = listed(git(repo, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=d", "main", branch))
+def _changes(repo: Path, base: str, branch: str) -> Files:
+    removed = listed(git(repo, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=D", base, branch))
+    changed = listed(git(repo, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=d", base, branch))
     return dict.fromkeys(removed) | {path: git(repo, "show", f"{branch}:{path}") for path in changed}
 
 

@@ -82,7 +82,9 @@ class Ranking:
         scores = _summed(scores, self._by_use(scores), self._by_words(), self._by_history())
         ranked = sorted(filter(self._is_mendable, scores), key=lambda site: -scores[site])
         ranked = ranked or [(file, part) for file in self._files for part in parts_of(file)]
-        suspects = [self._suspect(site, scores.get(site, 1)) for site in ranked[:_MOST_SUSPECTS]]
+        # Coverage gives a little to all that ran, which would spread the tries too thinly.
+        sharpness = 2 if self._clues.spectrum.failures else 1
+        suspects = [self._suspect(site, scores.get(site, 1) ** sharpness) for site in ranked[:_MOST_SUSPECTS]]
         return [*self._missing(4 * max((one.weight for one in suspects), default=1)), *suspects]
 
     def _by_reading(self) -> Scores:
@@ -134,7 +136,7 @@ class Ranking:
         return {*named, *(site for site in beyond if site.definition.kind is Kind.VALUE)}
 
     def _by_words(self) -> Scores:
-        """Suspect the data that holds a rare string of the failures. A table may be reached in a way that no name shows."""
+        """Suspect the data that holds a rare string of the failures. No name may lead to it."""
         shown = map(self._shown, list(self._tests.failed)[:_FAILURES_SHOWN])
         told = " ".join(text for one in shown for text in (one.failed_at, *one.complaint[:2], *one.values))
         scores: Counter[Site] = Counter()
