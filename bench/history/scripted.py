@@ -12,8 +12,9 @@ from typing import Any
 
 from harness.code import views
 from harness.code.definitions import Definition
-from harness.code.parts import ClassHead, Part, Span, Statement, holds, parts_of
+from harness.code.parts import ClassHead, ImportBlock, Part, Span, Statement, holds, parts_of
 from harness.code.source import SourceFile
+from harness.languages.trees import text_of
 
 NOTHING = "I see no fault in this code."
 _FENCED = re.compile(r"(?ms)^(`{3,})\w*\n(.*?)\n\1$")
@@ -35,7 +36,7 @@ class Fix:
         """Yield blocks of code. What is new goes with any change to the file, or to a request that names it."""
         shown, given, windows = _squeezed(request), [], []
         for was, now in self.changed:
-            if any(_squeezed(text) in shown for text in self._views(was)) or (
+            if any(_squeezed(text).rstrip() in shown for text in self._views(was)) or (
                 isinstance(was, Definition) and f"function `{was.name}`." in request
             ):
                 given.append(now)
@@ -43,9 +44,23 @@ class Fix:
                 windows += self._windows(was, request)
         has_a_place = given or windows or (self.before.path in request and not self.changed)
         given += [one for one in self.added if has_a_place or f"`{one.name}` is missing" in request]
+        if given and (imports := self._new_imports(given)):
+            yield self._fenced(imports)
         outermost = [one for one in given if not any(other is not one and holds(other, one) for other in given)]
         for code in dict.fromkeys([*map(self._in_its_place, sorted(outermost, key=lambda one: one.start)), *windows]):
-            yield f"`{self.after.path}`:\n````{self.after.language.name.lower()}\n{code}\n````"
+            yield self._fenced(code)
+
+    def _new_imports(self, given: list[Definition | Span]) -> str:
+        """Return the imports that the given code needs, if the file's own were not shown."""
+        if any(isinstance(part, ImportBlock) for part in given):
+            return ""
+        words = set(re.findall(r"\w+", " ".join(Part(self.after, part).text for part in given)))
+        needed = (one for one in self.after.imports if one.name in words - self.before.global_names)
+        texts = dict.fromkeys(text_of(one.node) for one in needed)
+        return "\n".join(text if re.match(r"[a-z]+ ", text) else f"import {text}" for text in texts)
+
+    def _fenced(self, code: str) -> str:
+        return f"`{self.after.path}`:\n````{self.after.language.name.lower()}\n{code}\n````"
 
     def _views(self, part: Definition | Span) -> list[str]:
         short = [views.without_docs(self.before, part)] if isinstance(part, Definition) else []

@@ -106,6 +106,13 @@ class Ranking:
         for path, number in spectrum.failing:
             for site in self._sites_at([(files[path], number)]):
                 scores[site] = max(scores.get(site, 0), spectrum.suspicion((path, number)))
+        cases = filter(None, self._tests.failed.values())
+        tests = " ".join(case.file.text(case.node.start_byte, case.node.end_byte) for case in cases)
+        for file, part in scores:  # A runner calls these to write its report, and so only when a test fails.
+            if part.name in file.language.cases.describers and not re.search(
+                file.syntax.operator_uses[part.name], tests
+            ):
+                scores[file, part] *= _NOT_RUN
         return _scaled({site: score * _substance(site) for site, score in scores.items()}, _COVERAGE)
 
     def _by_use(self, scores: Scores) -> Scores:
@@ -196,8 +203,10 @@ class Ranking:
 
     def _missing(self, weight: float) -> Iterator[Suspect]:
         tests, seen = self._tests, set()
-        for failure in tests.failed:
+        for failure, its_case in tests.failed.items():
             for absent in failure.absent:
+                if self._traced[failure] and its_case and absent.name not in its_case.names.all:
+                    continue  # The code asked for it, and has more likely been handed the wrong thing.
                 if (found := _place_for(tests, self._graph, absent)) and found not in seen:
                     seen.add(found)
                     users = [case for case in tests.cases if absent.name in case.names.all][:_FAILURES_SHOWN]

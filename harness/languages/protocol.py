@@ -255,6 +255,8 @@ class Cases(Protocol):
     contexts: Collection[str]
     """The types of node that give meaning to a statement inside them, such as a loop over a table."""
     set_up_methods: Collection[str]
+    describers: Collection[str] = ()
+    """The methods that a runner calls to show a value. Each has a pattern in `Syntax.operator_uses`."""
     affixes: Pattern[str]
     """Matches what a test file's name adds to that of its subject."""
     absences: Sequence[str]

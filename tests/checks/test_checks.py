@@ -149,6 +149,14 @@ def test_citations(output, holds):
     assert (problems("citations", output, evidence) == []) == holds
 
 
+def test_no_secrets_lets_a_source_keep_what_it_had_but_not_pass_it_on():
+    old = f"KEY = 'AKIA{'Q' * 16}'\n".encode()
+    gate = Gate("gate", "no_secrets", None, 1, None, {}, {})
+    assert not list(table.problems(Subject(old + b"x = 1\n", "a.py", old, "a.py"), gate))
+    assert list(table.problems(Subject(old + b"OTHER_" + old, "a.py", old, "a.py"), gate))
+    assert list(table.problems(Subject(old, "b.py", old, "a.py"), gate))
+
+
 def test_no_secrets_reads_added_lines_and_does_not_repeat_the_value():
     key = "AKIA" + "Q" * 16
     [problem] = problems(

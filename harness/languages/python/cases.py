@@ -19,6 +19,7 @@ class PythonCases(Cases):
     runner_names = ("self",)
     contexts = ("with_statement", "for_statement")
     set_up_methods = ("setUp", "setUpClass", "setup_method")
+    describers = ("__repr__",)
     affixes = re.compile(r"^test_|_test$")
     absences = (
         r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",

@@ -92,7 +92,8 @@ class _Plugin:
         if report.failed and call.excinfo:
             arguments = item.callspec.params if hasattr(item, "callspec") else {}
             is_an_assertion = isinstance(call.excinfo.value, AssertionError)
-            report.harness_values = described(call.excinfo.tb, arguments, compared if is_an_assertion else ())
+            with self._reporter.aside():
+                report.harness_values = described(call.excinfo.tb, arguments, compared if is_an_assertion else ())
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)

@@ -138,13 +138,15 @@ class ReportingResult(unittest.TestResult):
         self._note(test, "passed")
 
     def addError(self, test: unittest.TestCase, err: Any) -> None:
-        self._note(test, "failed", described(err[2], {}) + _traceback(err))
+        with self._reporter.aside():
+            self._note(test, "failed", described(err[2], {}) + _traceback(err))
 
     addFailure = addError
 
     def addSubTest(self, test: unittest.TestCase, subtest: unittest.TestCase, err: Any) -> None:
         if err:
-            values = described(err[2], getattr(subtest, "params", {}))
+            with self._reporter.aside():
+                values = described(err[2], getattr(subtest, "params", {}))
             self._note(test, "failed", f"{values}{subtest}\n{_traceback(err)}")
         else:
             self._note(test, "passed")
