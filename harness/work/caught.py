@@ -1,4 +1,6 @@
-"""Remember which planted faults the tests catch, so that code which has not changed is not tried again."""
+"""Learn which planted faults the tests catch, and remember it for as long as their code stays the same."""
+
+from collections.abc import Sequence
 
 from harness.code.writing.targets import Target
 from harness.gates.lab import Lab
@@ -6,6 +8,7 @@ from harness.languages.mutation import Mutant
 from harness.policy.digest import digest
 
 _NAME = "caught"
+_ENOUGH_TRIALS = 6
 
 
 class Caught:
@@ -17,11 +20,23 @@ class Caught:
         """Return whether a test that is still there has caught this fault, in this version of the function."""
         return self._catchers.get(_key(target, fault)) in self._lab.results
 
-    def add(self, target: Target, fault: Mutant, catcher: str) -> None:
-        self._catchers[_key(target, fault)] = catcher
-
-    def save(self) -> None:
-        self._lab.memory.keep(_NAME, self._catchers)
+    async def surviving(self, target: Target, faults: Sequence[Mutant]) -> list[Mutant]:
+        """Try the faults on the tests that run their lines, the likeliest to get past them first, until enough have."""
+        lab, surviving, misses = self._lab, list[Mutant](), 0
+        quick = await lab.first_catchers(faults)
+        for fault in sorted(faults, key=lambda one: -target.faults.chance_to_survive(one.line)):
+            tests, catcher = lab.reach.tests_of(fault.path, fault.line), next(iter(quick.get(fault, ())), None)
+            if tests and not catcher and surviving and len(surviving) + misses >= _ENOUGH_TRIALS:
+                continue
+            if catcher is None and (catcher := await lab.catcher([fault], tests, is_hasty=True)):
+                misses += 1
+            if catcher:
+                self._catchers[_key(target, fault)] = catcher
+            else:
+                surviving.append(fault)
+        surviving.sort(key=lambda one: one.line)
+        lab.memory.keep(_NAME, self._catchers)
+        return surviving
 
 
 def _key(target: Target, fault: Mutant) -> str:
