@@ -127,7 +127,7 @@ class Comparison(Struct, frozen=True):
         taken = [path for group in groups if (touched | was_renamed).intersection(group) for path in group]
         left = {path for group in groups for path in group}.difference(taken)
         accept = self._decision(State.ACCEPTED, taken)
-        # So that `undo` takes the person's additions back too, but nothing that they merged in from elsewhere.
+        # So that `undo` knows how the person reworded the change's lines, or resolved a conflict in them.
         if accept.fates and not await git("rev-list", "--merges", f"{change.content.base}..{commit}"):
             while through:  # It came with another branch, whose own work is none of the proposal's.
                 before, after, through = await self._arrival(git, commit, through)

@@ -17,8 +17,9 @@ from harness.ledger.proposal import Proposal
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.fence import Diff
+from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
-from harness.proposals import branch, choice, saved
+from harness.proposals import branch, choice, own_lines, saved
 from harness.proposals.branch import BranchEdit
 
 
@@ -90,10 +91,12 @@ async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str,
     def is_wanted(name: str) -> bool:
         return name not in change.files or (name in wanted and change.accepts.get(name) is accept)
 
-    edit = BranchEdit(change.content.base, list(change.files.values()))
-    if accept.before and (files := await older_formats.files_of(accept, private.git)):
-        edit = BranchEdit(accept.before, files)
-    return BranchEdit(edit.made_on, [file for file in edit.files if is_wanted(file.path)])
+    own = [file for file in change.files.values() if is_wanted(file.path)]
+    if not (accept.before and (files := await older_formats.files_of(accept, private.git))):
+        return BranchEdit(change.content.base, own)
+    if accept.by is Decider.GIT:
+        return BranchEdit(change.content.base, await own_lines.as_merged(private, change.content, own, accept, files))
+    return BranchEdit(accept.before, [file for file in files if is_wanted(file.path)])
 
 
 async def _replay(

@@ -137,10 +137,8 @@ async def _revert_commit(
             raise HarnessError(f"it has reached {base.branch}, which harness does not move. Revert it there.")
         return base, None
     async with saved.private_copy(ledger, repo, change) as private:
-        _, files = await merge.as_accepted(private, change, parts[0], parts)
-        reverted = await private.replay(
-            [file.reversed() for file in files], accept.after or content.commit, base.commit
-        )
+        made_on, files = await merge.as_accepted(private, change, parts[0], parts)
+        reverted = await private.replay([file.reversed() for file in files], made_on, base.commit)
         if reverted.conflicts:
             raise HarnessError(
                 f"{base.branch} has since changed the same lines, so the revert conflicts. Nothing was changed."

@@ -142,3 +142,42 @@ def test_undo_spares_the_feature_branch_that_a_proposal_came_in_with(world, mode
     repo.git("merge", "-q", "--no-ff", "feature")
     world.cli("undo", proposal["id"])
     assert (repo.read("a.md"), repo.read("feature.txt")) == (f"old\n{lines}mine\n", "mine\n")
+
+
+@pytest.mark.parametrize("way", ["octopus", "older feature", "amended", "own commit", "conflict", "conflict and more"])
+def test_undo_of_a_plain_merge_changes_only_the_proposals_lines(world, model, way):
+    def text(first="old", middle="middle", last="last"):
+        return f"{first}\n1\n2\n3\n{middle}\n4\n5\n6\n{last}\n"
+
+    repo = world.repo({"a.md": text(middle="older")})
+    repo.git("branch", "feature")
+    repo.commit({"a.md": text(), "base.txt": "mine\n"})
+    model.script(text("new"))
+    world.transform(repo)
+    proposal = world.propose()
+    branch, mine, expected = proposal["branch"], {"mine.txt": "mine\n"}, text(last="mine")
+    if way == "octopus":
+        commit_on(repo, "feature", {"a.md": text(middle="older", last="mine")})
+        repo.commit(mine)
+        repo.git("merge", "--no-edit", "feature", branch)
+    elif way == "older feature":
+        repo.git("switch", "-q", "feature")
+        repo.commit({"a.md": text(middle="older", last="mine"), **mine})
+        repo.git("merge", "--no-edit", branch)
+        repo.git("switch", "-q", "main")
+        repo.git("merge", "--no-edit", "--no-ff", "feature")
+    elif way == "amended":
+        repo.git("merge", "--no-ff", "--no-commit", branch)
+        repo.commit({"a.md": text("new", last="mine"), **mine})
+    elif way == "own commit":
+        commit_on(repo, branch, {"a.md": text("new", last="mine"), **mine})
+        repo.git("merge", branch)
+    else:
+        repo.commit({"a.md": (expected := text("rival"))})
+        repo.git("merge", branch, check=False)
+        repo.commit({"a.md": text("both", last="last" if way == "conflict" else "mine"), **mine})
+    if way == "conflict and more":
+        assert "Nothing was changed" in world.cli("undo", proposal["id"], code=1).stderr
+    else:
+        world.cli("undo", proposal["id"])
+        assert [repo.read(name) for name in ("a.md", "base.txt", "mine.txt")] == [expected, "mine\n", "mine\n"]
