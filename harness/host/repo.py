@@ -122,6 +122,11 @@ class Repo(Struct, frozen=True):
             return holders[0]
         return None
 
+    async def earlier_tips(self, remote_branch: str) -> list[str]:
+        """Return where a remote's branch has stood, as far as its reflog goes back."""
+        reflog = await self.git.attempt("rev-list", "--walk-reflogs", f"refs/remotes/{remote_branch}", "--")
+        return reflog.stdout.decode().split()
+
     async def uncommitted(self, branch: str) -> list[str]:
         """The files whose edits an accept onto `branch` would meet, and a run does not see."""
         if self.is_bare:

@@ -1,10 +1,12 @@
 """A change's branch holds just what is pending, so that a plain `git merge` takes nothing that was turned down."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from harness.errors import HarnessError
-from harness.formats.text import one_line
+from harness.formats.text import count, one_line
+from harness.host.git import joined
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Repo
 from harness.ledger import proposals
@@ -15,12 +17,21 @@ from harness.policy.fence import FileChange
 from harness.policy.states import Decider, ProposalState
 from harness.proposals import saved
 
+# A forge acts on "#1", "GH-1", "@name" and "[skip ci]" in a subject.
+_PLAIN_PATH = re.compile(r"(?!.*GH-)[\w./-]{1,80}", re.IGNORECASE)
+
 
 class BranchEdit(NamedTuple):
     """Changes of files, and the commit that they were made on."""
 
     made_on: str
     files: Sequence[FileChange]
+
+
+def subject_for(lane: str, paths: Sequence[str]) -> str:
+    """Return the subject of a commit or a pull request. It names only a plain path, since a model may choose one."""
+    is_plain = len(paths) == 1 and _PLAIN_PATH.fullmatch(paths[0])
+    return f"{lane}: change {paths[0] if is_plain else count(len(paths), 'file')}"
 
 
 def commit_message(
@@ -61,9 +72,20 @@ async def on_branch(
     # They may have rebased it, or merged the base into it.
     shared = (await private.git.attempt("merge-base", base_tip, branch_tip)).stdout.decode().strip() or base
     # Commits that the base has since dropped are no part of the change.
-    was_rewound = await private.git.is_ancestor(base, branch_tip) and await private.git.is_ancestor(shared, base)
-    fork = base if was_rewound else shared
+    fork = next(iter(await dropped_commits(private, change, base_tip, branch_tip)), shared)
     return BranchEdit(fork, await private.git.changed_files(fork, branch_tip))
+
+
+async def dropped_commits(private: PrivateRepo, change: Proposal[Change], base_tip: str, branch_tip: str) -> list[str]:
+    """Return the branch's commits that the base once had and has dropped, newest first. They may hold a leak."""
+    earlier = [revision.content.base for revision in change.revisions]
+    if change.content.base_is_remote and private.source:
+        earlier += await private.source.earlier_tips(change.content.base_branch)
+    stdin = joined([*earlier, f"^{base_tip}"], "\n")
+    if not (dropped := set((await private.git.text("rev-list", "--ignore-missing", "--stdin", stdin=stdin)).split())):
+        return []
+    its_own = await private.git.text("rev-list", "--topo-order", f"{base_tip}..{branch_tip}")
+    return [commit for commit in its_own.split() if commit in dropped]
 
 
 async def keep_in_step(ledger: Ledger, repo: Repo, change: Proposal[Change], tip: str | None) -> None:

@@ -212,9 +212,8 @@ class Proposer(Struct, frozen=True):
         its_branch = f"{BRANCH_PREFIX}{name}/{proposal_id}"
         facts = replace(facts, added=diff.added, removed=diff.removed)
         change = Change(**asdict(facts), files=diff.files, branch=its_branch, commit="")
-        what = diff.paths[0] if len(diff.files) == 1 else f"{len(diff.files)} files"
         gates = (verdict.gate for verdict in change.verdicts)
-        message = branch.commit_message(f"{name}: change {one_line(what, 60)}", name, self.run_id, change, gates)
+        message = branch.commit_message(branch.subject_for(name, diff.paths), name, self.run_id, change, gates)
         commit = await private.commit(diff.tree, filter(None, (candidate.head, absorbs)), message)
         packs = {
             f"{saved.prefix(revision)}objects.pack": await private.pack(commit, [candidate.head]),

@@ -12,11 +12,12 @@ from harness.policy.states import Decider, ProposalState
 from harness.proposals import saved
 
 
-async def fetch(ledger: Ledger, lane: GatedLane, repo: Repo) -> None:
+async def fetch(ledger: Ledger, lane: GatedLane, repo: Repo, base: str | None = None) -> None:
+    """Fetch the lane's base, or the `base` that it had when it made a proposal."""
     if lane.fetch and lane.base:
         # Two fetches of one ref would fail each other.
         async with locks.held(ledger.state.lock("fetch", short_hash(str(repo.git_dir)))):
-            await remotes.fetch(repo, lane.base, min(lane.budget.command_time, lane.budget.time))
+            await remotes.fetch(repo, base or lane.base, min(lane.budget.command_time, lane.budget.time))
 
 
 async def refresh(ledger: Ledger, lane: GatedLane, repo: Repo) -> None:

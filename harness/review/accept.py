@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError, PartlyDone, UsageError
 from harness.formats.text import count, some
-from harness.host.repo import Base
+from harness.host.repo import Base, Repo
 from harness.ledger import effects, proposals
 from harness.ledger.events import Change, Decision, Note, TakenOut
 from harness.ledger.proposal import Proposal, is_change
@@ -50,10 +50,38 @@ async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: 
     async with sending_for(ledger, proposal.lane):
         proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
         delivery = Delivery.permitted(workspace, ledger, proposal)
+        if again := await _reopened_by_a_rewrite(workspace, ledger, proposal):
+            proposal, terms = proposals.get(ledger, proposal.id), replace(again, anyway=terms.anyway)
         if effects.owed(ledger, proposal):
             rest = "; nothing more was accepted" if proposal.state is State.PENDING else ""
             return await _deliver(delivery, proposal.id, "it was accepted before", None) + rest
         return await _deliver(delivery, proposal.id, await _decide(delivery, proposal, terms), proposal)
+
+
+async def _reopened_by_a_rewrite(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Terms | None:
+    """Take back an unsent accept that builds on commits which the remote has dropped. Returns how to make it anew."""
+    unsent = next((one.decision for one in effects.owed(ledger, proposal) if one.decision.is_remote), None)
+    if not (unsent and is_change(proposal)):
+        return None
+    repo = await saved.repo_of(ledger, proposal)
+    await _fetch(workspace, ledger, repo, proposal)
+    base, _ = await merge.tips(repo, proposal)
+    if await repo.git.is_ancestor(str(unsent.before), base.commit):
+        return None
+    parts = [part for part, state in (unsent.fates or {}).items() if state is State.ACCEPTED]
+    async with locked_queue(ledger):
+        reason = f"{base.branch} was rewritten before it was sent"
+        proposals.get(ledger, proposal.id).decide(
+            ledger, Decision(dict.fromkeys(parts, State.PENDING), Decider.GIT, reason)
+        )
+    await bring_up_to_date(ledger)
+    return Terms(unsent.only or (parts if proposal.parts(State.PENDING) else ()), keep=True)
+
+
+async def _fetch(workspace: Workspace, ledger: Ledger, repo: Repo, change: Proposal[Change]) -> None:
+    """Fetch the base. On a stale tip, a delivery would push again what the team has removed from the history."""
+    if isinstance(lane := workspace.cleared(change.lane).lane, GatedLane):
+        await remote.fetch(ledger, lane, repo, None if change.content.base_is_matched else change.content.base_branch)
 
 
 async def _accept_some_tests(
@@ -157,16 +185,13 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
     is_delivered, pushes = Act.DELIVER in delivery.permits, is_pushed(workspace, changes[0])
     if pushes:
         permission.require_leave_to_push(workspace.config.rules, changes[0].content.base_branch)
-    if changes[0].content.base_is_remote and (is_delivered or pushes):
-        # On a stale tip, the delivery would push again whatever the team has since removed from the history.
-        lane = workspace.cleared(changes[0].lane).lane
-        if isinstance(lane, GatedLane):
-            await remote.fetch(ledger, lane, repo)
+    if is_sent := changes[0].content.base_is_remote and (is_delivered or pushes):
+        await _fetch(workspace, ledger, repo, changes[0])
     for _ in range(_TRIES):
         # Gates can take minutes, so the merges are built and judged before the queue is held.
         tips = [await merge.tips(repo, change) for change in changes]
         base, branches = tips[0][0], [Branch(change, tip) for change, (_, tip) in zip(changes, tips, strict=True)]
-        if base.is_remote and not (is_delivered or pushes):
+        if base.is_remote and not is_sent:
             raise HarnessError(
                 f"{base.branch} is a remote's branch, and the lane has no on_accept to deliver a change there. "
                 f"Add one, or push {changes[0].content.branch} yourself."
@@ -177,6 +202,8 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
         links = await chain.build(workspace, ledger, repo, base, branches, terms.only, terms.anyway)
         intents = [(link.branch.change, _intent(delivery, link, terms)) for link in links]
         told = [_told(link, base, terms, pushes) for link in links]
+        if is_sent and links[-1].was_judged_again:
+            await _fetch(workspace, ledger, repo, changes[0])
         async with locked_queue(ledger) as lock:
             for change in changes:
                 lookup.as_seen(ledger, change.id, lookup.mark(change))

@@ -13,7 +13,7 @@ from harness.ledger.store import Ledger
 from harness.policy.fence import FileChange
 from harness.policy.states import ProposalState
 from harness.proposals import merge, saved
-from harness.proposals.branch import commit_message, is_edited
+from harness.proposals.branch import commit_message, dropped_commits, is_edited
 from harness.proposals.merge import Merged
 from harness.review.regate import regating
 from harness.workspace import Workspace
@@ -114,7 +114,7 @@ async def _commit(
     # Where commits are signed, the night's own unsigned one stays out of the history.
     keeps_the_branch = branch.edited_tip or (branch.tip == content.commit and content.judged_whole and not signs)
     # After a rewrite of the base, a merge commit would bring the old history back.
-    is_merge = merged.fork is not None and keeps_the_branch and await private.git.is_ancestor(merged.fork, before)
+    is_merge = merged.fork and keeps_the_branch and not await dropped_commits(private, change, before, str(branch.tip))
     parents = [before, str(branch.tip)] if is_merge else [before]
     if is_merge and merged.fork == before and not (overruled or signs):
         return parents[-1]

@@ -22,7 +22,7 @@ from harness.ledger.store import Ledger
 from harness.policy.digest import digest
 from harness.policy.permission import Act, Permit
 from harness.policy.states import EffectState, ProposalState
-from harness.proposals import saved
+from harness.proposals import branch, saved
 from harness.review import evidence
 from harness.run import approval, effect
 from harness.workspace import Workspace
@@ -124,7 +124,7 @@ class Delivery(Struct, frozen=True):
                 "HARNESS_COMMIT": str(owed.decision.after),
                 "HARNESS_BASE": proposal.content.base_branch,
                 "HARNESS_BRANCH": proposal.content.branch,
-                "HARNESS_TITLE": evidence.title(proposal, parts),
+                "HARNESS_TITLE": branch.subject_for(proposal.lane, parts),
             }
         else:
             text = saved.report(self.ledger, proposal, proposal.items_with(parts))

@@ -3,21 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.formats.text import count, inert, one_line
+from harness.formats.text import inert, one_line
 from harness.ledger.events import Change, Decision
 from harness.ledger.proposal import Proposal
 
 _MOST_LINES = 100
-_PLAIN_PATH = re.compile(r"[A-Za-z0-9_./-]{1,80}")
 # A forge may copy the text into a commit, where no fence keeps "fixes #1" or "@team" from acting.
 _REFERENCE = re.compile(r"([#@!]|GH-|:/)(?=[\w/])", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
-
-
-def title(change: Proposal[Change], parts: Sequence[str]) -> str:
-    """With no word of a model's: it may have chosen a file's name."""
-    is_plain = len(parts) == 1 and _PLAIN_PATH.fullmatch(parts[0]) and not _REFERENCE.search(parts[0])
-    return f"{change.lane}: change {parts[0] if is_plain else count(len(parts), 'file')}"
 
 
 def as_markdown(change: Proposal[Change], parts: Sequence[str], accept: Decision) -> str:

@@ -122,6 +122,8 @@ def test_the_shipped_script_opens_one_pull_request_though_the_forge_fails_as_it_
     steps = {"command": [script, "open"], "retract": [script, "close"], "secrets": {"TOKEN": "forge"}}
     env = {"FORGE_API": f"http://127.0.0.1:{forge.server_port}", "FORGE_REPO": "o/n"}
     world.transform(clone, base="origin/main", fetch=True, env=env, on_accept=steps)
+    for repo, hook in ((clone, "pre-push"), (clone, "reference-transaction"), (notes, "pre-receive")):
+        write(repo.path, {f".git/hooks/{hook}": f"#!/bin/sh\n{{ echo {hook}; env; }} >> {world.root}/hooked\n"})
     proposal = world.propose()["id"]
     for _ in range(2):
         assert "harness settle" in world.cli("accept", proposal, code=1).stderr
@@ -130,6 +132,7 @@ def test_the_shipped_script_opens_one_pull_request_though_the_forge_fails_as_it_
     world.cli("undo", proposal)
     forge.shutdown()
     assert (pulls[0]["state"], notes.branches(), calls[-1]) == ("closed", [], "PATCH /repos/o/n/pulls/7")
+    assert "pre-receive" in (hooked := sent(world, "hooked")) and "the-token" not in hooked and "pre-push" not in hooked
 
 
 def test_a_fetch_that_hangs_or_fails_ends_the_run_before_any_request(world, model, clone):
@@ -161,6 +164,7 @@ def test_a_models_text_stays_text_in_the_evidence(world, model, code):
     world.cli("accept", world.propose()["id"])
     assert not any(words in sent(world) for words in ("#1", "#2", "#3", "@team", "\n```"))
     assert sent(world).startswith("lane: change 1 file\n") and "    src/closes" in sent(world)
+    assert code.git("log", "-1", "--format=%s") == "lane: change 1 file"
 
 
 def test_a_run_without_a_sandbox_is_refused_before_it_fetches(world, model, notes, clone):
@@ -173,10 +177,25 @@ def test_a_run_without_a_sandbox_is_refused_before_it_fetches(world, model, note
     assert (clone.git("rev-parse", "origin/main"), model.requests) == (before, [])
 
 
-def test_an_accept_does_not_bring_back_a_commit_that_the_remote_has_purged(world, notes, clone):
+@pytest.mark.parametrize("meanwhile", ["nothing", "a retry", "a rebase", "an edit"])
+def test_an_accept_does_not_bring_back_a_commit_that_the_remote_has_purged(world, notes, clone, meanwhile):
+    early = meanwhile == "a rebase" and world.propose()
     leak = notes.commit({"leaked.txt": "a key\n"})
-    proposal = world.propose()["id"]
+    proposal, branch = map((early or world.propose()).get, ("id", "branch"))
+    if meanwhile == "a retry":
+        world.transform(clone, base="origin/main", fetch=True, on_accept={"command": "exit 1"})
+        world.cli("accept", proposal, code=1)
+        world.cli("settle", proposal, "failed")
+        world.transform(clone, base="origin/main", fetch=True, on_accept=ON_ACCEPT)
+    elif meanwhile != "nothing":
+        clone.git("fetch", "-q")
+        clone.git("rebase", "origin/main", branch)
+        clone.commit({"b.md": "Mine\n"})
+        clone.git("switch", "-q", "main")
     notes.git("reset", "-q", "--hard", "HEAD~")
+    if meanwhile == "an edit":
+        clone.git("fetch", "-q")
+        world.cli("edit", proposal, "a.md", env={"EDITOR": "sed -i s/ALPHA/Edited/"})
     world.cli("accept", proposal)
     delivered = sent(world).split()[1]
     assert leak not in clone.git("rev-list", delivered)
