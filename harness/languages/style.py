@@ -30,6 +30,8 @@ class Call(NamedTuple):
     expression: str
     setup: tuple[str, ...] = ()
     """The statements that it needs."""
+    is_spoiled: bool = False
+    """An argument was damaged on purpose, so the call is worth a test only if it is refused."""
 
     def __str__(self) -> str:
         return "\n".join([*self.setup, self.expression])
@@ -46,6 +48,11 @@ class Outcome(Struct, frozen=True):
     """The type of what it raised."""
     message: str = ""
 
+    @property
+    def is_a_failure(self) -> bool:
+        """A failure may be raised, or be returned as a value of its own kind."""
+        return bool(self.error) or any(value.startswith("errors.New(") for value in self.values)
+
 
 class Style(ABC):
     """The habits of one test file: its framework, its assertions, and how it groups and names its tests."""
@@ -53,6 +60,19 @@ class Style(ABC):
     mutations: ClassVar[Mutations]
     call_type: ClassVar[str]
     """The type of a node that calls a function."""
+    makers: ClassVar[Collection[str]]
+    """The types of node that call a function or make an object, with its name as their first part."""
+    collections: ClassVar[Collection[str]]
+    """The types of node that can be a table of cases, or a row of one."""
+    row_makers: ClassVar[tuple[str, ...]]
+    """How a call opens whose arguments are a row."""
+    pairs: ClassVar[Collection[str]]
+    """The types of node that give a name or a key, which is their first part, the value that is their last."""
+    truths: ClassVar[Sequence[str]]
+    has_keywords: ClassVar[bool]
+    """Whether an argument can be passed by its parameter's name."""
+    operators: ClassVar[Mapping[str, str]]
+    """How each method that stands for an operator is used, as a format for its object and then its arguments."""
     assertion: ClassVar[Pattern[str]]
     """Matches code that checks something."""
     expects_an_error: ClassVar[Pattern[str]]
@@ -105,8 +125,15 @@ class Style(ABC):
         """Return an edit that puts an import among its like, or None if it may simply follow the others."""
 
     @abstractmethod
-    def making(self, variable: str, owner: str, call: str) -> str:
-        """Return a statement that makes an object with a call or, if there is none, with no arguments."""
+    def columns(self, node: Node) -> tuple[Sequence[str], Node] | None:
+        """If a node takes a table of cases row by row, return the names that it gives the columns, and the table."""
+
+    @abstractmethod
+    def constructing(self, owner: str, arguments: str) -> str: ...
+
+    @abstractmethod
+    def making(self, variable: str, expression: str) -> str:
+        """Return a statement that gives a new variable a value."""
 
     @abstractmethod
     def test_name(self, subject: str, words: Sequence[str]) -> str: ...

@@ -1,6 +1,5 @@
 """Run what was written for one function, and keep the few tests that catch its faults."""
 
-import asyncio
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -15,12 +14,12 @@ from harness.code.writing.homes import Home
 from harness.code.writing.targets import Target
 from harness.formats.test_results import Result, Status
 from harness.formats.text import one_line
-from harness.gates.lab import Lab, Tried
+from harness.gates.lab import TERSE, Lab, Tried
 from harness.languages.mutation import Mutant
 from harness.languages.style import RECORDED, Call, Outcome
 from harness.work.possible_bugs import Sign
 
-_MOST_AT_ONCE = 12
+_MOST_CALLS, _MOST_TESTS = 12, 60
 
 
 class Catcher(NamedTuple):
@@ -61,11 +60,12 @@ class Sifter:
 
         The crash of a call that the harness has `made_up` is not worth the person's time.
         """
-        calls = [*calls[:_MOST_AT_ONCE], *made_up]
+        calls = [*calls[:_MOST_CALLS], *made_up]
         recordings = [self._composer.recording(call, number) for number, call in enumerate(calls)]
-        results, tests = await self._results(recordings), []
+        results, tests = await self._results(recordings, TERSE), []
         for call, recording in zip(calls, recordings, strict=False):
-            if not (outcome := _outcome_in(results.get(recording.name))):
+            outcome = _outcome_in(results.get(recording.name))
+            if not outcome or (call.is_spoiled and not outcome.is_a_failure):
                 continue
             said = f"{outcome.error}: {outcome.message}"
             if outcome.error and self._home.style.misuse.search(said):
@@ -74,14 +74,16 @@ class Sifter:
                 if call not in made_up:
                     self._suspect_a_crash(str(call), said)
             elif test := self._composer.asserting(call, outcome):
-                tests.append(test._replace(is_recorded=True, is_made_up=call in made_up))
+                tests.append(
+                    test._replace(is_recorded=True, is_made_up=call in made_up, is_dull=_is_dull(call, outcome))
+                )
         return tests
 
     async def passing(self, tests: Sequence[NewTest], if_not: Sign | None) -> list[NewTest]:
         """Return the sound tests that pass on the base. One whose assertion fails is the sign of a possible bug."""
         flaws = {test.name: self._composer.flaw(test) for test in tests}
         self.complaints += [f"{name}: {flaw}" for name, flaw in flaws.items() if flaw]
-        sound = [test for test in tests if not flaws[test.name]][: 2 * _MOST_AT_ONCE]
+        sound = [test for test in tests if not flaws[test.name]][:_MOST_TESTS]
         results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
         for test in sound:
             if (result := results.get(test.name)) and result.failures and not result.timed_out:
@@ -98,14 +100,17 @@ class Sifter:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
         return [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
 
+    def has_run(self, faults: Sequence[Mutant]) -> list[Mutant]:
+        """Return the faults whose lines the new tests have run."""
+        return [fault for fault in faults if (fault.path, fault.line) in self._lines_run]
+
     async def catchers(
         self, tests: Sequence[NewTest], faults: Sequence[Mutant], earlier: Sequence[NewTest]
     ) -> list[Catcher]:
         """Plant each fault that the tests reach, and choose the fewest tests that catch all that they can."""
-        reached = [fault for fault in faults if (fault.path, fault.line) in self._lines_run] if tests else []
+        reached = self.has_run(faults) if tests else []
         file, names = self._home.with_tests([*earlier, *tests]), [test.name for test in (*earlier, *tests)]
-        runs = await asyncio.gather(*(self._lab.try_out(file, names, fault=fault, is_hasty=True) for fault in reached))
-        failing = {fault: run.having(Status.FAILED) for fault, run in zip(reached, runs, strict=True)}
+        failing = await self._lab.failing_with_each(reached, file, names)
         open_faults = [fault for fault in reached if failing[fault].isdisjoint(test.name for test in earlier)]
         self.caught_earlier.update(set(reached).difference(open_faults))
         return _fewest(tests, {test.name: [one for one in open_faults if test.name in failing[one]] for test in tests})
@@ -126,20 +131,22 @@ class Sifter:
         if not is_refusal and not self._home.style.misuse.search(said) and self._composer.is_sensible(code):
             self._suspect(Sign.CRASH, code, said)
 
-    async def _results(self, tests: Sequence[NewTest]) -> Mapping[str, Result]:
+    async def _results(self, tests: Sequence[NewTest], env: Mapping[str, str] | None = None) -> Mapping[str, Result]:
         """Run some tests on the base. If one keeps the file from loading, run the others without it."""
         if not tests:
             return {}
         watching = {self._target.file.path: self._target.faults.lines}
-        tried = await self._lab.try_out(self._home.with_tests(tests), [one.name for one in tests], watching=watching)
+        tried = await self._lab.try_out(
+            self._home.with_tests(tests), [one.name for one in tests], watching=watching, env=env
+        )
         if not tried.trouble:
             self._lines_run.update(tried.lines_run)
             return tried.results
         if culprits := tests if len(tests) == 1 else self._blamed(tests, tried):
             self.complaints.append(one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)), 400))
-            return await self._results([test for test in tests if test not in culprits])
+            return await self._results([test for test in tests if test not in culprits], env)
         middle = len(tests) // 2
-        return {**await self._results(tests[:middle]), **await self._results(tests[middle:])}
+        return {**await self._results(tests[:middle], env), **await self._results(tests[middle:], env)}
 
     def _blamed(self, tests: Sequence[NewTest], tried: Tried) -> list[NewTest]:
         file = self._home.with_tests(tests)
@@ -149,6 +156,13 @@ class Sifter:
             one.name: range(one.node.start_point.row, one.node.end_point.row + 1) for one in additions.declared_in(file)
         }
         return [test for test in tests if any(row in spans.get(test.name, ()) for row in rows)]
+
+
+def _is_dull(call: Call, outcome: Outcome) -> bool:
+    return any(
+        value in str(call) or not re.search(r"[1-9]|[^\W\d]", value.partition("(")[2] or value)
+        for value in outcome.values[:1]
+    )
 
 
 def _outcome_in(result: Result | None) -> Outcome | None:
@@ -162,7 +176,7 @@ def _fewest(tests: Sequence[NewTest], caught: Mapping[str, Sequence[Mutant]]) ->
     """Drop each test whose faults the others catch too, the recorded first, then those that catch least."""
 
     def merit(test: NewTest) -> tuple[int, ...]:
-        return not test.is_recorded, len(caught[test.name]), not test.is_made_up, -len(test.code)
+        return not test.is_recorded, len(caught[test.name]), not test.is_dull, not test.is_made_up, -len(test.code)
 
     kept = sorted(tests, key=merit)
 
