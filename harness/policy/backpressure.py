@@ -12,9 +12,9 @@ PACE_WINDOW = PACE_DAYS * DAY
 
 
 def is_distrusted(decisions: Iterable[tuple[int, int]]) -> bool:
-    """`decisions` are the items accepted and the items rejected by each decision, newest first."""
+    """`decisions` are the items accepted and the items rejected by each decision, newest first. Each counts once."""
     all_refusals = takewhile(lambda decision: not decision[0], decisions)
-    return sum(rejected for _, rejected in all_refusals) >= REJECTIONS_TO_PAUSE
+    return sum(bool(rejected) for _, rejected in all_refusals) >= REJECTIONS_TO_PAUSE
 
 
 def nightly_allowance(cleared: int, first_landed: float, oldest_pending: float, now: float) -> int | None:

@@ -120,7 +120,7 @@ def distrust(ledger: Ledger, lane: GatedLane, config: Config) -> str | None:
         (sum(state in was_taken for state in states), states.count(ProposalState.REJECTED)) for states in newest_first
     ):
         return (
-            f"it is paused: you rejected its last five items. See why with `harness distill {lane.name}`, "
+            f"it is paused: you rejected its work five times in a row. See why with `harness distill {lane.name}`, "
             f"then change its prompt, or run `harness resume {lane.name}`."
         )
     return None

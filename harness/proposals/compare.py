@@ -40,9 +40,10 @@ class Comparison(Struct, frozen=True):
         found: defaultdict[State | None, list[Group]] = defaultdict(list)
         for group in self._groups():
             found[self._at_a_glance(group)].append(group)
-        # One merge is one decision, so that one `undo` takes it back.
-        doubtful = found.pop(None, [])
-        doubtful += found.pop(State.ACCEPTED, []) if doubtful else []
+        # One merge or one deletion is one decision, so that one `undo` takes it back.
+        if doubtful := found.pop(None, []):
+            doubtful += found.pop(State.ACCEPTED, [])
+            doubtful += [] if self.branch_tip else found.pop(State.REJECTED, [])
         decisions = [self._decision(state, list(chain(*groups))) for state, groups in found.items() if state]
         decisions += await self._search(doubtful) if doubtful else []
         return [decision for decision in decisions if decision.fates]

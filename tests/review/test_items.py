@@ -64,9 +64,11 @@ def test_rates_and_distill_count_items(world, vault):
     assert "3 items: e.md, f.md, g.md" in world.cli("distill", "lane").stdout
 
 
-def test_five_rejected_items_pause_a_lane(world, vault):
-    world.cli("reject", world.propose()["id"], *(f"--only={name}.md" for name in "abcde"))
-    assert "last five items" in world.run("skipped")["reason"]
+def test_one_decision_on_many_items_does_not_pause_a_lane(world, vault):
+    vault.git("branch", "-D", world.propose()["branch"])
+    vault.commit({f"{name}.md": f"note {name}\n" for name in "hijkl"})
+    world.cli("reject", world.propose()["id"])
+    world.run("no_change")
 
 
 def test_the_advice_for_a_parked_item_runs_that_item(world, model, vault):
