@@ -25,7 +25,7 @@ from harness.review.contents import Contents
 from harness.review.order import easiest_first
 from harness.review.regate import GateRefusal
 from harness.review.reject import reject
-from harness.review.revise import send_back
+from harness.review.revise import awaits_the_person, send_back
 from harness.review.undo import undo
 from harness.workspace import Workspace
 
@@ -95,8 +95,11 @@ class ReviewSession:
             say(f"Only what you sent back is left: {len(self._sent_back)}." if self._sent_back else "Nothing waits.")
 
     async def _next(self, workspace: Workspace, ledger: Ledger) -> _Shown | None:
+        pending = easiest_first(proposals.pending(ledger))
+        decided = {its_id for its_id, _ in self._decided}
+        self._sent_back = {one.id for one in pending if one.id in decided and not awaits_the_person(one)}
         passed = self._skipped | self._sent_back
-        if not (waiting := [one for one in easiest_first(proposals.pending(ledger)) if one.id not in passed]):
+        if not (waiting := [one for one in pending if one.id not in passed]):
             return None
         proposal = next((one for one in waiting if one.id == self._current), waiting[0])
         self._current, self._overrule = proposal.id, None
@@ -155,9 +158,9 @@ class ReviewSession:
                 its_id, "rejected", lambda workspace, ledger: reject(workspace, ledger, its_id, reason, only, seen)
             )
         elif key == "v" and (note := _prompt("What should change? (Enter to go back)")):
-            said = _with_ledger(lambda workspace, ledger: send_back(workspace, ledger, its_id, note, only, seen))
-            say((f"{its_id} sent back: {said}", "green"))
-            self._sent_back |= set() if 0 < len(only) < len(shown.names) else {its_id}
+            self._record(
+                its_id, "sent back", lambda workspace, ledger: send_back(workspace, ledger, its_id, note, only, seen)
+            )
         else:
             return False
         return True

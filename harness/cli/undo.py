@@ -11,7 +11,7 @@ from harness.review.undo import undo
 @click.argument("prefixes", metavar="ID...", nargs=-1, required=True, shell_complete=recent_ids)
 @json_option
 async def command(prefixes: tuple[str, ...], as_json: bool) -> int:
-    """Revert an accept and retract what it sent, restore a reject, or retract a run's effect."""
+    """Revert an accept and retract what it sent, restore a reject, withdraw a send-back, or retract a run's effect."""
     async with opened(reconciled=True) as (workspace, ledger):
         topics = {
             full_id: topic

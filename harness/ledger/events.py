@@ -311,10 +311,18 @@ class RevisionAsked(Event, frozen=True):
     TYPE = "proposal.revise"
     notes: Mapping[str, str]
     """By item."""
+    parts: Sequence[str] = ()
+    """Those that the person sent back. Without any, all that the items own."""
 
     @property
     def note(self) -> str:
         return "\n".join(dict.fromkeys(self.notes.values()))
+
+
+class RevisionWithdrawn(Event, frozen=True):
+    """The person has undone their latest send-back."""
+
+    TYPE = "proposal.withdrawn"
 
 
 class RevisionFailed(Event, frozen=True):

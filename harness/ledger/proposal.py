@@ -35,6 +35,12 @@ class Fate(NamedTuple):
         return was_undone or self.state is ProposalState.REJECTED
 
 
+class SendBack(NamedTuple):
+    seq: int
+    earlier: RevisionAsked | None
+    """The request that it added to."""
+
+
 class Revision(NamedTuple, Generic[C]):
     content: C
     note: str = ""
@@ -68,6 +74,8 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
     """The latest accept of each part, also if that was undone."""
     request: RevisionAsked | None = None
     """A revision that is still to be made."""
+    send_backs: Sequence[SendBack] = ()
+    """Those that make up that request, oldest first."""
     failed_request: str = ""
     """Why the latest could not be."""
     commits: Sequence[str] = ()
@@ -143,6 +151,27 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
         wanted = set(parts)
         items = (item for item in self.content.items if not item.taken_out)
         return [item for item in items if not wanted.isdisjoint(self.parts_of_item(item))]
+
+    @cached_property
+    def sent_back(self) -> list[str]:
+        """The pending parts that the person has asked to have revised."""
+        if not (request := self.request):
+            return []
+        pending = self.parts(ProposalState.PENDING)
+        noted = (item for item in self.items_with(pending) if item.id in request.notes)
+        owned = {part for item in noted for part in self.parts_of_item(item)}
+        named = owned.intersection(request.parts or owned)
+        return [part for part in pending if part in named]
+
+    def spared(self, names: Sequence[str] = ()) -> list[str]:
+        """Return the parts that an accept of `names` leaves to be revised: all that were sent back and are not named.
+
+        If the whole proposal was sent back, an accept can only mean that the person has changed their mind.
+        """
+        if len(sent_back := self.sent_back) == len(self.fates):
+            return []
+        named = {*names, *(item.output for item in self.content.items if item.id in names)}
+        return [part for part in sent_back if part not in named]
 
     @property
     def goals(self) -> list[str]:

@@ -19,9 +19,10 @@ from harness.ledger.events import (
     Revised,
     RevisionAsked,
     RevisionFailed,
+    RevisionWithdrawn,
 )
 from harness.ledger.places import Moves
-from harness.ledger.proposal import Fate, Proposal, Revision, is_change, parts_of
+from harness.ledger.proposal import Fate, Proposal, Revision, SendBack, is_change, parts_of
 from harness.ledger.store import Ledger, Row
 from harness.policy.states import UNDER_WAY, Decider, ProposalState
 
@@ -67,7 +68,12 @@ def _changes(proposal: AnyProposal, row: Row, moves: Moves) -> dict[str, Any]:
         case Revised.TYPE:
             return _revised(proposal, row, moves)
         case RevisionAsked.TYPE:
-            return {"request": row.read(RevisionAsked), "failed_request": "", "seq": row.seq}
+            send_backs = [*(proposal.send_backs if proposal.request else ()), SendBack(row.seq, proposal.request)]
+            return {"request": row.read(RevisionAsked), "send_backs": send_backs, "failed_request": "", "seq": row.seq}
+        case RevisionWithdrawn.TYPE:
+            *send_backs, latest = proposal.send_backs
+            request = _still_asked(replace(proposal, request=latest.earlier))
+            return {"request": request, "send_backs": send_backs, "seq": row.seq}
         case RevisionFailed.TYPE:
             return {"request": None, "failed_request": row.read(RevisionFailed).reason}
         case BranchRebuilt.TYPE:
@@ -107,15 +113,16 @@ def _decided(proposal: AnyProposal, row: Row, state: ProposalState) -> dict[str,
     changes: dict[str, Any] = {"step": state, "decision": decision, "fates": {**proposal.fates, **fates}}
     changes |= {"accepts": {**proposal.accepts, **accepts}, "seq": row.seq if fates else proposal.seq}
     if proposal.request:
-        changes["request"] = _still_asked(proposal.request, replace(proposal, **changes))
+        changes["request"] = _still_asked(replace(proposal, **changes))
     return changes
 
 
-def _still_asked(request: RevisionAsked, proposal: AnyProposal) -> RevisionAsked | None:
-    """A note ends with the decision on its item."""
-    waiting = {item.id for item in proposal.items_with(proposal.parts(ProposalState.PENDING))}
-    notes = {item_id: note for item_id, note in request.notes.items() if item_id in waiting}
-    return RevisionAsked(notes) if notes else None
+def _still_asked(proposal: AnyProposal) -> RevisionAsked | None:
+    """A note ends with the decision on what it was sent back with."""
+    asked = proposal.request.notes if proposal.request else {}
+    waiting = {item.id for item in proposal.items_with(proposal.sent_back)}
+    notes = {item_id: note for item_id, note in asked.items() if item_id in waiting}
+    return RevisionAsked(notes, proposal.sent_back) if notes else None
 
 
 def _select(ledger: Ledger, condition: str, *parameters: object) -> list[AnyProposal]:

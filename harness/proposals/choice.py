@@ -1,6 +1,7 @@
 """Which parts of a proposal the person means."""
 
 import os
+import shlex
 from collections.abc import Collection, Sequence
 
 from harness.errors import HarnessError, UsageError
@@ -29,3 +30,13 @@ def named_parts(proposal: AnyProposal, names: Sequence[str], available: Collecti
             raise HarnessError(f"{name} is already {proposal.fates[min(meant)].state} in {proposal.id}.")
         chosen |= open_parts
     return sorted(chosen)
+
+
+def without_spared(proposal: AnyProposal, parts: Collection[str], spared: Sequence[str]) -> list[str]:
+    """Return the parts that do not wait for a revision, or raise if all do."""
+    if not (rest := sorted(set(parts).difference(spared))):
+        raise HarnessError(
+            f"you sent {some(spared)} back, and `harness run {proposal.lane}` will revise that. Nothing was changed. "
+            f"To take it as it is: harness accept {proposal.id} --only {shlex.quote(spared[0])}"
+        )
+    return rest

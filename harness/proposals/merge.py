@@ -43,7 +43,12 @@ async def tips(repo: Repo, change: Proposal[Change]) -> tuple[Base, str | None]:
 
 
 async def merge(
-    private: PrivateRepo, change: Proposal[Change], base: Base, branch_tip: str | None, names: Sequence[str] = ()
+    private: PrivateRepo,
+    change: Proposal[Change],
+    base: Base,
+    branch_tip: str | None,
+    names: Sequence[str] = (),
+    spared: Sequence[str] = (),
 ) -> Merged:
     """Merge the named parts; or else those that are pending; or else those undone or superseded that still apply."""
     await branch.require_the_latest_revision(private, change, branch_tip)
@@ -60,6 +65,7 @@ async def merge(
         raise HarnessError(
             f"{change.content.branch} no longer holds a change. Restore it (git branch -f), or reject it."
         )
+    wanted = set(choice.without_spared(change, wanted, spared))
     while True:
         tree, conflicts = await _replay(private, edits, wanted, base.commit)
         if not conflicts:

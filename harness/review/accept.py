@@ -43,7 +43,7 @@ class Terms(Struct, frozen=True):
 async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: Terms) -> str:
     await bring_up_to_date(ledger, about=proposal_id)
     proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
-    if tests := narrow.named_tests(proposal, terms.only):
+    if tests := narrow.tests_to_accept(proposal, terms.only):
         return await _accept_some_tests(workspace, ledger, proposal, tests, terms)
     if not may_send(workspace, ledger, proposal):
         return await _decide(Delivery(workspace, ledger, {}), proposal, terms)
@@ -88,19 +88,23 @@ async def _accept_some_tests(
     workspace: Workspace, ledger: Ledger, proposal: AnyProposal, tests: Collection[str], terms: Terms
 ) -> str:
     rest = [item.id for item in narrow.open_tests(proposal) if item.id not in tests]
-    why = TakenOut(State.SUPERSEDED, "it was kept for later") if terms.keep else TakenOut(State.REJECTED)
-    narrowed = await narrow.take_out(workspace, ledger, proposal, rest, why, terms.anyway)
-    others = count(len(rest), "other test")
+    kept = [test for test in rest if terms.keep or test in narrow.spared_tests(proposal)]
+    why = dict.fromkeys(rest, TakenOut(State.REJECTED))
+    why |= dict.fromkeys(kept, TakenOut(State.SUPERSEDED, "it was kept for later"))
+    narrowed = await narrow.take_out(workspace, ledger, proposal, why, terms.anyway)
     try:
         said = await accept(workspace, ledger, proposal.id, Terms(anyway=terms.anyway))
     except HarnessError:
         if proposals.get(ledger, proposal.id).seq == narrowed.seq:
             await narrow.put_back(workspace, ledger, narrowed, proposal, rest)
         raise
-    if not terms.keep:
-        return f"{said}; {others} rejected"
+    if rejected := len(rest) - len(kept):
+        said += f"; {count(rejected, 'other test')} rejected"
+    if not kept:
+        return said
+    others = count(len(kept), "other test")
     try:
-        return f"{said}; {(await narrow.propose_again(workspace, ledger, proposal, rest)).id} holds the {others}"
+        return f"{said}; {(await narrow.propose_again(workspace, ledger, proposal, kept)).id} holds the {others}"
     except HarnessError:
         return f"{said}; the {others} did not pass on that, and will be written again"
 
@@ -122,10 +126,19 @@ async def _decide(delivery: Delivery, proposal: AnyProposal, terms: Terms) -> st
         parts = choice.named_parts(proposal, terms.only, proposal.parts(*_OPEN)) or lookup.require_parts(
             proposal, *_OPEN
         )
-        only, sends = parts if terms.only else None, delivery.sends(proposal, parts)
+        spared = proposal.spared(terms.only)
+        parts = choice.without_spared(proposal, parts, spared)
+        only, sends = parts if terms.only or spared else None, delivery.sends(proposal, parts)
         fates, overruled = _fates(proposal, parts, terms), proposal.revisions[-1].overruled
         proposal.decide(ledger, Decision(fates, Decider.PERSON, only=only, overruled=overruled, sends=sends))
-    return f"filed as {ledger.state.inbox(proposal.id)}"
+    return f"filed as {ledger.state.inbox(proposal.id)}{_of_send_backs(proposal, parts)}"
+
+
+def _of_send_backs(proposal: AnyProposal, taken: Sequence[str]) -> str:
+    """Say what became of the parts that were sent back."""
+    if waiting := [part for part in proposal.sent_back if part not in taken]:
+        return f"; {some(waiting)} {'waits for its' if len(waiting) == 1 else 'wait for their'} revision"
+    return "; it was taken unrevised, and your note is dropped" if proposal.sent_back else ""
 
 
 async def _deliver(delivery: Delivery, proposal_id: str, done: str, before: AnyProposal | None) -> str:
@@ -162,7 +175,8 @@ def _require_open(proposal: AnyProposal) -> None:
 
 
 def _fates(proposal: AnyProposal, taken: Sequence[str], terms: Terms) -> Mapping[str, State]:
-    rest = [] if terms.keep else proposal.parts(State.PENDING)
+    sent_back = set(proposal.sent_back)
+    rest = [] if terms.keep else [part for part in proposal.parts(State.PENDING) if part not in sent_back]
     return dict.fromkeys(rest, State.REJECTED) | {part: State.ACCEPTED for part in taken if part in proposal.fates}
 
 
@@ -224,7 +238,7 @@ def _intent(delivery: Delivery, link: Link, terms: Terms) -> Decision:
     fates, sends = _fates(change, link.taken, terms), delivery.sends(change, link.taken)
     intent = Decision(fates, Decider.PERSON, before=link.before, after=link.after, files=link.files)
     rest = [part for part, state in fates.items() if state is State.REJECTED]
-    if terms.only and (rest or terms.keep or link.branch.edited_tip):
+    if change.spared(terms.only) or (terms.only and (rest or terms.keep or link.branch.edited_tip)):
         intent = replace(intent, only=link.taken, rest=saved.digest_of(delivery.ledger, change, rest) if rest else None)
     return replace(intent, overruled=link.overruled, sends=sends)
 
@@ -242,4 +256,4 @@ def _told(link: Link, base: Base, terms: Terms, pushes: bool) -> str:
         said += f"; {count(len(left), 'file')} still pending"
     if lost := [part for part in change.parts(State.SUPERSEDED) if part not in fates]:
         said += f"; {some(lost)} conflicts with {base.branch}, was left alone and is due again"
-    return said
+    return said + _of_send_backs(change, link.taken)

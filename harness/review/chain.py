@@ -86,7 +86,7 @@ async def _merge_in_turn(
     """Return each branch's merge into those before it, and a scratch commit of the last."""
     merges: list[Merged] = []
     for change, tip in branches:
-        merged = await merge.merge(private, change, onto, tip, only)
+        merged = await merge.merge(private, change, onto, tip, only, change.spared(only))
         # What clashes with an earlier change, or repeats it, gets its fate from git once that one is accepted.
         is_whole = set(merged.taken).issuperset(change.parts(ProposalState.PENDING))
         if merges and (not is_whole or merged.tree == merges[-1].tree):

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 from harness.declaration import commands
 from harness.errors import Refused
-from harness.formats.text import one_line
+from harness.formats.text import one_line, some
 from harness.ledger.events import Change, Note
 from harness.ledger.proposals import AnyProposal
 from harness.policy import permission
 from harness.policy.permission import Act
-from harness.review import delivery
+from harness.review import delivery, revise
 from harness.workspace import Workspace
 
 
 def what_accept_does(workspace: Workspace, proposal: AnyProposal) -> list[str]:
     """Sentences for the person. It runs no program."""
-    return [_here(workspace, proposal), *_elsewhere(workspace, proposal)]
+    waiting = revise.waiting(proposal)
+    spares = [f"It leaves {one_line(some(waiting))} to be revised, unless you pick that."] if waiting else []
+    return [_here(workspace, proposal), *spares, *_elsewhere(workspace, proposal)]
 
 
 def _here(workspace: Workspace, proposal: AnyProposal) -> str:

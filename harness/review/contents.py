@@ -177,7 +177,7 @@ def _part(ledger: Ledger, proposal: AnyProposal, name: str, item: ProposedItem |
     shown = lossy(patch)
     if "\nBinary files " in shown and output and "\0" not in output:  # Git takes UTF-16 for binary.
         shown = saved.text_patch(name, source if item.input == name else "", output) or shown
-    note = proposal.request.notes.get(item.id, "") if proposal.request else ""
+    note = proposal.request.notes.get(item.id, "") if proposal.request and name in proposal.sent_back else ""
     source_name = item.input if is_one_text else ""
     return Part(name, proposal.fates[name], shown, source_name, source, output, item.is_edited and is_one_text, note)
 

@@ -87,7 +87,8 @@ async def accept_edited(workspace: Workspace, ledger: Ledger, proposal_id: str, 
     proposal = proposals.get(ledger, proposal_id)
     pending = set(proposal.parts(ProposalState.PENDING))
     own = {part, *(one for item in proposal.items_with([part]) for one in proposal.parts_of_item(item))}
-    only = sorted(own & pending) if pending - own else []
+    own -= set(proposal.spared([part]))
+    only = sorted(own & pending) if pending - own or proposal.spared() else []
     return await accept(workspace, ledger, proposal_id, Terms(only, keep=bool(only), anyway=anyway))
 
 

@@ -1,6 +1,6 @@
 """Decide on some of a proposal's tests. They share a file, so the others are taken out of it, and that is judged."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from msgspec import structs
@@ -9,13 +9,13 @@ from harness.errors import UsageError
 from harness.formats.text import some
 from harness.gates import new_tests
 from harness.gates.candidate import Candidate
-from harness.ledger.events import ProposedItem, TakenOut
+from harness.ledger.events import ProposedItem, RevisionAsked, TakenOut
 from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
-from harness.proposals import branch, merge, saved
+from harness.proposals import branch, choice, merge, saved
 from harness.review.regate import Regating, regating
 from harness.workspace import Workspace
 
@@ -25,30 +25,44 @@ def open_tests(proposal: AnyProposal) -> list[ProposedItem]:
     return [item for item in items if isinstance(item.goal, Catch)]
 
 
+def _ids_by_name(proposal: AnyProposal) -> dict[str, str]:
+    tests = open_tests(proposal)
+    return {name: item.id for item in tests if isinstance(item.goal, Catch) for name in (item.id, item.goal.test)}
+
+
 def named_tests(proposal: AnyProposal, names: Sequence[str]) -> set[str]:
     """Return the ids of the tests that are named, by id or by their own name, if they are some and not all."""
-    tests = open_tests(proposal)
-    ids = {item.id: item.id for item in tests}
-    ids |= {item.goal.test: item.id for item in tests if isinstance(item.goal, Catch)}
+    tests, ids = open_tests(proposal), _ids_by_name(proposal)
     named = {ids[name] for name in names if name in ids}
     if named and (others := [name for name in names if name not in ids]):
         raise UsageError(f"{proposal.id} holds no open test {others[0]}. It holds {some(item.id for item in tests)}.")
     return named if len(named) < len(tests) else set()
 
 
+def spared_tests(proposal: AnyProposal) -> list[str]:
+    """Return the ids of the tests that were sent back, if they are some and not all."""
+    tests, notes = open_tests(proposal), proposal.request.notes if proposal.request else {}
+    sent_back = [item.id for item in tests if item.id in notes]
+    return sent_back if len(sent_back) < len(tests) else []
+
+
+def tests_to_accept(proposal: AnyProposal, names: Sequence[str]) -> set[str]:
+    """Return the ids of the tests that an accept takes, if they are some and not all."""
+    if (named := named_tests(proposal, names)) or not (spared := spared_tests(proposal)):
+        return named
+    choice.named_parts(proposal, names, proposal.parts(ProposalState.PENDING))  # It refuses a name that is unknown.
+    are_all_named = not _ids_by_name(proposal).keys().isdisjoint(names)
+    return set() if are_all_named else {item.id for item in open_tests(proposal)}.difference(spared)
+
+
 async def take_out(
-    workspace: Workspace,
-    ledger: Ledger,
-    proposal: AnyProposal,
-    ids: Collection[str],
-    why: TakenOut,
-    anyway: bool = False,
+    workspace: Workspace, ledger: Ledger, proposal: AnyProposal, why: Mapping[str, TakenOut], anyway: bool = False
 ) -> AnyProposal:
-    """Make the proposal's next revision, without these tests."""
+    """Make the proposal's next revision, without the tests whose ids are in `why`."""
     async with _revising(workspace, ledger, proposal) as (gates, whole, own_tip):
-        rest = await gates.judge.tidied(await new_tests.without(gates.area, whole, ids))
+        rest = await gates.judge.tidied(await new_tests.without(gates.area, whole, why))
         passed = await gates.passed(rest, "the tests that are left", anyway)
-        items = [structs.replace(item, taken_out=why) if item.id in ids else item for item in proposal.content.items]
+        items = [structs.replace(item, taken_out=why.get(item.id, item.taken_out)) for item in proposal.content.items]
         latest = proposal.revisions[-1]._replace(content=structs.replace(proposal.content, items=items))
         marked = structs.replace(proposal, revisions=[*proposal.revisions[:-1], latest])
         return await gates.proposer_for(proposal).correct(marked, passed, own_tip)
@@ -84,9 +98,12 @@ async def _moved(gates: Regating, old: AnyProposal, ids: Collection[str]) -> Can
 
 
 async def propose_again(workspace: Workspace, ledger: Ledger, old: AnyProposal, ids: Collection[str]) -> AnyProposal:
-    """Land some of the tests that a proposal had as a proposal of their own, on the base as it is now."""
+    """Land some of the tests that a proposal had as a proposal of their own, with their notes, on today's base."""
     assert is_change(old)
     repo = await saved.repo_of(ledger, old)
     async with regating(workspace, ledger, [old], repo, (await merge.tips(repo, old))[0]) as gates:
         candidate = await gates.judge.tidied(await _moved(gates, old, ids))
-        return await gates.proposer_for(old).propose(await gates.passed(candidate, "the other tests", False), "")
+        new = await gates.proposer_for(old).propose(await gates.passed(candidate, "the other tests", False), "")
+    if old.request and (notes := {test: note for test, note in old.request.notes.items() if test in ids}):
+        new.record(ledger, RevisionAsked(notes))
+    return new

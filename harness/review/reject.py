@@ -27,7 +27,8 @@ async def reject(
     seen: str | None = None,
 ) -> str:
     if only and (tests := narrow.named_tests(proposal := lookup.as_seen(ledger, proposal_id, seen), only)):
-        await narrow.take_out(workspace, ledger, proposal, tests, TakenOut(ProposalState.REJECTED, reason or None))
+        why = TakenOut(ProposalState.REJECTED, reason or None)
+        await narrow.take_out(workspace, ledger, proposal, dict.fromkeys(tests, why))
         return f"{some(sorted(tests))} only, and the rest is still pending"
     async with locked_queue(ledger) as lock:
         proposal = lookup.as_seen(ledger, proposal_id, seen)

@@ -30,14 +30,24 @@ async def send_back(
         proposal = lookup.as_seen(ledger, proposal_id, seen)
         pending = lookup.require_parts(proposal, ProposalState.PENDING)
         _require_a_model(workspace, proposal)
-        items = [item.id for item in proposal.items_with(choice.named_parts(proposal, only, pending) or pending)]
-        items = sorted(narrow.named_tests(proposal, only)) or items
+        parts = choice.named_parts(proposal, only, pending) or pending
+        items = sorted(narrow.named_tests(proposal, only)) or [item.id for item in proposal.items_with(parts)]
         if not items:
             raise HarnessError(f"that part of {proposal_id} is your own, so the model has nothing to do again.")
         earlier = proposal.request.notes if proposal.request else {}
         notes = {item_id: _joined(earlier.get(item_id), note) for item_id in items}
-        proposal.record(ledger, RevisionAsked({**earlier, **notes}))
+        proposal.record(ledger, RevisionAsked({**earlier, **notes}, sorted({*proposal.sent_back, *parts})))
     return f"the lane's next run will revise it. To have that now: harness run {proposal.lane}"
+
+
+def awaits_the_person(proposal: AnyProposal) -> bool:
+    """Return whether any of what is pending has not been sent back."""
+    return bool(narrow.spared_tests(proposal)) or proposal.sent_back != proposal.parts(ProposalState.PENDING)
+
+
+def waiting(proposal: AnyProposal) -> list[str]:
+    """Return the files, items or tests that a plain accept leaves to be revised."""
+    return narrow.spared_tests(proposal) or proposal.spared()
 
 
 def _joined(unheard: str | None, note: str) -> str:

@@ -1,11 +1,11 @@
-"""Take back a proposal's latest decision: revert an accept or restore a reject, or say why that cannot be done."""
+"""Take back a proposal's latest decision: revert an accept, restore a reject or withdraw a send-back."""
 
 from collections.abc import Sequence
 
 from harness.errors import HarnessError
 from harness.host.repo import Base, Repo
 from harness.ledger import proposals
-from harness.ledger.events import Change, Decision, Note
+from harness.ledger.events import Change, Decision, Note, RevisionWithdrawn
 from harness.ledger.proposal import Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
@@ -30,6 +30,12 @@ def latest_decision(proposal: AnyProposal) -> tuple[State, list[str]] | None:
     ]
 
 
+def was_last_sent_back(proposal: AnyProposal) -> bool:
+    """Return whether `undo` would withdraw a send-back, since no accept or reject stands after it."""
+    decided = (proposal.fates[part].seq for part in proposal.parts(State.ACCEPTED, State.REJECTED))
+    return bool(proposal.sent_back) and proposal.send_backs[-1].seq > max(decided, default=0)
+
+
 async def undo(ledger: Ledger, proposal_id: str, seen: str | None = None) -> str:
     """What an accept sent is retracted first. If that fails, the accept stands."""
     async with sending_for(ledger, proposals.get(ledger, proposal_id).lane):
@@ -48,6 +54,8 @@ async def _retract(ledger: Ledger, proposal_id: str, seen: str | None) -> str:
         return ""
     async with locked_queue(ledger, about=proposal_id):
         proposal = lookup.as_seen(ledger, proposal_id, seen)
+        if was_last_sent_back(proposal):
+            return ""
         _, parts = _require_decision(proposal)
         if not (sent := sent_by_accept(ledger, proposal, parts)):
             return ""
@@ -65,6 +73,9 @@ async def _retract(ledger: Ledger, proposal_id: str, seen: str | None) -> str:
 async def _undo(ledger: Ledger, proposal_id: str, seen: str | None) -> str:
     async with locked_queue(ledger, about=proposal_id) as lock:
         proposal = lookup.as_seen(ledger, proposal_id, seen)
+        if was_last_sent_back(proposal):
+            proposal.record(ledger, RevisionWithdrawn())
+            return "your latest note is withdrawn" if len(proposal.send_backs) > 1 else "it is no longer sent back"
         state, parts = _require_decision(proposal)
         if is_change(proposal):
             repo = (await saved.repo_of(ledger, proposal)).holding(lock)

@@ -18,7 +18,7 @@ from harness.review import edit, lookup, narrow
 from harness.review.accept import Terms, accept
 from harness.review.order import easiest_first
 from harness.review.reject import reject
-from harness.review.revise import send_back
+from harness.review.revise import awaits_the_person, send_back, waiting
 from harness.review.undo import undo
 from harness.web import pages, receipts
 from harness.web.receipts import Receipt
@@ -43,7 +43,8 @@ def _only(proposal: AnyProposal) -> list[str]:
     if "picking" in request.form and not ticked:
         raise HarnessError("Nothing is ticked, so nothing was done.")
     is_all = request.form.get("picking") == str(len(ticked))
-    return [] if is_all and set(ticked).isdisjoint(proposal.parts(ProposalState.UNDONE)) else ticked
+    only_by_name = {*proposal.parts(ProposalState.UNDONE), *waiting(proposal)}
+    return [] if is_all and only_by_name.isdisjoint(ticked) else ticked
 
 
 async def _accept(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
@@ -60,7 +61,8 @@ async def _reject(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -
 
 async def _revise(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
     note = unix_lines(request.form.get("note", ""))
-    return ActionResult(f"sent back: {await send_back(workspace, ledger, proposal.id, note, _only(proposal), _seen())}")
+    said = await send_back(workspace, ledger, proposal.id, note, _only(proposal), _seen())
+    return ActionResult(f"sent back: {said}", can_be_undone=True)
 
 
 async def _undo(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
@@ -119,11 +121,6 @@ async def decide(workspace: Workspace, ledger: Ledger, prefix: str, action: str)
 
 def _following(ledger: Ledger, proposal: AnyProposal, order: list[str]) -> str | None:
     """Return the proposal to show next: the same one while some of it is left to decide."""
-    waiting = {one.id for one in proposals.pending(ledger) if _awaits_the_person(one)}
+    undecided = {one.id for one in proposals.pending(ledger) if awaits_the_person(one)}
     rest = order[order.index(proposal.id) :] if proposal.id in order else []
-    return next((one for one in rest if one in waiting), None)
-
-
-def _awaits_the_person(proposal: AnyProposal) -> bool:
-    items = proposal.items_with(proposal.parts(ProposalState.PENDING))
-    return not proposal.request or any(item.id not in proposal.request.notes for item in items)
+    return next((one for one in rest if one in undecided), None)

@@ -15,12 +15,11 @@ from harness.ledger import proposals, runs, search
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState, Topic
-from harness.review import contents, edit, lookup, overlaps, status
+from harness.review import contents, edit, lookup, overlaps, revise, status
 from harness.review.nights import MARKS
 from harness.review.order import easiest_first
 from harness.review.regate import GateRefusal
-from harness.review.revise import is_a_models_work
-from harness.review.undo import latest_decision
+from harness.review.undo import latest_decision, was_last_sent_back
 from harness.web import charts, diffs, reading, receipts
 from harness.workspace import Workspace
 
@@ -59,7 +58,9 @@ def _banner(ledger: Ledger) -> dict[str, Any]:
 
 def _trouble(error: HarnessError | None) -> dict[str, Any]:
     if isinstance(error, GateRefusal):
-        return {"error": error.without_advice, "can_overrule": True}
+        # A reject of some tests is gated too, and "Accept anyway" would take just those.
+        action = (request.view_args or {}).get("action")
+        return {"error": error.without_advice, "can_overrule": action in ("accept", "edit")}
     return {"error": str(error or "")}
 
 
@@ -111,8 +112,10 @@ async def proposal(
         readings=reading.first_of(parts),
         steps=[(step, diffs.side_by_side(step.diff, all_prose=not shown.files)) for step in read.steps],
         shared_rest=diffs.side_by_side(read.shared_file.rest) if read.shared_file else [],
-        can_revise=is_a_models_work(shown),
-        undoable=latest_decision(shown),
+        can_revise=revise.is_a_models_work(shown),
+        spared=revise.waiting(shown),
+        can_withdraw=was_last_sent_back(shown),
+        undoable=None if was_last_sent_back(shown) else latest_decision(shown),
         position=at + 1,
         waiting=len(waiting),
         previous=waiting[at - 1] if at > 0 else None,

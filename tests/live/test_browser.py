@@ -132,6 +132,49 @@ def test_the_choice_outlasts_a_refusal_and_the_transcript_and_each_files_fate_is
     )
 
 
+def test_accept_anyway_takes_what_is_ticked_at_the_click(world, notes, four, open_page):
+    page = open_page()
+    press(page, "j", "4 of 4 ticked")
+    notes.commit({"breaks-it": ""})
+    press(page, "a", 'the gate "ok" fails')
+    page.get_by_label("a.md").uncheck()
+    page.get_by_label("a.md").press("Enter")
+    page.get_by_label("b.md").uncheck()
+    page.get_by_role("button", name="Accept anyway").click()
+    expect(page.get_by_role("status")).to_contain_text("overruling ok")
+    assert (fates(world, four), notes.read("a.md")) == ("rraa", "alpha\n")
+
+
+@pytest.mark.parametrize("has_script", [True, False])
+def test_enter_on_a_tick_box_decides_nothing(world, four, open_page, has_script):
+    page = open_page(java_script_enabled=has_script)
+    page.get_by_role("link", name="a.md").click()
+    page.get_by_label("a.md").uncheck()
+    for label in ("a.md", "Keep the rest pending"):
+        page.get_by_label(label).press("Enter")
+    page.get_by_label("Reason").press("Shift+Enter")
+    page.get_by_role("button", name="Accept").click()
+    expect(page.get_by_role("status")).to_contain_text("accepted")
+    assert fates(world, four) == "raaa"
+
+
+def test_a_file_that_was_sent_back_waits_while_the_rest_is_accepted(world, notes, four, open_page):
+    page = open_page()
+    press(page, "j", "4 of 4 ticked")
+    page.keyboard.type("novA slip.")
+    press(page, "Enter", "3 of 4 ticked")
+    press(page, "u", "4 of 4 ticked")
+    page.keyboard.type("nnovQuieter.")
+    press(page, "Enter", "3 of 4 ticked")
+    expect(page.locator("#rest")).to_be_hidden()
+    press(page, "a", "b.md waits for its revision")
+    assert (fates(world, four), notes.read("b.md"), world.proposal(four)["revise"]) == ("apaa", "beta\n", "Quieter.")
+    page.get_by_role("link", name=four).click()
+    page.get_by_role("button", name="Accept unrevised").click()
+    expect(page.locator("h1")).to_contain_text("nothing waiting")
+    assert notes.read("b.md") == "BETA\n"
+
+
 def test_items_are_decided_sent_back_and_edited_by_keyboard_alone(world, model, notes, four, open_page):
     page = open_page()
     press(page, "j", "4 of 4 ticked")

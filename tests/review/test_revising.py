@@ -70,6 +70,41 @@ def test_a_note_ends_with_the_decision_on_its_item(world, model, proposal):
     world.run("skipped")
 
 
+@pytest.mark.parametrize(
+    ("landing", "only"), [("proposal", []), ("proposal", ["--only=b.md"]), ("proposal", ["--only=."]), ("inbox", [])]
+)
+def test_what_was_sent_back_waits_while_the_rest_is_accepted(world, notes, landing, only):
+    world.transform(notes, landing=landing)
+    its = world.propose()["id"]
+    world.cli("revise", its, "Again.", "--only", "a.md")
+    assert "a.md waits for its revision" in world.cli("accept", its, *only).stdout
+    assert "--only a.md" in world.cli("accept", its, code=1).stderr
+    shown = world.proposal(its)
+    assert [item["state"] for item in shown["items"]] == ["pending", "accepted"]
+    assert (shown["revise"], notes.read("a.md")) == ("Again.", "alpha\n")
+
+
+def test_one_file_of_an_agents_change_waits_for_its_revision(world, model, code):
+    world.agent(code)
+    model.script(call("execute_code", command="touch src/good.py src/poor.py"), "done")
+    its = world.propose()["id"]
+    world.cli("revise", its, "Fill it.", "--only", "src/poor.py")
+    world.cli("accept", its)
+    assert (code.path / "src/good.py").exists() and not (code.path / "src/poor.py").exists()
+    model.script(call("write_file", path="src/poor.py", content="full = True\n"), "done")
+    world.run("proposed")
+    world.cli("accept", its)
+    assert code.read("src/poor.py") == "full = True\n"
+
+
+def test_undo_takes_back_the_latest_note(world, proposal):
+    its = proposal["id"]
+    world.cli("revise", its, "First.", "--only", "a.md")
+    world.cli("revise", its, "Second.")
+    assert [world.cli("undo", its) and world.proposal(its)["revise"] for _ in range(2)] == ["First.", None]
+    world.cli("verify")
+
+
 def test_a_decision_made_while_the_model_revises_stands(world, model, notes, proposal):
     world.cli("revise", proposal["id"], "Again.", "--only", "a.md")
     model.script(lambda _: world.cli("reject", proposal["id"]) and "second")

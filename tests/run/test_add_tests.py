@@ -163,6 +163,17 @@ def test_a_module_with_no_tests_gets_a_file_in_the_style_of_the_others(world, mo
     )
 
 
+def test_a_test_that_was_sent_back_waits_while_the_others_are_accepted(world, model):
+    repo = project(world)
+    model.script(CALLS)
+    its = proposals(world)["change"]["id"]
+    world.cli("revise", its, "A rounder weight.", "--only", FIFTEEN)
+    world.cli("accept", its)
+    [kept] = world.json("queue")
+    assert ([item["id"] for item in kept["items"]], kept["revise"]) == ([FIFTEEN], "A rounder weight.")
+    assert "shipping(4)" in repo.read(TESTS) and "shipping(25)" not in repo.read(TESTS)
+
+
 def test_a_rejected_test_is_not_offered_for_another_fault(world, model):
     source = "def total(prices, discount):\n    net = sum(prices) - discount\n    if net > 50:\n        return 50\n"
     project(world, f"{source}    return net\n")

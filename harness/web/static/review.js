@@ -48,7 +48,9 @@ function moveFocus(by) {
 const choiceForm = () => one("footer form[data-about]");
 const fields = (form) => [...form.elements].filter((field) => field.matches("textarea, input:not([type=hidden])"));
 const isBox = (field) => field.type === "checkbox";
-const nameOf = (field) => (isBox(field) ? `${field.name}=${field.value}` : field.name);
+const isSpared = (box) => "spared" in box.dataset;
+// A tick from before a file was sent back does not count for it afterwards.
+const nameOf = (field) => (isBox(field) ? `${field.name}=${field.value}${isSpared(field) ? " spared" : ""}` : field.name);
 
 function remember() {
   const form = choiceForm();
@@ -80,7 +82,7 @@ function showCount() {
   const ticked = boxes().filter((box) => box.checked).length;
   one("#ticked").textContent = `${ticked} of ${total} ticked`;
   for (const count of all("[data-count]")) count.textContent = ticked < total ? ` ${ticked}` : "";
-  one("#rest")?.toggleAttribute("hidden", ticked === total);
+  one("#rest")?.toggleAttribute("hidden", boxes().every((box) => box.checked || isSpared(box)));
 }
 
 function tick(button) {
@@ -142,7 +144,7 @@ async function send(form, button) {
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   event.preventDefault();
-  if (isBusy) return;
+  if (isBusy || event.submitter?.formMethod === "dialog") return;
   setBusy(true);
   try {
     if (!(await isServed())) setBusy(false);
