@@ -40,9 +40,10 @@ class Comparison(Struct, frozen=True):
         found: defaultdict[State | None, list[Group]] = defaultdict(list)
         for group in self._groups():
             found[self._at_a_glance(group)].append(group)
-        # One merge is one decision, so that one `undo` takes it back.
-        doubtful = found.pop(None, [])
-        doubtful += found.pop(State.ACCEPTED, []) if doubtful else []
+        # One merge or one deletion is one decision, so that one `undo` takes it back.
+        if doubtful := found.pop(None, []):
+            doubtful += found.pop(State.ACCEPTED, [])
+            doubtful += [] if self.branch_tip else found.pop(State.REJECTED, [])
         decisions = [self._decision(state, list(chain(*groups))) for state, groups in found.items() if state]
         decisions += await self._search(doubtful) if doubtful else []
         return [decision for decision in decisions if decision.fates]
@@ -127,7 +128,7 @@ class Comparison(Struct, frozen=True):
         taken = [path for group in groups if (touched | was_renamed).intersection(group) for path in group]
         left = {path for group in groups for path in group}.difference(taken)
         accept = self._decision(State.ACCEPTED, taken)
-        # So that `undo` takes the person's additions back too, but nothing that they merged in from elsewhere.
+        # So that `undo` knows how the person reworded the change's lines, or resolved a conflict in them.
         if accept.fates and not await git("rev-list", "--merges", f"{change.content.base}..{commit}"):
             while through:  # It came with another branch, whose own work is none of the proposal's.
                 before, after, through = await self._arrival(git, commit, through)

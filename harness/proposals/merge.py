@@ -17,8 +17,9 @@ from harness.ledger.proposal import Proposal
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.fence import Diff
+from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
-from harness.proposals import branch, choice, saved
+from harness.proposals import branch, choice, own_lines, saved
 from harness.proposals.branch import BranchEdit
 
 
@@ -42,7 +43,12 @@ async def tips(repo: Repo, change: Proposal[Change]) -> tuple[Base, str | None]:
 
 
 async def merge(
-    private: PrivateRepo, change: Proposal[Change], base: Base, branch_tip: str | None, names: Sequence[str] = ()
+    private: PrivateRepo,
+    change: Proposal[Change],
+    base: Base,
+    branch_tip: str | None,
+    names: Sequence[str] = (),
+    spared: Sequence[str] = (),
 ) -> Merged:
     """Merge the named parts; or else those that are pending; or else those undone or superseded that still apply."""
     await branch.require_the_latest_revision(private, change, branch_tip)
@@ -59,6 +65,7 @@ async def merge(
         raise HarnessError(
             f"{change.content.branch} no longer holds a change. Restore it (git branch -f), or reject it."
         )
+    wanted = set(choice.without_spared(change, wanted, spared))
     while True:
         tree, conflicts = await _replay(private, edits, wanted, base.commit)
         if not conflicts:
@@ -90,10 +97,12 @@ async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str,
     def is_wanted(name: str) -> bool:
         return name not in change.files or (name in wanted and change.accepts.get(name) is accept)
 
-    edit = BranchEdit(change.content.base, list(change.files.values()))
-    if accept.before and (files := await older_formats.files_of(accept, private.git)):
-        edit = BranchEdit(accept.before, files)
-    return BranchEdit(edit.made_on, [file for file in edit.files if is_wanted(file.path)])
+    own = [file for file in change.files.values() if is_wanted(file.path)]
+    if not (accept.before and (files := await older_formats.files_of(accept, private.git))):
+        return BranchEdit(change.content.base, own)
+    if accept.by is Decider.GIT:
+        return BranchEdit(change.content.base, await own_lines.as_merged(private, change.content, own, accept, files))
+    return BranchEdit(accept.before, [file for file in files if is_wanted(file.path)])
 
 
 async def _replay(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError, PartlyDone, UsageError
 from harness.formats.text import count, some
-from harness.host.repo import Base
+from harness.host.repo import Base, Repo
 from harness.ledger import effects, proposals
 from harness.ledger.events import Change, Decision, Note, TakenOut
 from harness.ledger.proposal import Proposal, is_change
@@ -43,36 +43,68 @@ class Terms(Struct, frozen=True):
 async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: Terms) -> str:
     await bring_up_to_date(ledger, about=proposal_id)
     proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
-    if tests := narrow.named_tests(proposal, terms.only):
+    if tests := narrow.tests_to_accept(proposal, terms.only):
         return await _accept_some_tests(workspace, ledger, proposal, tests, terms)
     if not may_send(workspace, ledger, proposal):
         return await _decide(Delivery(workspace, ledger, {}), proposal, terms)
     async with sending_for(ledger, proposal.lane):
         proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
         delivery = Delivery.permitted(workspace, ledger, proposal)
+        if again := await _reopened_by_a_rewrite(workspace, ledger, proposal):
+            proposal, terms = proposals.get(ledger, proposal.id), replace(again, anyway=terms.anyway)
         if effects.owed(ledger, proposal):
             rest = "; nothing more was accepted" if proposal.state is State.PENDING else ""
             return await _deliver(delivery, proposal.id, "it was accepted before", None) + rest
         return await _deliver(delivery, proposal.id, await _decide(delivery, proposal, terms), proposal)
 
 
+async def _reopened_by_a_rewrite(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Terms | None:
+    """Take back an unsent accept that builds on commits which the remote has dropped. Returns how to make it anew."""
+    unsent = next((one.decision for one in effects.owed(ledger, proposal) if one.decision.is_remote), None)
+    if not (unsent and is_change(proposal)):
+        return None
+    repo = await saved.repo_of(ledger, proposal)
+    await _fetch(workspace, ledger, repo, proposal)
+    base, _ = await merge.tips(repo, proposal)
+    if await repo.git.is_ancestor(str(unsent.before), base.commit):
+        return None
+    parts = [part for part, state in (unsent.fates or {}).items() if state is State.ACCEPTED]
+    async with locked_queue(ledger):
+        reason = f"{base.branch} was rewritten before it was sent"
+        proposals.get(ledger, proposal.id).decide(
+            ledger, Decision(dict.fromkeys(parts, State.PENDING), Decider.GIT, reason)
+        )
+    await bring_up_to_date(ledger)
+    return Terms(unsent.only or (parts if proposal.parts(State.PENDING) else ()), keep=True)
+
+
+async def _fetch(workspace: Workspace, ledger: Ledger, repo: Repo, change: Proposal[Change]) -> None:
+    """Fetch the base. On a stale tip, a delivery would push again what the team has removed from the history."""
+    if isinstance(lane := workspace.cleared(change.lane).lane, GatedLane):
+        await remote.fetch(ledger, lane, repo, None if change.content.base_is_matched else change.content.base_branch)
+
+
 async def _accept_some_tests(
     workspace: Workspace, ledger: Ledger, proposal: AnyProposal, tests: Collection[str], terms: Terms
 ) -> str:
     rest = [item.id for item in narrow.open_tests(proposal) if item.id not in tests]
-    why = TakenOut(State.SUPERSEDED, "it was kept for later") if terms.keep else TakenOut(State.REJECTED)
-    narrowed = await narrow.take_out(workspace, ledger, proposal, rest, why, terms.anyway)
-    others = count(len(rest), "other test")
+    kept = [test for test in rest if terms.keep or test in narrow.spared_tests(proposal)]
+    why = dict.fromkeys(rest, TakenOut(State.REJECTED))
+    why |= dict.fromkeys(kept, TakenOut(State.SUPERSEDED, "it was kept for later"))
+    narrowed = await narrow.take_out(workspace, ledger, proposal, why, terms.anyway)
     try:
         said = await accept(workspace, ledger, proposal.id, Terms(anyway=terms.anyway))
     except HarnessError:
         if proposals.get(ledger, proposal.id).seq == narrowed.seq:
             await narrow.put_back(workspace, ledger, narrowed, proposal, rest)
         raise
-    if not terms.keep:
-        return f"{said}; {others} rejected"
+    if rejected := len(rest) - len(kept):
+        said += f"; {count(rejected, 'other test')} rejected"
+    if not kept:
+        return said
+    others = count(len(kept), "other test")
     try:
-        return f"{said}; {(await narrow.propose_again(workspace, ledger, proposal, rest)).id} holds the {others}"
+        return f"{said}; {(await narrow.propose_again(workspace, ledger, proposal, kept)).id} holds the {others}"
     except HarnessError:
         return f"{said}; the {others} did not pass on that, and will be written again"
 
@@ -94,10 +126,19 @@ async def _decide(delivery: Delivery, proposal: AnyProposal, terms: Terms) -> st
         parts = choice.named_parts(proposal, terms.only, proposal.parts(*_OPEN)) or lookup.require_parts(
             proposal, *_OPEN
         )
-        only, sends = parts if terms.only else None, delivery.sends(proposal, parts)
+        spared = proposal.spared(terms.only)
+        parts = choice.without_spared(proposal, parts, spared)
+        only, sends = parts if terms.only or spared else None, delivery.sends(proposal, parts)
         fates, overruled = _fates(proposal, parts, terms), proposal.revisions[-1].overruled
         proposal.decide(ledger, Decision(fates, Decider.PERSON, only=only, overruled=overruled, sends=sends))
-    return f"filed as {ledger.state.inbox(proposal.id)}"
+    return f"filed as {ledger.state.inbox(proposal.id)}{_of_send_backs(proposal, parts)}"
+
+
+def _of_send_backs(proposal: AnyProposal, taken: Sequence[str]) -> str:
+    """Say what became of the parts that were sent back."""
+    if waiting := [part for part in proposal.sent_back if part not in taken]:
+        return f"; {some(waiting)} {'waits for its' if len(waiting) == 1 else 'wait for their'} revision"
+    return "; it was taken unrevised, and your note is dropped" if proposal.sent_back else ""
 
 
 async def _deliver(delivery: Delivery, proposal_id: str, done: str, before: AnyProposal | None) -> str:
@@ -134,7 +175,8 @@ def _require_open(proposal: AnyProposal) -> None:
 
 
 def _fates(proposal: AnyProposal, taken: Sequence[str], terms: Terms) -> Mapping[str, State]:
-    rest = [] if terms.keep else proposal.parts(State.PENDING)
+    sent_back = set(proposal.sent_back)
+    rest = [] if terms.keep else [part for part in proposal.parts(State.PENDING) if part not in sent_back]
     return dict.fromkeys(rest, State.REJECTED) | {part: State.ACCEPTED for part in taken if part in proposal.fates}
 
 
@@ -157,16 +199,13 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
     is_delivered, pushes = Act.DELIVER in delivery.permits, is_pushed(workspace, changes[0])
     if pushes:
         permission.require_leave_to_push(workspace.config.rules, changes[0].content.base_branch)
-    if changes[0].content.base_is_remote and (is_delivered or pushes):
-        # On a stale tip, the delivery would push again whatever the team has since removed from the history.
-        lane = workspace.cleared(changes[0].lane).lane
-        if isinstance(lane, GatedLane):
-            await remote.fetch(ledger, lane, repo)
+    if is_sent := changes[0].content.base_is_remote and (is_delivered or pushes):
+        await _fetch(workspace, ledger, repo, changes[0])
     for _ in range(_TRIES):
         # Gates can take minutes, so the merges are built and judged before the queue is held.
         tips = [await merge.tips(repo, change) for change in changes]
         base, branches = tips[0][0], [Branch(change, tip) for change, (_, tip) in zip(changes, tips, strict=True)]
-        if base.is_remote and not (is_delivered or pushes):
+        if base.is_remote and not is_sent:
             raise HarnessError(
                 f"{base.branch} is a remote's branch, and the lane has no on_accept to deliver a change there. "
                 f"Add one, or push {changes[0].content.branch} yourself."
@@ -177,6 +216,8 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
         links = await chain.build(workspace, ledger, repo, base, branches, terms.only, terms.anyway)
         intents = [(link.branch.change, _intent(delivery, link, terms)) for link in links]
         told = [_told(link, base, terms, pushes) for link in links]
+        if is_sent and links[-1].was_judged_again:
+            await _fetch(workspace, ledger, repo, changes[0])
         async with locked_queue(ledger) as lock:
             for change in changes:
                 lookup.as_seen(ledger, change.id, lookup.mark(change))
@@ -197,7 +238,7 @@ def _intent(delivery: Delivery, link: Link, terms: Terms) -> Decision:
     fates, sends = _fates(change, link.taken, terms), delivery.sends(change, link.taken)
     intent = Decision(fates, Decider.PERSON, before=link.before, after=link.after, files=link.files)
     rest = [part for part, state in fates.items() if state is State.REJECTED]
-    if terms.only and (rest or terms.keep or link.branch.edited_tip):
+    if change.spared(terms.only) or (terms.only and (rest or terms.keep or link.branch.edited_tip)):
         intent = replace(intent, only=link.taken, rest=saved.digest_of(delivery.ledger, change, rest) if rest else None)
     return replace(intent, overruled=link.overruled, sends=sends)
 
@@ -215,4 +256,4 @@ def _told(link: Link, base: Base, terms: Terms, pushes: bool) -> str:
         said += f"; {count(len(left), 'file')} still pending"
     if lost := [part for part in change.parts(State.SUPERSEDED) if part not in fates]:
         said += f"; {some(lost)} conflicts with {base.branch}, was left alone and is due again"
-    return said
+    return said + _of_send_backs(change, link.taken)
