@@ -14,6 +14,7 @@ from harness.code.writing.calls import Argument, Signature
 from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
+from harness.code.writing.parameters import kind_of
 from harness.code.writing.replies import ReplyReader
 from harness.code.writing.targets import Target
 from harness.languages.mutation import Mutant
@@ -135,6 +136,12 @@ class Composer:
         return (
             bool(raised) if error == "Error" else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
         )
+
+    def gives_nothing_by_chance(self, call: Call, outcome: Outcome) -> bool:
+        """A call that falls through to no result has most likely been given something that was never meant for it."""
+        code = text_of(self._target.function.node)
+        is_nothing = any(kind_of(value) == "nothing" for value in outcome.values)
+        return is_nothing and not call.setup and not re.search(r"(?m)\breturn( None| null| undefined)?;?$", code)
 
     def is_sensible(self, code: str) -> bool:
         """Return whether there is reason to think that a caller would pass each of these arguments."""

@@ -27,10 +27,10 @@ _WORDS = {
 _MOST_WORDS = 6
 
 
-def deciding_values(parameter: Parameter, code: str, usual: Sequence[str]) -> Iterator[str]:
+def deciding_values(parameter: Parameter, code: str, usual: Sequence[str], is_alone: bool) -> Iterator[str]:
     """Yield the values of a parameter, or of the field of its name, at which some code takes another way.
 
-    `usual` holds values that it is known to take.
+    `usual` holds values that it is known to take. It `is_alone` if it is the only one that a call must have.
     """
     name = parameter.name
     variable = rf"(?<![\w.])(?:(?:self|this|[a-z])\._?)?{re.escape(name)}\b(?![.(\[])"
@@ -41,8 +41,9 @@ def deciding_values(parameter: Parameter, code: str, usual: Sequence[str]) -> It
         choices += re.findall(r"\bcase (.*):", code)
     compared += re.findall(_VALUE, ", ".join(choices))
     kinds = [kind_of(value) for value in (*usual, *compared)]
-    if "number" in kinds and not parameter.is_optional:  # What is computed from it may be compared too.
-        compared += re.findall(_NUMBER, "\n".join(re.findall(r"(?m)^.*\b(?:if|elif|case|while)\b.*", code)))
+    if "number" in kinds:  # What is computed from it may be compared too.
+        tests = re.findall(r"(?m)^.*\b(?:if|elif|case|while)\b.*", code)
+        compared += re.findall(_NUMBER, "\n".join(one for one in tests if is_alone or re.search(variable, one)))
     if "text" in map(kind_of, compared) and re.search(rf"\b(raise|throw|Errorf)\b.*\b{re.escape(name)}\b", code):
         compared.append('"unknown"')
     for value in compared:
@@ -82,7 +83,7 @@ def guard_in_words(target: Target, line: int) -> str:
     tokens = re.findall(r"""\"\"|''|[=!<>]=*|\w+|[^\s()."']""", condition)
     words = " ".join(_WORDS.get(token, token) for token in tokens)
     is_plain = re.fullmatch(r"[\w ]+", words) and not re.search(r"\b(and|or|[a-z]|err|ok)\b", words)
-    return f"when {words}" if is_plain and len(words.split()) <= _MOST_WORDS else ""
+    return f"when {words}" if is_plain and 1 < len(words.split()) <= _MOST_WORDS else ""
 
 
 def _holds(block: Node | None, line: int) -> bool:

@@ -52,7 +52,8 @@ class Values:
         seen = [one[parameter.name] for one in seeds if parameter.name in one]
         usual = seen or self._passed_to_namesakes(function, parameter) or self._any_of_its_type(function, parameter)
         typed = self._all_of_its_type(parameter) or self._objects_for(function, parameter, depth)
-        deciding = conditions.deciding_values(parameter, self._code, list(filter(None, [*usual, parameter.default])))
+        known, is_alone = list(filter(None, [*usual, parameter.default])), required(function) == {parameter.name}
+        deciding = conditions.deciding_values(parameter, self._code, known, is_alone)
         values = in_turn(varied(usual), filter(None, map(self._as_a_test_spells, deciding)), typed)
         return [one for one in dict.fromkeys(values) if one != parameter.default][:_MOST_VALUES]
 

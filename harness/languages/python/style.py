@@ -15,6 +15,7 @@ from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 _SINGLETONS = {"None": "assertIsNone({})", "True": "assertIs({}, True)", "False": "assertIs({}, False)"}
 _COMPARISON = re.compile(r"\(.* ([=!<>]=|[<>]|in) .*\)")
 _OPERATION = re.compile(r"\(\w+ [^\w\s]+ .*\)")
+_CLASS_OF_A_MODULE = re.compile(r"(?:^|(?<=[(\[ =]))(\w+)\.(\w+)(?=\()")
 _LONG_FLOAT = re.compile(r"-?\d*\.\d{7,}(e-?\d+)?")
 _INTROSPECTION = (
     r"\b(inspect|linecache|dis|platform|pkgutil)\.|getsource|get_source|__(file|code|doc|loader|spec|cached)__"
@@ -190,11 +191,11 @@ class PythonStyle(Style):
         return [*call.setup, f'raise AssertionError("{RECORDED}" + {recorder}.outcome(lambda: ({call.expression})))']
 
     def asserting(self, call: Call, outcome: Outcome) -> list[str]:
-        expression = f"{outcome.reader}({call.expression})" if outcome.reader else call.expression
+        expression = f"{outcome.reader}({_bare(call.expression)})" if outcome.reader else call.expression
         if outcome.error:
             raises = "self.assertRaises" if self._is_unittest else "pytest.raises"
             return [*call.setup, f"with {raises}({outcome.error}):\n    {expression}"]
-        value = outcome.values[0]
+        value = _CLASS_OF_A_MODULE.sub(self._as_imported, outcome.values[0])
         if not _LONG_FLOAT.fullmatch(value):
             if _LONG_FLOAT.search(value) and value[0] in "([{":
                 return []
@@ -204,11 +205,15 @@ class PythonStyle(Style):
             return [*call.setup, f"self.assertAlmostEqual({expression}, {value})"]
         return [*call.setup, f"assert {expression} == pytest.approx({rounded})"]
 
+    def _as_imported(self, found: re.Match[str]) -> str:
+        """An object may print as `datetime.date(...)`, where the file takes single names from that module."""
+        return found[2] if f"from {found[1]} import" in self.example else found[0]
+
     def _equal(self, actual: str, expected: str) -> str:
         if _COMPARISON.fullmatch(actual) and expected in self.truths:
             return self._holds(actual[1:-1], expected)
         if self._is_unittest:
-            actual = actual[1:-1] if _OPERATION.fullmatch(actual) else actual
+            actual = _bare(actual)
             special = _SINGLETONS.get(expected)
             return f"self.{special.format(actual)}" if special else f"self.assertEqual({actual}, {expected})"
         return f"assert {actual} {'is' if expected in _SINGLETONS else '=='} {expected}"
@@ -221,6 +226,11 @@ class PythonStyle(Style):
     def _requoted(self, literal: str) -> str:
         prefers_double = self.example.count('"') > self.example.count("'")
         return literal.replace("'", '"') if prefers_double and not re.search(r"\"|\\'", literal) else literal
+
+
+def _bare(expression: str) -> str:
+    """Return an operation without the brackets around it."""
+    return expression[1:-1] if _OPERATION.fullmatch(expression) else expression
 
 
 def _is_literal(text: str) -> bool:

@@ -37,6 +37,7 @@ from harness.work.workers.sifting import Catcher, Sifter
 from harness.work.workers.track_record import TrackRecord
 
 _ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
+_MOST_COMPLAINTS = 8
 _NO_CALL = "The project shows no arguments for it, so it waits for the model."
 _NO_CATCH = "No test catches one of the faults. Choose arguments for which a fault changes the result."
 
@@ -112,7 +113,7 @@ class TestsTry(Try):
             candidate = await self._chosen(function, composer, sifter, from_the_model)
         if candidate or not function.faults:
             return Produced(candidate) if candidate else Unchanged("another new test catches its faults.")
-        function.complaint = "\n".join(dict.fromkeys(sifter.complaints)) or _NO_CATCH
+        function.complaint = "\n".join(list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]) or _NO_CATCH
         return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
 
     async def _load_trouble(self, function: Function, sifter: Sifter) -> str:
