@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 RECORDED = "harness-recorded:"
 """A recording test fails with this, and then its `Outcome` as JSON, in hexadecimal."""
+MAY_FAIL = "?"
+"""It follows a call that gives an error beside its value, and so needs a statement of its own."""
 
 
 class Declaration(NamedTuple):
@@ -133,7 +135,11 @@ class Style(ABC):
 
     @abstractmethod
     def making(self, variable: str, expression: str) -> str:
-        """Return a statement that gives a new variable a value."""
+        """Return code that gives a new variable a value. The expression may end in `MAY_FAIL`."""
+
+    def converted(self, value: str, declared_type: str) -> str:
+        """Return a value as a parameter of some type takes it, or nothing if a compiler would refuse it."""
+        return value
 
     @abstractmethod
     def test_name(self, subject: str, words: Sequence[str]) -> str: ...

@@ -52,6 +52,7 @@ def made_up(language, source, tests=""):
         ("py", 'CASES = {"A b": 1, "C": 2}\n\n\ndef test():\n    for it, want in CASES.items():\n        slug(it)\n'),
         ("py", 'def test():\n    for arguments in (["A b"], ["C"]):\n        slug(*arguments)\n'),
         ("go", GO_TEST.format('[]struct{ want, in string }{{"x", "A b"}, {want: "y", in: "C"}}', "c.in")),
+        ("py", '@mark.parametrize(("it",), [("A b",), ("C",)])\ndef test(it):\n    slug(it)\n'),
         ("go", GO_TEST.format('[]string{"A b", "C"}', "c")),
         ("ts", 'it("x", () => {\n  for (const c of [{ input: "A b" }, { input: "C" }]) slug(c.input);\n});\n'),
         ("ts", 'it.each([[1, "A b"], [2, "C"]])("x", (want, input) => {\n  slug(input);\n});\n'),
@@ -72,6 +73,14 @@ def test_an_operator_gets_objects_that_are_made_as_the_tests_make_them():
     tests = 'import shop\n\n\ndef test():\n    shop.Size("1k")\n    shop.Size("2m")\n'
     calls = made_up("py", f"{source}        return self.n < other.n\n", tests)
     assert 'size = Size("1k")\n(size < Size("2m"))' in calls
+
+
+def test_an_object_that_comes_with_an_error_gets_a_statement_of_its_own():
+    source = "package shop\n\ntype Size struct{ n int }\n\nfunc Parse(s string) (*Size, error) { return nil, nil }\n\n"
+    source += "func (s *Size) Less(other *Size) bool {\n\treturn s.n < other.n\n}\n"
+    [call] = made_up("go", source, 'package shop\n\nfunc TestParse(t *testing.T) {\n\tParse("1k")\n}\n')
+    made = '{}, err := Parse("1k")\nif err != nil {{\n\tt.Fatal(err)\n}}\n'
+    assert call == made.format("size") + made.format("other") + "size.Less(other)"
 
 
 def test_a_setter_is_seen_through_its_getter():

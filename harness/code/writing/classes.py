@@ -18,10 +18,12 @@ class Classes:
     def heirs(self, owner: str) -> list[str]:
         return [name for name in self.by_name if owner in self._bases(name)]
 
-    def makers(self, owner: str) -> list[str]:
-        """Return the public functions that are declared to give one of a class."""
-        functions = (one for one in self._definitions if one.function and not one.scope)
-        return [one.name for one in functions if _result_of(one) == owner and self._is_public(one)]
+    def makers(self, owner: str) -> dict[str, bool]:
+        """Return the public functions that are declared to give one of a class, and whether an error comes with it."""
+        functions = (one for one in self._definitions if one.function and not one.scope and self._is_public(one))
+        results = {one.name: _result_of(one) for one in functions}
+        with_an_error = re.compile(rf"\((\w+ )?\*?{re.escape(owner)}, (\w+ )?error\)")
+        return {name: its != owner for name, its in results.items() if its == owner or with_an_error.fullmatch(its)}
 
     def constructor(self, owner: str) -> Definition | None:
         its_class, names = self.by_name.get(owner), self._file.syntax.constructors[:1]

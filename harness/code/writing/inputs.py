@@ -13,7 +13,7 @@ from harness.code.writing.mixing import variations
 from harness.code.writing.parameters import Arguments, listed, parameters_of, required
 from harness.code.writing.targets import Target
 from harness.code.writing.values import Values
-from harness.languages.style import Call
+from harness.languages.style import MAY_FAIL, Call
 from harness.languages.trees import text_of
 
 _LONGEST_CALL = 120
@@ -58,6 +58,7 @@ class Inputs:
         owner = self._entry.scope[-1]
         variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", owner)[-1].lower() if owner.strip("_").isalpha() else ""
         taken = (*self._target.file.syntax.given_names, *self._home.file.global_names, owner, "of")
+        taken += tuple(one.name for one in parameters_of(self._entry))
         return variable if variable and variable not in taken else "subject"
 
     def made_up(self, suggested: Sequence[Arguments] = ()) -> list[Call]:
@@ -84,16 +85,18 @@ class Inputs:
     def _calls(self, arguments: Arguments) -> Iterator[Call]:
         entry, style = self._entry, self._style
         passed = {name: value for name, value in arguments.items() if name != _OBJECT}
+        setup = tuple(style.making(name, value) for name, value in passed.items() if value.endswith(MAY_FAIL))
+        passed = {name: name if value.endswith(MAY_FAIL) else value for name, value in passed.items()}
         if (text := listed(entry, passed, style.has_keywords)) is None:
             return
         if self._is_a_constructor:
             yield Call(style.constructing(".".join(entry.scope), text))
         elif not self._needs_an_object:
-            yield Call(f"{entry.full_name}({text})")
+            yield Call(f"{entry.full_name}({text})", setup)
         elif use := self._use(entry, text, [passed.get(one.name, "") for one in parameters_of(entry)]):
-            making = style.making(self._variable, arguments[_OBJECT])
+            setup = (style.making(self._variable, arguments[_OBJECT]), *setup)
             gives_a_value = self._target.gives_a_value or use.startswith("(")
-            yield Call(use, (making,)) if gives_a_value else Call(self._look_at_the_object, (making, use))
+            yield Call(use, setup) if gives_a_value else Call(self._look_at_the_object, (*setup, use))
 
     @cached_property
     def _look_at_the_object(self) -> str:

@@ -196,8 +196,10 @@ class _User:
                 cells = _parts(entry)[:width]
             elif text_of(entry).startswith(self._style.row_makers):
                 cells = _parts(entry.children[-1])[:width]
+            elif width == 1 and not text_of(entry).endswith(",)"):
+                cells = [entry]
             else:
-                cells = [entry] if width == 1 else _parts(row) if (row := self._collection_in(entry)) else []
+                cells = _parts(row) if (row := self._collection_in(entry)) else []
             if len(cells) == width and not any(one.type in self._style.pairs for one in cells):
                 yield cells
 

@@ -13,6 +13,7 @@ from harness.code.writing.parameters import Arguments, Parameter, kind_of, liste
 from harness.code.writing.targets import Target
 from harness.code.writing.usage import Usage
 from harness.languages.protocol import Kind
+from harness.languages.style import MAY_FAIL
 from harness.languages.trees import text_of
 
 _MOST_VALUES, _MOST_OBJECTS, _DEEPEST = 24, 14, 2
@@ -36,6 +37,7 @@ class Values:
             arguments = {one.keyword: one.value for one in call if one.keyword}
             for number, parameter in enumerate(parameters[: len(in_order)]):
                 its = in_order[number:] if parameter.takes_the_rest else [in_order[number]]
+                its = [self._target.style.converted(one, parameter.type) for one in its]
                 arguments[parameter.name] = ", ".join(its) if all(its) else ""
             if (known := {name: value for name, value in arguments.items() if value}) or not call:
                 found.append(known)
@@ -85,7 +87,8 @@ class Values:
         is_a_peer = parameter.name == "other" and declared in ("", "object", "Any")
         names = [declared, *conditions.tested_types(parameter.name, self._code), *function.scope[-1:] * is_a_peer]
         if owners := [name for name in dict.fromkeys(names) if name in classes]:
-            return list(in_turn(*(self.objects(owner, depth) for owner in owners)))
+            objects = list(in_turn(*(self.objects(owner, depth) for owner in owners)))
+            return [self._target.style.converted(one, parameter.type) for one in objects]
         named, word = {name.lower(): name for name in classes if not declared}, parameter.name.replace("_", "")
         if word in named:
             return self.objects(named[word], depth)
@@ -106,7 +109,8 @@ class Values:
         """Return expressions that make an object of a class: as the tests do, and as the target's code suggests."""
         if (key := (owner, depth)) not in self._objects:
             self._objects[key] = []  # A class may be named like its own base.
-            seen = (one for name in (*self._classes.makers(owner), owner) for one in self._usage.expressions(name))
+            makers = {**self._classes.makers(owner), owner: False}
+            seen = (one + MAY_FAIL * may_fail for name, may_fail in makers.items() for one in self._usage.expressions(name))
             made = in_turn(self._classes.members(owner) or varied(seen), self._constructed(owner, depth))
             of_heirs = (self.objects(name, depth) for name in self._classes.heirs(owner))
             found = list(dict.fromkeys(made)) or list(in_turn(*of_heirs))

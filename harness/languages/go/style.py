@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.languages.go.mutations import GoMutations
 from harness.languages.protocol import Import
-from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
+from harness.languages.style import MAY_FAIL, RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, text_of, walk
 
 # An error is recorded by its text, and anything else as Go would write it. What holds an address has no literal.
@@ -114,7 +114,16 @@ class GoStyle(Style):
         return f"{owner}{{{arguments}}}"
 
     def making(self, variable: str, expression: str) -> str:
+        if expression.endswith(MAY_FAIL):
+            return f"{variable}, err := {expression.removesuffix(MAY_FAIL)}\nif err != nil {{\n\tt.Fatal(err)\n}}"
         return f"{variable} := {expression}"
+
+    def converted(self, value: str, declared_type: str) -> str:
+        if declared_type == "[]byte" and value.startswith(('"', "`")):
+            return f"[]byte({value})"
+        if declared_type.startswith(("*", "[]")) and _SCALAR.fullmatch(value):
+            return ""
+        return f"&{value}" if declared_type.startswith("*") and re.fullmatch(r"\w+\{.*\}", value) else value
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         parts = re.findall(r"[A-Za-z0-9]+", " ".join([subject, *words]))

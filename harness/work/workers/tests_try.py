@@ -136,14 +136,15 @@ class TestsTry(Try):
         record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
         async with record.turn(self._may_wait) as ask:
             ask = Ask.TESTS if self._assignment.revising else ask
-            written = composer.reader.read(await self._reply(function, composer, ask, complaint) if ask else "")
+            reply = await self._reply(function, composer, ask, complaint) if ask else ""
+            written = composer.reader.read(reply)
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
             guesses = written.guesses
             guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
             drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
-            if ask is not Ask.CALLS and (drafts or written.calls):
+            if ask is not Ask.CALLS and function.target.called_as in reply:
                 record.note(len(expecting), len(drafts) - len(expecting))
         if record.only_guesses:
             bugs, was_disputed = self._night.context.possible_bugs, False

@@ -45,7 +45,8 @@ class TrackRecord:
 
     @property
     def is_weak(self) -> bool:
-        return not self.is_trusted and (self.only_guesses or self._tally.replies >= _ENOUGH)
+        has_had_its_chance = self._tally.replies >= _ENOUGH - (not self._tally.right)
+        return not self.is_trusted and (self.only_guesses or has_had_its_chance)
 
     @asynccontextmanager
     async def turn(self, may_wait: bool) -> AsyncIterator[Ask | None]:
