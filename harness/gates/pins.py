@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,8 @@ from harness.policy.dependencies import Installed, Pins
 from harness.policy.fence import SUBMODULE, Diff
 
 _ALL = [language.toolchain.dependencies for language in LANGUAGES]
+_FOR_THE_DOCS = re.compile(r"(?!.*(test|dev))(.*[/_.-])?(docs?|rtd|readthedocs|sphinx|mkdocs)([_.-][^/]*)?\.(txt|in)")
+"""Such a list of requirements is for another environment, which builds the docs."""
 _REMEDY = "or give the lane a `setup`, which builds an environment for each base."
 
 
@@ -57,6 +60,8 @@ class MountedPins:
         checkout, branch = OnDisk(repo.path), self._area.base.branch
         for kind in (kind for kind in self._in_use if not kind.follow_the_tree):
             for path, pins in (await self._pins(kind)).items():
+                if _FOR_THE_DOCS.fullmatch(path):
+                    continue
                 mount, packages = self._environment_for(kind, path)
                 theirs = pins if repo.is_bare else await self._in_checkout(kind, path, checkout)
                 differing = dependencies.changed(pins, theirs)

@@ -122,6 +122,16 @@ def test_a_base_with_other_pins_than_the_environments_is_refused(world, model):
     assert not model.requests
 
 
+def test_the_pins_for_the_docs_refuse_no_run(world, model):
+    repo = world.repo({**SHOP, ".gitignore": ".venv\n"})
+    environment(repo.path / ".venv", shapes="1.0")
+    repo.commit({"requirements-rtd.txt": "shapes==2.0\n", "requirements/docs.txt": "shapes==0.5\n"})
+    task_lane(world, repo, mounts=[".venv"])
+    attempt(world, model, "proposed", {"shop/__init__.py": CART.replace("prices", "costs")})
+    repo.commit({"requirements-test.txt": "shapes==2.0\n"})
+    assert "requirements-test.txt on main asks for" in world.run("refused")["reason"]
+
+
 def test_a_change_of_pins_is_turned_down_in_a_run_and_at_accept(world, model):
     repo = world.repo({**SHOP, **manifest("shapes>=1")})
     task_lane(world, repo)
