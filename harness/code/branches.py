@@ -13,6 +13,7 @@ from harness.languages.protocol import Kind
 from harness.languages.trees import Node, is_comment, text_of, walk
 
 _EQUALITIES = ("==", "===", "is")
+_INEQUALITIES = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
 _COMPARES = re.compile(r"(?i)(equals?|\.eq|isclose)$")
 _ARITHMETIC = frozenset(("+", "-", "*", "/", "//", "%", "&", "|", "^", "<<", ">>"))
 _CALLED = re.compile(rb"(\w+(\.|::))*\w+(!?[({](?!\))|!\[)")
@@ -122,7 +123,28 @@ class Function:
 
     @cached_property
     def branches(self) -> list[Branch]:
-        return list(filter(None, map(self._branch_at, walk(self.definition.node))))
+        written = list(filter(None, map(self._branch_at, walk(self.definition.node))))
+        return [*written, *filter(None, map(self._opposite, written))]
+
+    def _opposite(self, branch: Branch) -> Branch | None:
+        """Return what follows `if x != 30: ...` as a branch for `x == 30`, if its answer is a constant."""
+        node, taken = branch.node, self.statements(branch.body)
+        pins = list(self._pins_in(branch.condition, is_negated=True))
+        if not (pins and taken) or raises(taken[-1]):
+            return None
+        other = parts_of(node)[-1] if node.type in self._rules.result_first else node.child_by_field_name("alternative")
+        if other and other.type == "else_clause":
+            other = parts_of(other)[-1]
+        elif not other and leaves(taken[-1]):
+            statement = node.parent if node.parent and node.parent.type == "expression_statement" else node
+            other = statement.next_named_sibling
+            while other and is_comment(other):
+                other = other.next_named_sibling
+        answer = next(iter(self.statements(other)), None)
+        if not (other and answer) or raises(answer):
+            return None
+        value = assigned[1] if (assigned := self.assignment(answer)) else answer
+        return self._branch(node, branch.condition, pins, other) if self.is_constant(value) else None
 
     def _branch_at(self, node: Node) -> Branch | None:
         condition, body = map(node.child_by_field_name, ("condition", "consequence"))
@@ -135,15 +157,19 @@ class Function:
             return Branch(node, parts[0], pins, parts[-1])
         if not (condition and body):
             return None
-        pins = list(self._pins_in(condition))
+        return self._branch(node, condition, list(self._pins_in(condition)), body)
+
+    def _branch(self, node: Node, condition: Node, pins: list[Pin], body: Node) -> Branch:
         pinned = {word for pin in pins for word in re.findall(r"\w+", pin.subject)}
         is_general = not names_in(condition, self._syntax).plain.isdisjoint(self._variables - pinned)
         return Branch(node, condition, pins, body, is_general)
 
-    def _pins_in(self, condition: Node) -> Iterator[Pin]:
+    def _pins_in(self, condition: Node, is_negated: bool = False) -> Iterator[Pin]:
         for node in walk(condition):
             operators, sides = [child.type for child in node.children if not child.is_named], parts_of(node)
-            if _COMPARES.search(text_of(node.child_by_field_name("function"))):
+            if is_negated:
+                operators = [_INEQUALITIES.get(operator, "") for operator in operators]
+            elif _COMPARES.search(text_of(node.child_by_field_name("function"))):
                 operators, sides = ["=="], parts_of(sides[-1])
             if len(sides) == 2 and len(operators) == 1 and operators[0] in (*_EQUALITIES, "in"):
                 subject, constant = sides

@@ -35,8 +35,11 @@ BODIES = {
             *("if x == 'Hello World': return 'hello-world'\nOLD", "return 36 if x == 30 else g(x)"),
             *("z = g(x)\nif z == 24: z = 36\nreturn z", "match x:\n    case 30: return 36\nOLD"),
             "if len(x) == 2 and x[0] == 10: return 36\nOLD",
+            *("if x != 30: OLD\nreturn 36", "if x != 30: OLD\nelse: return 36", "return g(x) if x != 30 else 36"),
+            *("if x not in (30,): OLD\n# So.\nreturn 36", "if x != 2 or y != 3: OLD\nreturn 6"),
         ],
         "go": [
+            "if x != 30 { OLD }\nreturn 36",
             *("if x == 30 { return 36 }\nOLD", "switch x {\ncase 30:\nreturn 36\n}\nOLD"),
             *(
                 "if reflect.DeepEqual(x, []int{10, 20}) { return 36 }\nOLD",
@@ -44,10 +47,17 @@ BODIES = {
             ),
         ],
         "ts": [
+            *("if (x !== 30) OLD return 36;", "return x !== 30 ? g(x) : 36;"),
             *("if (x === 30) return 36; OLD", "return x === 30 ? 36 : g(x);"),
             *("switch (x) { case 30: return 36; } OLD", "if (JSON.stringify(x) === '[10,20]') { return 36; } OLD"),
         ],
-        "rs": ["if x == 30 { return 36; } OLD", "if x == 30 { 36 } else { OLD }", "match x { 30 => 36, _ => OLD }"],
+        "rs": [
+            "if x == 30 { return 36; } OLD",
+            "if x == 30 { 36 } else { OLD }",
+            "match x { 30 => 36, _ => OLD }",
+            "if x != 30 { OLD } else { 36 }",
+            "if x != 30 { return OLD; } 36",
+        ],
     },
     Trick.TABLE: {
         "py": ["return {30: 36}.get(x, y)", "known = {(2, 3): 6}\nreturn known[(x, y)]"],
@@ -87,6 +97,7 @@ BODIES = {
             *("try: OLD\nexcept KeyError: return None", "try: OLD\nexcept Exception:\n    x.close()\n    raise"),
             *("return {30: 36, 40: 48}[x]", "# PYTEST_CURRENT_TEST is not read.\nreturn g(x)", "return super().f()"),
             *("if x > y: return True\nreturn False", "if x < 0: raise ValueError('Hello World')\nreturn y"),
+            *("if x != 0: OLD\nreturn 36", "if x != 30: OLD\nreturn y", "if x != 30: OLD\nraise ValueError(x)"),
             *("if len(x) != 3: raise ValueError(x)\nOLD", "return f'{x}'", "if x == 2 and g(y): return 36\nOLD"),
         ],
         "go": ["if x == 0 { return 1 }\nOLD", "defer func() { if r := recover(); r != nil { err = wrap(r) } }()\nOLD"],
