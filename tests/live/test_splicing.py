@@ -1,15 +1,15 @@
 """Replies that repeat and change the parts of the real sources which come with each toolchain."""
 
-import html
-import re
+import asyncio
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness.host import registries
+from harness.host.sandbox import downloaded_tools
 from tests.support import repeats
-from tests.support.rust import rust_home
 from tests.support.world import write
 
 
@@ -26,9 +26,9 @@ def test_scripts(tmp_path, suffix):
     repeats.check_sample(tmp_path.iterdir(), 15)
 
 
-def test_rust(tmp_path):
-    """The standard library's sources come with the component `rust-docs`, as pages."""
-    for page in repeats.sample(rust_home().glob("share/doc/rust/html/src/**/*.rs.html"), 40, most_bytes=60_000):
-        code = re.search(r"(?s)<code>(.*)</code>", page.read_text())[1]
-        write(tmp_path, {page.stem: html.unescape(re.sub(r"<a href=\"?#\d+[^>]*>\d+</a>|<[^>]*>", "", code))})
-    repeats.check_sample(tmp_path.iterdir(), 15)
+def test_rust():
+    """Not every toolchain has the standard library's sources, so they come from conda-forge."""
+    prefix = downloaded_tools() / "rust-src"
+    if not (library := prefix / "lib/rustlib/src/rust/library").exists():
+        asyncio.run(registries.install_from_conda_forge(["rust-src"], prefix))
+    repeats.check_sample((path for path in library.glob("std/src/**/*.rs") if "test" not in path.name), 15)
