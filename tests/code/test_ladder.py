@@ -116,8 +116,13 @@ def test_a_step_that_does_not_pay_gets_only_an_occasional_chance():
 def test_a_second_sample_is_judged_with_no_further_request(world, model):
     def two_samples(request):
         texts = ["It looks right.", mends_what_is_shown(request)][: request.get("n", 1)]
-        choices = [{"index": n, "delta": {"content": text}, "finish_reason": "stop"} for n, text in enumerate(texts)]
-        return Reply(chunks=[event(choices=[one]) for one in reversed(choices)])
+        choices = [  # vLLM sends a piece of each sample in turn, and ends each by itself.
+            {"index": n, "delta": {"content": text[at : at + 9]}, "finish_reason": None if text[at + 9 :] else "stop"}
+            for at in range(0, max(map(len, texts)), 9)
+            for n, text in enumerate(texts)
+            if text[at:]
+        ]
+        return Reply(chunks=[event(choices=[one]) for one in choices])
 
     shop(world, tries=2)
     model.script(two_samples)
@@ -141,6 +146,18 @@ def test_a_function_that_is_longer_than_the_window_is_mended_in_part(world, mode
     world.configure({"context": 4096})
     model.script(mends_what_is_shown)
     assert repo.blob(world.propose(lane=LANE)["branch"], "src/shop/cart.py").decode() == fixed(cart)
+
+
+def test_a_model_that_explains_itself_in_a_small_window_gets_room_for_its_code(world, model):
+    def talks_first(request):
+        text = "Let me trace the failure. " * 150 + f"\n```python\n{fixed(CART)}```"
+        most = 3 * request["max_tokens"]
+        return Reply(text[:most], finish="length" if len(text) > most else "stop")
+
+    shop(world, {"src/shop/rates.py": fixed(RATES)}, tries=4)
+    world.configure({"context": 8192})
+    model.script(talks_first)
+    world.run("proposed", lane=LANE)
 
 
 def test_an_item_waits_for_the_proposal_that_mends_it_too(world, model):

@@ -1,5 +1,6 @@
 """What every try at a piece of code shares: how the model is asked, and how much it may write."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ CHARACTERS_A_TOKEN = 3
 _LARGE_ROOM = 16_000
 _SLACK, _SLACK_IF_LARGE = 250, 4000
 """The tokens that a reply may take besides its code."""
+_PROSE = re.compile(r"\W*[A-Z\d]|\s*`")
+"""Code with no fence begins with a keyword, in lower case."""
 
 
 def is_large(room: int | None) -> bool:
@@ -27,10 +30,17 @@ class ReplyCap:
     """Ends a weak model's rambling early. A model that thinks first needs all the room that there is."""
 
     thinks: bool
+    slack: int = _SLACK
 
     def for_prompt(self, prompt: Prompt, room: int | None) -> int | None:
-        slack = _SLACK_IF_LARGE if is_large(room) else _SLACK
+        slack = _SLACK_IF_LARGE if is_large(room) else self.slack
         return None if self.thinks else slack + 3 * prompt.answer_size // 2 // CHARACTERS_A_TOKEN
+
+    def note_cut(self, reply: str) -> None:
+        """Give more room to a model that explained itself at length, and was cut off before its code was whole."""
+        preamble, *fenced = reply.split("```")
+        if len(fenced) < 2 and len(preamble) // CHARACTERS_A_TOKEN > self.slack // 2 and _PROSE.match(preamble):
+            self.slack = min(4 * self.slack, _SLACK_IF_LARGE)
 
 
 def as_source(file: SourceFile) -> Source:
@@ -76,6 +86,7 @@ class CodeDraft(Draft):
             if not error.text.strip():
                 self._cap.thinks |= not thinks
                 raise
+            self._cap.note_cut(error.text)
             self.last_reply = error.text
             return Reply(error.text), True
         self.last_reply = reply.text
