@@ -16,6 +16,8 @@ class Flaw(Enum):
         "It is not clear which code {} replaces. Write each part once, under its file's path and inside its class. "
         "Where several are alike, write them all, in their order."
     )
+    BAD_DIFF = "A diff does not fit exactly one place in the code that was shown. Write the definition in full."
+    SEVERAL_VERSIONS = "The reply has more than one version of {}. Write only the one that you mean."
     ELIDED = "The reply leaves out some of {}. Write all of it, with no comment in the place of code."
     LOST_DECORATOR = "The reply lacks {}. Keep every decorator and attribute."
 

@@ -23,7 +23,8 @@ _SEVERAL = (
 _HOW_TO_REPLY = (
     "First say briefly what is wrong. Then write each definition or statement that you change, in full, in a code "
     "block under its file's path. Change no more than the fix needs. Leave out docstrings, and the definitions that "
-    "you do not change. You may add imports and new definitions."
+    "you do not change. You may add imports and new definitions; put a new method inside its class. To delete a "
+    "definition or a statement, give its lines in a `diff` block, each after a minus sign."
 )
 _ELSEWHERE = "If the fault is in code that is not shown, write no code. Name the definitions to look at, in backticks."
 _WINDOWS = "Where only some lines of a definition are shown and you change one, write all of those lines."

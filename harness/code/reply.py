@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
+from harness.code import prose
 from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.layout import reindent, tokens_in, width_of
@@ -22,12 +23,6 @@ _GLUED_FENCES = re.compile(r"(?<=[:.] )```\w+$|(?<=[^`\s])```$|</?(pre|code)>", 
 _GOES_ON = re.compile(r"\s*((else|elif|except|finally|catch)\b|\.\w|\?|&&|\|\|)")
 _PATH = re.compile(r"[\w@./-]*\w\.\w+")
 _HEADING = re.compile(rf"\W*((file|path|in)\W+)?{_PATH.pattern}\W*(\([\w ,-]*\)\W*)?", re.IGNORECASE)
-_EXAMPLE = re.compile(
-    r"(?<!for )\bexamples?\b|^\W*for example\W*$"
-    r"|\b(usage|demo|for testing|test cases?|(to|can) (test|try|verify|run|check|use) (it|th))",
-    re.IGNORECASE,
-)
-_OWNER = re.compile(r"\b(?i:in|of|to) (?:the )?(?:class|`impl\S*(?: .* for)?) `?(?:\w+\.)*(\w+)")
 _BARE = "__bare__"
 _MOST_ENDS = 300
 _MOST_VAIN_PARSES = 2000
@@ -47,6 +42,8 @@ class Block:
     is_whole: bool = True
     owner: str = ""
     """The class that the reply says its methods are in."""
+    lead_in: str = ""
+    """What the reply says between the code before it and this."""
     lines: list[str] = field(default_factory=list)
 
 
@@ -107,6 +104,12 @@ class ReplyCode:
     imports: list[WrittenImport] = field(default_factory=list)
 
     @cached_property
+    def prose(self) -> str:
+        """What the reply says around its fences."""
+        has_fences = any(block.is_fenced for block in self.blocks)
+        return "\n".join(line for block in self.blocks if has_fences and not block.is_fenced for line in block.lines)
+
+    @cached_property
     def in_order(self) -> list[Written[Definition | Statement]]:
         number = {block: index for index, block in enumerate(self.blocks)}
         every: list[Written[Definition | Statement]] = [*self.statements, *self.definitions]
@@ -156,6 +159,9 @@ class _Reader:
                 self._code.blocks[-1].lines += self._lines[row:end]
                 row = end
         self._code.blocks[-1].is_whole = not self._is_cut_off
+        for block in self._code.blocks:  # A comment at the top may name the class, too.
+            if (top := "".join(block.lines[:1])).lstrip().startswith(self._syntax.comment):
+                block.owner = block.owner or prose.owner_in(top, self._classes)
         return self._code
 
     def _is_boundary(self, line: str) -> bool:
@@ -164,8 +170,8 @@ class _Reader:
             return True
         is_comment_line = line.startswith(self._syntax.comment)
         if is_comment_line or not self._code.blocks[-1].is_fenced:
-            is_heading = _HEADING.fullmatch(line) and self._path_in(line)
-            if is_heading or (is_comment_line and _EXAMPLE.search(line) and len(line.split()) <= 5):
+            is_heading = _HEADING.fullmatch(line) and (self._path_in(line) or self._names_another_file(line))
+            if is_heading or (is_comment_line and prose.announces_an_example(line) and len(line.split()) <= 5):
                 return not any(line.encode() in file.code for file in self._files)
         return False
 
@@ -173,24 +179,34 @@ class _Reader:
         last, self._broken_width = self._code.blocks[-1], None
         if not _FENCE.match(line):
             path = self._path_in(line)
-            block = Block(path, not path, last.is_fenced)
+            block = Block(path, not path, last.is_fenced, lead_in=last.lead_in if last.is_fenced else self._said())
         elif last.is_fenced:
             block = Block()
         else:
-            lead_in = next((one for one in reversed(last.lines) if one.strip()), "")
-            path = self._path_in(line) or self._path_in(lead_in) or last.path
-            is_example = last.is_example or _EXAMPLE.search(_PATH.sub("", lead_in))
-            block = Block(path, bool(is_example) and not (path and _HEADING.fullmatch(lead_in)), is_fenced=True)
-            owners = set(_OWNER.findall(lead_in)) & self._classes
-            block.owner = owners.pop() if len(owners) == 1 else ""
+            last_line = next((one for one in reversed(last.lines) if one.strip()), "")
+            path = self._path_in(line) or self._path_in(last_line) or last.path
+            is_example = last.is_example or prose.announces_an_example(_PATH.sub("", last_line))
+            is_second_choice = bool(self._code.definitions) and prose.offers_an_alternative(self._said())
+            block = Block(path, is_example or is_second_choice, is_fenced=True, lead_in=self._said())
+            block.owner = prose.owner_in(last_line, self._classes)
         self._code.blocks.append(block)
+
+    def _said(self) -> str:
+        """Return the prose since the last fence."""
+        last = self._code.blocks[-1]
+        return "\n".join([last.lead_in, *last.lines])
+
+    def _names_another_file(self, line: str) -> bool:
+        """Return whether a line names a source file that was not shown, such as one of tests."""
+        paths = [word for word in _PATH.findall(line) if word.endswith(self._language.suffixes)]
+        return bool(paths) and not any(is_same_path(file.path, path) for file in self._files for path in paths)
 
     def _path_in(self, line: str) -> str:
         """Return the one file that a line names, by its whole path or by the end of it."""
         paths: set[str] = set()
         for word in (word.removeprefix("./") for word in _PATH.findall(line)):
             exact = [file.path for file in self._files if file.path == word]
-            paths.update(exact or (file.path for file in self._files if _is_same_path(file.path, word)))
+            paths.update(exact or (file.path for file in self._files if is_same_path(file.path, word)))
         return paths.pop() if len(paths) == 1 else ""
 
     def _take(self, start: int) -> int:
@@ -272,8 +288,8 @@ def _has_a_fence(piece: SourceFile) -> bool:
     return bool(starts) and any(token.start_byte in starts for token in tokens_in(piece.root, piece.syntax))
 
 
-def _is_same_path(path: str, written: str) -> bool:
-    return path.endswith(f"/{written}") or written.endswith(f"/{path}")
+def is_same_path(path: str, written: str) -> bool:
+    return f"/{path}".endswith(f"/{written}") or written.endswith(f"/{path}")
 
 
 def _at_the_top(node: Node | None, statements: set[Node]) -> Node | None:

@@ -10,10 +10,10 @@ from itertools import accumulate, pairwise
 from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.names import names_in
-from harness.code.parts import ClassHead, ImportBlock, Part, Statement, Target, parts_of
+from harness.code.parts import ClassHead, ImportBlock, Part, Statement, Target, part_at, parts_of
 from harness.code.reply import Block, ReplyCode, code_in
 from harness.code.source import SourceFile
-from harness.code.splicing import decorators
+from harness.code.splicing import asides, decorators, diffs
 from harness.code.splicing.additions import Additions, Use
 from harness.code.splicing.importing import with_changed_imports, with_needed_imports
 from harness.code.splicing.pairing import New, Pair, outermost, pair_up
@@ -86,13 +86,18 @@ def _definitions(file: SourceFile, named: Collection[str]) -> list[Definition]:
 
 
 def _spliced(shown: ShownParts, reply: str, options: Options, is_cut_off: bool) -> list[SourceFile]:
+    reply, hunks = diffs.split_off(reply, shown.files, is_cut_off)
     code = code_in(reply, shown.files, is_cut_off)
+    for block in asides.only_shows_use(code):
+        block.is_example = True
     pairs = pair_up(shown, code)
     changes = outermost([pair for pair in pairs if pair.differs or not options.is_repair])
     windows = list(refills(shown, code, pairs))
     refilled = {(one.file, one.window): one for one in windows if one.text != Part(one.file, one.window).text}
     uses = [Use(pair.file, pair.new.names, pair.new.text, pair.old.start, pair.old.scope) for pair in changes]
-    uses += map(_use_of, refilled.values())
+    uses += (_use_of(one.file, one.text, one.window.start) for one in refilled.values())
+    patches = [one for one in diffs.edits_for(hunks, shown, reply) if _is_open(*one, changes, options)]
+    uses += (_use_of(file, edit.text, edit.start) for file, edit in patches)
     additions = Additions(shown, code, pairs, options).chosen(uses, _spare(code, pairs, changes, windows))
     homes = _homes(pairs, windows)
     results = []
@@ -103,6 +108,8 @@ def _spliced(shown: ShownParts, reply: str, options: Options, is_cut_off: bool) 
         forms += [one for pair in changes if pair.file is file for one in replacement(pair, options)]
         for one in (one for one in refilled.values() if one.file is file):
             forms.append(polish(file, Edit(one.window.start, one.window.end, one.text), options))
+        for edit in (edit for one, edit in patches if one is file):
+            forms.append(polish(file, edit, options, is_about_layout=True) if edit.text else EditForms(edit, edit))
         result, users = _rewritten(file, forms)
         result = _with_imports(shown, code, homes, file, result, users, options)
         if result.code != file.code and not (options.is_repair and result.does_the_same_as(file)):
@@ -111,14 +118,22 @@ def _spliced(shown: ShownParts, reply: str, options: Options, is_cut_off: bool) 
             results.append(result)
     if not results:
         has_imports = code.imports and any(isinstance(part.target, ImportBlock) for part in shown.parts)
-        raise Unspliceable(Flaw.NO_CHANGE if pairs or windows or has_imports else Flaw.NO_DEFINITION)
+        raise Unspliceable(Flaw.NO_CHANGE if pairs or windows or patches or has_imports else Flaw.NO_DEFINITION)
     return results
 
 
-def _use_of(refill: Refill) -> Use:
-    file, window = refill.file, refill.window
-    names = names_in(file.syntax.parse(refill.text.encode()), file.syntax)
-    return Use(file, names, refill.text, window.start, window.scope)
+def _use_of(file: SourceFile, lines: str, offset: int) -> Use:
+    names = names_in(file.syntax.parse(lines.encode(errors="replace")), file.syntax)
+    part = part_at(file, file.line_at(offset))
+    return Use(file, names, lines, offset, part.scope if part else ())
+
+
+def _is_open(file: SourceFile, edit: Edit, changes: Sequence[Pair], options: Options) -> bool:
+    """Return whether a diff may change some lines: the reply has no version of them in full, and they are not docs."""
+    closed = [(pair.old.start, pair.old.end) for pair in changes if pair.file is file and pair.is_whole]
+    if options.is_repair:
+        closed += [(one.docstring.start_byte, one.docstring.end_byte) for one in file.definitions if one.docstring]
+    return not any(file.line_start(start) <= edit.start < end and edit.end <= end + 1 for start, end in closed)
 
 
 def _spare(code: ReplyCode, pairs: Sequence[Pair], changes: Sequence[Pair], windows: Sequence[Refill]) -> list[New]:

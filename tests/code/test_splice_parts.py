@@ -220,6 +220,7 @@ def test_examples_and_stand_ins_are_left_out(chatter, lines):
             MENDED,
         ),
         ('RATES = {\n    "toys": 20,\n}', Flaw.ELIDED),
+        ('RATES = {\n    "food": 5,\n    "toys": 20,\n}', Flaw.ELIDED),
         (TOTAL.replace("6", "7").rpartition("\n")[0] + "\n# ... rest of the method", [("= 6", "= 7")]),
         ('RATES = {\n    # ...\n    "books": 0,\n    "wine": 21,\n}', [("25", "21")]),
     ],
@@ -464,6 +465,120 @@ def test_a_helper_may_be_put_on_a_prototype():
     helper = "A.prototype.one = function () {\n  return 1;\n};\n"
     user = helper.replace("one", "size").replace("1", "this.one()")
     check("a.js", PROTOTYPES, f"{user}\n{helper}", [("1", "this.one()"), ("A.proto", f"{helper}\nA.proto")])
+
+
+TEXT = """import re
+
+LIMIT = 10
+
+
+def clean(text):
+    text = text.strip()
+    return re.sub(" +", " ", text)
+
+
+def words(text):
+    parts = clean(text).split(",")
+    return parts[:LIMIT]
+
+
+class Stack:
+    def push(self, x):
+        self.items.append(x)
+
+    def __bool__(self):
+        return False
+
+
+class Queue:
+    def __len__(self):
+        return self.count
+
+
+patch_all()
+"""
+WORDS = 'def words(text):\n    parts = clean(text).split(" ")\n    return parts[:LIMIT]'
+OTHER_WORDS = WORDS.replace('" "', "None")
+SPLIT = [('","', '" "')]
+LENGTH = "def __len__(self):\n    return len(self.items)"
+
+
+@pytest.mark.parametrize(
+    ("said", "code", "expected"),
+    [
+        ("Alternatively, split at any space.\nThat is:", OTHER_WORDS, SPLIT),
+        ("Option 2:", "LIMIT = 11", SPLIT),
+        ("Wait, that misses tabs:", OTHER_WORDS, [('","', "None")]),
+        ("And:", OTHER_WORDS, Flaw.SEVERAL_VERSIONS),
+        ("This is fine as it is:", "def clean(text):\n    text = text.strip()", SPLIT),
+        ("`tests/test_text.py`:", "LIMIT = 2", SPLIT),
+        ("Now this works:", 'LIMIT = 2\nprint(words("a b c"))', SPLIT),
+        ("Output:", "[1, 2]", SPLIT),
+        ("With:", "LIMIT = 100  # Assuming a limit.", SPLIT),
+        ("With:", 'def clean(text):\n    return " ".join(text.split())', SPLIT),
+        (
+            "`clean` does too much:",
+            "def clean(text):\n    return text.strip()",
+            [*SPLIT, ('text = text.strip()\n    return re.sub(" +", " ", text)', "return text.strip()")],
+        ),
+        ("Also correct the usage of the limit:", "LIMIT = 11", [*SPLIT, ("10", "11")]),
+        ("We can use this limit instead:", "LIMIT = 11", [*SPLIT, ("10", "11")]),
+    ],
+)
+def test_what_a_reply_says_of_a_second_block_decides_whether_it_is_meant(said, code, expected):
+    check("text.py", TEXT, f"```python\n{WORDS}\n```\n{said}\n```python\n{code}\n```", expected)
+
+
+@pytest.mark.parametrize("said", ["Add this to `Stack`:", "`Stack.__len__`:", "In `class Stack`:", "It has no length:"])
+def test_a_new_method_does_not_replace_its_namesake_in_another_class(said):
+    added = [("False\n", "False\n\n    def __len__(self):\n        return len(self.items)\n")]
+    check("text.py", TEXT, f"{said}\n```python\n{LENGTH}\n```", added if "Stack" in said else Flaw.AMBIGUOUS)
+
+
+@pytest.mark.parametrize(
+    ("diff", "expected", "lines"),
+    [
+        (
+            " def words(text):\n     parts = clean(text).split(',')\n-    return parts[:LIMIT]\n+    return parts",
+            [("[:LIMIT]", "")],
+            None,
+        ),
+        ("--- a/text.py\n+++ b/text.py\n@@ -1 +1 @@\n-LIMIT = 10\n+LIMIT = 11", [("10", "11")], None),
+        (
+            "- return self.count\n+ return math.floor(self.count)",
+            [("self.count", "math.floor(self.count)"), ("import re", "import re\nimport math")],
+            None,
+        ),
+        (" def push(self, x):\n+    check(x)", [("x):\n", "x):\n        check(x)\n")], None),
+        ("-def __bool__(self):\n-    return False", [("\n    def __bool__(self):\n        return False\n", "")], None),
+        ("-patch_all()", [("\n\npatch_all()\n", "")], None),
+        ("-patch_all()", Flaw.BAD_DIFF, range(1, 8)),
+        ("-LIMIT = 9\n+LIMIT = 11", Flaw.BAD_DIFF, None),
+        ("--- a/other.py\n+++ b/other.py\n-LIMIT = 10\n+LIMIT = 11", Flaw.NO_DEFINITION, None),
+        (
+            "<<<<<<< SEARCH\ndef clean(text):\n    text = text.strip()\n=======\n"
+            "def clean(text):\n    text = text.lstrip()\n>>>>>>> REPLACE",
+            [(".strip", ".lstrip")],
+            None,
+        ),
+        (
+            f'-    parts = clean(text).split(",")\n+    parts = clean(text).split(" ")\n```\nIn full:\n```\n{WORDS}',
+            SPLIT,
+            None,
+        ),
+    ],
+)
+def test_a_diff_changes_only_its_lines_and_can_delete(diff, expected, lines):
+    check("text.py", TEXT, f"```diff\n{diff}\n```", expected, lines)
+
+
+@pytest.mark.parametrize(("said", "old", "new"), [("The earlier attempt:", 10, 11), ("It broke with:", 9, 10)])
+def test_a_diff_that_is_quoted_from_the_request_is_not_applied(said, old, new):
+    check("text.py", TEXT, f"{said}\n```diff\n-LIMIT = {old}\n+LIMIT = {new}\n```\nSo:\n```\n{WORDS}\n```", SPLIT)
+
+
+def test_a_diff_that_fits_two_places_is_turned_down():
+    check("a.js", PROTOTYPES.replace("2", "1"), "```diff\n-  return 1;\n+  return 3;\n```", Flaw.BAD_DIFF)
 
 
 def rows(numbers, indent="    "):

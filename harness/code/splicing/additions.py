@@ -167,7 +167,9 @@ class Additions:
             return False
         beside = [pair for pair in self._pairs_in[new.block] if pair.new.scope == new.scope]
         is_between = len({pair.new.rows.start < new.rows.start for pair in beside}) == 2
-        has_kin = any(isinstance(one, Statement) and one.name.startswith(first_word) for one in targets)
+        has_kin = bool(first_word) and any(
+            isinstance(one, Statement) and one.name.startswith(first_word) for one in targets
+        )
         is_field = bool(new.scope and _bound(new))
         return is_all or is_between or has_kin or is_field
 

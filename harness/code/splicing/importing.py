@@ -1,10 +1,10 @@
 """Bring a file's imports into line with its new code, and with the reply's own if they were shown."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from harness.code.names import names_in
 from harness.code.parts import ImportBlock, import_statements
+from harness.code.prose import mentions
 from harness.code.source import SourceFile
 from harness.code.splicing.shown import Options
 from harness.languages.protocol import Import
@@ -91,7 +91,7 @@ def _is_nameless(one: Import) -> bool:
 def _is_named(file: SourceFile, one: Import) -> bool:
     """Return whether a file has the name anywhere but in its imports, be it in a string or a comment."""
     rest = file.edited(Edit(node.start_byte, node.end_byte, "") for node in import_statements(file) if _is_top(node))
-    return bool(re.search(rf"(?<![\w$]){re.escape(one.name)}(?![\w$])", rest.text()))
+    return mentions(rest.text(), one.name)
 
 
 def _is_top(node: Node) -> bool:

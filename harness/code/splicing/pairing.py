@@ -10,6 +10,7 @@ from harness.code.definitions import Definition
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.names import bound_at_top
 from harness.code.parts import Statement, holds, statements_in
+from harness.code.prose import announces_a_correction, mentions
 from harness.code.reply import Block, ReplyCode, Written
 from harness.code.source import SourceFile
 from harness.code.splicing import asides
@@ -53,7 +54,10 @@ def pair_up(shown: ShownParts, code: ReplyCode) -> list[Pair]:
     pairs = list(_by_name(shown, code.definitions))
     pairs += _by_likeness(shown, code.statements, {pair.new.block for pair in pairs if not pair.differs})
     pairs += _by_binding(shown, code, pairs)
-    return _latest(_without_asides(pairs))
+    pairs = _latest(_without_asides(pairs, code.prose))
+    if stray := next((pair for pair in pairs if _may_be_for_another_class(pair, shown, code.prose)), None):
+        raise Unspliceable(Flaw.AMBIGUOUS, stray.old.name)
+    return pairs
 
 
 def outermost(pairs: Sequence[Pair]) -> list[Pair]:
@@ -230,8 +234,27 @@ def _uses(new: New, names: frozenset[str]) -> bool:
     return _kind(new.part) is not Kind.FUNCTION and any(f"{name}(" in text_of(new.part.node) for name in names)
 
 
-def _without_asides(pairs: Sequence[Pair]) -> list[Pair]:
-    """Options out examples and stand-ins, unless they are all that there is. Then they are the answer."""
+def _may_be_for_another_class(pair: Pair, shown: ShownParts, prose: str) -> bool:
+    """Return whether a bare method reads what its namesake's class lacks, and another class may be lacking it."""
+    old, new = pair.old, pair.new
+    if new.scope or not (isinstance(old, Definition) and old.function and old.parent and pair.differs):
+        return False
+    owner, own = old.parent, pair.file.syntax.self_names
+    unknown = {name for holder, name in new.names.members if holder in own and not mentions(text_of(owner.node), name)}
+    keeps_a_line = not body_lines(pair.file, old).isdisjoint(body_lines(new.piece, new.part))
+    if not unknown or keeps_a_line or mentions(prose, owner.name):
+        return False
+    in_view = {one.parent for file in shown.files for one in file.definitions if one.parent and shown.has(file, one)}
+    having = {one.parent for file in shown.files for one in file.definitions if one.name == old.name}
+    head = pair.file.text(owner.start, owner.head_end)
+    others = (one for one in in_view - having if one and one.kind is Kind.CLASS and not mentions(head, one.name))
+    return any(
+        mentions(prose, one.name) or all(mentions(text_of(one.node), name) for name in unknown) for one in others
+    )
+
+
+def _without_asides(pairs: Sequence[Pair], prose: str) -> list[Pair]:
+    """Leave out examples and stand-ins, unless they are all that there is. Then they are the answer."""
     real = [pair for pair in pairs if not (pair.differs and asides.is_example(pair.file, pair.old, pair.new))]
     if not any(pair.differs or not pair.new.block.is_example for pair in real):
         return list(pairs)
@@ -239,25 +262,34 @@ def _without_asides(pairs: Sequence[Pair]) -> list[Pair]:
         Counter(pair.new.block for pair in real),
         Counter(one.new.block for one in real if not one.differs),
     )
+    called = {name for pair in real if pair.differs for name in pair.new.names.all - {pair.old.name}}
 
     def is_meant(pair: Pair) -> bool:
         """What stands alone under its file's path, or in a copy of the file, is no stand-in."""
         block = pair.new.block
         is_placed = (block.path and in_block[block] == 1) or copies[block] > 1
-        return bool(is_placed) or not asides.is_stand_in(pair.file, pair.old, pair.new)
+        is_made_up = pair.old.name in called and asides.is_made_up(pair.file, pair.old, pair.new, prose)
+        is_quoted = in_block[block] == 1 and asides.is_quotation(pair.old, pair.new)
+        return bool(is_placed) or not (is_made_up or is_quoted or asides.is_stand_in(pair.file, pair.old, pair.new))
 
     solid = [pair for pair in real if not pair.differs or is_meant(pair)]
     return solid if any(pair.differs for pair in solid) else real
 
 
 def _latest(pairs: Sequence[Pair]) -> list[Pair]:
-    """Of several versions of one part, keep the last that differs: a model corrects itself as it goes."""
+    """Of several versions of one part, keep the last that differs, if the reply says that it corrects the others."""
     latest: dict[tuple[SourceFile, Definition | Statement], Pair] = {}
     for pair in pairs:
         earlier = latest.get(key := (pair.file, pair.old))
-        is_rival = earlier and earlier.differs and pair.differs and earlier.new.block is pair.new.block
-        if earlier and is_rival and earlier.new.text != pair.new.text:
-            raise Unspliceable(Flaw.AMBIGUOUS, pair.old.name)
+        if earlier and earlier.differs and pair.differs and not _supersedes(pair.new, earlier.new):
+            raise Unspliceable(Flaw.SEVERAL_VERSIONS, pair.old.name)
         if not earlier or pair.differs or not earlier.differs:
             latest[key] = pair
     return list(latest.values())
+
+
+def _supersedes(new: New, earlier: New) -> bool:
+    if shape_of(new.piece, new.part) == shape_of(earlier.piece, earlier.part):
+        return True
+    is_the_one_placed = bool(new.block.path) and not earlier.block.path
+    return new.block is not earlier.block and (is_the_one_placed or announces_a_correction(new.block.lead_in))

@@ -122,7 +122,7 @@ def _require_whole_table(old: Definition, new: Definition) -> None:
         before, after = _widest(old.declared), _widest(new.declared)
         rows, new_rows = (sum(not is_comment(one) for one in node.named_children) for node in (before, after))
         has_mark = any(is_elision(line, old.syntax) for line in text_of(after).split("\n"))
-        if before.type == after.type and rows >= _LEAST_TABLE and 2 * new_rows < rows and not has_mark:
+        if before.type == after.type and rows >= _LEAST_TABLE and 3 * new_rows < 2 * rows and not has_mark:
             raise Unspliceable(Flaw.ELIDED, old.name)
 
 

@@ -138,9 +138,14 @@ def _indented(old: Sequence[str], new: Sequence[str], unit: str) -> list[str]:
     if not copies or 2 * sum(line in originals for _, line in copies) > len(copies):
         return list(new)
     shift = Counter(width_of(before) - width_of(after) for before, after in copies).most_common(1)[0][0]
-    widths = [max(width_of(line) + shift, 0) for line in new]
+    return shifted(new, shift, unit)
+
+
+def shifted(lines: Sequence[str], shift: int, unit: str) -> list[str]:
+    """Move lines by some columns, and indent them with tabs if that is the file's `unit`."""
+    widths = [max(width_of(line) + shift, 0) for line in lines]
     indents = ["\t" * (width // 4) + " " * (width % 4) if unit == "\t" else " " * width for width in widths]
-    return [indent + line.lstrip() if line.strip() else "" for indent, line in zip(indents, new, strict=True)]
+    return [indent + line.lstrip() if line.strip() else "" for indent, line in zip(indents, lines, strict=True)]
 
 
 def _reach(old: Sequence[str], new: Sequence[str], is_in_full: bool, name: str) -> int:
