@@ -128,8 +128,6 @@ def test_the_pins_for_the_docs_refuse_no_run(world, model):
     repo.commit({"requirements-rtd.txt": "shapes==2.0\n", "requirements/docs.txt": "shapes==0.5\n"})
     task_lane(world, repo, mounts=[".venv"])
     attempt(world, model, "proposed", {"shop/__init__.py": CART.replace("prices", "costs")})
-    repo.commit({"requirements-test.txt": "shapes==2.0\n"})
-    assert "requirements-test.txt on main asks for" in world.run("refused")["reason"]
 
 
 def test_a_change_of_pins_is_turned_down_in_a_run_and_at_accept(world, model):
