@@ -461,6 +461,10 @@ def test_an_empty_type_replaces_none(path, before, stub):
     check(path, before, f"{stub}\n{before.splitlines()[-1].replace('1', '2')}", [("1", "2")])
 
 
+def test_an_example_of_an_entry_point_is_never_the_answer():
+    check("shop.py", SHOP, "It is right. Example usage:\n```\ndef main():\n    print(1)\n```", Flaw.NO_DEFINITION)
+
+
 def test_a_helper_may_be_put_on_a_prototype():
     helper = "A.prototype.one = function () {\n  return 1;\n};\n"
     user = helper.replace("one", "size").replace("1", "this.one()")
@@ -553,6 +557,7 @@ def test_a_new_method_does_not_replace_its_namesake_in_another_class(said):
         ("-def __bool__(self):\n-    return False", [("\n    def __bool__(self):\n        return False\n", "")], None),
         ("-patch_all()", [("\n\npatch_all()\n", "")], None),
         ("-patch_all()", Flaw.BAD_DIFF, range(1, 8)),
+        ("-    text = text.strip()\n+    # ... existing code ...", Flaw.ELIDED, None),
         ("-LIMIT = 9\n+LIMIT = 11", Flaw.BAD_DIFF, None),
         ("--- a/other.py\n+++ b/other.py\n-LIMIT = 10\n+LIMIT = 11", Flaw.NO_DEFINITION, None),
         (
@@ -572,7 +577,9 @@ def test_a_diff_changes_only_its_lines_and_can_delete(diff, expected, lines):
     check("text.py", TEXT, f"```diff\n{diff}\n```", expected, lines)
 
 
-@pytest.mark.parametrize(("said", "old", "new"), [("The earlier attempt:", 10, 11), ("It broke with:", 9, 10)])
+@pytest.mark.parametrize(
+    ("said", "old", "new"), [("The earlier attempt:", 10, 11), ("It broke with:", 9, 10), ("The test prints:", 3, 4)]
+)
 def test_a_diff_that_is_quoted_from_the_request_is_not_applied(said, old, new):
     check("text.py", TEXT, f"{said}\n```diff\n-LIMIT = {old}\n+LIMIT = {new}\n```\nSo:\n```\n{WORDS}\n```", SPLIT)
 

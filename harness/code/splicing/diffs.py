@@ -13,11 +13,12 @@ from harness.code.parts import Missing
 from harness.code.prose import looks_back
 from harness.code.reply import is_same_path
 from harness.code.source import SourceFile
-from harness.code.splicing.likeness import line_key
+from harness.code.splicing.elisions import is_elision
+from harness.code.splicing.likeness import line_key, says_something
 from harness.code.splicing.shown import ShownParts
 from harness.code.splicing.windows import shifted
 from harness.formats.text import unix_lines
-from harness.languages.trees import Edit
+from harness.languages.trees import Edit, line_end
 
 _FENCED = re.compile(r"(?ms)^[ \t]*(?P<fence>`{3,})(?P<kind>[^`\n]*)\n(?P<body>.*?)(?P<end>^[ \t]*(?P=fence)\s*?$|\Z)")
 _UNFENCED = re.compile(r"(?m)^(--- .*\n\+\+\+ .*\n)?@@.*\n([-+ @\\].*\n|\n)*")
@@ -69,7 +70,8 @@ def _as_a_diff(found: re.Match[str]) -> str:
 
 
 def _is_a_diff(body: str, kind: str) -> bool:
-    signs = {line[0] for line in _HEADER.sub("", body).split("\n") if line}
+    lines = _HEADER.sub("", body).split("\n")
+    signs = {line[0] for line in lines if line and not re.match(r"(\+\+|--)\w", line)}
     return not signs.isdisjoint("+-") and (kind in ("diff", "patch") or signs <= set("+- \t"))
 
 
@@ -89,7 +91,7 @@ def _line(line: str) -> Line:
 def edits_for(hunks: Sequence[Hunk], shown: ShownParts, rest: str) -> Iterator[tuple[SourceFile, Edit]]:
     """Yield the edits that hunks make to shown code.
 
-    One that sums up the `rest` of the reply makes none. Nor does one that quotes how the code came to be as it is.
+    One that sums up the `rest` of the reply makes none. Nor does one that only quotes the request.
     """
     elsewhere = set(map(line_key, rest.split("\n")))
     for hunk in hunks:
@@ -97,12 +99,21 @@ def edits_for(hunks: Sequence[Hunk], shown: ShownParts, rest: str) -> Iterator[t
         if not files or (hunk.side("+") and elsewhere.issuperset(hunk.side("+"))):
             continue
         places = [(file, rows) for file in files for rows in _places(hunk, file, shown)]
-        if not places and hunk.side("+") and any(_rows_with(hunk.side("+ "), file) for file in files):
+        if not places and _is_quoted(hunk, files, has_other_code="```" in rest):
             continue
         if len(places) != 1:
             raise Unspliceable(Flaw.BAD_DIFF)
         [(file, rows)] = places
+        if any(sign == "+" and is_elision(text, file.syntax) for sign, text in hunk.lines):
+            raise Unspliceable(Flaw.ELIDED, file.path)
         yield from ((file, edit) for edit in _edits(hunk, file, rows))
+
+
+def _is_quoted(hunk: Hunk, files: Sequence[SourceFile], has_other_code: bool) -> bool:
+    """Return whether a hunk is how the code came to be as it is, or is no code at all, as a test's output is not."""
+    is_made = bool(hunk.side("+")) and any(_rows_with(hunk.side("+ "), file) for file in files)
+    known = {line_key(line) for file in files for line in file.text().split("\n") if says_something(line)}
+    return is_made or (has_other_code and known.isdisjoint(hunk.side("- ")))
 
 
 def _places(hunk: Hunk, file: SourceFile, shown: ShownParts) -> Iterator[list[int]]:
@@ -138,7 +149,8 @@ def _edits(hunk: Hunk, file: SourceFile, rows: Sequence[int]) -> Iterator[Edit]:
             added = shifted([text for sign, text in run if sign == "+"], shift, file.indent_unit)
             text = "".join(f"{line}\n" for line in added)
             if count and text.strip():
-                yield Edit(starts[rows[done]], starts[rows[done + count - 1] + 1], text.strip("\n") + "\n")
+                start, last = starts[rows[done]], starts[rows[done + count - 1]]
+                yield Edit(start, line_end(file.code, last), text.strip("\n"))
             elif count:
                 first, end = _with_a_gap(lines, rows[done], rows[done + count - 1] + 1)
                 yield Edit(starts[first], starts[end], "")

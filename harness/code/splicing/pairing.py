@@ -254,10 +254,13 @@ def _may_be_for_another_class(pair: Pair, shown: ShownParts, prose: str) -> bool
 
 
 def _without_asides(pairs: Sequence[Pair], prose: str) -> list[Pair]:
-    """Leave out examples and stand-ins, unless they are all that there is. Then they are the answer."""
+    """Leave out examples and stand-ins, unless they are all that there is. Then they are the answer.
+
+    An entry point that the reply calls an example never is.
+    """
     real = [pair for pair in pairs if not (pair.differs and asides.is_example(pair.file, pair.old, pair.new))]
     if not any(pair.differs or not pair.new.block.is_example for pair in real):
-        return list(pairs)
+        return [pair for pair in pairs if not (pair.new.block.is_example and asides.is_demonstration(pair.old))]
     in_block, copies = (
         Counter(pair.new.block for pair in real),
         Counter(one.new.block for one in real if not one.differs),
