@@ -110,7 +110,9 @@ class Values:
         if (key := (owner, depth)) not in self._objects:
             self._objects[key] = []  # A class may be named like its own base.
             makers = {**self._classes.makers(owner), owner: False}
-            seen = (one + MAY_FAIL * may_fail for name, may_fail in makers.items() for one in self._usage.expressions(name))
+            seen = (
+                one + MAY_FAIL * may_fail for name, may_fail in makers.items() for one in self._usage.expressions(name)
+            )
             made = in_turn(self._classes.members(owner) or varied(seen), self._constructed(owner, depth))
             of_heirs = (self.objects(name, depth) for name in self._classes.heirs(owner))
             found = list(dict.fromkeys(made)) or list(in_turn(*of_heirs))
