@@ -11,7 +11,9 @@ from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
+from harness.languages.javascript.style import ScriptStyle
 from harness.languages.python.sandbox.record import outcome
+from harness.languages.style import Call, Outcome
 
 PATHS = {
     "py": ("shop.py", "test_shop.py"),
@@ -119,3 +121,16 @@ def test_an_object_is_recorded_as_code_that_makes_its_equal_or_else_as_text():
     assert "IPv4Network('10.0.0.0/8')" in recorded(ip_network("10.0.0.0/8"))
     assert recorded(Plain()) == '{"values": ["\'plain\'"], "reader": "str"}'
     assert recorded(object()) == '{"values": []}'
+
+
+@pytest.mark.parametrize(
+    ("example", "written"),
+    [
+        ("import { equal } from 'node:assert';\nit('a', () => { equal(f(), 1); });\n", "() => {\n  equal(f(2), 3);"),
+        ("test('a', t => { t.assert.equal(f(), 1); });\n", "(t) => {\n  t.assert.strictEqual(f(2), 3);"),
+        ("test('a', () => { expect(f()).toBe(1); });\n", "() => {\n  expect(f(2)).toBe(3);"),
+    ],
+)
+def test_a_script_asserts_as_its_file_does(example, written):
+    style = ScriptStyle(example)
+    assert written in style.test("b", style.asserting(Call("f(2)"), Outcome(("3",))), "  ")

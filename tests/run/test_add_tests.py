@@ -174,6 +174,13 @@ def test_a_test_that_was_sent_back_waits_while_the_others_are_accepted(world, mo
     assert "shipping(4)" in repo.read(TESTS) and "shipping(25)" not in repo.read(TESTS)
 
 
+def test_a_project_whose_one_test_file_pytest_would_not_look_for_gets_tests(world, model):
+    repo = world.repo({SOURCE: CART, "tests.py": OLD})
+    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"])
+    model.script("shipping(25)")
+    assert proposals(world)["change"]["files"] == ["tests.py"]
+
+
 def test_a_rejected_test_is_not_offered_for_another_fault(world, model):
     source = "def total(prices, discount):\n    net = sum(prices) - discount\n    if net > 50:\n        return 50\n"
     project(world, f"{source}    return net\n")

@@ -20,7 +20,7 @@ class Classes:
 
     def makers(self, owner: str) -> dict[str, bool]:
         """Return the public functions that are declared to give one of a class, and whether an error comes with it."""
-        functions = (one for one in self._definitions if one.function and not one.scope and self._is_public(one))
+        functions = (one for one in self._definitions if one.function and not one.scope and self.is_public(one))
         results = {one.name: _result_of(one) for one in functions}
         with_an_error = re.compile(rf"\((\w+ )?\*?{re.escape(owner)}, (\w+ )?error\)")
         return {name: its != owner for name, its in results.items() if its == owner or with_an_error.fullmatch(its)}
@@ -28,11 +28,11 @@ class Classes:
     def constructor(self, owner: str) -> Definition | None:
         its_class, names = self.by_name.get(owner), self._file.syntax.constructors[:1]
         own = (one for one in self._definitions if one.name in names and one.parent is its_class)
-        return next(own, None) if its_class and self._is_public(its_class) else None
+        return next(own, None) if its_class and self.is_public(its_class) else None
 
     def takes_nothing(self, owner: str) -> bool:
         """Return whether a class has no constructor, inherits none, and is not there only as a base."""
-        if not (self._file.syntax.constructors and owner in self.by_name and self._is_public(self.by_name[owner])):
+        if not (self._file.syntax.constructors and owner in self.by_name and self.is_public(self.by_name[owner])):
             return False
         has_none = all(name in self.by_name and not self.constructor(name) for name in (owner, *self._bases(owner)))
         return has_none and not self.heirs(owner) and "@" not in self._head(owner)
@@ -53,7 +53,7 @@ class Classes:
         words = re.findall(r"\w+", self._head(owner).partition(f" {owner}")[2])
         return [word for word in words if word not in ("object", "extends")] if self._file.syntax.constructors else []
 
-    def _is_public(self, one: Definition) -> bool:
+    def is_public(self, one: Definition) -> bool:
         return self._style.is_public(one.name, one.outer, self._file.root)
 
 

@@ -20,7 +20,7 @@ def in_turn(*groups: Iterable[T]) -> Iterator[T]:
 def varied(values: Iterable[str]) -> list[str]:
     """Return a few values, as unlike each other in form as can be."""
     by_form: dict[str, list[str]] = {}
-    for value in dict.fromkeys(values):
+    for value in sorted(dict.fromkeys(values), key=lambda one: '""' in one or "''" in one):  # It is often refused.
         form = re.sub(r"[1-9]\d*", "1", re.sub(r"[^\W\d]+", "a", value))
         by_form.setdefault(form, []).append(value)
     return list(islice(in_turn(*by_form.values()), _MOST_VALUES))

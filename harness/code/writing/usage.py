@@ -37,8 +37,10 @@ class Usage:
         neighbours = filter(None, map(codebase.file, source.language.imports.implicit(source.path, codebase)))
         self.definitions = [one for file in dict.fromkeys([source, *neighbours]) for one in file.definitions]
         """These are the source's, and those that it can use with no import."""
-        own_names = {one.name for one in self.definitions if not one.scope}
-        self._users = [_User(file, own_names, codebase) for file in users]
+        is_public = additions.style_of(source).is_public
+        at_the_top = (one for one in self.definitions if not one.scope)
+        self._own_names = {one.name for one in at_the_top if is_public(one.name, one.outer, source.root)}
+        self._users = [_User(file, self._own_names, codebase) for file in users]
         self._calls: dict[str, list[list[Passed]]] = {}
         self._expressions: dict[str, list[str]] = {}
 
@@ -50,7 +52,9 @@ class Usage:
     def calls(self, name: str) -> list[list[Passed]]:
         """Return the arguments of each call by a name, once for each row of the table that feeds it."""
         if name not in self._calls:
-            lists = ((user, call.child_by_field_name("arguments")) for user in self._users for call in user.uses(name))
+            # In a source, a method's name is as likely to be that of some other object's.
+            users = [one for one in self._users if is_test_path(one.file.path) or name in self._own_names]
+            lists = ((user, call.child_by_field_name("arguments")) for user in users for call in user.uses(name))
             self._calls[name] = [row for user, listed in lists if listed for row in user.arguments(listed)]
         return self._calls[name]
 

@@ -102,6 +102,7 @@ class Values:
             return value
         owner, _, name = value.rpartition(".")
         constants = (one for one in self._usage.definitions if one.kind is Kind.VALUE and one.name == name)
+        constants = (one for one in constants if self._classes.is_public(one))
         is_own = owner in self._syntax.self_names
         return next((one.full_name for one in constants if is_own or ".".join(one.scope) == owner), "")
 

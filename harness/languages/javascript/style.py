@@ -14,6 +14,7 @@ from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 
 _RECORDER = Path(__file__).with_name("sandbox") / "record.cjs"
+_ASSERTIONS = ("ok", "equal", "strictEqual", "deepEqual", "deepStrictEqual", "throws", "rejects")
 _STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _LITERAL = rf"{_STRING}|-?\d+(?:\.\d+)?|true|false|null|undefined"
 _EXAMPLE = re.compile(rf"(?m)^\s*([\w.]+\(.*\));?\s*// *(?:=>|->|[Rr]eturns:?)? *({_LITERAL});?$")
@@ -48,13 +49,13 @@ class ScriptStyle(Style):
     truths = ("true", "false")
     has_keywords = False
     operators = {}
-    assertion = re.compile(r"\bexpect\(|\bassert(\.\w+)*\(")
+    assertion = re.compile(rf"\bexpect\(|\bassert(\.\w+)*\(|(?<![\w.])({'|'.join(_ASSERTIONS)})\(")
     expects_an_error = re.compile(r"toThrow|\b(throws|rejects)\b")
     raising = re.compile(r"\bthrow (?:new )?(\w+)")
     failed_assertion = re.compile(r"AssertionError|ERR_ASSERTION|\bexpect\(received|Expected values|\bexpected .* to ")
     misuse = re.compile(r"ReferenceError|Cannot find|ENOENT|is not a (function|constructor)|is not defined")
     introspection = re.compile(_INTROSPECTION)
-    frameworks = {}
+    frameworks = {name: f"import {{ {name} }} from 'node:assert'" for name in _ASSERTIONS}
     printers = ("console.log",)
 
     def _commonest(self, pattern: str, default: str) -> str:
@@ -148,9 +149,12 @@ class ScriptStyle(Style):
 
     def test(self, name: str, body: Sequence[str], indent: str) -> str:
         waits = "async " * any(re.search(r"\bawait\b", statement) for statement in body)
+        context = "t" * any("t.assert." in statement for statement in body)
         ended = (one if one.endswith((";", "{")) else one + self._end for one in body)
         lines = [indent + line for statement in ended for line in statement.split("\n")]
-        return "\n".join([f"{self._declarer}({self._quoted(name)}, {waits}() => {{", *lines, f"}}){self._end}"])
+        return "\n".join(
+            [f"{self._declarer}({self._quoted(name)}, {waits}({context}) => {{", *lines, f"}}){self._end}"]
+        )
 
     def adapted(self, test: Declaration, code: str, name: str) -> str:
         code = re.sub(r"^(it|test)\b", self._declarer, code)
@@ -166,7 +170,12 @@ class ScriptStyle(Style):
 
     @cached_property
     def _uses_expect(self) -> bool:
-        return self.example.count("expect(") >= len(re.findall(r"\bassert[.(]", self.example))
+        return 2 * self.example.count("expect(") >= len(self.assertion.findall(self.example))
+
+    @cached_property
+    def _asserter(self) -> str:
+        """Return what stands before an assertion's name, which is nothing if it is imported by itself."""
+        return self._commonest(rf"(?<![\w.])((?:t\.)?assert\.|)(?:{'|'.join(_ASSERTIONS)})\(", "assert.")
 
     def _raises(self, call: Call, outcome: Outcome) -> str:
         expression, is_awaited = call.expression, bool(outcome.reader)
@@ -176,9 +185,9 @@ class ScriptStyle(Style):
             return f"{subject}.toThrow({kind or self._quoted(outcome.message)})"
         wanted = kind or f"{{ message: {self._quoted(outcome.message)} }}"
         return (
-            f"await assert.rejects({expression}, {wanted})"
+            f"await {self._asserter}rejects({expression}, {wanted})"
             if is_awaited
-            else f"assert.throws(() => {expression}, {wanted})"
+            else f"{self._asserter}throws(() => {expression}, {wanted})"
         )
 
     def _gives(self, call: Call, outcome: Outcome) -> str:
@@ -187,5 +196,9 @@ class ScriptStyle(Style):
         if self._uses_expect:
             return f"expect({actual}).{'toEqual' if is_deep else 'toBe'}({value})"
         is_strict_already = re.search(r"assert/strict|assert['\"]\)\.strict|strict as assert", self.example)
-        names = ("equal", "deepEqual") if is_strict_already else ("strictEqual", "deepStrictEqual")
-        return f"assert.{names[is_deep]}({actual}, {value})"
+        names = (
+            ("equal", "deepEqual")
+            if is_strict_already or (not self._asserter and "strictEqual" not in self.example)
+            else ("strictEqual", "deepStrictEqual")
+        )
+        return f"{self._asserter}{names[is_deep]}({actual}, {value})"

@@ -19,6 +19,7 @@ _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _REQUIREMENT_LISTS = ("requirements*.txt", "pyproject.toml", "setup.*")
 _DJANGO_SCRIPT = re.compile(r"runtests\.py|((?!examples?/|demo/|docs/)[^/]+/)?manage\.py")
 _PYTESTS_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_ANY_NAME = "-o python_files=test*.py"
 _PYTESTS_SECTION = re.compile(r"(?m)^\[(tool[.:])?pytest")
 
 
@@ -29,7 +30,8 @@ class _PythonRunner(Runner):
 
     def launch(self, selection: Selection) -> Launch:
         arguments = (self._wants_pytest(), self._imports_from_src(), self._django_script())
-        return Launch(f"exec python3 -c {quote(f'{_DRIVE}; drive.main{arguments!r}')}")
+        options = f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS {_ANY_NAME}"; ' * self._hides_its_tests_from_pytest()
+        return Launch(f"{options}exec python3 -c {quote(f'{_DRIVE}; drive.main{arguments!r}')}")
 
     def by_hand(self) -> str:
         python = "PYTHONPATH=src python3" if self._imports_from_src() else "python3"
@@ -51,6 +53,13 @@ class _PythonRunner(Runner):
         names = {path: posixpath.basename(path) for path in self.tree.paths}
         settings = (self.tree.read(path) for path, name in names.items() if name in _PYTESTS_SETTINGS)
         return "conftest.py" in names.values() or any(map(_PYTESTS_SECTION.search, settings))
+
+    def _hides_its_tests_from_pytest(self) -> bool:
+        """Return whether all the tests are in files such as `tests.py`, which pytest runs only if it is told to."""
+        names = {path: posixpath.basename(path) for path in self.tree.paths}
+        if any(fnmatch(name, "test_*.py") or fnmatch(name, "*_test.py") for name in names.values()):
+            return False
+        return not any("python_files" in self.tree.read(path) for path in names if path in _PYTESTS_SETTINGS)
 
     def _imports_from_src(self) -> bool:
         """Return whether `src` holds the packages, and is not one itself. They are then tested with no install."""
