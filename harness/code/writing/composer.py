@@ -137,11 +137,11 @@ class Composer:
             bool(raised) if error == "Error" else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
         )
 
-    def gives_nothing_by_chance(self, call: Call, outcome: Outcome) -> bool:
+    def gives_nothing_by_chance(self, outcome: Outcome) -> bool:
         """A call that falls through to no result has most likely been given something that was never meant for it."""
         code = text_of(self._target.function.node)
         is_nothing = any(kind_of(value) == "nothing" for value in outcome.values)
-        return is_nothing and not call.setup and not re.search(r"(?m)\breturn( None| null| undefined)?;?$", code)
+        return is_nothing and self._target.gives_a_value and not re.search(r"(?m)\breturn( None| null| undefined)?;?$", code)
 
     def is_sensible(self, code: str) -> bool:
         """Return whether there is reason to think that a caller would pass each of these arguments."""

@@ -67,7 +67,7 @@ class Sifter:
             outcome = _outcome_in(results.get(recording.name))
             if not outcome or (call.is_spoiled and not outcome.is_a_failure):
                 continue
-            if self._composer.gives_nothing_by_chance(call, outcome):
+            if self._composer.gives_nothing_by_chance(outcome):
                 continue
             said = f"{outcome.error}: {outcome.message}"
             if outcome.error and self._home.style.misuse.search(said):
