@@ -69,10 +69,11 @@ class CallGraph:
         return [site for site, pattern in patterns.items() if pattern and re.search(pattern, text, re.MULTILINE)]
 
     def _plain(self, name: str, file: SourceFile) -> list[CallSite]:
-        source = next((one for one in file.imports if one.name == name), None)
-        sites = [site for site in self.named((source and source.original) or name) if not site.definition.scope]
-        homes = self._codebase.imported(file, source) if source else [file.path]
-        if source and not homes:
+        sources = [one for one in file.imports if one.name == name]  # Two functions may each import their own.
+        originals = dict.fromkeys(one.original or name for one in sources) or [name]
+        sites = [site for original in originals for site in self.named(original) if not site.definition.scope]
+        homes = [path for one in sources for path in self._codebase.imported(file, one)] if sources else [file.path]
+        if not homes:
             return []  # It comes from a library.
         return [site for site in sites if site.file.path in homes] or sites
 

@@ -14,6 +14,8 @@ from harness.code.source import SourceFile
 from harness.languages.protocol import Kind, Language
 from harness.languages.trees import Node, text_of, walk
 
+CUT = "…"
+"""It stands where text is left out. Three dots would be code in Python."""
 _SHORT = 300
 """Characters of a test that are worth showing whole."""
 
@@ -136,7 +138,8 @@ def abridged(statement: str, failure: Failure) -> str:
     words = [set(re.findall(r"\w+", line)) for line in lines]
     rows_with = Counter(word for line in words for word in line)
     telling = sorted(range(len(lines)), key=lambda row: -sum(1 / rows_with[word] for word in words[row] & told))
-    return "\n".join(lines[row] for row in sorted({0, *telling[:3], len(lines) - 1}))
+    kept = {0, *telling[:2], len(lines) - 1}
+    return "\n".join(line if row in kept else CUT for row, line in enumerate(lines) if kept & {row, row - 1})
 
 
 def _holds(node: Node, line: int) -> bool:

@@ -19,8 +19,11 @@ from harness.code.versions import Rewrites, paired
 from harness.formats.text import one_line
 from harness.languages.trees import Node, text_of, walk
 
-_EDGE = re.compile(r"(?i)[-+]?[01](\.0*)?|(\W|_|\\\w)*|null|none|nil|nan|[-+]?inf(inity)?|true|false|yes|no|on|off")
-"""True fixes often give these values a branch of their own."""
+_EDGE = re.compile(
+    r"(?i)[-+]?[01](\.0*)?|(\W|_|\\\w)*|[<(]?(null|none|nil|undefined)[>)]?|nan|[-+]?inf(inity)?"
+    r"|true|false|yes|no|on|off"
+)
+"""True fixes often give these values a branch of their own. `<nil>` and `(null)` are how runtimes print nothing."""
 _KEYWORD = re.compile(r"[-.]*[A-Za-z][A-Za-z_-]*")
 _DOES_NOTHING = re.compile(r"(pass|continue|break|\.\.\.|return( undefined)?);?$|(print|console\.\w+)\(")
 

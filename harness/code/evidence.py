@@ -2,9 +2,10 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from harness.code import views
 from harness.code.cases import Case, abridged, case_of, cases_in, excerpt, failing_statement
@@ -22,6 +23,13 @@ _MOST_HELPING_FILES = 40
 _MOST_HELPERS = 8
 
 
+class Helper(NamedTuple):
+    """A fixture, a function, a type or a table of the tests."""
+
+    brief: str
+    whole: str
+
+
 @dataclass(frozen=True)
 class ShownFailure:
     """One failure, as a model is shown it."""
@@ -36,8 +44,11 @@ class ShownFailure:
     test: str = ""
     """All of it, for it may go on to check more."""
     failed_at: str = ""
-    helpers: Sequence[str] = ()
+    helpers: Sequence[Helper] = ()
     """The fixtures, helpers and tables that it uses, the nearest first."""
+    name: str = ""
+    output: str = ""
+    """All that the runner printed for it."""
 
 
 class FailingTests:
@@ -85,23 +96,26 @@ class FailingTests:
         return [file for file in files if file is not self.file]
 
     def _shown(self, failure: Failure) -> ShownFailure:
+        output = failure.text.strip("\n")
+        shown = ShownFailure(
+            failure.example, failure.complaint, values=failure.arguments, name=failure.test, output=output
+        )
         if not (case := self.failed[failure]):
-            return ShownFailure(failure.example, failure.complaint, values=failure.arguments)
+            return shown
         statement = failing_statement(failure, case.file, case)
-        return ShownFailure(
-            excerpt(failure, case.file, case),
-            failure.complaint,
-            values=failure.arguments,
+        return replace(
+            shown,
+            test_lines=excerpt(failure, case.file, case),
             test=_code_of(case.file, case.node),
             failed_at=_code_of(case.file, statement) if statement else "",
             helpers=list(islice(self._helpers(failure, case), _MOST_HELPERS)),
         )
 
-    def _helpers(self, failure: Failure, case: Case) -> Iterator[str]:
+    def _helpers(self, failure: Failure, case: Case) -> Iterator[Helper]:
         """Yield what sets a test up, what it names in the tests' own files, what those name, and so on."""
         style, file = self.language.cases, case.file
         hooks = style.hooks_around(case.node)
-        yield from (_code_of(file, node) for node in hooks)
+        yield from (Helper(code, code) for code in (_code_of(file, node) for node in hooks))
         pending = [case.names, *(names_in(node, file.syntax) for node in hooks), Names(set(style.set_up_methods))]
         known = self._definitions(failure, case)
         for names in pending:  # It grows meanwhile.
@@ -112,7 +126,8 @@ class FailingTests:
                     del known[name]
                     pending.append(one.names)
                     code = views.whole(its_file, one)
-                    yield abridged(code, failure) if one.kind is Kind.VALUE else code
+                    whole = "\n\n".join([code, *_methods_apart(its_file, one)])
+                    yield Helper(abridged(code, failure) if one.kind is Kind.VALUE else code, whole)
 
     def _definitions(self, failure: Failure, case: Case) -> dict[str, tuple[SourceFile, Definition]]:
         """Return what each name means to a test, if that is test code. Its own class and file come first."""
@@ -133,6 +148,14 @@ class FailingTests:
 
 def is_a_fixture(file: SourceFile, one: Definition) -> bool:
     return file.language.cases.is_fixture(file.text(one.start, one.node.start_byte))
+
+
+def _methods_apart(file: SourceFile, owner: Definition) -> Iterator[str]:
+    """Yield the methods of a type that stand outside it. An `impl` block comes whole, since it names the trait."""
+    if owner.kind is Kind.CLASS and file.syntax.methods_stand_apart:
+        members = (one for one in file.all_definitions if one.scope == (*owner.scope, owner.name))
+        nodes = dict.fromkeys(one.container or one.outer for one in members if not owner.holds(one))
+        yield from (_code_of(file, node) for node in nodes)
 
 
 def _code_of(file: SourceFile, node: Node) -> str:

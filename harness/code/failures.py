@@ -28,29 +28,30 @@ class Failure:
     language: Language
 
     @cached_property
-    def _text(self) -> str:
+    def text(self) -> str:
+        """The output without its colours."""
         return _COLOUR.sub("", clip(self.output, 40_000))
 
     @cached_property
     def places(self) -> list[Place]:
         """The places outside of libraries, innermost first. A test may run a program in another language."""
         return list(
-            dict.fromkeys(place for one in (self.language, *LANGUAGES) for place in one.cases.places(self._text))
+            dict.fromkeys(place for one in (self.language, *LANGUAGES) for place in one.cases.places(self.text))
         )
 
     @cached_property
     def absent(self) -> list[Absent]:
-        matches = [found for pattern in self.language.cases.absences for found in re.finditer(pattern, self._text)]
+        matches = [found for pattern in self.language.cases.absences for found in re.finditer(pattern, self.text)]
         return list(dict.fromkeys(Absent(**found.groupdict()) for found in sorted(matches, key=re.Match.start)))
 
     @cached_property
     def arguments(self) -> list[str]:
-        return self.language.cases.arguments(self._text)
+        return self.language.cases.arguments(self.text)
 
     @cached_property
     def example(self) -> str:
-        return self.language.cases.example(self._text)
+        return self.language.cases.example(self.text)
 
     @cached_property
     def complaint(self) -> list[str]:
-        return self.language.cases.complaint(self._text)
+        return self.language.cases.complaint(self.text)

@@ -32,6 +32,8 @@ from harness.languages.trees import line_end
 _CHIEF_SUSPECTS = 8
 _MOST_NEIGHBOURS, _LONGEST_NEIGHBOUR = 6, 1000
 _MOST_USERS = 8
+_MOST_COMPANIONS, _ROOM_FOR_COMPANIONS = 4, 6000
+_SHOWN_WITH_USERS = 2
 _MOST_NAMESAKES = 3
 _MOST_MISFITS = 5
 """After this many parts have not fitted, only scraps would."""
@@ -64,14 +66,43 @@ class Run(NamedTuple):
         ]
 
 
-def close_up(suspect: Suspect) -> list[Run]:
-    """Return a suspect with the short definitions that it uses, in the order of their file."""
+def close_up(suspect: Suspect, others: Sequence[Suspect] = ()) -> list[Run]:
+    """Return a suspect with the short definitions that it uses, and some `others`, in the order of their files."""
     file, target = suspect.file, suspect.target
     if isinstance(target, Missing):
         return []
     used = views.neighbours(file, target) if isinstance(target, Definition) else ()
     short = [one for one in used if one.end - one.start <= _LONGEST_NEIGHBOUR and not holds(target, one)]
-    return [Run(file, one, one) for one in sorted([target, *short[:_MOST_NEIGHBOURS]], key=lambda one: one.start)]
+    by_file: dict[SourceFile, list[Shown]] = {file: [target, *short[:_MOST_NEIGHBOURS]]}
+    for other in others:
+        by_file.setdefault(other.file, []).append(_shown(Part(other.file, other.target)))
+    return [
+        Run(its_file, one, one)
+        for its_file, parts in by_file.items()
+        for one in sorted(set(parts), key=lambda one: one.start)
+        if not any(outer is not one and holds(outer, one) for outer in parts)
+    ]
+
+
+def companions(suspect: Suspect, others: Sequence[Suspect], asked_for: Collection[str]) -> list[Suspect]:
+    """Choose what to show beside a suspect, since the fault is as often in one of the next few.
+
+    What the model asked for comes first, with the data that a failing statement names. Then come functions.
+    """
+    in_failures = _words(" ".join(one.failed_at for one in suspect.evidence))
+    named, functions = [], []
+    for other in others:
+        if other is not suspect and isinstance(one := other.target, Definition):
+            if one.name in asked_for or (one.kind is Kind.VALUE and one.name in in_failures):
+                named.append((other, one))
+            elif one.kind is Kind.FUNCTION:
+                functions.append((other, one))
+    chosen, room = [], _ROOM_FOR_COMPANIONS
+    for other, one in (*named[:_MOST_COMPANIONS], *functions[:_MOST_COMPANIONS]):
+        if one.end - one.start <= room:
+            chosen.append(other)
+            room -= one.end - one.start
+    return chosen
 
 
 class Overview:
@@ -185,6 +216,8 @@ class Overview:
         chief, others = suspects[:_CHIEF_SUSPECTS], suspects[_CHIEF_SUSPECTS:]
         for suspect in chief:
             yield from self._with_its_data(self._parts_in(suspect.file, suspect.target))
+        for suspect in chief[:_SHOWN_WITH_USERS]:
+            yield from self._users_of(suspect)
         for suspect in chief:
             for part in self._parts_in(suspect.file, suspect.target):
                 yield from self._with_its_data(self._used_by(part, {Kind.FUNCTION}))
@@ -199,8 +232,21 @@ class Overview:
         """Yield each part, then the tables, constants and types that it uses, and those that they use."""
         for part in parts:
             data = list(self._used_by(part, {Kind.VALUE, Kind.CLASS}))
-            yield from (part, *data)
-            yield from (deeper for one in data for deeper in self._used_by(one, {Kind.VALUE}))
+            deeper = [its for one in data for its in self._used_by(one, {Kind.VALUE})]
+            yield from (part, *data, *deeper)
+            for one in (*data, *deeper):  # A value such as `parser = Parser()` says little without its class.
+                if isinstance(one.target, Definition) and one.target.kind is Kind.VALUE:
+                    yield from self._used_by(one, {Kind.CLASS})
+
+    def _users_of(self, suspect: Suspect) -> list[Part]:
+        """Return what uses a suspect in its own file, and may have to change with it. Of very many, return none."""
+        file, name = suspect.file, suspect.target.name
+        users = [
+            Part(file, one)
+            for one in self._targets(file)
+            if isinstance(one, Definition) and one.name != name and name in one.names.all
+        ]
+        return users if len(users) <= _MOST_USERS else []
 
     def _used_by(self, part: Part, kinds: Collection[Kind]) -> Iterator[Part]:
         if isinstance(user := part.target, Definition):

@@ -1,13 +1,14 @@
 """What to ask a model about some code. Reading is slow on a small machine, so each prompt is as short as will do."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.evidence import ShownFailure
+from harness.code.failure_text import in_brief, in_full, start_of, within
 from harness.code.overview import Run
 from harness.code.parts import Missing, Window
 from harness.code.source import SourceFile
@@ -26,7 +27,12 @@ _HOW_TO_REPLY = (
     "you do not change. You may add imports and new definitions; put a new method inside its class. To delete a "
     "definition or a statement, give its lines in a `diff` block, each after a minus sign."
 )
-_ELSEWHERE = "If the fault is in code that is not shown, write no code. Name the definitions to look at, in backticks."
+_ELSEWHERE = "Mend each fault that is shown. For one that is not, name the definitions to look at, in backticks."
+_ELISIONS = (
+    "A long definition may be shortened: keep its first line, and two unchanged lines on each side of each change, and "
+    "put the comment `... existing code ...` for each stretch that you leave out. To change what is defined inside a "
+    "function, write that function in this way."
+)
 _WINDOWS = "Where only some lines of a definition are shown and you change one, write all of those lines."
 
 
@@ -60,11 +66,11 @@ class Prompt(NamedTuple):
 def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt:
     """Build a small model's prompt to repair a suspect. `detail` scales how much of the docs and tests is shown."""
     file, target = suspect.file, suspect.target
-    failures = _failures(_rotated(suspect.evidence, earlier_tries)[:detail], detail)
+    failures = in_brief(_rotated(suspect.evidence, earlier_tries)[:detail], detail)
     if isinstance(target, Missing):
-        return _for_missing(file, target, _failures(suspect.evidence, detail), detail)
+        return _for_missing(file, target, in_brief(suspect.evidence, detail), detail)
     assert isinstance(target, Definition)
-    code, docs = views.without_docs(file, target), _start_of(views.docs(file, target), 500 * detail)
+    code, docs = views.without_docs(file, target), start_of(views.docs(file, target), 500 * detail)
     approach = _approach(target, code, docs, earlier_tries)
     context = views.context(file, target, 400 * detail)
     around = [f"It uses:\n{fenced(file, context)}"] if context else []
@@ -72,10 +78,10 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt
         around.insert(0, f"`{target.name}` is in `{views.head_of_container(file, target.container)}`.")
     purpose = [f"What `{target.name}` should do: {docs}"] if docs else []
     if not docs and target.parent and (about := views.docs(file, target.parent).partition("\n\n")[0]):
-        purpose = [f"It is part of `{target.parent.name}`: {_start_of(about, 200 * detail)}"]
+        purpose = [f"It is part of `{target.parent.name}`: {start_of(about, 200 * detail)}"]
     failures = "\n\n".join([failures, *_recent_changes([suspect], detail)])
     if approach is Approach.FROM_DOCS:
-        tests = "\n".join(dict.fromkeys(_start_of(one.test_lines, 300 * detail) for one in suspect.evidence[:2]))
+        tests = "\n".join(dict.fromkeys(start_of(one.test_lines, 300 * detail) for one in suspect.evidence[:2]))
         parts = [fenced(file, views.head(file, target)), *around, *purpose, f"It must pass this test:\n{tests}"]
         request = f"Write the {file.language.name} function `{target.name}`."
     elif approach is Approach.COPY:
@@ -91,33 +97,45 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt
     return Prompt("\n\n".join(parts), f"{request} {_ONLY_CODE}", len(code))
 
 
-def for_one(runs: Sequence[Run], suspect: Suspect, detail: int) -> Prompt:
-    """Build a capable model's prompt to repair a suspect. Unlike a weak one, it may be left to clear that."""
+def for_one(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, failures_size: int) -> Prompt:
+    """Build a capable model's prompt to repair the first suspect, or one beside it. It may be left to clear them."""
     code = "\n\n".join(map(_run_under_its_path, runs))
-    request = f"The fault may be in `{suspect.target.full_name}`. If so, mend it.\n{_HOW_TO_REPLY}\n{_ELSEWHERE}"
-    parts = [code, _failures(suspect.evidence[:detail], detail), *_recent_changes([suspect], detail)]
-    return Prompt("\n\n".join(parts), request, len(code))
+    failures = in_full(suspects[0].evidence, failures_size)
+    parts = [code, failures, *_recent_changes(suspects, 3), *_what_was(tried)]
+    where = ", or in other code that is shown" if len(runs) > 1 else ""
+    task = f"The fault may be in `{suspects[0].target.full_name}`{where}. If so, mend it."
+    source = "the repository" if len({run.file for run in runs}) > 1 else ""
+    return Prompt("\n\n".join(parts), "\n".join([task, _HOW_TO_REPLY, _ELISIONS, _ELSEWHERE]), len(code), source)
 
 
-def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, detail: int) -> Prompt:
-    """Build the prompt to repair any of some runs of parts. What was `tried` varies most, so it comes last."""
+def for_several(runs: Sequence[Run], suspects: Sequence[Suspect], tried: str, failures_size: int | None) -> Prompt:
+    """Build the prompt to repair any of some runs of parts. A small model has no `failures_size`, and is told less."""
     code = "\n\n".join(map(_run_under_its_path, runs))
     missing = [
         f"The tests use `{one.target.full_name}`, which `{one.file.path}` lacks."
         for one in suspects
         if isinstance(one.target, Missing)
     ]
-    evidence = {
-        (one.test_lines, *one.complaint, *one.values): one
-        for suspect in suspects[::-1]
-        for one in suspect.evidence[::-1]
-    }
-    parts = [code, *missing, _failures(list(evidence.values())[::-1][:detail], detail)]
-    parts += _recent_changes(suspects, detail)
-    parts += [f"These changes were tried, and are not in the code above:\n{tried}"] if tried else []
-    has_windows = any(isinstance(run.first, Window) for run in runs)
-    request = "\n".join([_SEVERAL, _HOW_TO_REPLY, *([_WINDOWS] if has_windows else []), _ELSEWHERE])
-    return Prompt("\n\n".join(parts), request, len(code), "the repository")
+    distinct: dict[tuple[str, ...], ShownFailure] = {}
+    for one in (one for suspect in suspects for one in suspect.evidence):
+        distinct.setdefault((one.test_lines, *one.complaint, *one.values), one)
+    evidence = list(distinct.values())
+    request = [_SEVERAL, _HOW_TO_REPLY]
+    if failures_size:
+        evidence.sort(key=lambda one: not one.output)
+        failures = [in_full(evidence[:5], failures_size), *_recent_changes(suspects, 5)]
+        request.append(_ELISIONS)
+    else:
+        failures = [in_brief(evidence[:1], 1), *_recent_changes(suspects, 1)]
+    if any(isinstance(run.first, Window) for run in runs):
+        request.append(_WINDOWS)
+    material = "\n\n".join([code, *missing, *failures, *_what_was(tried)])
+    return Prompt(material, "\n".join([*request, _ELSEWHERE]), len(code), "the repository")
+
+
+def _what_was(tried: str) -> list[str]:
+    """It varies most, so it comes last and leaves the rest in the server's prefix cache."""
+    return [f"These changes were tried, and are not in the code above:\n{tried}"] if tried else []
 
 
 def _run_under_its_path(run: Run) -> str:
@@ -169,61 +187,24 @@ def _approach(target: Definition, code: str, docs: str, earlier_tries: int) -> A
 def _for_missing(file: SourceFile, target: Missing, tests: str, detail: int) -> Prompt:
     peers = [one for one in file.definitions if one.scope == target.scope and one.kind is Kind.FUNCTION]
     shown = "\n\n".join(views.without_docs(file, one) for one in peers[:3])
-    parts = [f"It goes beside:\n{fenced(file, _start_of(shown, 500 * detail))}"] if shown else []
+    parts = [f"It goes beside:\n{fenced(file, start_of(shown, 500 * detail))}"] if shown else []
     types = [one for one in file.definitions if one.kind is Kind.CLASS and (one.name,) == target.scope]
     if types and file.syntax.methods_stand_apart:  # No method shows all of its type's fields.
-        parts.insert(0, f"Its type is:\n{fenced(file, _start_of(views.without_docs(file, types[0]), 500 * detail))}")
+        parts.insert(0, f"Its type is:\n{fenced(file, start_of(views.without_docs(file, types[0]), 500 * detail))}")
     owner = f"the {file.syntax.word_for_class} `{target.scope[-1]}`" if target.scope else ""
     request = f"`{target.name}` is missing from {owner or 'the file'}. Write it in {file.language.name}. {_ONLY_CODE}"
     return Prompt("\n\n".join([*parts, tests]), request, 600)
 
 
-def _failures(evidence: Sequence[ShownFailure], detail: int) -> str:
-    """Tell of each failure, and then of the helpers that fit. A test that fails for several values is shown once."""
-    by_test: dict[str, list[str]] = {}
-    for one in evidence:
-        test, place = _start_of(one.test_lines, 600 * detail), ""
-        if detail > 1 and 0 < len(one.test) <= 600 * detail:
-            test, place = one.test, one.failed_at and f"It fails at: {_start_of(one.failed_at, 100 * detail)}"
-        values = _start_of("\n".join(one.values), 400 * detail)
-        lines = [
-            place,
-            _start_of("\n".join(one.complaint[: 4 * detail]), 300 * detail),
-            values and f"When it failed:\n{values}",
-            one.raised_at and f"The error comes from: {one.raised_at}",
-        ]
-        by_test.setdefault(test, []).append("\n".join(filter(None, lines)))
-    outcomes = {test: "\nIt fails again:\n".join(dict.fromkeys(its)) for test, its in by_test.items()}
-    told = ["\n".join(filter(None, ("This test fails:", test, outcome))) for test, outcome in outcomes.items()]
-    if helpers := _within(dict.fromkeys(code for one in evidence for code in one.helpers), 300 * detail**2):
-        told.append("The tests use this code of their own:\n" + "\n\n".join(helpers))
-    return "\n\n".join(told)
-
-
 def _recent_changes(suspects: Sequence[Suspect], detail: int) -> list[str]:
-    diffs = (f"In `{one.target.full_name}`:\n{_start_of(one.change, 300 * detail)}" for one in suspects if one.change)
-    shown = "\n".join(_within(diffs, 400 * detail**2))
+    diffs = (f"In `{one.target.full_name}`:\n{start_of(one.change, 300 * detail)}" for one in suspects if one.change)
+    shown = "\n".join(within(diffs, 400 * detail**2))
     return (
         [f"The tests pass with an earlier version of the code. Among the changes since then:\n{shown}"] if shown else []
     )
-
-
-def _within(texts: Iterable[str], limit: int) -> list[str]:
-    """Take each text in turn that there is still room for."""
-    taken = []
-    for text in texts:
-        if len(text) <= limit:
-            taken.append(text)
-            limit -= len(text)
-    return taken
 
 
 def _rotated(evidence: Sequence[ShownFailure], earlier_tries: int) -> Sequence[ShownFailure]:
     """Reorder the failures, so that another comes first once each approach has had its turn."""
     turn = earlier_tries // len(_FOR_SHORT_CODE) % max(len(evidence), 1)
     return [*evidence[turn:], *evidence[:turn]]
-
-
-def _start_of(text: str, limit: int) -> str:
-    """Cut the text to `limit`, at the end of a line if a whole one fits."""
-    return text if len(text) <= limit else (text[:limit].rpartition("\n")[0].rstrip() or text[:limit] + "...")

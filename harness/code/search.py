@@ -35,7 +35,7 @@ class Search:
     def __init__(self, suspects: Sequence[Suspect]) -> None:
         self.suspects = suspects
         self.asked_for: Sequence[str] = ()
-        """The names that the model gave when it last found no fault in what it was shown."""
+        """The names that the model last gave outside its code."""
         self._turns = dict.fromkeys(range(len(suspects)), 0)
         """How many tries each suspect has had, by its place. One that is acquitted is taken out."""
         self._edits: list[tuple[float, int, SourceFile, LineEdit]] = []
@@ -53,10 +53,15 @@ class Search:
         return self.suspects[place], self._turns[place] - 1
 
     def acquit(self, suspect: Suspect) -> None:
-        self._turns.pop(self.suspects.index(suspect), None)
+        if suspect in self.suspects:
+            self._turns.pop(self.suspects.index(suspect), None)
+
+    def is_acquitted(self, suspect: Suspect) -> bool:
+        return suspect in self.suspects and self.suspects.index(suspect) not in self._turns
 
     def note_names(self, reply: str) -> None:
-        self.asked_for = re.findall(r"(\w+)(?:\(\))?`", reply)
+        prose = re.sub(r"(?ms)^ *(`{3,}).*?(^ *\1|\Z)", "", reply)
+        self.asked_for = re.findall(r"(\w+)(?:\(\))?`", prose)
 
     def note_rewrite(self, suspect: Suspect, rewritten: SourceFile) -> None:
         self._keep(suspect, _best_corrections(suspect, rewritten))

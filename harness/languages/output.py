@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from harness.languages.protocol import Place
 
-_RULER = re.compile(r"\s*(=== |--- |FAIL\b|[~^]+$)")
+_RULER = re.compile(r"\s*(=== |--- (?!\w+:$)|FAIL\b|[~^]+$)")
+"""A label such as `--- Got:` is the test's own, and says which value is which."""
 
 
 def place_pattern(suffix: str) -> str:

@@ -51,4 +51,4 @@ class GoCases(Cases):
     def complaint(self, output: str) -> list[str]:
         before_stacks = re.split(r"\n\s*goroutine \d+", output)[0]
         lines = telling_lines(before_stacks.split("\n"), _NOISE)
-        return list(dict.fromkeys(re.sub(r"^\w+_test\.go:\d+: ", "", line) for line in lines))
+        return list(dict.fromkeys(filter(None, (re.sub(r"^\w+_test\.go:\d+:( |$)", "", line) for line in lines))))

@@ -143,6 +143,8 @@ class EventReader:
             process.has_summed_up |= line.output in ("PASS\n", "FAIL\n")
             if len(process.printed[test]) < _MOST_LINES:
                 process.printed[test].append(line.output)
+            elif len(process.printed[test]) == _MOST_LINES:
+                process.printed[test].append("[... the rest is cut ...]\n")
         elif line.action in ("run", "cont"):
             process.running[test] = None
             yield TestStarted(package, self._packages.result(package, test, Status.FAILED))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from harness.code import prompts
 from harness.code.agreement import most_agreed_first
 from harness.code.flaws import Flaw, Unspliceable
-from harness.code.overview import Overview, Run, close_up
+from harness.code.overview import Overview, Run, close_up, companions
 from harness.code.parts import Missing, Part, Span
 from harness.code.prompts import Prompt
 from harness.code.search import Search
@@ -31,6 +31,8 @@ _GUESSING_SHARE = 1 / 4
 _LARGEST_VIEW = 100_000
 """Bytes of code. Even in a window that holds more, a model overlooks what is in the middle."""
 _SAMPLES = 3
+_LARGEST_FAILURES = 20_000
+"""Characters of tests, their helpers and their output."""
 
 
 def fits_alone(suspect: Suspect, room: int) -> bool:
@@ -38,41 +40,59 @@ def fits_alone(suspect: Suspect, room: int) -> bool:
     return not isinstance(suspect.target, Span) and fits(_about(suspect, 0, room), room)
 
 
-def _about(suspect: Suspect, earlier_tries: int, room: int) -> Prompt:
-    detail = 3 if room >= _ROOMY else 1
-    if is_large(room) and (runs := close_up(suspect)):
-        return prompts.for_one(runs, suspect, detail)
-    return prompts.for_suspect(suspect, earlier_tries, detail)
+def _about(suspect: Suspect, earlier_tries: int, room: int, others: Sequence[Suspect] = (), tried: str = "") -> Prompt:
+    if is_large(room) and (runs := close_up(suspect, others)):
+        return prompts.for_one(runs, [suspect, *others], tried, _failures_size(room))
+    return prompts.for_suspect(suspect, earlier_tries, 3 if room >= _ROOMY else 1)
+
+
+def _failures_size(room: int) -> int:
+    return min(room * CHARACTERS_A_TOKEN // 5, _LARGEST_FAILURES)
 
 
 class OneDefinition(CodeDraft):
-    """A try by way of the suspect whose turn it is."""
+    """A try by way of the suspect whose turn it is. A capable model is also shown the next few."""
 
-    def __init__(self, lane: Transform, cap: ReplyCap, search: Search, room: int) -> None:
+    def __init__(
+        self, lane: Transform, cap: ReplyCap, search: Search, suspects: Sequence[Suspect], room: int, setbacks: str
+    ) -> None:
         self._search, self._room = search, room
         self._suspect, self._earlier_tries = search.next_turn()
+        self._others: list[Suspect] = []
+        if is_large(room) and not isinstance(self._suspect.target, Missing):
+            uncleared = [one for one in suspects if not search.is_acquitted(one)]
+            self._others = companions(self._suspect, uncleared, search.asked_for)
+        self._prompt = _about(self._suspect, self._earlier_tries, room, self._others, setbacks)
+        if not fits(self._prompt, room):
+            self._others, self._prompt = [], _about(self._suspect, self._earlier_tries, room)
         self._reply_seconds = 0.0
         super().__init__(lane, cap, self._suspect.file)
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
-        search, suspect = self._search, self._suspect
-        prompt = _about(suspect, self._earlier_tries, self._room)
+        search, suspect, prompt = self._search, self._suspect, self._prompt
         sampling = {"temperature": _TEMPERATURES[min(self._earlier_tries, len(_TEMPERATURES) - 1)]}
         began = monotonic()
         reply, is_cut_off = await self._reply(ask, prompt, complaint, sampling, wants_tokens=True, thinking=False)
         self._reply_seconds = monotonic() - began
         search.note_tokens(suspect, reply.tokens)
         # What a small model writes for a constant is most often an example.
-        shown = [part for run in close_up(suspect) for part in run.parts] if is_large(self._room) else []
+        runs = close_up(suspect, self._others) if is_large(self._room) else []
+        shown = [part for run in runs for part in run.parts] or [Part(suspect.file, suspect.target)]
+        if is_large(self._room):
+            search.note_names(reply.text)
         try:
-            [rewritten] = splice_parts(shown or [Part(suspect.file, suspect.target)], reply.text, is_cut_off=is_cut_off)
+            changed = splice_parts(shown, reply.text, is_cut_off=is_cut_off)
         except Unspliceable as error:
             if is_large(self._room) and error.flaw in (Flaw.NO_DEFINITION, Flaw.NO_CHANGE) and not is_cut_off:
-                search.acquit(suspect)
-                search.note_names(reply.text)
+                for one in (suspect, *self._others):
+                    search.acquit(one)
             raise BadReply(str(error)) from None
-        search.note_rewrite(suspect, rewritten)
-        return rewritten.saved()
+        for rewritten in changed:
+            if rewritten.path == suspect.file.path:
+                search.note_rewrite(suspect, rewritten)
+        originals = {part.file.path: as_source(part.file) for part in shown}
+        (self.source, output), *self.other_files = [(originals[after.path], after.saved()) for after in changed]
+        return output
 
     def guesses(self) -> Iterator[tuple[Source, bytes]]:
         give_up = monotonic() + _GUESSING_SHARE * self._reply_seconds
@@ -94,11 +114,16 @@ class Survey:
     """Why the code of the last reply could not be used, if it could not."""
 
     def next_view(self, room: int) -> list[Run]:
-        """The first view is short. The next fills half of the window, and then every other one moves on."""
+        """The first view is short. The next fills half of the window, and then every other one moves on.
+
+        While a capable model says where to look, the code that would only fill the window is left out.
+        """
         full = min(room * CHARACTERS_A_TOKEN // (2 if is_large(room) else 3), _LARGEST_VIEW)
         turn, self.turns = self.turns, self.turns + 1
         moves_on = turn > 0 and turn % 2 == 0
-        return self.overview.view(full if turn else full * 2 // 5, full * 3 // 4, self.search.asked_for, moves_on)
+        is_led = is_large(room) and not moves_on and any(map(self.overview.has, self.search.asked_for))
+        fifths = 2 if not turn else 3 if is_led else 5
+        return self.overview.view(full * fifths // 5, full * 3 // 4, self.search.asked_for, moves_on)
 
 
 class _Sample(NamedTuple):
@@ -116,7 +141,9 @@ class SeveralDefinitions(CodeDraft):
         self._parts = [part for run in runs for part in run.parts]
         # A small model copies the wrong change that it is shown.
         tried = "\n\n".join(filter(None, (setbacks, survey.flaw))) if self._is_large else ""
-        self._prompt = prompts.for_several(runs, survey.suspects, tried, 5 if self._is_large else 1)
+        self._prompt = prompts.for_several(
+            runs, survey.suspects, tried, _failures_size(room) if self._is_large else None
+        )
         self._samples: list[_Sample] = []
         super().__init__(lane, cap, survey.suspects[0].file)
 
@@ -127,7 +154,6 @@ class SeveralDefinitions(CodeDraft):
                 self._prompt,
                 complaint,
                 {},
-                needs_the_items_text=self._is_large,
                 samples=1 if complaint else _SAMPLES,
                 thinking=self._thinks,
             )
@@ -156,8 +182,10 @@ class SeveralDefinitions(CodeDraft):
                 samples.append(_Sample(text, [(originals[after.path], after) for after in changed]))
             except Unspliceable as error:
                 errors.append(error)
-                if error.flaw is Flaw.NO_DEFINITION:
+                if error.flaw is Flaw.NO_DEFINITION and not self._is_large:
                     survey.search.note_names(text)
+        if self._is_large:  # It may mend one fault, and say where to look for another.
+            survey.search.note_names("\n".join(text for text, is_cut_off in replies))
         has_flawed_code = not samples and errors[0].flaw is not Flaw.NO_DEFINITION
         survey.flaw = f"The last reply could not be used. {errors[0]}" if has_flawed_code else ""
         if not samples:

@@ -96,12 +96,12 @@ class RepairWorker:
                     yield its_try
                 return
             draft: Draft
+            setbacks = briefing.setbacks(assignment.judged)
             if step is Step.ONE:
-                draft = OneDefinition(self._lane, self._cap, search, room)
+                draft = OneDefinition(self._lane, self._cap, search, suspects, room, setbacks)
             else:
                 if not climb.survey:
                     climb.survey = Survey(suspects, search, await self._suspects.overview(suspects))
-                setbacks = briefing.setbacks(assignment.judged)
                 draft = SeveralDefinitions(self._lane, self._cap, climb.survey, room, setbacks)
             asker = Asker(self._lane, self._context, assignment, turn)
             yield DraftTry(self._lane, self._context, assignment.item, draft, asker)
