@@ -51,7 +51,7 @@ def in_full(evidence: Sequence[ShownFailure], size: int) -> str:
         else:
             heading = "This test fails" if one.test or not test else "These lines of a test fail"
         tests.add(one.test or one.test_lines)
-        values = "\n".join(value for value in one.values if value not in one.output)
+        values = _further_values(one)
         told.append(
             _lines(
                 f"{heading}: {one.name}".rstrip(),
@@ -86,8 +86,12 @@ def start_of(text: str, limit: int) -> str:
 
 def _texts(evidence: Sequence[ShownFailure]) -> list[str]:
     code = {text for one in evidence for text in (one.test or one.test_lines, *(its.whole for its in one.helpers))}
-    values = (value for one in evidence for value in one.values if value not in one.output)
-    return [*code, *(one.output for one in evidence), *values]
+    return [*code, *(one.output for one in evidence), *map(_further_values, evidence)]
+
+
+def _further_values(failure: ShownFailure) -> str:
+    printed = set(failure.output.split("\n"))
+    return "\n".join(value for value in failure.values if value not in printed)
 
 
 def _fair_share(lengths: Sequence[int], size: int) -> int:

@@ -42,7 +42,7 @@ def first_request(world, model, repo, env):
 def test_coverage_finds_what_no_call_names_and_the_test_comes_with_its_arguments_and_helpers(world, model):
     repo = world.repo({"src/shapes.py": SHAPES, "tests/test_it.py": PARAMETRISED, "tests/conftest.py": FIXTURE})
     shown = first_request(world, model, repo, OUR_PYTHON)
-    assert "def _of_cube" in shown and "def area" not in shown
+    assert "The fault may be in `_of_cube`" in model.requests[0]["messages"][1]["content"] and "def _of_cube" in shown
     assert "kind = 'cube'\nexpected = 24\nunit = 1" in shown and "assert 20 == 24" in shown
     assert "def unit():" in shown and "def doubled(" in shown and "assert area(kind, 0) == 0" in shown
 
@@ -59,4 +59,4 @@ def test_an_inherited_test_with_no_message_tells_its_values_and_the_change_that_
     repo.commit({"src/sums.py": sums + "\n\ndef other():\n    return 2\n"})
     shown = first_request(world, model, repo, WITHOUT_PYTEST)
     assert "```python\nLIMIT = 4\n```" in shown and "In `LIMIT`:\n-LIMIT = 9\n+LIMIT = 4" in shown
-    assert "sums.total(prices) = 4\nsum(prices) = 5\nprices = [2, 3]" in shown
+    assert "sums.total(prices) = 4\nsum(prices) = 5\n" in shown and shown.count("\nprices = [2, 3]\n") == 1
