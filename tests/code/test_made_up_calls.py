@@ -7,10 +7,12 @@ import pytest
 
 from harness.code.codebase import Codebase
 from harness.code.writing.conditions import guard_in_words
+from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
+from harness.languages import language_of
 from harness.languages.javascript.style import ScriptStyle
 from harness.languages.python.sandbox.record import outcome
 from harness.languages.style import Call, Outcome
@@ -134,3 +136,11 @@ def test_an_object_is_recorded_as_code_that_makes_its_equal_or_else_as_text():
 def test_a_script_asserts_as_its_file_does(example, written):
     style = ScriptStyle(example)
     assert written in style.test("b", style.asserting(Call("f(2)"), Outcome(("3",))), "  ")
+
+
+@pytest.mark.parametrize(
+    ("check", "is_flawed"),
+    [('expect(join("a")).toBe("a")', False), ("expect(add(n, n)).toBe(4)", False), ("expect(f(1)).toBe(f(1))", True)],
+)
+def test_a_result_that_equals_an_argument_is_no_comparison_of_a_thing_with_itself(check, is_flawed):
+    assert bool(flaw_in(f"it('a', () => {{ {check}; }});", language_of("a.js"), ScriptStyle(""))) is is_flawed

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from harness.code import views
 from harness.code.definitions import Definition
+from harness.code.writing.parameters import parameters_of
 from harness.code.writing.targets import Target
 from harness.languages.protocol import Kind
 from harness.languages.trees import text_of
@@ -24,6 +25,11 @@ class Classes:
         results = {one.name: _result_of(one) for one in functions}
         with_an_error = re.compile(rf"\((\w+ )?\*?{re.escape(owner)}, (\w+ )?error\)")
         return {name: its != owner for name, its in results.items() if its == owner or with_an_error.fullmatch(its)}
+
+    def making_methods(self, owner: str) -> list[Definition]:
+        """Return the public methods of other classes that take nothing, and are declared to give one of a class."""
+        methods = (one for one in self._definitions if one.function and one.scope and one.scope[-1] != owner)
+        return [one for one in methods if _result_of(one) == owner and self.is_public(one) and not parameters_of(one)]
 
     def constructor(self, owner: str) -> Definition | None:
         its_class, names = self.by_name.get(owner), self._file.syntax.constructors[:1]

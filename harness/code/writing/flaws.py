@@ -65,7 +65,7 @@ def _comparisons(root: Node, style: Style) -> Iterator[tuple[Node, Node]]:
             yield node.children[0], node.children[2]
         elif node.type == style.call_type and _COMPARER.search(text_of(node.children[0])):
             subjects = [inner for inner in walk(node.children[0]) if inner.type == style.call_type]
-            arguments = [one for call in (*subjects[-1:], node) for one in call.children[-1].named_children]
+            arguments = [one for call in (*subjects[:1], node) for one in call.children[-1].named_children]
             if len(sides := [one for one in arguments if text_of(one) != "t"]) > 1:
                 yield sides[0], sides[1]
 

@@ -124,6 +124,9 @@ class Values:
         style = self._target.style
         if self._classes.takes_nothing(owner):
             yield style.constructing(self._classes.by_name[owner].full_name, "")
+        for method in self._classes.making_methods(owner) if depth < _DEEPEST else ():
+            others = (one for one in self.objects(method.scope[-1], depth + 1) if one.endswith(")"))
+            yield from (f"{one}.{method.name}()" for one in islice(others, 1))
         if depth >= _DEEPEST or not (constructor := self._classes.constructor(owner)):
             return
         seeds, needed = self.passed_to(constructor), required(constructor)
