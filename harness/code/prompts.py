@@ -63,8 +63,11 @@ class Prompt(NamedTuple):
     """Where the material is from, if that is not one file."""
 
 
-def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt:
-    """Build a small model's prompt to repair a suspect. `detail` scales how much of the docs and tests is shown."""
+def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1, is_alone: bool = False) -> Prompt:
+    """Build a small model's prompt to repair a suspect. `detail` scales how much of the docs and tests is shown.
+
+    It is called wrong only if it `is_alone`, with no other suspect.
+    """
     file, target = suspect.file, suspect.target
     failures = in_brief(_rotated(suspect.evidence, earlier_tries)[:detail], detail)
     if isinstance(target, Missing):
@@ -88,7 +91,8 @@ def for_suspect(suspect: Suspect, earlier_tries: int, detail: int = 1) -> Prompt
         parts = [*around, failures, *purpose, f"Look for a small mistake in this code:\n{fenced(file, code)}"]
         request = f"Copy `{target.name}`, and correct each line that is wrong. Keep the other lines as they are."
     else:
-        parts = [f"This code is suspected of a bug:\n{fenced(file, code)}", *around, failures, *purpose]
+        verdict = "is wrong" if is_alone else "is suspected of a bug"
+        parts = [f"This code {verdict}:\n{fenced(file, code)}", *around, failures, *purpose]
         request = (
             f"Write `{target.name}` again from scratch, in a different way."
             if approach is Approach.REWRITE

@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from itertools import count
 from typing import NamedTuple
 
+from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.doubts import LineEdit, doubts
 from harness.code.source import SourceFile
@@ -19,6 +20,7 @@ _ALIKE = 0.75
 """How much of a line must remain for a new line to count as a correction of it."""
 _CORRECTIONS_A_REPLY = 2
 _MOST_LINES = 60
+_LINES_OF_A_SHORT_REPLY = 15
 
 
 class Guess(NamedTuple):
@@ -46,9 +48,22 @@ class Search:
     def has_suspects(self) -> bool:
         return bool(self._turns)
 
-    def next_turn(self) -> tuple[Suspect, int]:
-        """Return a suspect, and how many turns it has had. They share the tries by weight."""
-        place = max(self._turns, key=lambda place: self.suspects[place].weight / (self._turns[place] + 1))
+    def next_turn(self, is_slow: bool = False) -> tuple[Suspect, int]:
+        """Return a suspect, and how many turns it has had. They share the tries by weight.
+
+        A model that `is_slow` takes long to write out a long one, so there they share the time.
+        """
+
+        def claim(place: int) -> float:
+            suspect = self.suspects[place]
+            lines = (
+                views.without_docs(suspect.file, target).count("\n")
+                if is_slow and isinstance(target := suspect.target, Definition)
+                else 0
+            )
+            return suspect.weight / (self._turns[place] + 1) / max(1, lines / _LINES_OF_A_SHORT_REPLY)
+
+        place = max(self._turns, key=claim)
         self._turns[place] += 1
         return self.suspects[place], self._turns[place] - 1
 

@@ -141,7 +141,11 @@ class Composer:
         """A call that falls through to no result has most likely been given something that was never meant for it."""
         code = text_of(self._target.function.node)
         is_nothing = any(kind_of(value) == "nothing" for value in outcome.values)
-        return is_nothing and self._target.gives_a_value and not re.search(r"(?m)\breturn( None| null| undefined)?;?$", code)
+        return (
+            is_nothing
+            and self._target.gives_a_value
+            and not re.search(r"(?m)\breturn( None| null| undefined)?;?$", code)
+        )
 
     def is_sensible(self, code: str) -> bool:
         """Return whether there is reason to think that a caller would pass each of these arguments."""

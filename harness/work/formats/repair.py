@@ -37,13 +37,15 @@ _LARGEST_FAILURES = 20_000
 
 def fits_alone(suspect: Suspect, room: int) -> bool:
     """A loose statement or an import means little by itself, so it is shown only among several."""
-    return not isinstance(suspect.target, Span) and fits(_about(suspect, 0, room), room)
+    return not isinstance(suspect.target, Span) and fits(_about(suspect, 0, room, is_alone=False), room)
 
 
-def _about(suspect: Suspect, earlier_tries: int, room: int, others: Sequence[Suspect] = (), tried: str = "") -> Prompt:
+def _about(
+    suspect: Suspect, earlier_tries: int, room: int, is_alone: bool, others: Sequence[Suspect] = (), tried: str = ""
+) -> Prompt:
     if is_large(room) and (runs := close_up(suspect, others)):
         return prompts.for_one(runs, [suspect, *others], tried, _failures_size(room))
-    return prompts.for_suspect(suspect, earlier_tries, 3 if room >= _ROOMY else 1)
+    return prompts.for_suspect(suspect, earlier_tries, 3 if room >= _ROOMY else 1, is_alone)
 
 
 def _failures_size(room: int) -> int:
@@ -57,14 +59,14 @@ class OneDefinition(CodeDraft):
         self, lane: Transform, cap: ReplyCap, search: Search, suspects: Sequence[Suspect], room: int, setbacks: str
     ) -> None:
         self._search, self._room = search, room
-        self._suspect, self._earlier_tries = search.next_turn()
+        self._suspect, self._earlier_tries = search.next_turn(is_slow=not is_large(room))
         self._others: list[Suspect] = []
         if is_large(room) and not isinstance(self._suspect.target, Missing):
             uncleared = [one for one in suspects if not search.is_acquitted(one)]
             self._others = companions(self._suspect, uncleared, search.asked_for)
-        self._prompt = _about(self._suspect, self._earlier_tries, room, self._others, setbacks)
+        self._prompt = _about(self._suspect, self._earlier_tries, room, len(suspects) == 1, self._others, setbacks)
         if not fits(self._prompt, room):
-            self._others, self._prompt = [], _about(self._suspect, self._earlier_tries, room)
+            self._others, self._prompt = [], _about(self._suspect, self._earlier_tries, room, len(suspects) == 1)
         self._reply_seconds = 0.0
         super().__init__(lane, cap, self._suspect.file)
 
