@@ -6,6 +6,7 @@ from ipaddress import ip_network
 import pytest
 
 from harness.code.codebase import Codebase
+from harness.code.writing.composer import Composer
 from harness.code.writing.conditions import guard_in_words
 from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
@@ -108,6 +109,31 @@ def test_a_line_is_named_for_the_condition_under_which_it_runs():
     source = "def fee(unit, n):\n    if unit == 'kg':\n        return 1\n    if n > 1 or unit:\n        return 2\n"
     target, _ = last_target("py", source, "")
     assert [guard_in_words(target, line) for line in (2, 3, 5)] == ["", "when unit is kg", ""]
+
+
+def test_a_name_that_another_class_uses_gets_its_subject_and_no_number():
+    source, tests = "class AnyOf:\n    def size(self):\n        return 1\n", "class TestA:\n    def test_a(self): ...\n"
+    composer = Composer(*last_target("py", source, tests), {"test_size_returns_1"}.__contains__)
+    test = composer.asserting(Call("AnyOf().size()"), Outcome(("1",)))
+    assert [one.name for one in composer.named([test], [[]])] == ["test_size_returns_1_in_any_of"]
+
+
+@pytest.mark.parametrize(("passed", "is_refused"), [('Version("1")', True), ('"1"', False)])
+def test_a_text_is_refused_where_the_tests_pass_only_objects_under_that_name(passed, is_refused):
+    source = "class Version: ...\n\n\ndef newest(version):\n    return version\n\n\n"
+    source += "class Always:\n    def match(self, version):\n        return True\n"
+    composer = Composer(*last_target("py", source, f"def test():\n    newest({passed})\n"), lambda name: False)
+    test = composer.asserting(Call("Always().match('*')"), Outcome(("True",)))
+    assert bool(composer.flaw(test)) is is_refused
+
+
+@pytest.mark.parametrize("call", ['slug("a", "b")', 'slug(f"{word}!")'])
+def test_no_argument_comes_from_a_namesake_that_takes_more_or_from_an_f_string(call):
+    assert made_up("py", SLUG["py"], f'def test():\n    word = "a"\n    {call}\n') == []
+
+
+def test_a_class_may_be_named_in_any_script():
+    assert made_up("py", "class 商品:\n    def size(self):\n        return 1\n") == ["subject = 商品()\nsubject.size()"]
 
 
 def test_an_object_is_recorded_as_code_that_makes_its_equal_or_else_as_text():

@@ -57,8 +57,8 @@ def calls_of(names: Collection[str], root: Node, style: Style) -> Iterator[Node]
 class Signature:
     """What a target's callers pass to it."""
 
-    def __init__(self, target: Target, known_uses: Iterable[SourceFile]) -> None:
-        self._target = target
+    def __init__(self, target: Target, known_uses: Iterable[SourceFile], object_parameters: Collection[str]) -> None:
+        self._target, self._object_parameters = target, object_parameters
         entry = target.entry
         is_its_own = target.called_as == entry.name or entry.name in target.file.syntax.constructors[:1]
         self._parameters = {one.name: one for one in parameters_of(entry)} if is_its_own else {}
@@ -88,7 +88,10 @@ class Signature:
         words = set(re.findall(r"\w+", annotation)) - {"Union", "t", "typing"}
         if words and words <= _TYPES.keys() and "[]" not in annotation:
             return argument.kind in {_TYPES[word] for word in words}
-        usual = self._usual.get(argument.parameter, set()) | self._kinds_by_use(argument.parameter)
+        by_use = self._kinds_by_use(argument.parameter)
+        if argument.parameter in self._object_parameters:
+            return argument.kind in by_use
+        usual = self._usual.get(argument.parameter, set()) | by_use
         usual |= {kind_of(parameter.default)} - {None}
         if argument.kind in usual:
             return True

@@ -48,7 +48,7 @@ class Classes:
         constants = [one for one in self._definitions if one.kind is Kind.VALUE and not one.name.startswith("_")]
         if any(base.endswith(("Enum", "Flag")) for base in self._bases(owner)):
             return [one.full_name for one in constants if one.scope[-1:] == (owner,)]
-        opens_them = re.compile(rf"const \((\s*//.*)*\s*\w+ +({re.escape(owner)} +=|= {re.escape(owner)}\()")
+        opens_them = re.compile(rf"const \((\s*//.*\n)*\s*\w+ +({re.escape(owner)} +=|= {re.escape(owner)}\()")
         return [one.name for one in constants if opens_them.match(text_of(one.node.parent))]
 
     def _head(self, owner: str) -> str:

@@ -34,7 +34,8 @@ class Composer:
         """`is_taken` tells whether another test has a name."""
         self._target, self._home, self._is_taken = target, home, is_taken
         self._wanted_names: dict[str, str] = {}
-        self._effects: dict[str, str] = {}
+        self._words: dict[str, tuple[str, str]] = {}
+        """The effect and the cause that a name was made from."""
         self._style, self._language = home.style, home.file.language
         self._group, self._indent = home.group_for(target), additions.indent_unit(home.example)
         self.inputs = Inputs(target, home)
@@ -44,7 +45,8 @@ class Composer:
         docs = views.docs(target.file, target.entry)
         examples = [(call, want) for call, want in self._style.examples(docs) if target.called_as in str(call)]
         self.examples = [(self.reader.with_setup(call.expression, call.setup), want) for call, want in examples]
-        self._signature = Signature(target, [home.example, *(self._parsed(str(call)) for call, _ in self.examples)])
+        known_uses = [home.example, *(self._parsed(str(call)) for call, _ in self.examples)]
+        self._signature = Signature(target, known_uses, self.inputs.object_parameters)
 
     def whole(self, test: Declaration, code: str) -> NewTest:
         own_words = re.sub(f"(?i){re.escape(self._target.called_as)}", "", test.name)
@@ -86,10 +88,19 @@ class Composer:
         ]
 
     def _best_name(self, test: NewTest, wanted: str, faults: Sequence[Mutant]) -> str:
-        """The condition that a made-up call meets says more than its arguments do."""
+        """Name a made-up call for the condition that it meets, which says more than its arguments do.
+
+        New tests are told apart by name alone, so one whose name is in use in another group adds what it tests.
+        """
+        if test.name not in self._words:
+            return wanted
+        (effect, cause), subject = self._words[test.name], self._target.subject
         guards = (conditions.guard_in_words(self._target, one.line) for one in faults if test.is_made_up)
-        names = (self._style.test_name(self._target.subject, [self._effects[test.name], one]) for one in guards if one)
-        return next((name for name in names if name not in self._wanted_names), wanted)
+        unused = (one for one in guards if one and self._style.test_name(subject, [effect, one]) not in self._wanted_names)
+        words = [effect, next(unused, cause)]
+        if self._group and self._is_taken(self._style.test_name(subject, words)):
+            words.append(f"in {subject.partition('.')[0]}")
+        return self._style.test_name(subject, words)
 
     def arguments_of(self, call: Call) -> dict[str, str]:
         """Return those that are literals, by their parameters."""
@@ -162,7 +173,7 @@ class Composer:
                 f"with {kind}" for kind in re.findall(r" [^\w\s]=? ([A-Z]\w+)\(", code.rpartition("\n")[2])[:1]
             )
         name = self._claim(self._style.test_name(self._target.subject, [effect, cause]))
-        self._effects[name] = effect
+        self._words[name] = effect, cause
         return name
 
     def _parsed(self, code: str) -> SourceFile:

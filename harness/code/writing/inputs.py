@@ -45,6 +45,11 @@ class Inputs:
         return Receiver(self._variable, self._style.making(self._variable, self._objects[0]))
 
     @property
+    def object_parameters(self) -> set[str]:
+        """Return the parameters that have no declared type, but are known to take an object and no literal."""
+        return {one.name for one in parameters_of(self._entry) if self._values.takes_an_object(self._entry, one)}
+
+    @property
     def _needs_an_object(self) -> bool:
         is_static = re.search(r"@(class|static)method|\bstatic ", self._head)
         return bool(self._entry.scope) and not is_static and not self._is_a_constructor
@@ -56,7 +61,8 @@ class Inputs:
     @cached_property
     def _variable(self) -> str:
         owner = self._entry.scope[-1]
-        variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", owner)[-1].lower() if owner.strip("_").isalpha() else ""
+        is_plain = re.fullmatch(r"_*[A-Za-z]+_*", owner)
+        variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", owner)[-1].lower() if is_plain else ""
         taken = (*self._target.file.syntax.given_names, *self._home.file.global_names, owner, "of")
         taken += tuple(one.name for one in parameters_of(self._entry))
         return variable if variable and variable not in taken else "subject"

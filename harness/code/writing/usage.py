@@ -132,6 +132,8 @@ class _User:
         if depth > _DEEPEST or node.end_byte - node.start_byte > 3 * _LONGEST_VALUE:
             return []
         variables = list(self._variables(node))
+        if any(outer.type in self.file.syntax.strings for one in variables for outer in _ancestors(one)):
+            return []  # A literal inside an f-string is hard to read, and an older Python cannot parse it.
         columns = [self._values_of_variable(one, depth) for one in variables]
         found = []
         for row in _rows_of(columns) if all(columns) else ():

@@ -32,8 +32,11 @@ class Values:
         """Return what the project passes to a function, as far as it can be written down, with the plainest first."""
         is_a_constructor = function.name in self._syntax.constructors
         parameters, found = parameters_of(function), list[Arguments]()
+        has_no_limit = any(one.takes_the_rest for one in parameters)
         for call in self._usage.calls(function.scope[-1] if is_a_constructor else function.name):
             in_order = [one.value for one in call if not one.keyword]
+            if len(in_order) > len(parameters) and not has_no_limit:
+                continue  # It calls another function of the same name.
             arguments = {one.keyword: one.value for one in call if one.keyword}
             for number, parameter in enumerate(parameters[: len(in_order)]):
                 its = in_order[number:] if parameter.takes_the_rest else [in_order[number]]
@@ -47,6 +50,18 @@ class Values:
     def choices(self, function: Definition, seeds: Sequence[Arguments], depth: int = 0) -> dict[str, list[str]]:
         """Return some values for each of a function's parameters. `depth` counts the constructors that wait."""
         return {one.name: self._values_for(function, one, seeds, depth) for one in parameters_of(function)}
+
+    def takes_an_object(self, function: Definition, parameter: Parameter) -> bool:
+        """Return whether a parameter is named for a class, and the project passes it that class's objects alone."""
+        owner = self._class_named(parameter.name)
+        if not owner or parameter.type or conditions.tested_types(parameter.name, self._code):
+            return False
+        seen = [one[parameter.name] for one in self.passed_to(function) if parameter.name in one]
+        usual = seen or self._passed_to_namesakes(function, parameter)
+        return any(one.startswith(f"{owner}(") for one in usual) and not any(map(kind_of, usual))
+
+    def _class_named(self, parameter: str) -> str:
+        return next((name for name in self._classes.by_name if name.lower() == parameter.replace("_", "")), "")
 
     def _values_for(
         self, function: Definition, parameter: Parameter, seeds: Sequence[Arguments], depth: int
@@ -89,10 +104,12 @@ class Values:
         if owners := [name for name in dict.fromkeys(names) if name in classes]:
             objects = list(in_turn(*(self.objects(owner, depth) for owner in owners)))
             return [self._target.style.converted(one, parameter.type) for one in objects]
-        named, word = {name.lower(): name for name in classes if not declared}, parameter.name.replace("_", "")
-        if word in named:
-            return self.objects(named[word], depth)
-        objects = self.objects(named[word[:-1]], depth) if word.endswith("s") and word[:-1] in named else []
+        if declared:
+            return []
+        if owner := self._class_named(parameter.name):
+            return self.objects(owner, depth)
+        owner = self._class_named(parameter.name.removesuffix("s"))
+        objects = self.objects(owner, depth) if owner else []
         lists = [", ".join(some) for size in (2, 1) for some in combinations(sorted(objects, key=len)[:4], size)]
         return lists if parameter.takes_the_rest else [f"[{one}]" for one in lists]
 
