@@ -98,6 +98,7 @@ def test_a_setter_is_seen_through_its_getter():
     [
         "def parse(text: str):\n    return text.split()\n",
         "def load(number: int):\n    return open(number).read()\n",
+        "def drop(number: int):\n    return (ROOT / str(number)).unlink()\n",
         "def set_level(level: int):\n    LEVELS.append(level)\n    return level\n",
     ],
 )
@@ -118,11 +119,12 @@ def test_a_name_that_another_class_uses_gets_its_subject_and_no_number():
     assert [one.name for one in composer.named([test], [[]])] == ["test_size_returns_1_in_any_of"]
 
 
-@pytest.mark.parametrize(("passed", "is_refused"), [('Version("1")', True), ('"1"', False)])
+@pytest.mark.parametrize(("passed", "is_refused"), [('Version("1")', True), ("version", True), ('"1"', False)])
 def test_a_text_is_refused_where_the_tests_pass_only_objects_under_that_name(passed, is_refused):
     source = "class Version: ...\n\n\ndef newest(version):\n    return version\n\n\n"
     source += "class Always:\n    def match(self, version):\n        return True\n"
-    composer = Composer(*last_target("py", source, f"def test():\n    newest({passed})\n"), lambda name: False)
+    tests = f"def test(text):\n    version = Version(text)\n    newest({passed})\n"
+    composer = Composer(*last_target("py", source, tests), lambda name: False)
     test = composer.asserting(Call("Always().match('*')"), Outcome(("True",)))
     assert bool(composer.flaw(test)) is is_refused
 

@@ -96,7 +96,9 @@ class Composer:
             return wanted
         (effect, cause), subject = self._words[test.name], self._target.subject
         guards = (conditions.guard_in_words(self._target, one.line) for one in faults if test.is_made_up)
-        unused = (one for one in guards if one and self._style.test_name(subject, [effect, one]) not in self._wanted_names)
+        unused = (
+            one for one in guards if one and self._style.test_name(subject, [effect, one]) not in self._wanted_names
+        )
         words = [effect, next(unused, cause)]
         if self._group and self._is_taken(self._style.test_name(subject, words)):
             words.append(f"in {subject.partition('.')[0]}")

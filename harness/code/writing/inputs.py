@@ -20,7 +20,10 @@ _LONGEST_CALL = 120
 _MOST_CALLS, _MOST_SPOILED = 36, 9
 _OBJECT = "the object"
 """It stands among a method's arguments for what the method is called on."""
-_USES_FILES = re.compile(r"\bopen\(|\b(os|fs|shutil|ioutil|filepath)\.(?!path\.)|\b(read|write)_(text|bytes)\(")
+_USES_FILES = re.compile(
+    r"\b(os|fs|shutil|subprocess|ioutil|filepath)\.(?!path\.)"
+    r"|\b(open|unlink|rmtree|mkdir|(read|write)(_text|_bytes|File|FileSync))\("
+)
 _SETS_A_GLOBAL = re.compile(r"(?i:(re)?set|enable|disable|(de)?activate|(un)?register|configure|init)(?![a-z])")
 
 

@@ -66,6 +66,11 @@ class Usage:
             ]
         return self._expressions[name]
 
+    def assigns(self, variable: str, owner: str) -> bool:
+        """Return whether the project gives a new object of a class to a variable of some name."""
+        assignment = re.compile(rf"\b{re.escape(variable)} = (new )?(\w+\.)*{re.escape(owner)}\(")
+        return any(assignment.search(user.file.text()) for user in self._users)
+
 
 class _User:
     def __init__(self, file: SourceFile, own_names: set[str], codebase: Codebase) -> None:

@@ -54,11 +54,15 @@ class Values:
     def takes_an_object(self, function: Definition, parameter: Parameter) -> bool:
         """Return whether a parameter is named for a class, and the project passes it that class's objects alone."""
         owner = self._class_named(parameter.name)
-        if not owner or parameter.type or conditions.tested_types(parameter.name, self._code):
+        if not owner or parameter.type:
+            return False
+        may_convert_it = f"{owner}({parameter.name}" in self._code or function.scope[-1:] == (owner,)
+        if may_convert_it or conditions.tested_types(parameter.name, self._code):
             return False
         seen = [one[parameter.name] for one in self.passed_to(function) if parameter.name in one]
         usual = seen or self._passed_to_namesakes(function, parameter)
-        return any(one.startswith(f"{owner}(") for one in usual) and not any(map(kind_of, usual))
+        gets_one = any(f"{owner}(" in one for one in usual) or self._usage.assigns(parameter.name, owner)
+        return gets_one and not any(map(kind_of, usual))
 
     def _class_named(self, parameter: str) -> str:
         return next((name for name in self._classes.by_name if name.lower() == parameter.replace("_", "")), "")
