@@ -266,3 +266,12 @@ def test_of_lines_that_tests_run_only_the_faults_that_they_miss_are_work(world, 
     [item] = proposals(world)["change"]["items"]
     assert [fault["after"] for fault in item["goal"]["faults"]] == ["if weight >= 20:"]
     assert "these lines run: `if weight > 20:`. " in model.requests[0]["messages"][1]["content"]
+
+
+def test_a_test_that_fails_only_for_its_order_is_not_taken_to_catch_a_fault(world, model):
+    source = "def fee(weight: int):\n    if weight > 20:\n        return 15\n    return 5\n"
+    tests = "import time\n\nfrom cart import fee\n\nSEEN = []\n\n\ndef test_slow():\n    time.sleep(0.2)\n"
+    tests += "    SEEN.append(fee(30))\n\n\ndef test_next():\n    assert SEEN == [15] and fee(30) + fee(1) == 20\n"
+    project(world, source, tests)
+    model.script("fee(20)")
+    assert len(proposals(world)["change"]["items"]) == 1

@@ -14,7 +14,7 @@ from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 
 _SINGLETONS = {"None": "assertIsNone({})", "True": "assertIs({}, True)", "False": "assertIs({}, False)"}
 _COMPARISON = re.compile(r"\(.* ([=!<>]=|[<>]|in) .*\)")
-_OPERATION = re.compile(r"\(\w+ [^\w\s]+ .*\)")
+_OPERATION = re.compile(r"\(\w+ [^\w\s]+ (?!.*\)\.).*\)")
 _CLASS_OF_A_MODULE = re.compile(r"(?:^|(?<=[(\[ =]))(\w+)\.(\w+)(?=\()")
 _LONG_FLOAT = re.compile(r"-?\d*\.\d{7,}(e-?\d+)?")
 _INTROSPECTION = (
@@ -197,7 +197,7 @@ class PythonStyle(Style):
             return [*call.setup, f"with {raises}({outcome.error}):\n    {expression}"]
         value = _CLASS_OF_A_MODULE.sub(self._as_imported, outcome.values[0])
         if not _LONG_FLOAT.fullmatch(value):
-            if _LONG_FLOAT.search(value) and value[0] in "([{":
+            if _LONG_FLOAT.search(value) and value[0] not in "'\"":
                 return []
             return [*call.setup, self._equal(expression, self._requoted(value))]
         rounded = f"{float(value):.9g}"  # The last digits may differ between machines.

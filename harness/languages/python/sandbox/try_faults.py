@@ -6,6 +6,7 @@ import gc
 import json
 import os
 import signal
+import tempfile
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
@@ -21,25 +22,39 @@ class TryFaults:
 
     def __init__(self, reporter: Reporter, plan: str) -> None:
         self._reporter = reporter
+        self._functions: list[Any] = []
         with open(plan, encoding="utf-8") as file:
             self._plan = json.load(file)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        functions = [one for one in gc.get_objects() if type(one) is FunctionType]
+        self._functions = [one for one in gc.get_objects() if type(one) is FunctionType]
         by_name = {one.nodeid: one for one in session.items}
         for number, fault in enumerate(self._plan["faults"]):
-            self._reporter.between_tests()
+            items = [by_name[name] for name in fault["tests"] or by_name if name in by_name]
+            failing = self._in_a_fork(items, fault) if items else None
+            if failing and self._plan["stops_early"]:
+                # The tests run here in another order, and without the others. That alone may be why one fails.
+                up_to_it = items[: items.index(by_name[failing[0]]) + 1]
+                failing = failing if self._in_a_fork(up_to_it, None) == [] else None
+            if failing is not None:
+                self._log(number, failing)
+        return True
+
+    def _in_a_fork(self, items: list[pytest.Item], fault: dict[str, Any] | None) -> list[str] | None:
+        """Return the tests that fail with a fault, or with none. Return None if that could not be found out."""
+        self._reporter.between_tests()
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as answer:
             if child := os.fork():
                 os.waitpid(child, 0)
-                continue
+                answer.seek(0)
+                failing: list[str] | None = json.loads(answer.read() or "null")
+                return failing
             try:
-                items = [by_name[name] for name in fault["tests"] or by_name if name in by_name]
-                if items and _plant(fault["path"], fault["source"], functions):
-                    self._log(number, list(self._failing(items)))
+                if not fault or _plant(fault["path"], fault["source"], self._functions):
+                    print(json.dumps(list(self._failing(items))), file=answer, flush=True)
             finally:
                 os._exit(0)
-        return True
 
     def _failing(self, items: list[pytest.Item]) -> Iterator[str]:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -61,7 +76,8 @@ def _plant(path: str, source: str, functions: list[Any]) -> bool:
     faulty = {
         _place(code): code for code in _codes_in(compile(source, os.path.abspath(path), "exec", dont_inherit=True))
     }
-    loaded = [one for one in functions if one.__code__.co_filename.endswith(f"/{path}")]
+    namesakes = (one for one in functions if one.__code__.co_filename.endswith(os.path.basename(path)))
+    loaded = [one for one in namesakes if os.path.realpath(one.__code__.co_filename) == os.path.realpath(path)]
     named = [one for one in loaded if one.__code__.co_name[0] != "<"]  # Two lambdas may share a line.
     for function in named:
         function.__code__ = faulty[_place(function.__code__)]
