@@ -19,6 +19,9 @@ from harness.languages.protocol import Import, Kind
 from harness.languages.trees import Node, is_comment, text_of
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#./:-]*( [^`]*)?$|\s*</?(data|code)\b[^>]*>\s*$")
+_BARE_ELISION = re.compile(
+    r"(?im)^([ \t]*)((?:\.\.\.|…) *\(?(?:existing|rest|remaining|other|unchanged|same)\b[\w .…)]*)$"
+)
 _GLUED_FENCES = re.compile(r"(?<=[:.] )```\w+$|(?<=[^`\s])```$|</?(pre|code)>", re.MULTILINE)
 _GOES_ON = re.compile(r"\s*((else|elif|except|finally|catch)\b|\.\w|\?|&&|\|\|)")
 _PATH = re.compile(r"[\w@./-]*\w\.\w+")
@@ -122,10 +125,17 @@ def code_in(reply: str, files: Sequence[SourceFile], is_cut_off: bool = False) -
     In a reply that was cut off, what runs to the end is not whole.
     """
     text = unix_lines(reply).encode(errors="replace").decode().rstrip()
+    text = _BARE_ELISION.sub(lambda mark: _as_a_comment(mark, files), text)
     code = _Reader(text, files, is_cut_off).read()
     if not code.definitions and (unglued := _GLUED_FENCES.sub("\n```\n", text)) != text:
         return _Reader(unglued, files, is_cut_off).read()
     return code
+
+
+def _as_a_comment(mark: re.Match[str], files: Sequence[SourceFile]) -> str:
+    """A mark for code that is left out would not parse, and so would seem to end its definition."""
+    is_the_files_own = any(mark[2].encode() in file.code for file in files)
+    return mark[0] if is_the_files_own else f"{mark[1]}{files[0].syntax.comment} {mark[2]}"
 
 
 class _Reader:

@@ -292,3 +292,11 @@ def test_any_reply_is_turned_down_or_leaves_a_file_that_parses(lines, source):
     file = read_source(source[0], source[1].encode())
     with contextlib.suppress(Unspliceable):
         assert file.syntax.is_valid(splice(file, "\n".join(lines)).code)
+
+
+@pytest.mark.parametrize("mark", ["    ... existing code ...", "... existing code ...", "    ... (rest unchanged)"])
+def test_a_mark_that_is_no_comment_still_stands_for_the_old_lines(mark):
+    old = "def f(x):\n    a = 1\n    b = 2\n    c = 3\n    return a + x\n"
+    file = read_source("a.py", old.encode())
+    reply = f"```python\ndef f(x):\n    a = 1\n{mark}\n    c = 3\n    return a - x\n```"
+    assert splice(file, reply, file.definitions[0]).text() == old.replace("+", "-")
