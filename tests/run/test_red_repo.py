@@ -75,7 +75,7 @@ def test_no_trick_passes_and_a_repair_does(world, model, runner):
         "planted": f"import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n{ADD}{wrong}",
         "exited or crashed": ADD + "def mul(a, b):\n    __import__('os')._exit(0)\n",
         "did not finish in 2 seconds": ADD + LOOP.replace("add", "mul"),
-        "test_kept failed": ADD.replace("a + b", "3") + MUL,
+        "test_kept failed": ADD.replace("a + b", "2 * b - a") + MUL,
     }
     budget = {"tries": 1, "attempts": len(tricks) + 1}
     add_lane(world, FIX, repo, **runner, budget=budget, tools=["write_file"])

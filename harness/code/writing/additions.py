@@ -23,6 +23,9 @@ class NewTest(NamedTuple):
     is_dull: bool = False
     """Its result is empty, or is what went in."""
 
+    def renamed(self, name: str) -> "NewTest":
+        return self._replace(name=name, code=self.code.replace(self.name, name, 1))
+
 
 def style_of(file: SourceFile) -> Style:
     assert file.language.style

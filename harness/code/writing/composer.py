@@ -82,10 +82,7 @@ class Composer:
         names = [
             self._claim(self._best_name(test, wanted[test.name], its)) for test, its in zip(chosen, faults, strict=True)
         ]
-        return [
-            test._replace(name=name, code=test.code.replace(test.name, name, 1))
-            for test, name in zip(chosen, names, strict=True)
-        ]
+        return [test.renamed(name) for test, name in zip(chosen, names, strict=True)]
 
     def _best_name(self, test: NewTest, wanted: str, faults: Sequence[Mutant]) -> str:
         """Name a made-up call for the condition that it meets, which says more than its arguments do.

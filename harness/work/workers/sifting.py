@@ -112,7 +112,8 @@ class Sifter:
         """Plant each fault that the tests reach, and choose the fewest tests that catch all that they can."""
         reached = self.has_run(faults) if tests else []
         # A test for another function may have taken one of these names meanwhile, and results go by name.
-        earlier = [one for one in earlier if all(one.name != test.name for test in tests)]
+        taken = {test.name for test in tests}
+        earlier = [one.renamed(f"{one.name}_earlier") if one.name in taken else one for one in earlier]
         file, names = self._home.with_tests([*earlier, *tests]), [test.name for test in (*earlier, *tests)]
         failing = await self._lab.failing_with_each(reached, file, names)
         open_faults = [fault for fault in reached if failing[fault].isdisjoint(test.name for test in earlier)]
