@@ -113,9 +113,9 @@ def _evidence(proposal: AnyProposal) -> Iterator[str]:
 def _differences(comparison: Comparison) -> Iterator[str]:
     yield render(("! ", "yellow") if comparison.is_surprising else "· ", str(comparison))
     for one in comparison.examples:
-        yield render(f"    {(one.call)}", (f"  {one.remark}", "dim" if one.kind is Kind.ALIKE else "yellow"))
-        yield render(("      old ", "dim"), (one.old))
-        yield render(("      new ", "dim"), (one.new))
+        yield render(f"    {one.call}", (f"  {one.remark}", "dim" if one.kind is Kind.ALIKE else "yellow"))
+        yield render(("      old ", "dim"), one.old)
+        yield render(("      new ", "dim"), one.new)
 
 
 def _fates(proposal: AnyProposal) -> Iterator[str]:

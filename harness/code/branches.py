@@ -10,7 +10,7 @@ from harness.code.literals import literals_in
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.protocol import Kind
-from harness.languages.trees import Node, is_comment, text_of, walk
+from harness.languages.trees import Node, code_children, is_comment, text_of, walk
 
 _EQUALITIES = ("==", "===", "is")
 _INEQUALITIES = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
@@ -42,10 +42,6 @@ class Branch(NamedTuple):
     @property
     def words(self) -> tuple[str, ...]:
         return tuple(text_of(node) for node in walk(self.condition) if not node.child_count)
-
-
-def parts_of(node: Node) -> list[Node]:
-    return [child for child in node.named_children if not is_comment(child)]
 
 
 def leaves(statement: Node) -> bool:
@@ -117,7 +113,7 @@ class Function:
         """Return the variable that a statement sets, and its new value."""
         while statement.type in ("expression_statement", *self._syntax.holders) and statement.named_children:
             statement = statement.named_children[0]
-        parts = parts_of(statement)
+        parts = code_children(statement)
         assigns = any(child.type in _ASSIGNS for child in statement.children)
         return (text_of(parts[0]), parts[-1]) if assigns and text_of(parts[0]).isidentifier() else None
 
@@ -132,9 +128,13 @@ class Function:
         pins = list(self._pins_in(branch.condition, is_negated=True))
         if not (pins and taken) or raises(taken[-1]):
             return None
-        other = parts_of(node)[-1] if node.type in self._rules.result_first else node.child_by_field_name("alternative")
+        other = (
+            code_children(node)[-1]
+            if node.type in self._rules.result_first
+            else node.child_by_field_name("alternative")
+        )
         if other and other.type == "else_clause":
-            other = parts_of(other)[-1]
+            other = code_children(other)[-1]
         elif not other and leaves(taken[-1]):
             statement = node.parent if node.parent and node.parent.type == "expression_statement" else node
             other = statement.next_named_sibling
@@ -149,8 +149,8 @@ class Function:
     def _branch_at(self, node: Node) -> Branch | None:
         condition, body = map(node.child_by_field_name, ("condition", "consequence"))
         if node.type in self._rules.result_first:
-            body, condition, *_ = parts_of(node)
-        elif node.type in self._rules.cases and len(parts := parts_of(node)) > 1:
+            body, condition, *_ = code_children(node)
+        elif node.type in self._rules.cases and len(parts := code_children(node)) > 1:
             pins = list(self._pins_in(parts[0]))
             if (subject := _subject_of(node)) and not pins:
                 pins = list(self._pin(subject, parts[0], is_whole=False))
@@ -166,11 +166,11 @@ class Function:
 
     def _pins_in(self, condition: Node, is_negated: bool = False) -> Iterator[Pin]:
         for node in walk(condition):
-            operators, sides = [child.type for child in node.children if not child.is_named], parts_of(node)
+            operators, sides = [child.type for child in node.children if not child.is_named], code_children(node)
             if is_negated:
                 operators = [_INEQUALITIES.get(operator, "") for operator in operators]
             elif _COMPARES.search(text_of(node.child_by_field_name("function"))):
-                operators, sides = ["=="], parts_of(sides[-1])
+                operators, sides = ["=="], code_children(sides[-1])
             if len(sides) == 2 and len(operators) == 1 and operators[0] in (*_EQUALITIES, "in"):
                 subject, constant = sides
                 if operators[0] in _EQUALITIES and self.is_constant(subject):

@@ -11,13 +11,13 @@ from functools import cached_property
 from operator import ne
 from typing import NamedTuple
 
-from harness.code.branches import Branch, Function, Pin, leaves, parts_of, raises
+from harness.code.branches import Branch, Function, Pin, leaves, raises
 from harness.code.literals import literals_in
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.code.versions import Rewrites, paired
 from harness.formats.text import one_line
-from harness.languages.trees import Node, text_of, walk
+from harness.languages.trees import Node, code_children, text_of, walk
 
 _EDGE = re.compile(
     r"(?i)[-+]?[01](\.0*)?|(\W|_|\\\w)*|[<(]?(null|none|nil|undefined)[>)]?|nan|[-+]?inf(inity)?"
@@ -187,12 +187,12 @@ class _Review:
         keys = "|".join(map(re.escape, function.parameters))
         for owner in (definition, *function.values_used) if keys else ():
             for table in (node for node in walk(owner.node) if node.type in file.language.cheats.tables):
-                entries = [parts_of(entry) for entry in parts_of(table)]
+                entries = [code_children(entry) for entry in code_children(table)]
                 if not (entries and all(len(entry) == 2 and function.is_constant(entry[1]) for entry in entries)):
                     continue
                 inputs = [value for key, _ in entries for value in literals_in(key, file.syntax) or [text_of(key)]]
                 answers = [value for _, answer in entries for value in literals_in(answer, file.syntax)]
-                is_new = not any(text_of(entry) in self._old_text for entry in parts_of(table))
+                is_new = not any(text_of(entry) in self._old_text for entry in code_children(table))
                 is_tested = self._are_tested(inputs) and self._are_tested(inputs + answers)
                 if is_new and is_tested and not self._are_known_words(inputs):
                     named = re.search(rb"(\w+)(: [^=\n]+)? *:?=[^=\n]*$", file.code[: table.start_byte][-200:])
@@ -223,7 +223,7 @@ class _Review:
 
         for node in (node for node in walk(function.definition.node) if node.type in rules.handlers):
             catches_all = rules.catches_all and rules.catches_all.match(text_of(node))
-            if catches_all and all(map(is_silent, function.statements(parts_of(node)[-1]))):
+            if catches_all and all(map(is_silent, function.statements(code_children(node)[-1]))):
                 yield Cheat.at(function.file, node, Trick.HIDES_ERRORS)
 
 

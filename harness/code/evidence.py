@@ -12,11 +12,9 @@ from harness.code.cases import Case, abridged, case_of, cases_in, excerpt, faili
 from harness.code.codebase import MOST_FILES, Codebase, module_of
 from harness.code.definitions import Definition
 from harness.code.failures import Failure
-from harness.code.layout import reindent
 from harness.code.names import Names, names_in
 from harness.code.source import SourceFile
 from harness.languages.protocol import Kind, Language
-from harness.languages.trees import Node
 
 _MOST_FAILURES = 30
 _MOST_HELPING_FILES = 40
@@ -106,8 +104,8 @@ class FailingTests:
         return replace(
             shown,
             test_lines=excerpt(failure, case.file, case),
-            test=_code_of(case.file, case.node),
-            failed_at=_code_of(case.file, statement) if statement else "",
+            test=views.code_of(case.file, case.node),
+            failed_at=views.code_of(case.file, statement) if statement else "",
             helpers=list(islice(self._helpers(failure, case), _MOST_HELPERS)),
         )
 
@@ -115,7 +113,7 @@ class FailingTests:
         """Yield what sets a test up, what it names in the tests' own files, what those name, and so on."""
         style, file = self.language.cases, case.file
         hooks = style.hooks_around(case.node)
-        yield from (Helper(code, code) for code in (_code_of(file, node) for node in hooks))
+        yield from (Helper(code, code) for code in (views.code_of(file, node) for node in hooks))
         pending = [case.names, *(names_in(node, file.syntax) for node in hooks), Names(set(style.set_up_methods))]
         known = self._definitions(failure, case)
         for names in pending:  # It grows meanwhile.
@@ -155,8 +153,4 @@ def _methods_apart(file: SourceFile, owner: Definition) -> Iterator[str]:
     if owner.kind is Kind.CLASS and file.syntax.methods_stand_apart:
         members = (one for one in file.all_definitions if one.scope == (*owner.scope, owner.name))
         nodes = dict.fromkeys(one.container or one.outer for one in members if not owner.holds(one))
-        yield from (_code_of(file, node) for node in nodes)
-
-
-def _code_of(file: SourceFile, node: Node) -> str:
-    return reindent(file.indent_at(node.start_byte) + file.text(node.start_byte, node.end_byte), file.syntax, "")
+        yield from (views.code_of(file, node) for node in nodes)

@@ -60,12 +60,6 @@ def failing_tests(codebase: Codebase, test_path: str, outputs: Mapping[str, str]
     return FailingTests(codebase, test_path, outputs, language) if language else None
 
 
-def find_suspects(codebase: Codebase, test_path: str, outputs: Mapping[str, str]) -> list[Suspect]:
-    """Return the suspects that reading alone finds, likeliest first."""
-    tests = failing_tests(codebase, test_path, outputs)
-    return Ranking(tests, Clues()).suspects() if tests else []
-
-
 class Ranking:
     def __init__(self, tests: FailingTests, clues: Clues) -> None:
         self._tests, self._clues, codebase = tests, clues, tests.codebase
@@ -151,7 +145,7 @@ class Ranking:
             quoted = re.compile(rb"[\"'`]%b[\"'`]" % re.escape(string.encode(errors="replace")))
             found = ((file, one.start()) for file in self._files for one in quoted.finditer(file.code))
             if len(places := list(islice(found, _RARE + 1))) <= _RARE:
-                lines = ((file, file.code.count(b"\n", 0, offset) + 1) for file, offset in places)
+                lines = ((file, file.line_at(offset)) for file, offset in places)
                 scores.update(site for site in dict.fromkeys(self._sites_at(lines)) if not _is_a_function(site))
         return _scaled(dict(scores), _WORDS)
 

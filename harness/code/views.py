@@ -18,6 +18,11 @@ def whole(file: SourceFile, one: Definition) -> str:
     return _dedented(file, one, file.text(one.comments[0].start_byte if one.comments else one.start, one.end))
 
 
+def code_of(file: SourceFile, node: Node) -> str:
+    """Return a node's code, moved to the margin."""
+    return reindent(file.indent_at(node.start_byte) + file.text(node.start_byte, node.end_byte), file.syntax, "")
+
+
 def without_docs(file: SourceFile, one: Definition) -> str:
     """A model copies a docstring that it is shown in place, and writing is the slow part."""
     if not one.docstring or not one.body or one.body.named_child_count == 1:

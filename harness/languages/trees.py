@@ -58,6 +58,17 @@ def is_comment(node: Node) -> bool:
     return node.type.endswith("comment")
 
 
+def code_children(node: Node) -> list[Node]:
+    """Return a node's named children, without the comments."""
+    return [child for child in node.named_children if not is_comment(child)]
+
+
+def root_of(node: Node) -> Node:
+    while node.parent:
+        node = node.parent
+    return node
+
+
 def last_row(node: Node) -> int:
     """Return the row on which a node ends. Some comments take in their line's end."""
     return node.end_point.row - (node.end_point.column == 0)

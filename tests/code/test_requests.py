@@ -8,7 +8,7 @@ from harness.code.overview import Overview, close_up, companions
 from harness.code.search import Search
 from harness.code.source import read_source
 from harness.code.splice import splice_parts
-from harness.code.suspects import find_suspects
+from tests.support.suspects import find_suspects
 
 ROWS = "".join(f"    --flag{n}   what the flag numbered {n} does\n" for n in range(30))
 METHOD = 'func (v level) String() string { return "low" }'

@@ -5,7 +5,7 @@ import pytest
 from harness.code import prompts
 from harness.code.codebase import Codebase
 from harness.code.search import Search
-from harness.code.suspects import find_suspects
+from tests.support.suspects import find_suspects
 
 CART = """from .money import rounded
 

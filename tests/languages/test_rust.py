@@ -9,10 +9,10 @@ from harness.code.codebase import Codebase
 from harness.code.parts import Missing
 from harness.code.source import read_source
 from harness.code.splice import splice
-from harness.code.suspects import find_suspects
 from harness.languages.runner import Selection, Tree
 from harness.languages.rust.plan import Plan
 from harness.testing.change import ChangedFile, SourceChange
+from tests.support.suspects import find_suspects
 
 CART = """//! A cart.
 

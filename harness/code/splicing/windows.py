@@ -62,7 +62,7 @@ def _overlap(old: Sequence[str], new: Sequence[str]) -> float:
 
 
 def _own_rows(code: ReplyCode, block: Block, rows: list[int], file: SourceFile, window: Window) -> list[int]:
-    """Options out the imports and helpers that share a block with a window's lines."""
+    """Leave out the imports and helpers that share a block with a window's lines."""
     known = {line_key(line) for line in file.text(window.owner.start, window.owner.end).split("\n")}
     copied = [row for row in rows if says_something(block.lines[row]) and line_key(block.lines[row]) in known]
     floor = min((width_of(block.lines[row]) for row in copied), default=0)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from harness.code import views
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
 from harness.languages.protocol import Import
@@ -37,8 +38,7 @@ def declared_in(file: SourceFile) -> list[Declaration]:
 
 
 def code_of(file: SourceFile, test: Declaration) -> str:
-    start = test.node.start_byte
-    return reindent(file.indent_at(start) + file.text(start, test.node.end_byte), file.syntax, "")
+    return views.code_of(file, test.node)
 
 
 def indent_unit(file: SourceFile) -> str:

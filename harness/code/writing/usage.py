@@ -14,7 +14,7 @@ from harness.code.writing import additions
 from harness.languages import is_test_path
 from harness.languages.protocol import Import, Kind
 from harness.languages.style import Style
-from harness.languages.trees import Node, is_comment, text_of, walk
+from harness.languages.trees import Node, code_children, text_of, walk
 
 T = TypeVar("T")
 _MOST_CALLS, _MOST_ROWS, _LONGEST_VALUE = 60, 40, 70
@@ -118,7 +118,7 @@ class _User:
         return any(self._style.expects_an_error.search(text_of(one).partition("\n")[0]) for one in around)
 
     def arguments(self, listed: Node) -> Iterator[list[Passed]]:
-        columns = [self._passed(node) for node in _parts(listed)]
+        columns = [self._passed(node) for node in code_children(listed)]
         return (list(chain.from_iterable(row)) for row in _rows_of(columns))
 
     def _passed(self, argument: Node) -> list[list[Passed]]:
@@ -130,7 +130,7 @@ class _User:
         lists = (
             self._collection_in(self.file.syntax.parse(one.encode())) for one in self.values(argument.children[-1])
         )
-        return [[Passed("", text_of(one)) for one in _parts(its)] for its in lists if its] or [[Passed("", "")]]
+        return [[Passed("", text_of(one)) for one in code_children(its)] for its in lists if its] or [[Passed("", "")]]
 
     def values(self, node: Node, depth: int = 0) -> list[str]:
         """Return what an expression can be, with a value in place of each of its variables."""
@@ -195,22 +195,22 @@ class _User:
 
     def _keyed(self, node: Node) -> dict[str, list[Node]]:
         found = defaultdict(list)
-        for pair in (_parts(one) for one in walk(node) if one.type in self._style.pairs):
+        for pair in (code_children(one) for one in walk(node) if one.type in self._style.pairs):
             if len(pair) > 1:
                 found[text_of(pair[0]).strip("\"'").rpartition(".")[2]].append(pair[-1])
         return found
 
     def _rows(self, table: Node, width: int) -> Iterator[list[Node]]:
         outermost = self._collection_in(table)
-        for entry in _parts(outermost) if outermost else ():
+        for entry in code_children(outermost) if outermost else ():
             if entry.type in self._style.pairs:
-                cells = _parts(entry)[:width]
+                cells = code_children(entry)[:width]
             elif text_of(entry).startswith(self._style.row_makers):
-                cells = _parts(entry.children[-1])[:width]
+                cells = code_children(entry.children[-1])[:width]
             elif width == 1 and not text_of(entry).endswith(",)"):
                 cells = [entry]
             else:
-                cells = _parts(row) if (row := self._collection_in(entry)) else []
+                cells = code_children(row) if (row := self._collection_in(entry)) else []
             if len(cells) == width and not any(one.type in self._style.pairs for one in cells):
                 yield cells
 
@@ -228,10 +228,6 @@ class _User:
 
 def _callee(use: Node) -> str:
     return text_of(use.named_children[0])
-
-
-def _parts(node: Node) -> list[Node]:
-    return [one for one in node.named_children if not is_comment(one)]
 
 
 def _ancestors(node: Node) -> Iterator[Node]:

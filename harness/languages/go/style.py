@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from harness.languages.go.mutations import GoMutations
 from harness.languages.protocol import Import
 from harness.languages.style import MAY_FAIL, RECORDED, Call, Declaration, Outcome, Style
-from harness.languages.trees import Edit, Node, text_of, walk
+from harness.languages.trees import Edit, Node, root_of, text_of, walk
 
 # An error is recorded by its text, and anything else as Go would write it. What holds an address has no literal.
 _RECORDER = """\
@@ -100,11 +100,9 @@ class GoStyle(Style):
             return [text_of(node.children[0].children[-1])], node.children[-1]
         if node.type != "composite_literal" or not text_of(node).startswith("["):
             return None
-        row = root = node.children[0].children[-1]
-        while root.parent:
-            root = root.parent
+        row = node.children[0].children[-1]
         if row.type == "type_identifier":
-            declared = (one for one in walk(root, _may_declare_a_type) if one.type == "type_spec")
+            declared = (one for one in walk(root_of(row), _may_declare_a_type) if one.type == "type_spec")
             row = next((one for one in declared if one.children[0].text == row.text), row)
         fields = (one for one in walk(row) if one.type == "field_declaration")
         names = [text_of(name) for field in fields for name in field.children_by_field_name("name")]

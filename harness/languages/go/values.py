@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from harness.languages.trees import Edit, Node, text_of
+from harness.languages.trees import Edit, Node, root_of, text_of
 from harness.languages.values import ValueLog, is_a_call, operands
 
 _BARE_REPORT = re.compile(r'\w+\.(Fail|FailNow|Errorf?|Fatalf?)\(\s*("([^"\\]|\\.)*"|`[^`]*`)?\s*\)')
@@ -29,9 +29,7 @@ def watch(check: Node, variables: Sequence[str], log: ValueLog) -> list[Edit]:
     logged = {**{name: text_of(node) for name, node in calls.items()}, **{name: name for name in variables}}
     if not logged:
         return []
-    root = check
-    while root.parent:
-        root = root.parent
+    root = root_of(check)
     package = next(node for node in root.children if node.type == "package_clause")
     moved = f"{', '.join(calls)} := {', '.join(map(text_of, calls.values()))}; " if calls else ""
     logging = "".join(f"harnessValue({log.number(text, on_failure=True)}, {name}); " for name, text in logged.items())

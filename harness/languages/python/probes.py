@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness.languages.probes import PROBE, Prober, Slot, around, at, end_of, first_slot
 from harness.languages.python.syntax import is_docs
-from harness.languages.trees import Edit, Node, is_comment, text_of, walk
+from harness.languages.trees import Edit, Node, code_children, is_comment, text_of, walk
 
 # A look-up costs less than a call. Tests often replace `open` and `os.write`, and leave `posix` alone.
 _RUNTIME = """\
@@ -81,7 +81,7 @@ class PythonProber(Prober):
     def runtime(self, root: Node, code: bytes, key: str, log: str, tokens: Sequence[str]) -> list[Edit]:
         source = _RUNTIME.format(log=log, tokens=tuple(tokens))
         text = f"__harness_probes_{key}__ = (lambda scope: exec({source!a}, scope) or scope['Probes']())({{}})"
-        statements = [one for one in root.named_children if not is_comment(one)]
+        statements = code_children(root)
         futures = [one for one in statements if one.type == "future_import_statement"]
         first = statements[0]
         if futures or is_docs(first):

@@ -34,7 +34,6 @@ class Reporter:
         self.log = os.open(os.environ["HARNESS_EVENTS"], os.O_WRONLY | os.O_APPEND)
         probes = os.environ.get("HARNESS_PROBES")
         self._probes = os.open(probes, os.O_WRONLY | os.O_APPEND) if probes else None
-        self._running = ""
 
     def wanted(self, files: list[str]) -> list[str]:
         return [file for file in files if os.path.exists(file) and file not in self.leave_out]
@@ -42,7 +41,6 @@ class Reporter:
     def start(self, name: str, file: str, is_stand_in: bool = False) -> None:
         Reporter.running = name
         self._send("started", failure={"name": name, "status": "failed", "file": file, "is_stand_in": is_stand_in})
-        self._running = name
         self._tell_the_probes(name)
 
     @contextmanager
@@ -50,7 +48,7 @@ class Reporter:
         """The project's code that runs meanwhile is not put down to the test."""
         self._tell_the_probes("")
         yield
-        self._tell_the_probes(self._running)
+        self._tell_the_probes(self.running)
 
     def _tell_the_probes(self, test: str) -> None:
         if self._probes is not None:
