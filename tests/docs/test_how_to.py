@@ -65,7 +65,7 @@ def test_translate(night, model):
     french = "Mettez la {1} sur la cuisinière, et attendez que l'eau bouille."
     docs = night.repo({"en/tea.md": english, "glossary.csv": "stove,cuisinière\n"}, "home/docs")
     model.script(json.dumps({"1": french}))
-    follow(night, "translation.md", steps=3)
+    follow(night, "translating-docs.md", steps=3)
     night.cli("accept", night.propose(lane="docs-fr")["id"])
     assert docs.read("fr/en/tea.md") == french.replace("{1}", "`kettle`") + "\n"
 
