@@ -12,9 +12,12 @@ from harness.review.batch import Batch
     "--only", metavar="PATH", multiple=True, help="Take this item, file or folder, and reject the rest. Repeatable."
 )
 @click.option("--keep", is_flag=True, help="With --only: leave the rest pending.")
+@click.option("--reason", metavar="TEXT", help="With --only: why the rest is rejected.")
 @click.option("--anyway", is_flag=True, help="Overrule a gate that fails the merged result, on the record.")
 @json_option
-async def command(prefixes: tuple[str, ...], only: tuple[str, ...], keep: bool, anyway: bool, as_json: bool) -> int:
+async def command(
+    prefixes: tuple[str, ...], only: tuple[str, ...], keep: bool, reason: str | None, anyway: bool, as_json: bool
+) -> int:
     """Merge a change, file a report, or add a note to memory.
 
     If the base has moved, the merged result is gated again, once for all the changes that you name. It never
@@ -25,7 +28,9 @@ async def command(prefixes: tuple[str, ...], only: tuple[str, ...], keep: bool, 
         raise click.UsageError("--only goes with one ID.")
     if keep and not only:
         raise click.UsageError("--keep goes with --only.")
+    if reason and (keep or not only):
+        raise click.UsageError("--reason says why the rest is rejected, so it goes with --only, and not with --keep.")
     async with opened(reconciled=True) as (workspace, ledger):
         ids = [lookup.proposal_id(ledger, prefix) for prefix in prefixes]
-        batch = Batch(workspace, ledger, ids, Terms(only, keep, anyway))
+        batch = Batch(workspace, ledger, ids, Terms(only, keep, anyway, reason=reason or None))
         return await decide_each(ids, "accepted", batch.accept, as_json)

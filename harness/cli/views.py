@@ -53,7 +53,7 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
         yield render((f"! {overlap.id} {overlap.warning}", "yellow"))
     if contents.warning:
         yield render((f"! {contents.warning}", "yellow"))
-    yield from _fates(proposal)
+    yield from fate_lines(proposal)
     yield from (render(one_line(sentence, 1000)) for sentence in contents.consequences)
     if proposal.content.summary and proposal.files:
         yield render(("The model's own claim, which nothing has checked:", "yellow"))
@@ -118,7 +118,7 @@ def _differences(comparison: Comparison) -> Iterator[str]:
         yield render(("      new ", "dim"), one.new)
 
 
-def _fates(proposal: AnyProposal) -> Iterator[str]:
+def fate_lines(proposal: AnyProposal) -> Iterator[str]:
     """One line for each decision."""
     groups = defaultdict(list)
     for part, fate in proposal.fates.items():

@@ -107,9 +107,14 @@ def _decided(proposal: AnyProposal, row: Row, state: ProposalState) -> dict[str,
     if state in UNDER_WAY:
         return {"step": state, "decision": decision}
     states = decision.fates or {}
-    fate_for = {new: Fate(new, decision, row.seq, row.at) for new in set(states.values())}
+    # Where a decision rejects some parts and not others, its reason is for those that it rejects.
+    for_others = replace(decision, reason=None) if ProposalState.REJECTED in states.values() else decision
+    fate_for = {
+        new: Fate(new, decision if new is ProposalState.REJECTED else for_others, row.seq, row.at)
+        for new in set(states.values())
+    }
     fates = {part: fate_for[new] for part, new in states.items() if part in proposal.fates}
-    accepts = {part: decision for part, fate in fates.items() if fate.state is ProposalState.ACCEPTED}
+    accepts = {part: fate.decision for part, fate in fates.items() if fate.state is ProposalState.ACCEPTED}
     changes: dict[str, Any] = {"step": state, "decision": decision, "fates": {**proposal.fates, **fates}}
     changes |= {"accepts": {**proposal.accepts, **accepts}, "seq": row.seq if fates else proposal.seq}
     if proposal.request:

@@ -38,6 +38,8 @@ class Terms(Struct, frozen=True):
     anyway: bool = False
     seen: str | None = None
     """The proposal's mark when the person read it."""
+    reason: str | None = None
+    """Why the rest is rejected."""
 
 
 async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: Terms) -> str:
@@ -89,7 +91,7 @@ async def _accept_some_tests(
 ) -> str:
     rest = [item.id for item in narrow.open_tests(proposal) if item.id not in tests]
     kept = [test for test in rest if terms.keep or test in narrow.spared_tests(proposal)]
-    why = dict.fromkeys(rest, TakenOut(State.REJECTED))
+    why = dict.fromkeys(rest, TakenOut(State.REJECTED, terms.reason))
     why |= dict.fromkeys(kept, TakenOut(State.SUPERSEDED, "it was kept for later"))
     narrowed = await narrow.take_out(workspace, ledger, proposal, why, terms.anyway)
     try:
@@ -130,7 +132,9 @@ async def _decide(delivery: Delivery, proposal: AnyProposal, terms: Terms) -> st
         parts = choice.without_spared(proposal, parts, spared)
         only, sends = parts if terms.only or spared else None, delivery.sends(proposal, parts)
         fates, overruled = _fates(proposal, parts, terms), proposal.revisions[-1].overruled
-        proposal.decide(ledger, Decision(fates, Decider.PERSON, only=only, overruled=overruled, sends=sends))
+        proposal.decide(
+            ledger, Decision(fates, Decider.PERSON, terms.reason, only=only, overruled=overruled, sends=sends)
+        )
     return f"filed as {ledger.state.inbox(proposal.id)}{_of_send_backs(proposal, parts)}"
 
 
@@ -236,7 +240,7 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
 def _intent(delivery: Delivery, link: Link, terms: Terms) -> Decision:
     change = link.branch.change
     fates, sends = _fates(change, link.taken, terms), delivery.sends(change, link.taken)
-    intent = Decision(fates, Decider.PERSON, before=link.before, after=link.after, files=link.files)
+    intent = Decision(fates, Decider.PERSON, terms.reason, before=link.before, after=link.after, files=link.files)
     rest = [part for part, state in fates.items() if state is State.REJECTED]
     if change.spared(terms.only) or (terms.only and (rest or terms.keep or link.branch.edited_tip)):
         intent = replace(intent, only=link.taken, rest=saved.digest_of(delivery.ledger, change, rest) if rest else None)

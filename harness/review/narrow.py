@@ -1,11 +1,11 @@
 """Decide on some of a proposal's tests. They share a file, so the others are taken out of it, and that is judged."""
 
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from msgspec import structs
 
-from harness.errors import UsageError
+from harness.errors import HarnessError, UsageError
 from harness.formats.text import some
 from harness.gates import new_tests
 from harness.gates.candidate import Candidate
@@ -25,14 +25,13 @@ def open_tests(proposal: AnyProposal) -> list[ProposedItem]:
     return [item for item in items if isinstance(item.goal, Catch)]
 
 
-def _ids_by_name(proposal: AnyProposal) -> dict[str, str]:
-    tests = open_tests(proposal)
+def _ids_by_name(tests: Iterable[ProposedItem]) -> dict[str, str]:
     return {name: item.id for item in tests if isinstance(item.goal, Catch) for name in (item.id, item.goal.test)}
 
 
 def named_tests(proposal: AnyProposal, names: Sequence[str]) -> set[str]:
     """Return the ids of the tests that are named, by id or by their own name, if they are some and not all."""
-    tests, ids = open_tests(proposal), _ids_by_name(proposal)
+    ids = _ids_by_name(tests := open_tests(proposal))
     named = {ids[name] for name in names if name in ids}
     if named and (others := [name for name in names if name not in ids]):
         raise UsageError(f"{proposal.id} holds no open test {others[0]}. It holds {some(item.id for item in tests)}.")
@@ -51,7 +50,7 @@ def tests_to_accept(proposal: AnyProposal, names: Sequence[str]) -> set[str]:
     if (named := named_tests(proposal, names)) or not (spared := spared_tests(proposal)):
         return named
     choice.named_parts(proposal, names, proposal.parts(ProposalState.PENDING))  # It refuses a name that is unknown.
-    are_all_named = not _ids_by_name(proposal).keys().isdisjoint(names)
+    are_all_named = not _ids_by_name(open_tests(proposal)).keys().isdisjoint(names)
     return set() if are_all_named else {item.id for item in open_tests(proposal)}.difference(spared)
 
 
@@ -76,6 +75,37 @@ async def put_back(
         whole = await new_tests.joined(gates.area, [rest, await _moved(gates, before, ids)])
         passed = await gates.judge.overrule(await gates.judge.tidied(whole))
         await gates.proposer_for(now).correct(now, passed, own_tip)
+
+
+def rejected_tests(proposal: AnyProposal, names: Sequence[str]) -> list[str]:
+    """Return the ids of the tests that are named, by id or by their own name, and were rejected by themselves."""
+    rejected = (
+        item for item in proposal.content.items if item.taken_out and item.taken_out.state is ProposalState.REJECTED
+    )
+    ids = _ids_by_name(rejected)
+    named = {ids[name] for name in names if name in ids}
+    if named and (others := [name for name in names if name not in ids]):
+        raise UsageError(f"{proposal.id} holds no rejected test {others[0]}.")
+    return sorted(named)
+
+
+async def restore(workspace: Workspace, ledger: Ledger, proposal: AnyProposal, ids: Collection[str]) -> None:
+    """Make the proposal's next revision, with each of these tests as it was when it was rejected."""
+    if proposal.state is not ProposalState.PENDING:
+        raise HarnessError(f"{proposal.id} is {proposal.state}, and a test can only return to a file that is pending.")
+    async with _revising(workspace, ledger, proposal) as (gates, rest, own_tip):
+        tests = [await _moved(gates, _when_it_held(proposal, test), [test]) for test in ids]
+        whole = await gates.judge.tidied(await new_tests.joined(gates.area, [rest, *tests]))
+        await gates.proposer_for(proposal).correct(proposal, await gates.passed(whole, "the tests", False), own_tip)
+
+
+def _when_it_held(proposal: AnyProposal, test: str) -> AnyProposal:
+    holding = [
+        revision
+        for revision in proposal.revisions
+        if any(item.id == test and not item.taken_out for item in revision.content.items)
+    ]
+    return structs.replace(proposal, revisions=holding)
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from harness.errors import HarnessError
+from harness.formats.text import some
 from harness.host.repo import Base, Repo
 from harness.ledger import proposals
 from harness.ledger.events import Change, Decision, Note, RevisionWithdrawn
@@ -11,9 +12,9 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
-from harness.proposals import branch, memory, merge, remote, saved
+from harness.proposals import branch, choice, memory, merge, remote, saved
 from harness.proposals.reconcile import finish_step, locked_queue
-from harness.review import lookup
+from harness.review import lookup, narrow
 from harness.review.base_branch import move_base, tidy_branch
 from harness.review.effects import NoRetract, retract, sending_for, sent_by_accept
 from harness.workspace import owner_of
@@ -36,28 +37,50 @@ def was_last_sent_back(proposal: AnyProposal) -> bool:
     return bool(proposal.sent_back) and proposal.send_backs[-1].seq > max(decided, default=0)
 
 
-async def undo(ledger: Ledger, proposal_id: str, seen: str | None = None) -> str:
-    """What an accept sent is retracted first. If that fails, the accept stands."""
-    async with sending_for(ledger, proposals.get(ledger, proposal_id).lane):
-        retracted = await _retract(ledger, proposal_id, seen)
-        return await _undo(ledger, proposal_id, seen) + retracted
+async def undo(ledger: Ledger, proposal_id: str, seen: str | None = None, only: Sequence[str] = ()) -> str:
+    """Take back the latest decision, or that on the items and files in `only`.
+
+    What an accept sent is retracted first. If that fails, the accept stands.
+    """
+    proposal = proposals.get(ledger, proposal_id)
+    if tests := narrow.rejected_tests(proposal, only):
+        await narrow.restore(owner_of(ledger.state), ledger, lookup.as_seen(ledger, proposal_id, seen), tests)
+        return _pending_again(tests)
+    async with sending_for(ledger, proposal.lane):
+        retracted = await _retract(ledger, proposal_id, seen, only)
+        return await _undo(ledger, proposal_id, seen, only) + retracted
 
 
-def _require_decision(proposal: AnyProposal) -> tuple[State, list[str]]:
+def _require_decision(proposal: AnyProposal, only: Sequence[str]) -> tuple[State, list[str]]:
     if not (latest := latest_decision(proposal)):
         raise HarnessError(f"{proposal.id} is {proposal.state}, so there is no decision to undo.")
-    return latest
+    if not only:
+        return latest
+    parts = choice.named_parts(proposal, only, proposal.parts(State.ACCEPTED, State.REJECTED))
+    fates = [proposal.fates[part] for part in parts]
+    if all(fate.state is State.REJECTED for fate in fates):
+        return State.REJECTED, parts
+    if len({(fate.state, fate.seq) for fate in fates}) > 1:
+        raise HarnessError(f"{some(parts)} were not decided alike and together. Undo them one at a time.")
+    together = [part for part in proposal.parts(State.ACCEPTED) if proposal.accepts[part] is proposal.accepts[parts[0]]]
+    if proposal.accepts[parts[0]].sends and set(together) != set(parts):
+        raise HarnessError(f"{some(together)} were sent as one, so they can only be undone together.")
+    return State.ACCEPTED, parts
 
 
-async def _retract(ledger: Ledger, proposal_id: str, seen: str | None) -> str:
+def _pending_again(names: Sequence[str]) -> str:
+    return f"{some(names)} {'is' if len(names) == 1 else 'are'} pending again"
+
+
+async def _retract(ledger: Ledger, proposal_id: str, seen: str | None, only: Sequence[str]) -> str:
     if not any(accept.sends for accept in proposals.get(ledger, proposal_id).accepts.values()):
         return ""
     async with locked_queue(ledger, about=proposal_id):
         proposal = lookup.as_seen(ledger, proposal_id, seen)
-        if was_last_sent_back(proposal):
+        if was_last_sent_back(proposal) and not only:
             return ""
-        _, parts = _require_decision(proposal)
-        if not (sent := sent_by_accept(ledger, proposal, parts)):
+        state, parts = _require_decision(proposal, only)
+        if state is State.REJECTED or not (sent := sent_by_accept(ledger, proposal, parts)):
             return ""
         if is_change(proposal):  # Nothing is retracted for an undo that cannot be finished.
             await _revert_commit(ledger, await saved.repo_of(ledger, proposal), proposal, parts)
@@ -70,19 +93,22 @@ async def _retract(ledger: Ledger, proposal_id: str, seen: str | None) -> str:
     return "; what it sent is retracted"
 
 
-async def _undo(ledger: Ledger, proposal_id: str, seen: str | None) -> str:
+async def _undo(ledger: Ledger, proposal_id: str, seen: str | None, only: Sequence[str]) -> str:
     async with locked_queue(ledger, about=proposal_id) as lock:
         proposal = lookup.as_seen(ledger, proposal_id, seen)
-        if was_last_sent_back(proposal):
+        if was_last_sent_back(proposal) and not only:
             proposal.record(ledger, RevisionWithdrawn())
             return "your latest note is withdrawn" if len(proposal.send_backs) > 1 else "it is no longer sent back"
-        state, parts = _require_decision(proposal)
+        state, parts = _require_decision(proposal, only)
         if is_change(proposal):
             repo = (await saved.repo_of(ledger, proposal)).holding(lock)
-            return await (_revert if state is State.ACCEPTED else _restore)(ledger, repo, proposal, parts)
-        if state is State.REJECTED:
+            if state is State.ACCEPTED:
+                return await _revert(ledger, repo, proposal, parts)
+            await _restore(ledger, repo, proposal, parts)
+        elif state is State.REJECTED:
             proposal.decide(ledger, Decision(dict.fromkeys(parts, State.PENDING), Decider.PERSON))
-            return "it is pending again"
+        if state is State.REJECTED:
+            return _pending_again(parts) if only else "it is pending again"
         if isinstance(proposal.content, Note):
             return await _forget(ledger, proposal, parts)
         proposal.decide(ledger, Decision(dict.fromkeys(parts, State.UNDONE), Decider.PERSON))
@@ -101,8 +127,13 @@ async def _forget(ledger: Ledger, note: AnyProposal, parts: Sequence[str]) -> st
     return f"removed from {path}"
 
 
-async def _restore(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: Sequence[str]) -> str:
+async def _restore(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: Sequence[str]) -> None:
     content = change.content
+    # What went with the branch would come back with it, so that becomes the person's own reject.
+    deleted = [part for part in change.parts(State.REJECTED) if change.fates[part].decision.by is Decider.GIT]
+    if stays := [part for part in deleted if part not in parts]:
+        reason = change.fates[stays[0]].decision.reason
+        change.decide(ledger, Decision(dict.fromkeys(stays, State.REJECTED), Decider.PERSON, reason))
     if content.branch not in await repo.branches():
         if not saved.packs(ledger, change):
             raise HarnessError(f"{change.id} was rejected more than 30 days ago, and its saved copy has expired.")
@@ -112,7 +143,6 @@ async def _restore(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: 
         await repo.create_branch(content.branch, change.commits[-1])
     change.decide(ledger, Decision(dict.fromkeys(parts, State.PENDING), Decider.PERSON))
     await tidy_branch(ledger, repo, change.id)
-    return "it is pending again"
 
 
 def _was_pushed(change: Proposal[Change], parts: Sequence[str]) -> bool:

@@ -145,3 +145,32 @@ def test_a_report_is_known_by_its_repo_and_first_heading(world, model, notes, re
     proposal = world.propose()
     assert (proposal["title"], proposal["repo"]) == (title, str(notes.path))
     assert " repo " in (row := world.cli("queue").stdout.splitlines()[1]) and row.endswith(title)
+
+
+@pytest.mark.parametrize("kind", [{}, {"reversibility": "R0", "landing": "inbox"}])
+def test_a_reason_is_kept_and_found_and_one_file_is_undone_alone(world, vault, kind):
+    world.transform(vault, **kind)
+    proposal = world.propose()
+    its = proposal["id"]
+    assert world.json("log", "--search", "b.md") == []
+    world.cli("reject", its, "--only", "b.md", "--reason", "Zu schrill.")
+    assert "rejected b.md: Zu schrill." in world.cli("log", "--search", "SCHRILL").stdout
+    world.cli("accept", its, "--only", "a.md", "--only", "c.md", "--reason", "Dull.")
+    reasons = [item["reason"] for item in world.proposal(its)["items"]]
+    assert reasons == [None, "Zu schrill.", None, *["Dull."] * 4]
+    assert [run["proposals"] for run in world.json("log", "--search", "dull")] == [[its]]
+    assert "one at a time" in world.cli("undo", its, "--only", "a.md", "--only", "b.md", code=1).stderr
+    assert "d.md is pending again" in world.cli("undo", its, "--only", "d.md").stdout
+    world.cli("undo", its, "--only", "a.md")
+    assert fates(world, proposal) == "uraprrr"
+    if not kind:
+        vault.git("merge", "--no-edit", proposal["branch"])
+        assert [vault.read(f"{name}.md")[0] for name in "abcde"] == list("nnNNn")
+
+
+def test_one_file_of_a_deleted_branch_is_restored_alone(world, vault):
+    proposal = world.propose()
+    vault.git("branch", "-D", proposal["branch"])
+    world.cli("undo", proposal["id"], "--only", "b.md")
+    assert fates(world, proposal) == "rprrrrr"
+    assert vault.git("diff", "--name-only", "main", proposal["branch"]) == "b.md"

@@ -70,7 +70,9 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     world.cli("accept", change["id"], "--only", FIFTEEN, code=1)
     assert {item["state"] for item in world.proposal(change["id"])["items"]} == {"pending"}
     repo.git("checkout", TESTS)
-    world.cli("reject", change["id"], "--only", REFUSES, "--reason", "Too strict.")
+    world.cli("reject", change["id"], "--only", REFUSES, "--only", FIFTEEN, "--reason", "Too strict.")
+    assert world.json("log", "--search", "strict")
+    world.cli("undo", change["id"], "--only", FIFTEEN)
     said = world.cli("accept", change["id"], "--only", FIFTEEN.partition("::")[2], "--keep").stdout
     added = "\n\ndef test_shipping_returns_15_for_25():\n    assert shipping(25) == 15\n"
     assert repo.read(TESTS) == OLD.replace("import total", "import shipping, total") + added
