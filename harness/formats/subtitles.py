@@ -12,10 +12,11 @@ from msgspec import Struct
 from harness.errors import Unreadable
 from harness.formats.text import decode, encode
 
-_TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,6}))?"
+# A program that shifts cues to before the start writes a minus sign before the time, or before any of its fields.
+_TIME = r"(?:([-−]?\d{1,4}): ?)?([-−]?\d{1,3}): ?([-−]?\d{1,2})(?:[,.:] ?([-−]?\d{1,9}))?"
 _TIMING = re.compile(rf"[\s\ufeff]*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
-_BROKEN_TIMING = re.compile(r"\s*\d+:\d[\d:,.]*\s*(-->|[-–—]+\s?>\s*\d+:\d+:\d)|.*-->\s*\d+:\d")
-_OPENING = re.compile(r"[\s\ufeff]*(WEBVTT|(\d+\s+)?[\d:,.]+\s*-->)")
+_BROKEN_TIMING = re.compile(r"\s*[-−]?\d+:\d[\d:,.]*\s*(-->|[-–—]+\s?>\s*[-−]?\d+:\d+:\d)|.*-->\s*[-−]?\d+:\d")
+_OPENING = re.compile(r"[\s\ufeff]*(WEBVTT|(\d+\s+)?[-−\d][-−\d:,. ]{2,30}(?<=\d)\s*-->)")
 _VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 # Automatic captions time each word, and put it in a span that has no class.
 _WORD_TIMING = re.compile(r"<c>([^<>]*)</c>|<\d[\d:]*[.,]\d+>")
@@ -76,15 +77,23 @@ def _text_lines(lines: list[str], first: int, stop: int, is_vtt: bool) -> range:
 
 
 def _milliseconds(parts: Sequence[str | None]) -> int:
-    hours, minutes, seconds = (int(part or 0) for part in parts[:3])
-    fraction = parts[3] or ""
+    digits = [(part or "").lstrip("-−") for part in parts]
+    sign = 1 if digits == [part or "" for part in parts] else -1
+    hours, minutes, seconds = (int(part or 0) for part in digits[:3])
+    fraction = digits[3]
     # A program that rounds 999.6 up writes ",1000".
     thousandths = 1000 if fraction == "1000" else int(fraction.ljust(3, "0")[:3])
-    return ((hours * 60 + minutes) * 60 + seconds) * 1000 + thousandths
+    return sign * (((hours * 60 + minutes) * 60 + seconds) * 1000 + thousandths)
 
 
 def tags_of(text: str) -> Counter[str]:
     return Counter(TAG.findall(_REOPENED.sub(r"\2", text)))
+
+
+def has_whole_tags(text: str) -> bool:
+    """Return whether each tag of the text is one of a pair, such as <i> and </i>."""
+    tags = TAG.findall(text)
+    return 2 * sum(tag.startswith("</") for tag in tags) == len(tags)
 
 
 def peeled(text: str) -> tuple[str, str, str]:

@@ -70,7 +70,7 @@ def translating(world):
     return set_up
 
 
-def test_only_the_batch_that_came_back_untranslated_is_asked_again(world, model, translating):
+def test_only_the_batch_that_came_back_untranslated_is_asked_again_and_in_smaller_ones(world, model, translating):
     def lazy_once(request):
         is_first_time = "turned down" not in request["messages"][-1]["content"]
         return asked(request) if "41" in asked(request) and is_first_time else into_greek(request)
@@ -79,9 +79,11 @@ def test_only_the_batch_that_came_back_untranslated_is_asked_again(world, model,
     repo = translating("a.srt", srt(texts, "\r\r\n"))
     model.script(lazy_once)
     assert repo.blob(world.propose()["branch"], "el/a.srt").decode() == srt(texts, "\r\r\n").translate(GREEK)
-    assert [list(asked(request)) for request in model.requests[6:]] == [[str(n) for n in range(41, 61)]]
-    again = json.loads(material(model.requests[6]))
-    assert again["before"].endswith(texts[39]) and again["after"].startswith(texts[60])
+    again = sorted(
+        (json.loads(material(request)) for request in model.requests[6:]), key=lambda data: min(data["cues"])
+    )
+    assert [list(data["cues"]) for data in again] == [list(map(str, range(n, n + 4))) for n in range(41, 61, 4)]
+    assert again[0]["before"].endswith(texts[39]) and again[-1]["after"].startswith(texts[60])
 
 
 def test_markup_is_kept_or_its_cue_is_asked_again(world, model, translating):
@@ -89,17 +91,17 @@ def test_markup_is_kept_or_its_cue_is_asked_again(world, model, translating):
         "{\\an8}<i>Mix it,</i>\n<i>then bake.</i>",
         "Use <b>warm</b> water.",
         "♪",
-        "salt<00:00:00.900><c> it</c>",
+        "salt<00:00:00.900><c> it.</c>",
         "Wait.",
     ]
     repo = translating("a.srt", srt(cues))
     model.script(
-        {"1": "Ανακάτεψε και ψήσε.", "2": "Βάλε ζεστό νερό.", "4": "αλάτισε", "5": "Περίμενε."},
+        {"1": "Ανακάτεψε και ψήσε.", "2": "Βάλε ζεστό νερό.", "4": "αλάτισε.", "5": "Περίμενε."},
         {"2": "Βάλε <b>ζεστό</b> νερό."},
     )
-    expected = ["{\\an8}<i>Ανακάτεψε και ψήσε.</i>", "Βάλε <b>ζεστό</b> νερό.", "♪", "αλάτισε", "Περίμενε."]
+    expected = ["{\\an8}<i>Ανακάτεψε και ψήσε.</i>", "Βάλε <b>ζεστό</b> νερό.", "♪", "αλάτισε.", "Περίμενε."]
     assert repo.blob(world.propose()["branch"], "el/a.srt").decode() == srt(expected)
-    assert asked(model.requests[0])["4"] == "salt it"
+    assert asked(model.requests[0])["4"] == "salt it."
 
 
 def test_a_legacy_file_is_read_under_the_lanes_encoding(world, model, translating):

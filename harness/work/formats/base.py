@@ -103,6 +103,9 @@ class Draft(ABC):
         """Return whether there is another step. `passed` is the file as this step left it, if that passed."""
         return False
 
+    def end(self, complaint: TurnedDown | None) -> None:  # noqa: B027
+        """Hear the gates' last word on the try, which is None if it passed."""
+
     async def ask_about_the_whole(self, ask: Ask, complaint: TurnedDown | None, instruction: str = "") -> str:
         feedback = complaint.output if complaint else ""
         question = Question(self.source.name, self.text, self.schema or None, instruction, self.last_reply, feedback)

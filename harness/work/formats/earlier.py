@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert, to_builtins
 
 from harness.formats.text import as_utf8
 from harness.host.state import short_hash
@@ -29,8 +29,18 @@ def last_sides(site: Site, item: WorkItem, encoding: str | None) -> tuple[bytes,
     return (as_utf8(source, encoding), as_utf8(output, encoding)) if source and output else None
 
 
+class Answer(Struct, frozen=True):
+    """What the model has made of one text of a long file."""
+
+    source: str
+    text: str | None
+    """It is None if the answer was turned down."""
+    times_asked: int
+    confidence: float | None
+
+
 class Progress(Struct, frozen=True):
-    """The texts of a file that a run had no time to finish: one line of JSON for each batch."""
+    """The answers for a file that has not passed yet: one line of JSON for each batch. A later line overrules."""
 
     path: Path | None = None
 
@@ -38,18 +48,18 @@ class Progress(Struct, frozen=True):
     def of(cls, memo: Path | None, site: Site, item: WorkItem) -> "Progress":
         return cls(memo and memo / short_hash(f"{site.area.repo_name}\n{item.id}\n{item.version}"))
 
-    def read(self) -> dict[int, str]:
-        texts: dict[int, str] = {}
+    def read(self) -> dict[int, Answer]:
+        answers: dict[int, Answer] = {}
         for line in self.path.read_bytes().splitlines() if self.path and self.path.exists() else ():
-            with suppress(ValueError):  # A line that a crash cut short.
-                texts |= {int(number): text for number, text in json.loads(line).items()}
-        return texts
+            with suppress(ValueError, ValidationError):  # A line that a crash cut short.
+                answers |= convert(json.loads(line), dict[int, Answer], str_keys=True)
+        return answers
 
-    def add(self, texts: Mapping[int, str]) -> None:
-        if self.path and texts:
+    def add(self, answers: Mapping[int, Answer]) -> None:
+        if self.path and answers:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("a", encoding="ascii") as file:
-                file.write(f"\n{json.dumps(texts)}")
+                file.write(f"\n{json.dumps(to_builtins(answers))}")
 
     def clear(self) -> None:
         if self.path:

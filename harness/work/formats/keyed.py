@@ -4,25 +4,31 @@ import asyncio
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import ClassVar
 
 from harness.checks.subject import Problem
 from harness.errors import Unreadable
-from harness.formats.text import one_line
+from harness.formats.tokens import confidence_by_key
 from harness.gates.verdict import TurnedDown
 from harness.model.messages import CutOff, Overflow
 from harness.work.formats.base import Ask, BadReply, Draft, Question, Source, json_reply
-from harness.work.formats.earlier import Progress
+from harness.work.formats.earlier import Answer, Progress
 
 Texts = Mapping[int, str]
 
-_MOST_TEXTS = 20
+_MOST_TEXTS = (20, 4, 1)
+"""The size of a batch, by how often its texts have been asked for already."""
 _LEAST_BYTES, _MOST_BYTES = 200, 3000
 # A translation may take several times the tokens of its source, so the source gets about a sixth of the window.
 _BYTES_PER_FREE_TOKEN = 0.6
+# No language takes more, so a reply that does has fallen into a loop.
+_MOST_TOKENS_PER_BYTE, _SPARE_TOKENS = 3, 300
 _CONTEXT_CHARACTERS = 200
 _MOST_COMPLAINTS = 8
+_ONE_FOR_EACH = "Reply with one text for each key, and with no other key."
 # Where a text that is too long is cut, best first: after a sentence, between words, or anywhere outside a slot.
 _CUTS = (
     re.compile(r"(?<=[.!?])\s+(?![^\[]{0,200}\])|(?<=[。！？])"),
@@ -45,94 +51,132 @@ class KeyedDraft(Draft):
         """What the lane made of each text last time, for a revision to show."""
         self._progress = progress
         self._faults: list[Problem] = []
-        self._batches: list[Sequence[int]] = []
+        self._times_asked = Counter[int]()
+        self._confidence: dict[int, float] = {}
         self._most_bytes = _MOST_BYTES
+        self._thinks = False
+        """The model has spent a whole reply on thinking, so its replies cannot be capped."""
 
     @abstractmethod
     def fit(self, number: int, reply: str) -> str:
-        """The reply as the file takes it. Raises `Unreadable` if it cannot."""
+        """Return the reply as the file takes it, or raise `Unreadable`."""
 
     @abstractmethod
     def assemble(self) -> bytes: ...
 
-    def to_ask_again(self, batch: Sequence[int], faulty: Sequence[int]) -> Sequence[int]:
-        """Texts that are good stay, since a second answer might spoil them."""
-        return faulty
+    def places_of(self, key: int) -> Sequence[int]:
+        """Return the cues or parts that a text fills."""
+        return [key]
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         if complaint is None:
-            self.done |= self._progress.read()
+            self._resume()
             problems: Sequence[Problem] = []
         elif self._missing():  # The last attempt made no file.
             problems = self._faults or [Problem(complaint.output)]
         else:
-            problems = complaint.problems or [Problem(complaint.output)]
-            self._forget(problems)
+            problems = self._forget_faulty(complaint)
         self._faults = []
         if missing := self._missing():
             await self._ask_for(missing, ask, problems)
-        self._progress.clear()
         return self.assemble()
+
+    def end(self, complaint: TurnedDown | None) -> None:
+        if complaint is None:
+            self._progress.clear()
+        elif not self._missing():
+            self._forget_faulty(complaint)
 
     def _missing(self) -> list[int]:
         return [number for number in self.shown if number not in self.done]
 
-    def _forget(self, problems: Sequence[Problem]) -> None:
-        faulty = {place for problem in problems for place in problem.places if place in self.shown}
+    def _resume(self) -> None:
+        for key, answer in self._progress.read().items():
+            if answer.source == self.shown.get(key):
+                self._times_asked[key] = answer.times_asked
+                if answer.text is not None:
+                    self.done[key] = answer.text
+                if answer.confidence is not None:
+                    self._confidence[key] = answer.confidence
+
+    def _save(self, keys: Iterable[int]) -> None:
+        self._progress.add(
+            {
+                key: Answer(self.shown[key], self.done.get(key), self._times_asked[key], self._confidence.get(key))
+                for key in keys
+            }
+        )
+
+    def _forget_faulty(self, complaint: TurnedDown) -> list[Problem]:
+        """Drop only the texts that a complaint names, and return its problems with keys for places."""
+        keys = {place: key for key in self.shown for place in self.places_of(key)}
+        named = re.compile(rf"(?<=\b{self.unit} )\d+")
+        problems = [
+            Problem(
+                named.sub(lambda place: str(keys.get(int(place[0]), place[0])), problem.text),
+                tuple(keys.get(place, place) for place in problem.places),
+            )
+            for problem in complaint.problems or [Problem(complaint.output)]
+        ]
+        faulty = self.shown.keys() & {key for problem in problems for key in problem.places}
         if not faulty or not all(problem.places for problem in problems):
             faulty = set(self.shown)
-        for batch in self._batches:
-            if its := [number for number in batch if number in faulty]:
-                faulty.update(self.to_ask_again(batch, its))
-        self.done = {number: text for number, text in self.done.items() if number not in faulty}
-        self._progress.add(self.done)
+        self.done = {key: text for key, text in self.done.items() if key not in faulty}
+        self._save(faulty)
+        return problems
 
     async def _ask_for(self, missing: Sequence[int], ask: Ask, problems: Sequence[Problem]) -> None:
         if (room := await ask.room()) is not None:
             self._most_bytes = max(_LEAST_BYTES, min(int(room * _BYTES_PER_FREE_TOKEN), _MOST_BYTES))
-        # A text is asked again within its own batch, where its neighbours are.
-        self._batches += self._split(sorted(set(missing).difference(*self._batches)))
-        batches = filter(None, ([number for number in one if number not in self.done] for one in self._batches))
         # One batch's error must not cancel the others, whose answers are kept.
-        results = await asyncio.gather(*(self._batch(ask, one, problems) for one in batches), return_exceptions=True)
-        for result in results:
+        batches = [self._batch(ask, batch, problems) for batch in self._batches(missing)]
+        for result in await asyncio.gather(*batches, return_exceptions=True):
             if result:
                 raise result
         if self._faults:
             raise BadReply("\n".join(fault.text for fault in self._faults))
 
-    def _split(self, numbers: Sequence[int]) -> Iterator[list[int]]:
-        batch: list[int] = []
-        size = 0
-        for number in numbers:
-            its_size = len(self.shown[number].encode())
-            if batch and (len(batch) == _MOST_TEXTS or size + its_size > self._most_bytes):
-                yield batch
-                batch, size = [], 0
-            batch.append(number)
-            size += its_size
-        if batch:
+    def _batches(self, numbers: Sequence[int]) -> Iterator[list[int]]:
+        def most_texts(number: int) -> int:
+            return _MOST_TEXTS[min(self._times_asked[number], len(_MOST_TEXTS) - 1)]
+
+        for most, alike in groupby(sorted(numbers, key=most_texts, reverse=True), most_texts):
+            batch: list[int] = []
+            size = 0
+            for number in alike:
+                its_size = len(self.shown[number].encode())
+                if batch and (len(batch) == most or size + its_size > self._most_bytes):
+                    yield batch
+                    batch, size = [], 0
+                batch.append(number)
+                size += its_size
             yield batch
 
     async def _batch(self, ask: Ask, batch: Sequence[int], problems: Sequence[Problem]) -> None:
+        for number in batch:
+            self._confidence.pop(number, None)
         try:
             replies = await self._replies(ask, {number: self.shown[number] for number in batch}, problems)
         except BadReply as error:
             self._faults.append(Problem(str(error), tuple(batch)))
-            return
-        for number in batch:
+            replies = {}
+        else:
+            if lacking := [number for number in batch if number not in replies]:
+                self._faults.append(Problem(_ONE_FOR_EACH, tuple(lacking)))
+        self._times_asked.update(batch)
+        for number, reply in replies.items():
             try:
-                self.done[number] = self.fit(number, replies[number])
+                self.done[number] = self.fit(number, reply)
             except Unreadable as error:
                 self._faults.append(Problem(f"{self.unit} {number}: {error}", (number,)))
-        self._progress.add({number: self.done[number] for number in batch if number in self.done})
+        self._save(batch)
 
     async def _replies(self, ask: Ask, texts: Texts, problems: Sequence[Problem]) -> Texts:
         """What does not fit the window is halved until it does: first the batch, then its one text."""
         [(number, text), *others] = texts.items()
         if others or len(text.encode()) <= self._most_bytes:
             try:
-                return self._texts_in(await ask(self._question(texts, problems)), texts)
+                return await self._ask_once(ask, texts, problems)
             except (Overflow, CutOff):
                 if not others and len(text.encode()) <= _LEAST_BYTES:
                     raise
@@ -144,14 +188,28 @@ class KeyedDraft(Draft):
         pieces = [(await self._replies(ask, {number: piece}, problems))[number].strip() for piece in (head, tail)]
         return {number: (gap or " ").join(pieces) if pieces[0][-1:].isascii() else "".join(pieces)}
 
-    def _question(self, texts: Texts, problems: Sequence[Problem]) -> Question:
-        def joined(*numbers: int) -> str:
-            return " ".join(self.shown[number] for number in numbers if number in self.shown)
+    async def _ask_once(self, ask: Ask, texts: Texts, problems: Sequence[Problem]) -> Texts:
+        question = self._question(texts, problems)
+        try:
+            reply = await ask.reply_to(question)
+        except CutOff as error:
+            if error.text.strip() or not question.max_tokens:
+                raise
+            self._thinks = True
+            reply = await ask.reply_to(question._replace(max_tokens=None))
+        confidence = confidence_by_key(reply.tokens)
+        for number in texts:
+            if (its := confidence.get(str(number))) is not None:
+                self._confidence[number] = min(its, self._confidence.get(number, 1))
+        return self._texts_in(reply.text, texts)
 
-        first, last, field = min(texts), max(texts), f"{self.unit}s"
-        before, after = joined(first - 2, first - 1), joined(last + 1, last + 2)
+    def _question(self, texts: Texts, problems: Sequence[Problem]) -> Question:
+        order, field = list(self.shown), f"{self.unit}s"
+        first, last = order.index(min(texts)), order.index(max(texts))
+        before = " ".join(self.shown[key] for key in order[max(first - 2, 0) : first])
+        after = " ".join(self.shown[key] for key in order[last + 1 : last + 3])
         data = {"before": before[-_CONTEXT_CHARACTERS:], field: texts, "after": after[:_CONTEXT_CHARACTERS]}
-        keys = list(map(str, texts))
+        keys, size = list(map(str, texts)), sum(len(text.encode()) for text in texts.values())
         properties = {key: {"type": "string"} for key in keys}
         relevant = [one.text for one in problems if not one.places or not texts.keys().isdisjoint(one.places)]
         return Question(
@@ -160,7 +218,9 @@ class KeyedDraft(Draft):
             {"type": "object", "properties": properties, "required": keys, "additionalProperties": False},
             f'Reply with one JSON object that has the same keys as "{field}", each with the new text of that '
             f'{self.unit} alone. "before" and "after" are only context. {self.rules}'.rstrip(),
-            feedback="\n".join(relevant[:_MOST_COMPLAINTS]),
+            feedback="\n".join(list(dict.fromkeys(relevant))[:_MOST_COMPLAINTS]),
+            wants_tokens=True,
+            max_tokens=None if self._thinks else _SPARE_TOKENS + _MOST_TOKENS_PER_BYTE * size,
             earlier_answer=json.dumps({key: self.earlier.get(key, "") for key in texts}, ensure_ascii=False),
         )
 
@@ -168,10 +228,14 @@ class KeyedDraft(Draft):
         value = json_reply(reply)
         if isinstance(value, dict) and isinstance(value.get(f"{self.unit}s"), dict):
             value = value[f"{self.unit}s"]  # A server with no grammar lets the model copy the question's shape.
-        keys = list(map(str, asked))
-        if not (isinstance(value, dict) and value.keys() == set(keys) and all(isinstance(value[k], str) for k in keys)):
-            raise BadReply(f"Reply with one text for each of the keys {one_line(', '.join(keys))}, and no other.")
-        return {number: value[str(number)].replace("\0", "") for number in asked}
+        if not (isinstance(value, dict) and value.keys() <= set(map(str, asked))):
+            raise BadReply(_ONE_FOR_EACH)
+        given = {number: text for number in asked if isinstance(text := value.get(str(number)), str)}
+        if not given:
+            raise BadReply(_ONE_FOR_EACH)
+        # The text before one that is missing may have swallowed it.
+        suspects = {number for number, following in pairwise(asked) if following not in given}
+        return {number: text.replace("\0", "") for number, text in given.items() if number not in suspects}
 
 
 def _halved(text: str) -> tuple[str, str, str]:

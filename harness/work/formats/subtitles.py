@@ -1,50 +1,104 @@
-"""The model gets the texts of the cues. Their numbers, timings and outer style never leave the harness."""
+"""The model gets whole sentences, which the harness lays over their cues. Numbers and timings never leave it."""
 
 from collections.abc import Sequence
 
 from harness.errors import Unreadable
-from harness.formats import subtitles
+from harness.formats import layout, subtitles
+from harness.formats.sentences import SPEAKER_DASH, is_dialogue, sentences
 from harness.policy.items import WorkItem
 from harness.work.formats.base import Draft, Format, Source, required
 from harness.work.formats.earlier import Progress, last_sides
 from harness.work.formats.keyed import KeyedDraft
 
+_USUAL_LINE_WIDTH = 42
+_MOST_GROWTH = 6
+_LONGEST_TO_WRAP = 400
+
 
 class Subtitles(KeyedDraft):
+    """A sentence's key is the number of its first cue."""
+
     unit = "cue"
 
     def __init__(self, source: Source, progress: Progress) -> None:
         super().__init__(source, progress)
-        self._cues = dict(enumerate(subtitles.read(source.data), 1))
-        inner = {number: subtitles.peeled(cue.text)[1] for number, cue in self._cues.items()}
-        self.shown = {number: text for number, text in inner.items() if any(map(str.isalpha, text))}
+        self._cues = subtitles.read(source.data)
+        self._sentences = {sentence.start + 1: sentence for sentence in sentences(self._cues)}
+        self.shown = {key: text for key, text in self.sentences_of(self._cues).items() if any(map(str.isalpha, text))}
+        widths = [layout.width(line) for cue in self._cues for line in cue.text.split("\n")]
+        # A file that breaks no line leaves that to the player.
+        self._line_width = max(_USUAL_LINE_WIDTH, *widths) if len(widths) > len(self._cues) else None
+
+    def sentences_of(self, cues: Sequence[subtitles.Cue]) -> dict[int, str]:
+        """Return the text of each sentence, from the source's cues or from those of a translation."""
+        return {
+            key: " ".join(_flat(_peeled(cue.text)[1]) for cue in cues[sentence.start : sentence.stop])
+            for key, sentence in self._sentences.items()
+        }
+
+    def places_of(self, key: int) -> Sequence[int]:
+        return [index + 1 for index in self._sentences[key]]
 
     def fit(self, number: int, reply: str) -> str:
-        if reply == self.shown[number]:
-            return self._cues[number].text
-        opening, shown, closing = subtitles.peeled(self._cues[number].text)
+        shown, reply = self.shown[number], reply.strip()
         if "&" not in shown:
             reply = reply.replace("&quot;", '"').replace("&#39;", "'")
         if not (tags := subtitles.tags_of(shown)):
-            reply = subtitles.TAG.sub("", reply)
+            reply = subtitles.TAG.sub("", reply).strip()
         elif subtitles.tags_of(reply) != tags:
             raise Unreadable(f"its markup has changed. Keep {' '.join(tags)} round the same words.")
-        if not reply.strip():
+        if not reply:
             raise Unreadable("it is empty. Give its text.")
-        return opening + reply.strip() + closing
-
-    def to_ask_again(self, batch: Sequence[int], faulty: Sequence[int]) -> Sequence[int]:
-        """Sentences run across cues, so none is skipped. Where much of a batch is wrong, none of it is trusted."""
-        return batch if 3 * len(faulty) >= len(batch) else [n for n in batch if faulty[0] <= n <= faulty[-1]]
+        if len(reply) > _MOST_GROWTH * len(shown) + 100:
+            raise Unreadable("it is too long. Give only what the source says.")
+        return reply
 
     def assemble(self) -> bytes:
-        texts = [self.done.get(number, cue.text) for number, cue in self._cues.items()]
+        texts = [cue.text for cue in self._cues]
+        for key, text in self.done.items():
+            if text != self.shown[key]:
+                its = slice(self._sentences[key].start, self._sentences[key].stop)
+                texts[its] = self._laid_out(text, self.shown[key], texts[its])
         return subtitles.replace_texts(self.source.data, texts)
+
+    def _laid_out(self, text: str, shown: str, old_texts: Sequence[str]) -> list[str]:
+        openings, olds, closings = zip(*map(_peeled, old_texts), strict=True)
+        lines = [line.strip() for line in text.splitlines() if line.strip()]
+        if len(olds) == 1 and (len(lines) > 1 or is_dialogue(shown)):
+            news = [text]
+        else:
+            # A bilingual lane asks for the source too, on a line of its own.
+            layers = [
+                list(map(_flat, olds)) if line == shown else layout.spread(line, list(map(_flat, olds)))
+                for line in (lines if shown in lines else [" ".join(lines)])
+            ]
+            stacks = ["\n".join(pieces) for pieces in zip(*layers, strict=True)]
+            news = [self._wrapped(new, old) for new, old in zip(stacks, olds, strict=True)]
+        return ["".join(parts) for parts in zip(openings, news, closings, strict=True)]
+
+    def _wrapped(self, text: str, old: str) -> str:
+        if text == _flat(old):
+            return old
+        if "\n" in text or not self._line_width or not self._line_width < layout.width(text) <= _LONGEST_TO_WRAP:
+            return text
+        return layout.in_two_lines(text)
+
+
+def _peeled(text: str) -> tuple[str, str, str]:
+    """Return what opens a cue, its words, and what closes it. The dash of a lone speaker is part of the opening."""
+    opening, words, closing = subtitles.peeled(text)
+    if (dash := SPEAKER_DASH.match(words)) and not is_dialogue(words):
+        return opening + dash[0], words[dash.end() :], closing
+    return opening, words, closing
+
+
+def _flat(text: str) -> str:
+    return text if is_dialogue(text) else text.replace("\n", " ")
 
 
 class SubtitlesFormat(Format):
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
-        draft = Subtitles(required(source), Progress.of(None if number_of_try else self.memo, self.site, item))
+        draft = Subtitles(required(source), Progress.of(self.memo, self.site, item))
         if self.is_afresh and (sides := last_sides(self.site, item, self.lane.encoding)):
-            draft.earlier = {number: cue.text for number, cue in enumerate(subtitles.read(sides[1]), 1)}
+            draft.earlier = draft.sentences_of(subtitles.read(sides[1]))
         return draft

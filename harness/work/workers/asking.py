@@ -28,7 +28,7 @@ class Asker:
             messages,
             schema=question.schema,
             stop=question.stop,
-            max_tokens=question.max_tokens,
+            max_tokens=None if self._lane.thinking else question.max_tokens,
             wants_tokens=question.wants_tokens,
             samples=question.samples,
             thinking=question.thinking,

@@ -79,7 +79,10 @@ class TransformWorker:
     async def start(self, assignment: Assignment, number: int) -> AsyncIterator["DraftTry"]:
         item = assignment.item
         draft = self._first_drafts.pop(item.id, None) or await self._format.start(item, self._sources[item.id], number)
+        judged_before = len(assignment.judged)
         yield DraftTry(self._lane, self._context, item, draft, Asker(self._lane, self._context, assignment, number))
+        if len(assignment.judged) > judged_before:
+            draft.end(assignment.judged[-1].complaint)
 
     async def _read(self, batch: Sequence[WorkItem]) -> list[Source | LeftOut | None]:
         """Return each item's own input, or why it is left out."""
