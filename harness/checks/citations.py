@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from harness.checks.subject import Problem, Subject
@@ -19,6 +19,11 @@ _NOT_FILES = frozenset({"node.js", "next.js", "vue.js", "react.js"})
 _URL = re.compile(r"\bhttps?://\S+")
 _UNSPACED = re.compile("[\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]")
 _HEX = re.compile(r"(?<![\w-])[0-9a-f]{7,64}(?![\w-])", re.IGNORECASE | re.ASCII)
+# How git names a blob or a tree: in a diff's header, in a raw diff, and in ls-tree, cat-file and ls-files.
+_OTHER_OBJECT = re.compile(
+    r"\bindex [0-9a-f,]+\.\.[0-9a-f]+|\b(?:blob|tree) [0-9a-f]{7,}|\b(?:1[02]0[0-7]{3}|0{6})(?: [0-9a-f]{7,}\.*)+"
+)
+_HUNK = re.compile(r"^@@.*\n(?:[-+ \\].*\n?)+", re.MULTILINE)
 _LINES = r"(\d{1,9})(?:[-–]L?(\d{1,9}))?"
 _LINE_FIRST = re.compile(rf"\b[Ll]ines? {_LINES} (?:of|in) [`'\"]?([\w./@+-]+)")
 _TOKEN = re.compile(rf"([\w./@+-]+)(?:(?::|#L|[\"'`]?,? \(?(?:at |on )?lines? ){_LINES})?")
@@ -48,11 +53,29 @@ def _statements(value: object) -> Iterator[str]:
         yield f"commit {value}" if _HEX.fullmatch(value) else value
 
 
-def _commits(text: str) -> Iterator[str]:
+def _hashes(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield each hash, and whether it is called a commit."""
     for found in _HEX.finditer(text):
         is_named = "commit" in text[max(found.start() - 12, 0) : found.start()].lower()
         if is_named or not (found[0].isdigit() or found[0].lower() in ("defaced", "effaced", "acceded")):
-            yield found[0].lower()
+            yield found[0].lower(), is_named
+
+
+def _hash_problems(cited: Collection[tuple[str, bool]], evidence: str) -> Iterator[Problem]:
+    """A file's own text may hold hashes, such as checksums. They may be cited, but not as commits."""
+    without_objects = _OTHER_OBJECT.sub("", evidence)
+    called_commits = (its for its, is_named in _hashes(without_objects) if is_named)
+    commits = {*_HEX.findall(_HUNK.sub("", without_objects)), *called_commits}
+    others, everything = set(_HEX.findall(without_objects)), set(_HEX.findall(evidence))
+
+    def is_among(start: str, hashes: Collection[str]) -> bool:
+        return any(full.lower().startswith(start) for full in hashes)
+
+    for its in sorted({its for its, is_named in cited if not is_among(its, commits if is_named else others)}):
+        if is_among(its, everything):
+            yield Problem(f"{its} is no commit: it names a file's content, or stands in a file. Cite a commit's hash.")
+        else:
+            yield Problem(f"The commit {its} is not in the evidence. Cite only commits that you were shown.")
 
 
 def _paths(text: str) -> Iterator[tuple[str, int | None]]:
@@ -103,11 +126,11 @@ def _quotes(text: str) -> Iterator[str]:
 
 def check(subject: Subject, gate: Gate) -> Iterator[Problem]:
     text, evidence = _prose(subject.output), unix_lines(lossy(subject.input))
-    commits, paths, quotes = set(_commits(text)), set(_paths(text)), set(_quotes(text))
-    known = {found.lower() for found in _HEX.findall(evidence)}
-    for commit in sorted(commits):
-        if not any(full.startswith(commit) for full in known):
-            yield Problem(f"The commit {commit} is not in the evidence. Cite only commits that you were shown.")
+    paths, quotes = set(_paths(text)), set(_quotes(text))
+    # A diff's header may be quoted as it is.
+    cited = set(_hashes(_OTHER_OBJECT.sub(lambda found: "" if found[0] in evidence else found[0], text)))
+    commits = {its for its, _ in cited}
+    yield from _hash_problems(cited, evidence)
     shown = _lines_shown(evidence)
     for path, line in sorted(paths, key=str):
         if path not in shown:

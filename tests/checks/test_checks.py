@@ -186,3 +186,28 @@ def test_json_schema_checks_formats_and_decimals(rule, good, bad):
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(
+    ("output", "holds"),
+    [
+        ("It began with commit 3fa94c21d7e0.", True),
+        ("It began with 3fa94c2.", True),
+        ("It began with commit b10b111.", False),
+        ("It began with b10b222.", False),
+        ('{"commit": "b10b222"}', False),
+        ("See b10b333 and 3fa94c2.", False),
+        ("See b10b444.", False),
+        ("See b10b555.", False),
+        ("It began with commit c0ffee12.", False),
+        ("The checksum is now c0ffee12.", True),
+        ("It moves to commit 5ab0d01e.", True),
+        ("In 3fa94c2:\n```\nindex b10b111..b10b222 100644\n```", True),
+    ],
+)
+def test_only_a_commit_can_be_cited_as_one(output, holds):
+    evidence = (
+        "commit 3fa94c21d7e0\nindex b10b111..b10b222 100644\n+++ b/sums\n@@ -1 +1,2 @@\n+sum c0ffee12\n"
+        "+Subproject commit 5ab0d01e\n\n100644 blob b10b333\ta\ntree b10b444\n:100644 100644 b10b555 b10b666 M\ta\n"
+    )
+    assert (problems("citations", output, evidence) == []) == holds
