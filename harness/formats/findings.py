@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from harness.errors import Unreadable
-from harness.formats.text import inert
+from harness.formats import sarif
+from harness.formats.text import inert, one_line
 
 _LONGEST_ID = 500
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Finding(NamedTuple):
@@ -21,6 +22,8 @@ class Finding(NamedTuple):
     line: int | None = None
     kind: str = ""
     """For one from SARIF, the id that it shares with each finding of the same rule, file and message."""
+    in_project: str = ""
+    """For one from SARIF, its file's path below the root that the log names."""
 
 
 class Fault(NamedTuple):
@@ -69,33 +72,29 @@ def _finding(line: str) -> Finding:
 
 
 def _sarif(runs: list[Any]) -> Iterator[Finding | Fault]:
-    seen = Counter[str]()
-    results = ((run, result) for run in runs if isinstance(run, dict) for result in run.get("results") or ())
-    for number, (run, result) in enumerate(results, 1):
+    seen, number = Counter[str](), 0
+    for number_of_run, run in enumerate(runs, 1):
         try:
-            if (
-                result.get("kind", "fail") != "fail"
-                or result.get("suppressions")
-                or result.get("baselineState") == "absent"
-            ):
+            failures, results = list(sarif.failures(run)), list(run.get("results") or ())
+        except _MALFORMED:
+            failures, results = ["it is not a SARIF run."], []
+        if failures:
+            yield Fault(f"run {number_of_run}", one_line(" ".join(failures), 500))
+        for result in results:
+            number += 1
+            try:
+                finding = _sarif_finding(run, result) if sarif.is_open(result) else None
+            except _MALFORMED:
+                yield Fault(f"result {number}", "it is not a SARIF result with a message.")
                 continue
-            finding = _sarif_finding(run, result)
-        except (AttributeError, LookupError, TypeError, ValueError):
-            yield Fault(f"result {number}", "it is not a SARIF result with a message.")
-            continue
-        seen[finding.id] += 1
-        yield finding._replace(id=f"{finding.id}-{seen[finding.id]}") if seen[finding.id] > 1 else finding
+            if finding:
+                seen[finding.id] += 1
+                yield finding._replace(id=f"{finding.id}-{seen[finding.id]}") if seen[finding.id] > 1 else finding
 
 
 def _sarif_finding(run: Any, result: Any) -> Finding:
     """Its id leaves the line out, so that it lasts when other lines move."""
-    message = str(result["message"].get("text") or result["message"]["markdown"])
-    rule = str(result.get("ruleId") or result.get("rule", {}).get("id") or "finding")
-    place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
-    artifact = place.get("artifactLocation", {})
-    if "uri" not in artifact and "index" in artifact:
-        artifact = run["artifacts"][artifact["index"]]["location"]
-    path, line = unquote(urlsplit(artifact.get("uri", "")).path), place.get("region", {}).get("startLine")
+    (rule, message), (path, in_project, line) = sarif.rule_and_message(run, result), sarif.location(run, result)
     mark = hashlib.sha256(f"{path}\n{message}".encode()).hexdigest()[:8]
     its_id = f"{' '.join(inert(rule).split())[:100]}-{mark}"
-    return Finding(its_id, f"{rule}: {message}", (path,) if path else (), None if line is None else int(line), its_id)
+    return Finding(its_id, f"{rule}: {message}", (path,) if path else (), line, its_id, in_project)

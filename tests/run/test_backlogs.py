@@ -118,7 +118,7 @@ def test_a_sarif_finding_keeps_its_id_when_its_line_moves():
 
 def test_the_open_boxes_of_a_checklist():
     text = "- [ ] One\n  and more\n  - a note\n  - [ ] Two\n* [x] Done\n\n```\n- [ ] Code\n```\n1. [ ] Three\n- [ ]\n"
-    assert checklist.open_tasks(text) == [
+    assert [(box.title, box.text) for box in checklist.boxes(text) if box.is_open] == [
         ("One and more", "One\nand more\n  - a note"),
         ("Two", "Two"),
         ("Three", "Three"),

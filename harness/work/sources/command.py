@@ -1,16 +1,16 @@
 """What a command prints, in the sandbox."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
-from posixpath import normpath
+from posixpath import isabs, normpath
 
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.formats import findings
 from harness.formats.findings import Fault, Finding
-from harness.formats.text import lossy, unix_lines
+from harness.formats.text import lossy, one_line, unix_lines
 from harness.policy.digest import digest
 from harness.policy.goals import task_goal
 from harness.policy.items import WorkItem
@@ -28,14 +28,37 @@ async def list_items(site: Site) -> Listing:
     if finished.is_cut:
         raise HarnessError("the backlog's command printed more than 100 MB. Make it print less.")
     found = list(findings.read(unix_lines(lossy(finished.stdout))))
-    items = await _items(site, [one for one in found if isinstance(one, Finding)])
+    tree = await site.area.files()
+    placed = [_in_the_repo(site, one, tree) for one in found if isinstance(one, Finding)]
     faults = {one.place: one.message for one in found if isinstance(one, Fault)}
-    if finished.code != 0 and not (finished.code == _FOUND_SOMETHING and items):
-        raise HarnessError(f"the backlog's command {finished.brief}")
-    if faults and not items:
+    if faults and not placed and finished.code in (0, _FOUND_SOMETHING):
         place, message = next(iter(faults.items()))
-        raise HarnessError(f"the backlog's command printed no item. {place.capitalize()}: {message}")
-    return Listing(items, unlisted=faults)
+        ending = f" It {finished.brief}" if finished.code else ""
+        raise HarnessError(f"the backlog's command printed no item. {place.capitalize()}: {message}{ending}")
+    if finished.code != 0 and not (finished.code == _FOUND_SOMETHING and placed):
+        raise HarnessError(f"the backlog's command {finished.brief}")
+    unfit = {one_line(one.files[0]): why for one in placed if (why := _obstacle(site, one))}
+    items = await _items(site, [one for one in placed if not _obstacle(site, one)])
+    return Listing(items, unlisted=faults | unfit)
+
+
+def _in_the_repo(site: Site, finding: Finding, tree: Collection[str]) -> Finding:
+    """Return the finding with paths from the repo's root. A SARIF log may name another machine's root."""
+    root = site.area.repo.path if site.area.repo else "/"
+    paths = (PurePosixPath(normpath(name)) for name in finding.files)
+    files = tuple(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in paths)
+    is_moved = files and isabs(files[0]) and normpath(finding.in_project) in tree
+    return finding._replace(files=(normpath(finding.in_project),) if is_moved else files)
+
+
+def _obstacle(site: Site, finding: Finding) -> str | None:
+    """Return why a SARIF finding cannot be an item."""
+    if not (finding.kind and finding.files):
+        return None
+    if finding.files[0].lower().endswith(".ipynb"):
+        return "it is a notebook, and a finding's line counts from its cell."
+    is_outside = site.area.repo and finding.files[0].startswith(("/", "../"))
+    return "it is not in the repo." if is_outside else None
 
 
 async def _items(site: Site, found: Sequence[Finding]) -> list[WorkItem]:
@@ -67,9 +90,5 @@ def _is_held(site: Site, item_id: str) -> bool:
 
 
 def _item(site: Site, finding: Finding) -> WorkItem:
-    root = site.area.repo.path if site.area.repo else "/"
-    paths = (PurePosixPath(normpath(name)) for name in finding.files)
-    files = tuple(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in paths)
-    return WorkItem(
-        finding.id, digest([finding.text, files]), task_goal(site.lane), finding.text, files, line=finding.line
-    )
+    text, files = finding.text, finding.files
+    return WorkItem(finding.id, digest([text, files]), task_goal(site.lane), text, files, line=finding.line)
