@@ -25,6 +25,7 @@ class Cause(StrEnum):
     UNREACHABLE = "unreachable"
     """A model's server or an MCP server is down."""
     QUEUE_FULL = "queue_full"
+    NIGHT_OVER = "night_over"
 
 
 class Loss(StrEnum):

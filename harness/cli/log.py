@@ -60,7 +60,7 @@ async def command(lane: str | None, limit: int | None, words: str | None, as_csv
                 run.id,
                 when(run.started_at),
                 run.lane,
-                coloured(run.outcome),
+                coloured(run.state),
                 spell(run.duration or 0),
                 one_line(run.reason, 90),
             )

@@ -16,7 +16,7 @@ COLOURS = {
     **dict.fromkeys(
         ("gate_failed", "failed", "refused", "timed_out", "interrupted", "unknown", "missed", "fault"), "red"
     ),
-    **dict.fromkeys(("skipped", "stopped", "pending", "running", "warning"), "yellow"),
+    **dict.fromkeys(("skipped", "stopped", "pending", "running", "waiting", "warning"), "yellow"),
 }
 
 

@@ -2,8 +2,9 @@ from time import time
 
 import click
 
+from harness.cli import progress_bar
 from harness.cli.common import json_option, lane_names, opened, verb
-from harness.cli.output import coloured, emit, progress, say, warn
+from harness.cli.output import coloured, emit, say, warn
 from harness.errors import Outcome
 from harness.formats.duration import spell
 from harness.ledger.runs import Run
@@ -37,7 +38,9 @@ async def command(
             if as_json:
                 emit({"lane": lane, "run": None})
             return 0
-        run = await run_lane(workspace, ledger, lane, Options(scheduled, dry_run, redo, items, progress=progress))
+        with progress_bar.shown() as display:
+            options = Options(scheduled, dry_run, redo, items, progress=display.say, watch=display.watch)
+            run = await run_lane(workspace, ledger, lane, options)
     report(run, as_json)
     return run.end.exit_code or 0
 

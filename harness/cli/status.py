@@ -56,6 +56,7 @@ def _last(run: Run) -> dict[str, Any]:
         "scheduled": run.is_scheduled,
         "duration": run.duration or 0,
         "reason": run.reason,
+        "progress": run.document()["progress"],
     }
 
 
@@ -89,7 +90,7 @@ def _show_lanes(lanes: list[LaneStatus]) -> None:
         (
             lane.name,
             [(MARKS.get(night, "x"), COLOURS.get(night or "", "dim")) for night in lane.nights],
-            coloured(lane.last.outcome) if lane.last else "never ran",
+            coloured(lane.last.state) if lane.last else "never ran",
             f"{lane.rejected} of {decided}" if (decided := lane.accepted + lane.rejected) else "-",
             lane.next_run or "-",
         )

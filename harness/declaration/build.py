@@ -100,6 +100,7 @@ def _common_keys(source: LaneSource, config: Config) -> dict[str, Any]:
         "name": source.name,
         "schedule": cron.normalise(entries["schedule"]) if "schedule" in entries else None,
         "enabled": entries.get("enabled", True),
+        "priority": int(entries.get("priority", 0)),
         "budget": _budget(entries, config),
         "env": {
             name: ":".join(expand_home(part, source.home) for part in value.split(":"))

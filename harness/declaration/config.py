@@ -1,7 +1,7 @@
 """`harness.yaml`, typed."""
 
 from collections.abc import Mapping
-from datetime import tzinfo
+from datetime import time, tzinfo
 from enum import StrEnum
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -55,6 +55,7 @@ class Config(Struct, frozen=True):
     limits: Mapping[str, Any]
     parallel_runs: int
     max_wait: float
+    night_ends: time | None
     serve: Mapping[str, Any]
     rules: Mapping[str, Ruling]
     guard: Command | None
@@ -92,6 +93,7 @@ def build_config(entries: Mapping[str, Any]) -> Config:
         limits=typed_amounts(entries.get("limits", {})),
         parallel_runs=int(entries.get("parallel_runs", 3)),
         max_wait=seconds(entries.get("max_wait", "2h")),
+        night_ends=time.fromisoformat(entries["night_ends"].zfill(5)) if "night_ends" in entries else None,
         serve=entries.get("serve", {}),
         rules={category: Ruling(word) for category, word in entries.get("effects", {}).items()},
         guard=entries.get("guard", {}).get("command"),

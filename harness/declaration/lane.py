@@ -137,6 +137,7 @@ class Lane(Struct, frozen=True, kw_only=True):
     name: str
     schedule: str | None
     enabled: bool
+    priority: int
     budget: Budget
     env: Mapping[str, str]
     reversibility: str

@@ -26,6 +26,7 @@ from harness.gates.verdict import GateError, Passed, SetupFault, TurnedDown, Ver
 from harness.gates.watching import Watcher
 from harness.host import alarm
 from harness.host.capture import MASK
+from harness.host.deadline import Deadline
 from harness.host.process import CannotStart, meanwhile
 from harness.host.secrets import Vault
 from harness.policy.digest import digest
@@ -45,7 +46,7 @@ Report = Callable[[str, Verdict], None]
 
 class Judge:
     def __init__(self, gates: Sequence[Gate], area: WorkArea, vault: Vault, report: Report | None = None) -> None:
-        self.deadline = float("inf")
+        self.deadline = Deadline()
         self.slowest = 0.0
         """The longest time, in seconds, that a passing candidate has taken."""
         self._gates = gates
@@ -101,9 +102,7 @@ class Judge:
 
                 with suppress(GateError, CannotStart):
                     tests = await self._suite(gates[verdict.gate]).tests_of(passed.candidate)
-                    verdict = verdict._replace(
-                        comparison=await compare(tests, verdict.mended, self.deadline - monotonic())
-                    )
+                    verdict = verdict._replace(comparison=await compare(tests, verdict.mended, self.deadline.left))
             verdicts.append(verdict)
         return replace(passed, verdicts=verdicts)
 
@@ -182,7 +181,7 @@ class Judge:
         try:
             verdict = await self._verdict(gate, candidate)
         except (GateError, CannotStart, alarm.TooSlow, RecursionError) as error:
-            if monotonic() >= self.deadline:
+            if self.deadline.left <= 0:
                 raise TimeoutError from None
             cause = error if isinstance(error, GateError) else GateError(str(error))
             verdict = Verdict(gate.name, GateStatus.ERROR, str(error), error=cause)
@@ -251,7 +250,7 @@ class Judge:
         if gate.check is None:
             return await program.verdict(self._area, gate, candidate, work)
         await asyncio.sleep(0)  # A long row of checks must not keep a stop waiting.
-        with alarm.limit(min(gate.timeout, self.deadline - monotonic()), "it"):
+        with alarm.limit(min(gate.timeout, self.deadline.left), "it"):
             problems = table.problems(replace(work.subject, patch=candidate.diff.patch), gate)
         return Verdict.from_problems(gate.name, problems)
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from harness.checks.subject import Subject
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions
+from harness.code.writing.additions import NewTest
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
 from harness.host.private_repo import PLAIN_FILE, Put
@@ -23,11 +24,14 @@ async def diff_with(area: WorkArea, file: SourceFile) -> Diff:
 
 async def joined(area: WorkArea, candidates: Sequence[Candidate]) -> Candidate:
     """Return one candidate with the tests that these add to the same file."""
-    before, file = await _sides(area, candidates[0])
+    _, file = await _sides(area, candidates[0])
     for other in candidates[1:]:
-        _, its_file = await _sides(area, other)
-        file = additions.with_tests(file, additions.added_to(before, its_file))
+        file = additions.with_tests(file, await added_by(area, other))
     return Candidate(area.base.commit, await diff_with(area, file), [work for one in candidates for work in one.works])
+
+
+async def added_by(area: WorkArea, candidate: Candidate) -> Sequence[NewTest]:
+    return additions.added_to(*await _sides(area, candidate))
 
 
 async def without(area: WorkArea, candidate: Candidate, item_ids: Collection[str]) -> Candidate:

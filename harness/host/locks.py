@@ -4,14 +4,13 @@ import asyncio
 import fcntl
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from time import monotonic
 
 from harness.errors import HarnessError
 
 _POLL = 0.01
-_SLOW_POLL = 0.2
 
 
 @contextmanager
@@ -75,19 +74,3 @@ def living_claims(folder: Path) -> list[str]:
         else:
             path.unlink(missing_ok=True)
     return living
-
-
-@asynccontextmanager
-async def turn(folder: Path, places: int, patience: float = float("inf")) -> AsyncIterator[bool]:
-    """One of `places`, shared between processes, first come first served. False if patience ran out."""
-    began = monotonic()
-    with ExitStack() as stack:
-        async with held(folder / ".door"):
-            last = max(living_claims(folder), default="0").partition("-")[0]
-            ticket = f"{int(last) + 1:012}-{os.urandom(4).hex()}"
-            stack.enter_context(claim(folder / ticket))
-        while not (admitted := sum(other < ticket for other in living_claims(folder)) < places):
-            if (waited := monotonic() - began) >= patience:
-                break
-            await asyncio.sleep(_POLL if waited < 10 else _SLOW_POLL)
-        yield admitted

@@ -54,6 +54,9 @@ class State(Struct, frozen=True):
     def memo(self, lane: str, recipe: str) -> Path:
         return self.root / "memos" / lane / short_hash(recipe)
 
+    def checkpoints(self, lane: str) -> Path:
+        return self.root / "checkpoints" / lane
+
     def tested(self, surroundings: str) -> Path:
         return self.root / "tested" / short_hash(surroundings)
 

@@ -50,7 +50,7 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None, branch: str | None) 
         if recorded.recipe == history.recipe:
             history.unchanged_at |= dict.fromkeys(recorded.unchanged, row.at)
             history.failures.update(recorded.failed)
-            history.tried.update(recorded.failed, recorded.unfinished)
+            history.tried.update([*recorded.failed, *recorded.unfinished])
             history.reasons |= recorded.reasons
     return history
 

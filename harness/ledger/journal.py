@@ -1,6 +1,7 @@
 """What one run records: facts go to the ledger for good, and the full text to a transcript that expires."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -10,6 +11,7 @@ from harness.formats.text import clip
 from harness.host.secrets import Vault
 from harness.host.state import State
 from harness.ledger.events import Event, RunEnded, RunStarted, SecretUsed
+from harness.ledger.progress import Meter, Progress
 from harness.ledger.store import Ledger
 from harness.policy.states import RunState, Topic
 
@@ -18,13 +20,16 @@ MAX_ENTRY_BYTES = 250_000
 
 
 class Journal:
-    def __init__(self, ledger: Ledger, run_id: str, lane: str) -> None:
+    def __init__(
+        self, ledger: Ledger, run_id: str, lane: str, watch: Callable[[Progress], None] = lambda _: None
+    ) -> None:
         self.ledger = ledger
         self.run_id = run_id
         self.lane = lane
         self.folder = ledger.state.run(run_id)
         self.vault = Vault({}, self.folder)
         """The workspace's, once the launch gate has been passed."""
+        self.meter = Meter(ledger.state, run_id, watch)
         self._began = monotonic()
         self._written = 0
 

@@ -1,14 +1,17 @@
 """Runs, as the ledger tells them."""
 
 from datetime import UTC, datetime
+from time import time
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from harness.errors import Outcome
 from harness.formats.duration import DAY
+from harness.ledger import progress
 from harness.ledger.events import ItemFinished, ItemsParked, Paused, Revised, RunEnded, RunStarted, SlotTaken
+from harness.ledger.progress import Progress
 from harness.ledger.store import E, Head, Ledger, Row
 from harness.policy.items import WHOLE_REPO
 from harness.policy.states import RunState, Topic
@@ -31,6 +34,13 @@ class Run(Struct, frozen=True):
     start: RunStarted
     end: RunEnded
     proposals: list[str]
+    progress: Progress | None = None
+    """It is set until the run ends. Till then, `end` holds its time and tokens so far."""
+
+    @property
+    def state(self) -> str:
+        """This is its outcome, or else whether it is running or waiting."""
+        return "waiting" if self.progress and self.progress.waiting_for else self.outcome
 
     @property
     def reason(self) -> str:
@@ -59,6 +69,7 @@ class Run(Struct, frozen=True):
             "mode": self.start.mode,
             "model": self.end.model,
             "tokens": self.end.tokens,
+            "progress": asdict(self.progress) if self.progress else None,
         }
 
 
@@ -70,8 +81,12 @@ def _run(ledger: Ledger, head: Head) -> Run:
     first, last = head
     query = "SELECT subject FROM events WHERE run = ? AND +type IN ('proposal.pending', ?)"
     proposals = list(dict.fromkeys(subject for (subject,) in ledger.query(query, first.subject, Revised.TYPE)))
-    end = last.read(RunEnded) if last.seq != first.seq else RunEnded()
-    return Run(first.subject, first.lane, _state(last.state), first.at, first.read(RunStarted), end, proposals)
+    if so_far := progress.read(ledger.state, first.subject) if last.seq == first.seq else None:
+        end = RunEnded(str(so_far), duration=round(max(time() - first.at, 0), 3), tokens=so_far.tokens)
+    else:
+        end = last.read(RunEnded)
+    start = first.read(RunStarted)
+    return Run(first.subject, first.lane, _state(last.state), first.at, start, end, proposals, so_far)
 
 
 def _select(ledger: Ledger, condition: str, *parameters: object) -> list[Run]:

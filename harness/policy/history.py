@@ -67,7 +67,8 @@ class History(Struct):
     unchanged_at: dict[Key, float] = {}
     sent: set[Key] = set()
     failures: Counter[Key] = field(default_factory=Counter)
-    tried: set[Key] = set()
+    tried: Counter[Key] = field(default_factory=Counter)
+    """How many runs have worked on it and not finished it."""
     reasons: dict[str, str] = {}
     gone_at: dict[str, float] = {}
     """When an item was last found to have left its backlog. If it is listed again, it is new."""
@@ -103,7 +104,7 @@ class History(Struct):
         """They have left their backlog."""
         self.gone_at |= dict.fromkeys(item_ids, at)
         for key in [key for key in self.tried if key[0] in item_ids] if item_ids else ():
-            self.tried.remove(key)
+            del self.tried[key]
             self.failures.pop(key, None)
             self.reasons.pop(key[0], None)
 
@@ -132,9 +133,9 @@ class History(Struct):
     def _differ_by_date(self, output: str, other: str) -> bool:
         return undated(self.output_template, output) == undated(self.output_template, other)
 
-    def turn(self, item: WorkItem) -> tuple[bool, int]:
-        """A sort key: new items go first, and those that have failed most go last."""
-        return item.key in self.tried, self.failures[item.key]
+    def turn(self, item: WorkItem) -> tuple[int, int]:
+        """Return a sort key, by which new items go first, and those that most runs have tried go last."""
+        return self.tried[item.key], self.failures[item.key]
 
     def same_result(self, item: WorkItem, result: str) -> Submission | None:
         """An earlier submission of this very output that is pending or was refused."""

@@ -1,9 +1,11 @@
 """When a scheduled slot may be run."""
 
 from collections.abc import Sequence
+from datetime import time, tzinfo
 
 from harness.declaration.lane import Lane
 from harness.errors import Outcome
+from harness.formats import cron
 from harness.formats.duration import DAY
 
 LEAVES_IT_FREE = (Outcome.REFUSED, Outcome.SKIPPED)
@@ -12,6 +14,13 @@ LEAVES_IT_FREE = (Outcome.REFUSED, Outcome.SKIPPED)
 def is_daily(schedule: str) -> bool:
     """Return whether a schedule of five fields leaves no day out."""
     return schedule.split()[2:] == ["*", "*", "*"]
+
+
+def end_of_night(schedule: str, night_ends: time, zone: tzinfo, now: float) -> float:
+    """Return the end of the night that a scheduled run belongs to. For one that starts late, that may have passed."""
+    # A slot that is made up on a later day belongs to that day's night.
+    its_hour = cron.latest_slot(" ".join([*schedule.split()[:2], "* * *"]), zone, now)
+    return next(cron.slots_after(f"{night_ends.minute} {night_ends.hour} * * *", zone, its_hour))
 
 
 def why_taken(lane: Lane, claims: Sequence[str], had_effect: bool, age: float) -> str | None:

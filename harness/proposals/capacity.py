@@ -1,32 +1,48 @@
 """Is there room in the queue? Asked before any model call, and reserved until the work lands."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from time import time
+from typing import NamedTuple
 
 from harness.declaration.config import Config
 from harness.declaration.lane import GatedLane
 from harness.errors import QueueFull, Skipped
 from harness.formats.duration import DAY
-from harness.formats.text import count
+from harness.formats.text import count, some
 from harness.host import locks
 from harness.host.state import new_id
 from harness.ledger import proposals
 from harness.ledger.events import Change, Report
+from harness.ledger.progress import Meter, Wait
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy import backpressure
+from harness.policy.backpressure import Claim
 from harness.policy.digest import recipe_digest
 from harness.policy.states import ProposalState
+from harness.proposals.rivals import Rivals
+
+_POLL = 0.2
+_FOR_A_TRY, _FOR_A_RUN = "try", "run"
+
+
+class _Reservation(NamedTuple):
+    lane: str
+    is_for_a_try: bool
+    """It ends soon, and comes to nothing if the try fails. Any other lasts as long as its run."""
 
 
 class Capacity:
     """One run's claim on the queue."""
 
-    def __init__(self, ledger: Ledger, lane: GatedLane, config: Config, is_scheduled: bool) -> None:
+    def __init__(
+        self, ledger: Ledger, lane: GatedLane, config: Config, is_scheduled: bool, rivals: Rivals, meter: Meter
+    ) -> None:
         self._ledger, self._lane, self._config, self._is_scheduled = ledger, lane, config, is_scheduled
+        self._rivals, self._meter = rivals, meter
         self._claims = ledger.state.lock("reserved", _kind(lane))
         self._held = 0
         self._freed = asyncio.Condition()
@@ -34,21 +50,11 @@ class Capacity:
         """First come, first served: a try that fails must not take the last place straight back."""
 
     def require_room(self) -> None:
-        ledger, lane, config = self._ledger, self._lane, self._config
-        pending, reserved = proposals.pending(ledger), len(locks.living_claims(self._claims))
-        if reason := full(lane, config, pending, reserved, self._held):
-            raise QueueFull(reason)
-        if reason := distrust(ledger, lane, config):
-            raise Skipped(reason)
-        if self._is_scheduled and (reason := over_pace(ledger, config, _alike(lane, pending), time(), reserved)):
-            raise QueueFull(reason)
+        """Refuse unless there is room now, or may be when the tries of other runs have ended."""
+        self._require_room(proposals.pending(self._ledger), sum(not one.is_for_a_try for one in self._reservations()))
 
     def has_room(self) -> bool:
-        try:
-            self.require_room()
-        except QueueFull:
-            return False
-        return True
+        return not self._shortage(self._reservations())
 
     async def another_place(self, stack: AsyncExitStack) -> bool:
         """Take one more place for as long as `stack` lasts, if there is one now."""
@@ -58,11 +64,15 @@ class Capacity:
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
-        """Room for one proposal. While this run holds the last places itself, it waits to see if it needs them."""
+        """Hold room for one proposal. While tries that may fail hold the last places, it waits for their end."""
         with ExitStack() as stack:
             async with self._line, self._freed:
                 while not await self._reserve(stack):
-                    await self._freed.wait()
+                    if self._held:
+                        await self._freed.wait()
+                        continue
+                    with self._meter.waiting_for(Wait.ROOM):
+                        await asyncio.sleep(_POLL)
                 self._held += 1
             try:
                 yield
@@ -74,14 +84,52 @@ class Capacity:
 
     async def _reserve(self, stack: ExitStack) -> bool:
         async with locks.held(self._ledger.state.lock("queue")):
-            try:
-                self.require_room()
-            except QueueFull:
-                if self._held:
-                    return False
-                raise
-            stack.enter_context(locks.claim(self._claims / new_id("c")))
-        return True
+            reservations = self._reservations()
+            if not self._shortage(reservations):
+                purpose = _FOR_A_RUN if self._lane.lands_together else _FOR_A_TRY
+                stack.enter_context(locks.claim(self._claims / f"{self._lane.name} {purpose} {new_id('c')}"))
+                return True
+            if not self._held and (lasting := self._shortage([one for one in reservations if not one.is_for_a_try])):
+                raise lasting
+        return False
+
+    def _reservations(self) -> list[_Reservation]:
+        names = map(str.split, locks.living_claims(self._claims))
+        return [_Reservation(words[0], _FOR_A_TRY in words[1:]) for words in names]
+
+    def _shortage(self, reservations: Sequence[_Reservation]) -> QueueFull | None:
+        """Return why the lane may not have one more place, if it may not."""
+        pending, kept_for = proposals.pending(self._ledger), Counter[str]()
+        try:
+            self._require_room(pending, len(reservations))
+            kept_for = self._kept_for_others(pending, Counter(one.lane for one in reservations))
+            self._require_room(pending, len(reservations) + kept_for.total())
+        except QueueFull as shortage:
+            advice = "Clear some with `harness review`, or raise review.max_pending."
+            kept = f"the queue is short of room, and what is left is kept for {some(kept_for)}. {advice}"
+            return QueueFull(kept) if kept_for else shortage
+        return None
+
+    def _require_room(self, pending: Sequence[AnyProposal], taken: int) -> None:
+        ledger, lane, config = self._ledger, self._lane, self._config
+        if reason := full(lane, config, pending, taken, self._held):
+            raise QueueFull(reason)
+        if reason := distrust(ledger, lane, config):
+            raise Skipped(reason)
+        if self._is_scheduled and (reason := over_pace(ledger, config, _alike(lane, pending), time(), taken)):
+            raise QueueFull(reason)
+
+    def _kept_for_others(self, pending: Sequence[AnyProposal], reserved: Counter[str]) -> Counter[str]:
+        """Count the places of each lane whose claim comes before this lane's next."""
+        held = reserved + Counter(proposal.lane for proposal in _alike(self._lane, pending))
+        kept = Counter[str]()
+        for rival, likely in self._rivals.tonight():
+            lane = rival.lane
+            wanted = min(likely - reserved[lane.name], lane.max_pending - held[lane.name])
+            if wanted > 0 and not distrust(self._ledger, lane, self._config):
+                own = Claim(self._rivals.own.weight, self._lane.priority, held[self._lane.name])
+                kept[lane.name] = Claim(rival.weight, lane.priority, held[lane.name], wanted).places_before(own)
+        return +kept
 
 
 def _kind(lane: GatedLane) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from harness.errors import Loss, Outcome
+from harness.formats.duration import spell
 from harness.formats.text import count, one_line, some
 from harness.gates.verdict import TurnedDown
 from harness.ledger.events import ItemFinished, ItemsParked, ItemsRecorded, WorkPlanned
@@ -46,7 +47,9 @@ class Account:
         is_unnamed = site.area.repo and not (site.lane.in_folder or site.area.matched_branch)
         self.why_idle = f"nothing is due on {site.area.base.branch}." if is_unnamed else "nothing is due."
         self._parked: list[str] | None = None
-        self._finished = 0
+        self._remembered: set[str] = set()
+        """Later runs need to be told nothing more of these items."""
+        self._began = run.journal.meter.clock()
         self._run, self._site = run, site
 
     def planned(self, plan: Plan, left_out: Mapping[str, str], later: int) -> None:
@@ -71,30 +74,61 @@ class Account:
         reason = journal.vault.mask(reason)
         made, branch = (task.made, task.tries, task.losses), self._site.area.matched_branch
         journal.record(ItemFinished(repo, item.id, item.version, item.output, status, reason, *made, branch))
-        self._finished += 1
-        self._run.options.progress(
-            f"[{self._finished}/{max(len(self.tasks), self._finished)}] {item.id}: {status.replace('_', ' ')}"
-        )
+        self._run.options.progress(f"{item.id}: {status.replace('_', ' ')}")
 
-    def close(self, lander: Lander, apart: Mapping[str, TurnedDown], halt: Outcome | None) -> None:
+    def settle(self, task: Task, lander: Lander) -> None:
+        """Record a finished item at once if nothing of it is to land, so that it outlasts the run's death."""
+        self.finish(task)
+        self._run.journal.meter.add(finished=1, passed=isinstance(task.result, Done))
+        if not isinstance(task.result, Done):
+            self._remember([task], lander, {})
+
+    def close(self, lander: Lander, apart: Mapping[str, TurnedDown], is_out_of_time: bool) -> None:
         """Record what later runs must know. `apart` are the items that passed alone, and not with the rest."""
         if apart:
             whys = some(f"{item_id} ({why})" for item_id, why in apart.items())
             self.remarks.append(f"passed alone, but not together with the rest: {whys}")
-        open_ids = (task.assignment.item.id for task in self.tasks if not task.is_finished)
-        if left := [item_id for item_id in open_ids if item_id != WHOLE_REPO]:
+        still_open = [task for task in self.tasks if not task.is_finished]
+        if left := [task.assignment.item.id for task in still_open if task.assignment.item.id != WHOLE_REPO]:
             self.remarks.append(f"{count(len(left), 'item')} not finished: {some(left)}")
-        for task in self.tasks:
-            if halt is Outcome.TIMED_OUT:
-                task.cut_off(Loss.TIME)
-            if task.tries and not task.is_finished:
+        for task in still_open:
+            if is_out_of_time:
+                self._cut_off(task)
+            if task.tries:
                 self.finish(task)
+        self._remember(self.tasks, lander, apart, self.complete, self.gone)
+        if self._run.options.lands and self._parked is not None:
+            parked = self._parked
+            self._run.journal.record(ItemsParked(len(parked), parked[:20], self._site.area.matched_branch))
+
+    def _cut_off(self, task: Task) -> None:
+        """Lay the end of the run's time to an item that used most of it, and not to one that stood behind that."""
+        its_time, budget = task.own_seconds, self._site.lane.budget.time
+        if not task.tries and its_time < (self._run.journal.meter.clock() - self._began) / 2:
+            self._remembered.add(task.assignment.item.id)
+        task.cut_off(Loss.TIME)
+        if its_time >= budget / 2:
+            reason = f"it was not finished in {spell(its_time)}, of the run's {spell(budget)}. Raise budget.time."
+            task.result, task.is_finished = Failed(reason, Loss.TIME, outcome=Outcome.TIMED_OUT), True
+
+    def _remember(
+        self,
+        tasks: Sequence[Task],
+        lander: Lander,
+        apart: Mapping[str, TurnedDown],
+        complete: Sequence[WorkItem] = (),
+        gone: Sequence[str] = (),
+    ) -> None:
         if not self._run.options.lands:
             return
-        unchanged, reasons = [item.key for item in self.complete], {}
+        history, journal = self._site.history, self._run.journal
+        unchanged, reasons = [item.key for item in complete], {}
         failed, unfinished = list[Key](), list[Key]()
-        for task in self.tasks:
+        for task in tasks:
             item, (status, reason) = task.assignment.item, status_of(task)
+            if item.id in self._remembered:
+                continue
+            self._remembered.add(item.id)
             asked_for_a_change = item.is_task and self._site.lane.makes_changes
             if item.id in apart:
                 unfinished.append(item.key)
@@ -106,16 +140,12 @@ class Account:
             elif status is not ItemStatus.PASSED:
                 (failed if task.is_finished and status is not ItemStatus.UNFINISHED else unfinished).append(item.key)
             if reason:
-                reasons[item.id] = one_line(self._run.journal.vault.mask(reason), _LONGEST_REASON)
-        history, journal = self._site.history, self._run.journal
-        if unchanged or failed or unfinished or reasons or self.gone:
+                reasons[item.id] = one_line(journal.vault.mask(reason), _LONGEST_REASON)
+        if unchanged or failed or unfinished or reasons or gone:
             repo, branch = self._site.area.repo_name, self._site.area.matched_branch
-            journal.record(
-                ItemsRecorded(repo, history.recipe, unchanged, failed, unfinished, reasons, self.gone, branch)
-            )
+            journal.record(ItemsRecorded(repo, history.recipe, unchanged, failed, unfinished, reasons, gone, branch))
         if self._parked is not None:
-            parked = self._parked + [key[0] for key in failed if history.failures[key] + 1 >= PARK_AFTER]
-            journal.record(ItemsParked(len(parked), parked[:20], self._site.area.matched_branch))
+            self._parked += [key[0] for key in failed if history.failures[key] + 1 >= PARK_AFTER]
 
     def setback(self) -> Ending | None:
         """The worst that befell an item."""

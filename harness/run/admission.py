@@ -19,7 +19,7 @@ from harness.ledger.store import Ledger
 from harness.policy import slots
 from harness.policy.launch import Cleared
 from harness.policy.states import EffectState
-from harness.run import effect
+from harness.run import effect, night
 from harness.run.context import RunContext
 
 MIN_FREE_BYTES = 200_000_000
@@ -41,14 +41,17 @@ async def admitted(run: RunContext) -> AsyncIterator[RunContext]:
         effect.require_none_unknown(ledger, lane.name)
         if run.options.scheduled:
             _claim_slot(run)
-        async with locks.turn(ledger.state.lock("turns"), config.parallel_runs, config.max_wait) as has_turn:
-            if not has_turn:
-                raise Skipped(
-                    f"its turn did not come within {spell(config.max_wait)}. Raise parallel_runs or max_wait."
-                )
+        try:
+            async with night.before(run.curfew, config, "its turn came"):
+                if not await run.turn.take(config.max_wait):
+                    raise Skipped(
+                        f"its turn did not come within {spell(config.max_wait)}. Raise parallel_runs or max_wait."
+                    )
             _require_not_paused(ledger)
             _preflight(run)
             yield replace(run, bwrap=await working_bwrap() if lane.needs_sandbox else None)
+        finally:
+            await run.turn.give_up()
 
 
 def _require_not_paused(ledger: Ledger) -> None:

@@ -10,7 +10,9 @@ from harness.declaration.sources import File
 from harness.errors import Cause, HarnessError, Outcome
 from harness.ledger import runs
 from harness.ledger.journal import Journal
+from harness.ledger.progress import Progress
 from harness.policy.launch import Cleared
+from harness.run.turn import Turn
 from harness.work.models import Models
 from harness.workspace import Workspace
 
@@ -57,6 +59,7 @@ class Options(Struct, frozen=True):
     model: str | None = None
     """Another model, for a replay."""
     progress: Callable[[str], None] = lambda _: None
+    watch: Callable[[Progress], None] = lambda _: None
 
     @property
     def lands(self) -> bool:
@@ -78,5 +81,8 @@ class RunContext(Struct, frozen=True):
     folder: Path
     walled: set[Path]
     scripts: Mapping[str, File]
+    turn: Turn
+    curfew: float
+    """This is the monotonic time at which its night ends."""
     bwrap: str | None = None
     """This is the path of a bubblewrap that works, if the lane needs one."""

@@ -57,6 +57,9 @@ async def expire(ledger: Ledger, now: float) -> int:
         for proposal in proposals.in_steps(ledger, *turned_down, until=cutoff):
             if saved.packs(ledger, proposal):
                 await files.remove_tree(state.proposal(proposal.id))
+    for checkpoint in state.checkpoints("").glob("*/*/*"):
+        if checkpoint.stat().st_mtime < cutoff:
+            checkpoint.unlink(missing_ok=True)
     await clear_history_caches(ledger, unused_since=cutoff)
     await forget_tested_trees(ledger, older_than=now - memory.KEPT_FOR)
     return len(old)

@@ -1,6 +1,5 @@
 """What becomes of the work that the judge passed: an effect, a branch or a report."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from msgspec import structs
 from msgspec.structs import replace
 
 from harness.declaration.lane import Effect
-from harness.errors import HarnessError, Outcome, OutOfBudget, Refused
+from harness.errors import HarnessError, Loss, Outcome, OutOfBudget, Refused
 from harness.formats.text import count
 from harness.gates.candidate import Work
 from harness.gates.together import Together
@@ -19,6 +18,7 @@ from harness.ledger import effects
 from harness.ledger.events import ON_ACCEPT
 from harness.ledger.proposals import AnyProposal
 from harness.policy.digest import digest
+from harness.policy.items import WorkItem
 from harness.policy.permission import Act
 from harness.policy.states import EffectState, ProposalState
 from harness.proposals import land
@@ -26,12 +26,16 @@ from harness.run import approval, effect, guard
 from harness.run.context import Ending, RunContext
 from harness.run.loop import Done, Task, TryResult
 from harness.work import possible_bugs
+from harness.work.checkpoints import Checkpoints, Resumed
+from harness.work.models import Author
 from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
 from harness.work.workers.protocol import Unchanged
 from harness.workspace import Workspace
 
 _LEAST_GRACE = 10
+_MOST_OF_A_NIGHT = 0.25
+"""No more than this share is kept back for judging the items together."""
 
 
 class EffectStopped(HarnessError):
@@ -45,7 +49,7 @@ class EffectStopped(HarnessError):
 class Lander:
     """An item that is its own proposal lands at once. The others are gathered, and land as one."""
 
-    def __init__(self, run: RunContext, site: Site) -> None:
+    def __init__(self, run: RunContext, site: Site, checkpoints: Checkpoints) -> None:
         self.endings: list[Ending] = []
         self.undecided: set[str] = set()
         """These items' results are pending elsewhere. If that is superseded, they must come round again."""
@@ -54,21 +58,44 @@ class Lander:
         self.repeats: set[str] = set()
         """An effect has sent the output of these items before."""
         self.gathered: list[Passed] = []
-        self._run, self._site = run, site
+        self._run, self._site, self._checkpoints = run, site, checkpoints
+        self._checkpointed: dict[str, WorkItem] = {}
+        """The item of each gathered candidate, by that candidate's `item_id`."""
         self._size = Counter[str]()
         self._stopped: EffectStopped | None = None
+        self._earlier_authors: list[Author] = []
+        self._began = monotonic()
 
     @property
     def proposer(self) -> land.Proposer:
         journal, models, site = self._run.journal, self._run.models, self._site
-        return land.Proposer(
-            site.ledger, site.lane, site.area, journal.vault, journal.run_id, models.used, models.by_fallback
-        )
+        # A proposal that holds any of the fallback's work says so.
+        authors = [*([models.author] if models.used else []), *self._earlier_authors] or [models.author]
+        author = max(authors, key=lambda one: one.is_fallback)
+        return land.Proposer(site.ledger, site.lane, site.area, journal.vault, journal.run_id, *author)
+
+    async def secure(self, task: Task, done: Done, suspects: Sequence[PossibleBug]) -> None:
+        """Put work that has just passed on the disk, where it outlasts the run."""
+        item, candidate = task.assignment.item, done.passed.candidate
+        if self._run.options.lands and not done.author:
+            bearing = possible_bugs.bearing_on(item, candidate, suspects)
+            await self._checkpoints.save(item, Resumed(candidate, done.summary, self._run.models.author, bearing))
 
     async def take(self, task: Task, done: Done) -> TryResult:
+        result = await self._take(task, done)
+        if self._run.options.lands and isinstance(result, Done) and self._site.lane.lands_together:
+            self._checkpointed[done.passed.item_id] = task.assignment.item
+        elif self._run.options.lands:
+            self._checkpoints.discard(task.assignment.item)
+        return result
+
+    async def _take(self, task: Task, done: Done) -> TryResult:
         lane, item, candidate = self._site.lane, task.assignment.item, done.passed.candidate
         if lane.makes_changes and not candidate.diff.files:
             return Unchanged(f"the {lane.author} changed nothing.")
+        if not lane.lands_together:
+            self._earlier_authors.clear()
+        self._earlier_authors += filter(None, [done.author])
         if self._run.options.replay:
             self.gathered.append(done.passed)
         elif item.id in self.mended_by:
@@ -84,6 +111,9 @@ class Lander:
         else:
             self._spend(done.passed)
             self.gathered.append(done.passed)
+            deadline = self._site.judge.deadline
+            most = (deadline.curfew - self._began) * _MOST_OF_A_NIGHT
+            deadline.kept_back = min(1 + self._time_to_judge(self.gathered), most)
         return done
 
     async def land_the_gathered(self, suspects: Sequence[PossibleBug]) -> dict[str, TurnedDown]:
@@ -105,6 +135,9 @@ class Lander:
                 groups[passed.candidate.works[0].item.output if passed.candidate.adds_tests else ""].append(passed)
         for group in groups.values():
             apart |= await self._land_as_one(group)
+        for its_id, item in self._checkpointed.items():
+            if its_id not in apart or apart[its_id].loss is not Loss.TIME:
+                self._checkpoints.discard(item)
         return apart
 
     async def _land_as_one(self, alone: Sequence[Passed]) -> dict[str, TurnedDown]:
@@ -116,22 +149,25 @@ class Lander:
             self.endings.append(Ending(Outcome.NO_CHANGE, _already(other)))
         else:
             await self._land(together.best, "")
-        out_of_time = TurnedDown("time", "It ran out before this could be judged with the rest.")
+        out_of_time = TurnedDown("time", "It ran out before this could be judged with the rest.", loss=Loss.TIME)
         ids = (passed.item_id for passed in alone)
         return {its_id: together.left_out.get(its_id, out_of_time) for its_id in ids if its_id not in landed}
 
     async def judge_together(self, alone: Sequence[Passed]) -> Together:
         """Judge the items as one tree. The deadline is put off for that, so that what has passed is not lost."""
         judge = self._site.judge
-        grace = _LEAST_GRACE + 2 * judge.slowest * len(alone)
-        if alone[0].candidate.is_part:  # Its slow steps are all still to come.
-            grace += sum(gate.timeout for gate in self._site.lane.gates if gate.runs_in_sandbox)
-        judge.deadline = max(judge.deadline, monotonic() + grace)
+        judge.deadline.allow(_LEAST_GRACE + self._time_to_judge(alone))
         together = Together(judge, self._site.area, alone)
         with suppress(TimeoutError):
-            async with asyncio.timeout_at(judge.deadline):
+            async with judge.deadline.enforced():
                 await together.search()
         return together
+
+    def _time_to_judge(self, alone: Sequence[Passed]) -> float:
+        seconds = 2 * self._site.judge.slowest * len(alone)
+        if alone[0].candidate.is_part:  # Its slow steps are all still to come.
+            seconds += sum(gate.timeout for gate in self._site.lane.gates if gate.runs_in_sandbox)
+        return seconds
 
     async def land_notes(self, notes: Sequence[str]) -> Ending | None:
         lane, landed = self._site.lane, []

@@ -13,6 +13,7 @@ from harness.declaration.lane import GatedLane, HostScript
 from harness.errors import Cause, HarnessError, Outcome, Refused
 from harness.formats.text import clip
 from harness.host import files, locks
+from harness.host.line import WaitingLine
 from harness.host.repo import open_repo
 from harness.host.state import new_id
 from harness.ledger import effects, places, runs
@@ -23,16 +24,18 @@ from harness.policy.permission import Act
 from harness.policy.states import EXIT_CODES, EffectState, worst
 from harness.proposals import moves, remote
 from harness.proposals.reconcile import bring_up_to_date
-from harness.run import admission, approval, expiry, on_host, on_repo, versions
+from harness.run import admission, approval, expiry, night, on_host, on_repo, versions
 from harness.run.context import Ending, Options, RunContext, Target
+from harness.run.turn import Turn
 from harness.work.models import Models
 from harness.workspace import Workspace
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_OUT_OF_ROOM = (Cause.QUEUE_FULL, Cause.NIGHT_OVER)
 
 
 async def run_lane(workspace: Workspace, ledger: Ledger, name: str, options: Options) -> runs.Run:
-    journal = Journal(ledger, new_id("r"), name)
+    journal = Journal(ledger, new_id("r"), name, options.watch)
     lifecycle = _Lifecycle(workspace, journal, options)
     with lifecycle.stoppable(), locks.claim(ledger.state.lock("alive", journal.run_id)):
         trigger = runs.SCHEDULED if options.scheduled else runs.MANUAL
@@ -178,13 +181,13 @@ class _Lifecycle:
                     self.waiting.append(place)
                 reason = ending.reason.removeprefix(f"{target.branch}: ")  # An item may be named for its branch.
                 endings.append(ending._replace(reason=f"{place}: {reason}") if place else ending)
-                if ending.outcome == Outcome.UNKNOWN:
+                if ending.outcome == Outcome.UNKNOWN or ending.cause is Cause.NIGHT_OVER:
                     break
         if no_such_item and not endings:
             return no_such_item
-        # A run that fills the queue itself has not been skipped.
+        # A run that fills the queue or the night itself has not been skipped.
         has_proposed = any(ending.outcome is Outcome.PROPOSED for ending in endings)
-        counted = [ending for ending in endings if not (has_proposed and ending.cause is Cause.QUEUE_FULL)]
+        counted = [ending for ending in endings if not (has_proposed and ending.cause in _OUT_OF_ROOM)]
         outcome = worst(ending.outcome for ending in counted)
         decisive = next(ending for ending in counted if ending.outcome == outcome)
         return decisive._replace(reason="\n".join(ending.reason for ending in endings))
@@ -198,9 +201,12 @@ class _Lifecycle:
         if self.options.model and self.options.model not in config.models:
             raise Refused(f'harness.yaml has no model "{self.options.model}".')
         choices = [config.models[self.options.model]] if self.options.model else lane.models
-        self.models = Models(choices, lane.thinking, journal, self.options.progress, held)
+        self.models = Models(choices, lane, journal, self.options.progress, held)
         folder = journal.ledger.state.work(journal.run_id)
         folder.mkdir(parents=True)
         walled = workspace.walled_paths() if lane.makes_changes else set()
         scripts = workspace.scripts_for(lane)
-        return RunContext(workspace, cleared, self.options, journal, self.models, folder, walled, scripts)
+        # A script cannot give way in mid-run, so only a lane that has a model to go to starts beside one.
+        line = WaitingLine(journal.ledger.state.lock("turns"), config.parallel_runs, lane.priority, bool(lane.models))
+        turn, curfew = Turn(line, journal.meter), night.curfew_for(cleared, self.options.scheduled)
+        return RunContext(workspace, cleared, self.options, journal, self.models, folder, walled, scripts, turn, curfew)

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
+from time import monotonic
 
 from msgspec import Struct, field
 
@@ -12,9 +13,13 @@ from harness.errors import HarnessError, Loss, Outcome, OutOfBudget
 from harness.gates.candidate import Candidate
 from harness.gates.verdict import CutShort, GateError, Passed, TurnedDown
 from harness.host.alarm import TooSlow
+from harness.ledger.progress import Meter
 from harness.ledger.store import LedgerError
 from harness.model.messages import Overflow, ServerFault, Unusable
 from harness.policy.items import WorkItem
+from harness.run.turn import Turn
+from harness.work.checkpoints import Resumed
+from harness.work.models import Author
 from harness.work.site import Site
 from harness.work.workers.protocol import (
     Assignment,
@@ -37,6 +42,8 @@ class Done(Struct, frozen=True):
 
     passed: Passed
     summary: str
+    author: Author | None = None
+    """It is set if an earlier run did the work."""
 
 
 TryResult = Done | Unchanged | TurnedDown | Failed
@@ -46,18 +53,28 @@ class Task(Struct):
     """An item, on its way through the loop."""
 
     assignment: Assignment
+    resumed: Resumed | None = None
+    """An earlier run finished it. That work takes the place of its first try, if it still passes."""
     tries: int = 0
     result: TryResult | None = None
     """This is the result of its latest try."""
     losses: Counter[str] = field(default_factory=Counter)
     made: str = ""
     """This is the id of the last output that passed."""
+    seconds: float = 0
+    """This is how long its tries have taken, with their waits for the model."""
     is_in_a_try: bool = False
     is_finished: bool = False
 
     @property
     def was_begun(self) -> bool:
         return self.tries > 0 or self.is_in_a_try
+
+    @property
+    def own_seconds(self) -> float:
+        """This is the time that it has used, and that other items could not."""
+        allowance = self.assignment.allowance
+        return max(self.seconds - allowance.waited, allowance.seconds)
 
     def cut_off(self, loss: Loss) -> None:
         """Count a try that the end of the run has left without a result."""
@@ -73,6 +90,8 @@ class Loop(Struct, frozen=True):
     """It lands what has passed, or says why that is of no use after all."""
     finish: Callable[[Task], None]
     report: Callable[[str, TurnedDown], None]
+    turn: Turn
+    meter: Meter
     place: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
     """It holds a place in the queue for the length of a try."""
     has_room_for: Callable[[WorkItem], bool] = lambda _: True
@@ -120,14 +139,17 @@ class Loop(Struct, frozen=True):
         lane, assignment = self.site.lane, task.assignment
         if self._waits(task):
             return
-        async with self.place():
-            task.is_in_a_try = True
+        async with self.turn.for_a_try(), self.place():
+            task.is_in_a_try, began = True, monotonic()
             try:
-                if isinstance(result := await self._attempts(task), Done):
+                if isinstance(result := await self._resumed(task) or await self._attempts(task), Done):
                     task.made = result.passed.candidate.works[0].item.result
                     result = await self.take(task, result)
             except HarnessError as error:
                 result = self._as_failure(error)
+            finally:
+                task.seconds += monotonic() - began
+        self.meter.add(tries=1)
         follows_a_server_fault = isinstance(task.result, Failed) and task.result.loss is Loss.SERVER
         task.tries, task.result, task.is_in_a_try = task.tries + 1, result, False
         match result:
@@ -147,7 +169,7 @@ class Loop(Struct, frozen=True):
             return
         will_come_again = isinstance(result, Failed) and not result.is_its_own_fault
         if task.is_finished and assignment.fallbacks and not (task.made or will_come_again):
-            async with self.place():
+            async with self.turn.for_a_try(), self.place():
                 await self._settle_for_less(task)
 
     def _waits(self, task: Task) -> bool:
@@ -186,6 +208,16 @@ class Loop(Struct, frozen=True):
                 return Failed(str(error), Loss.GATE_TIME)
         raise error
 
+    async def _resumed(self, task: Task) -> Done | None:
+        work, task.resumed = task.resumed, None
+        if not work:
+            return None
+        with suppress(CutShort):
+            if isinstance(judgement := await self.site.judge(work.candidate, task.assignment.fence), Passed):
+                self.site.tell("note", f"{task.assignment.item.id}: an earlier run had finished it", "")
+                return Done(judgement, work.summary, work.author)
+        return None
+
     async def _attempts(self, task: Task) -> TryResult:
         assignment, complaint = task.assignment, None
         lane = self.site.lane
@@ -201,7 +233,7 @@ class Loop(Struct, frozen=True):
         best: Done | None = None
         while True:
             # The run's own deadline would take what has passed with it.
-            cut_off = asyncio.timeout_at(self.site.judge.deadline - _LANDING_SECONDS if best else None)
+            cut_off = self.site.judge.deadline.enforced(early_by=_LANDING_SECONDS) if best else nullcontext()
             try:
                 async with cut_off:
                     result = await self._step(its_try, assignment, complaint)

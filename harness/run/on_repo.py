@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
-from time import monotonic
 
 from msgspec.structs import replace
 
 from harness.declaration.lane import Backlog, GatedLane
-from harness.errors import HarnessError, Loss, Outcome, Refused
+from harness.errors import Cause, HarnessError, Loss, Outcome, Refused
 from harness.formats.duration import spell
 from harness.formats.text import count, lossy, one_line, some
 from harness.gates.area import WorkArea
 from harness.gates.judge import Judge
 from harness.gates.verdict import GateError, TurnedDown, Verdict
 from harness.host import files
+from harness.host.deadline import Deadline
 from harness.host.folder import open_place
 from harness.host.repo import Base, Repo
 from harness.ledger import item_history
@@ -28,7 +28,8 @@ from harness.policy.items import PREPARED, WorkItem
 from harness.policy.states import GateStatus, ProposalState, worst
 from harness.proposals.capacity import Capacity
 from harness.proposals.reconcile import locked_queue
-from harness.run import deadline, revising, submodules
+from harness.proposals.rivals import Rivals
+from harness.run import night, revising, submodules
 from harness.run.account import Account
 from harness.run.batches import Batches
 from harness.run.context import Ending, Recorded, RunContext, Target
@@ -36,7 +37,8 @@ from harness.run.landing import EffectStopped, Lander
 from harness.run.loop import Done, Loop, Task, TryResult
 from harness.work import plan as planning
 from harness.work import sources, workers
-from harness.work.models import Allowance
+from harness.work.checkpoints import Checkpoints
+from harness.work.models import Allowance, Purse
 from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
 from harness.work.sources.listing import Listing
@@ -59,11 +61,12 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, target: Target) 
         if len(lane.repos) > 1 or branch:  # One base's checkouts at a time are on the disk.
             stack.push_async_callback(files.remove_tree, folder)
         state, announce = journal.ledger.state, partial(_announce, run)
-        area = await WorkArea.open(folder, state, journal.vault, lane, repo, base, run.bwrap, announce)
+        async with night.before(run.curfew, run.cleared.config, "its work could begin"):
+            area = await WorkArea.open(folder, state, journal.vault, lane, repo, base, run.bwrap, announce)
         judge = Judge(lane.gates, area, journal.vault, partial(_report, run))
         zone = run.cleared.config.zone
         site = await Site.open(lane, zone, area, judge, journal.ledger, history, run.scripts, journal.tell)
-        judge.deadline = run.models.deadline = monotonic() + lane.budget.time
+        judge.deadline = run.models.deadline = Deadline(lane.budget.time, journal.meter.clock, run.curfew)
         return await _RepoRun(run, replace(site, prepared=recorded and recorded.prepared), number, recorded).ending()
 
 
@@ -112,8 +115,11 @@ class _RepoRun:
 
     def __init__(self, run: RunContext, site: Site, number: int, recorded: Recorded | None) -> None:
         self._run, self._site, self._number, self._recorded = run, site, number, recorded
-        self._capacity = Capacity(site.ledger, site.lane, run.cleared.config, run.options.scheduled)
-        self._lander = Lander(run, site)
+        is_scheduled = run.options.scheduled
+        rivals = Rivals(run.workspace, site.ledger, site.lane, is_scheduled)
+        self._capacity = Capacity(site.ledger, site.lane, run.cleared.config, is_scheduled, rivals, run.journal.meter)
+        self._checkpoints = Checkpoints(site)
+        self._lander = Lander(run, site, self._checkpoints)
         self._account = Account(run, site)
         self._walled = walled_in(site.area.repo.path, run.walled) if site.area.repo else set()
         self._revisions: list[Ending] = []
@@ -123,15 +129,13 @@ class _RepoRun:
         self._is_landing = asyncio.Lock()
 
     async def ending(self) -> Ending:
-        halt, is_blocking, apart = None, False, {}
-        async with self._naming_what_a_stop_drops(), AsyncExitStack() as places:
+        halt, is_blocking, is_out_of_time, apart = None, False, False, {}
+        async with self._naming_what_a_stop_keeps(), AsyncExitStack() as places:
             try:
-                async with deadline.enforced(self._site.judge.deadline, self._is_landing):
+                async with self._site.judge.deadline.enforced(self._is_landing):
                     await self._work(places)
             except TimeoutError:
-                halt = Ending(
-                    Outcome.TIMED_OUT, f"its time of {spell(self._site.lane.budget.time)} ran out. Raise budget.time."
-                )
+                halt, is_out_of_time = self._out_of_time(), True
             except (LedgerError, NoSuchItem):
                 raise
             except HarnessError as error:
@@ -140,17 +144,25 @@ class _RepoRun:
                 apart = await self._lander.land_the_gathered(self._possible_bugs)
             except (GateError, EffectStopped) as error:
                 halt, is_blocking = Ending.of(error), True
-        self._account.close(self._lander, apart, halt.outcome if halt else None)
+        self._account.close(self._lander, apart, is_out_of_time)
         await self._lander.land_possible_bugs(self._possible_bugs)
         return self._summed_up(halt, is_blocking, await self._lander.land_notes(self._notes))
 
+    def _out_of_time(self) -> Ending:
+        if not self._site.judge.deadline.is_set_by_the_curfew:
+            budget = spell(self._site.lane.budget.time)
+            return Ending(Outcome.TIMED_OUT, f"its time of {budget} ran out. Raise budget.time.")
+        has_worked = any(task.tries or task.assignment.allowance.seconds for task in self._account.tasks)
+        outcome = Outcome.STOPPED if has_worked else Outcome.SKIPPED
+        return Ending(outcome, f"{night.ended(self._run.cleared.config)}.", cause=Cause.NIGHT_OVER)
+
     @asynccontextmanager
-    async def _naming_what_a_stop_drops(self) -> AsyncIterator[None]:
+    async def _naming_what_a_stop_keeps(self) -> AsyncIterator[None]:
         try:
             yield
         except asyncio.CancelledError as stop:
-            if gathered := self._lander.gathered:
-                stop.add_note(f"{count(len(gathered), 'item')} had passed and not yet landed, and will be due again.")
+            if kept := len(self._checkpoints):
+                stop.add_note(f"{count(kept, 'item')} had passed and not yet landed. The next run will land that work.")
             raise
 
     async def _work(self, places: AsyncExitStack) -> None:
@@ -178,7 +190,8 @@ class _RepoRun:
             self._notes,
             self._possible_bugs,
         )
-        loop = Loop(site, workers.worker_for(context), self._take, self._account.finish, self._turned_down)
+        worker, meter = workers.worker_for(context), run.journal.meter
+        loop = Loop(site, worker, self._take, self._account.finish, self._turned_down, run.turn, meter)
         fence_for = partial(planning.fence_for, site.lane, self._walled)
         for proposal in sent_back:
             self._revisions.append(await revising.revise(loop, self._lander, proposal, listing.items, fence_for))
@@ -186,10 +199,14 @@ class _RepoRun:
         if not (has_new_work and (items := await self._choose(loop, listing, revised))):
             return
         await site.judge.prepare()
-        shared = Allowance(site.lane.budget.tokens) if site.lane.lands_together else None
-        tasks = [
-            Task(Assignment(item, fence_for(item), shared or Allowance(site.lane.budget.tokens))) for item in items
-        ]
+        if options.lands and not options.redo:
+            context.resumed.update(await self._checkpoints.resume(items))
+        self._possible_bugs += (bug for work in context.resumed.values() for bug in work.suspects)
+        shared = Purse(site.lane.budget.tokens) if site.lane.lands_together else None
+        tasks = []
+        for item in items:
+            allowance = Allowance(shared or Purse(site.lane.budget.tokens))
+            tasks.append(Task(Assignment(item, fence_for(item), allowance), context.resumed.get(item.id)))
         place = self._capacity.place if options.lands else nullcontext
         if site.lane.lands_together:
             await places.enter_async_context(place())
@@ -197,7 +214,10 @@ class _RepoRun:
             self._batches = Batches(self._capacity if options.lands else None, places)
             loop = replace(loop, has_room_for=self._batches.has_room_for)
         self._account.tasks = tasks
-        loop = replace(loop, mended_by=self._lander.mended_by)
+        meter.begin(len(tasks), site.judge.deadline)
+        loop = replace(
+            loop, finish=partial(self._account.settle, lander=self._lander), mended_by=self._lander.mended_by
+        )
         await (loop if site.lane.lands_together else replace(loop, place=place)).run(tasks)
 
     async def _choose(self, loop: Loop, listing: Listing, revised: Collection[str]) -> Sequence[WorkItem]:
@@ -212,6 +232,9 @@ class _RepoRun:
             raise NoSuchItem(f"it has no item {some(named)}. See `harness items {site.lane.name}`.")
         plan = await planning.plan(site, listing, self._walled, uncommitted, forced)
         due = [item for item in plan.due if (not named or item.id in named) and item.id not in revised]
+        if options.lands:
+            finished = self._checkpoints.keep_only(plan.due)
+            due.sort(key=lambda item: item.id not in finished)
         if not due:
             account.remarks.append(await _not_the_checkout(site))
         wanted = len(due) if named else site.lane.budget.items
@@ -230,6 +253,7 @@ class _RepoRun:
         return set(await area.repo.uncommitted(area.base.branch)) if area.repo and not self._recorded else ()
 
     async def _take(self, task: Task, done: Done) -> TryResult:
+        await self._lander.secure(task, done, self._possible_bugs)
         async with self._is_landing:
             if self._batches and not await self._batches.add(task.assignment.item, len(done.passed.candidate.works)):
                 return Failed("the queue has no room for its proposal.", Loss.TIME, is_its_own_fault=False)

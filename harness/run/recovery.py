@@ -65,7 +65,7 @@ def _record_death(ledger: Ledger, run: Run) -> None:
     if any(attempt.state is EffectState.UNKNOWN for attempt in effects.of_run(ledger, run.id)):
         outcome, reason = Outcome.UNKNOWN, f"{reason} Its effect may or may not have happened."
     duration = max(runs.rows_of(ledger, run.id)[-1].at - run.started_at, 0)
-    Journal(ledger, run.id, run.lane).end(outcome, RunEnded(reason, code, round(duration, 3)))
+    Journal(ledger, run.id, run.lane).end(outcome, RunEnded(reason, code, round(duration, 3), tokens=run.end.tokens))
 
 
 async def _end_processes(ledger: Ledger, run: Run) -> None:

@@ -24,7 +24,7 @@ from harness.run.account import status_of
 from harness.run.context import Ending
 from harness.run.landing import Lander
 from harness.run.loop import Done, Loop, Task, TryResult
-from harness.work.models import Allowance
+from harness.work.models import Allowance, Purse
 from harness.work.site import Site
 from harness.work.workers.protocol import Assignment, Revising, Unchanged
 
@@ -57,9 +57,8 @@ async def revise(
     for work in (work for work in before.works if work.item.id in request.notes):
         item = by_id.get(work.item.id) or _as_it_was_listed(work.item)
         revising = Revising(request.notes[work.item.id], tree, work.subject.output)
-        tasks.append(
-            Task(Assignment(item, fence_for(item).without(refused), Allowance(site.lane.budget.tokens), revising))
-        )
+        allowance = Allowance(Purse(site.lane.budget.tokens))
+        tasks.append(Task(Assignment(item, fence_for(item).without(refused), allowance, revising)))
     screened = await loop.worker.screen([task.assignment.item for task in tasks], len(tasks))
     tasks = [task for task in tasks if task.assignment.item.id not in screened]
 

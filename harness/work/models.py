@@ -1,19 +1,22 @@
 """A run's way to its model: connect late, fall back only where the lane says so, take turns, and count tokens."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.declaration.config import Model
+from harness.declaration.lane import Lane
 from harness.errors import HarnessError, Loss, OutOfBudget
-from harness.host import locks
+from harness.host.deadline import Deadline
+from harness.host.line import WaitingLine
 from harness.ledger.events import ModelChosen
 from harness.ledger.journal import Journal
+from harness.ledger.progress import Wait
 from harness.model.messages import CutOff, Misconfigured, Reply, Request, Unreachable
 
 if TYPE_CHECKING:
@@ -22,53 +25,106 @@ if TYPE_CHECKING:
 _SILENT_WAIT = 1
 
 
-class Allowance(Struct):
+class Purse(Struct):
     """The tokens of one item, or of all the items that land together."""
 
     tokens: int
     spent: int = 0
+
+
+class Allowance(Struct):
+    """What one item may use of the model, and has used."""
+
+    purse: Purse
     seconds: float = 0
-    """The time that the model has worked for it. A wait for its turn is not counted."""
+    """The time that the model has worked for it."""
+    waited: float = 0
+    """The time that it has stood in line for the model."""
 
     @property
     def is_spent(self) -> bool:
-        return self.spent >= self.tokens
+        return self.purse.spent >= self.purse.tokens
 
     def left(self) -> int:
         if self.is_spent:
-            raise OutOfBudget(f"its budget of {self.tokens} tokens is spent. Raise budget.tokens.", Loss.TOKENS)
-        return self.tokens - self.spent
+            raise OutOfBudget(f"its budget of {self.purse.tokens} tokens is spent. Raise budget.tokens.", Loss.TOKENS)
+        return self.purse.tokens - self.purse.spent
+
+
+class Author(NamedTuple):
+    """The model that did some work."""
+
+    model: str | None
+    is_fallback: bool
+
+
+class _Queue:
+    """One run's requests for the places of a model, which it shares with the workspace's other runs."""
+
+    def __init__(self, model: Model, priority: int, journal: Journal) -> None:
+        self._line = WaitingLine(journal.ledger.state.lock("models", model.name), model.concurrency, priority)
+        # One more than the places, so that an urgent run's next request is already in line when one comes free.
+        self._tickets = asyncio.Semaphore(model.concurrency + 1)
+        self._meter = journal.meter
+        self._in_line = self._served = 0
+
+    @asynccontextmanager
+    async def place(self, allowance: Allowance) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            began = monotonic()
+            try:
+                await stack.enter_async_context(self._tickets)
+                ticket = await stack.enter_async_context(self._line.ticket())
+                stack.callback(self._count, in_line=-1)
+                self._count(in_line=1)
+                await self._line.admit(ticket)
+            finally:
+                allowance.waited += monotonic() - began
+            stack.callback(self._count, served=-1)
+            self._count(served=1)
+            yield
+
+    def _count(self, in_line: int = 0, served: int = 0) -> None:
+        self._in_line, self._served = self._in_line + in_line, self._served + served
+        self._meter.set_waiting(Wait.MODEL if self._in_line and not self._served else None)
 
 
 class Models:
     def __init__(
         self,
         choices: Sequence[Model],
-        thinking: bool | None,
+        lane: Lane,
         journal: Journal,
         progress: Callable[[str], None],
         stack: AsyncExitStack,
     ) -> None:
-        self.deadline = float("inf")
+        self.deadline = Deadline()
         self.by_fallback = False
-        self.tokens = 0
-        self._choices, self._thinking, self._journal, self._stack = list(choices), thinking, journal, stack
+        self._choices, self._lane, self._journal, self._stack = list(choices), lane, journal, stack
         self._progress = progress
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
-        self._places = asyncio.Semaphore(choices[0].concurrency if choices else 1)
+        self._queues = {model.name: _Queue(model, lane.priority, journal) for model in choices}
         self._fault: HarnessError | None = None
         self._has_answered = False
+
+    @property
+    def tokens(self) -> int:
+        return self._journal.meter.now.tokens
 
     @property
     def used(self) -> str | None:
         return self._client.model.model if self._client else None
 
+    @property
+    def author(self) -> Author:
+        return Author(self.used, self.by_fallback)
+
     async def window(self) -> int | None:
         return await (await self._connected()).window()
 
     async def ask(self, request: Request, label: str, *, allowance: Allowance, sampling: Mapping[str, float]) -> Reply:
-        thinking = request.thinking if self._thinking is None else self._thinking
+        thinking = request.thinking if self._lane.thinking is None else self._lane.thinking
         request = replace(request, sampling=sampling, thinking=thinking)
         while True:
             client = await self._connected()
@@ -88,17 +144,15 @@ class Models:
 
     async def _complete(self, client: "Client", request: Request, label: str, allowance: Allowance) -> Reply:
         def spend(tokens: int) -> None:
-            allowance.spent += tokens
-            self.tokens += tokens
+            allowance.purse.spent += tokens
+            self._journal.meter.add(tokens=tokens)
 
-        model = client.model
-        # The semaphore keeps a run from filling the line that it shares with other processes.
-        async with self._places, locks.turn(self._journal.ledger.state.lock("models", model.name), model.concurrency):
+        async with self._queues[client.model.name].place(allowance):
             if self._fault or self._client is not client:
                 raise self._fault or Unreachable("")
             began = monotonic()
             try:
-                reply = await client.complete(request, allowance.left(), self.deadline, spend)
+                reply = await client.complete(request, allowance.left(), self.deadline.at, spend)
             finally:
                 allowance.seconds += monotonic() - began
         self._has_answered = True
@@ -122,7 +176,6 @@ class Models:
             self._journal.tell("note", f"falling back to {self._choices[1].name}", str(error))
             self._choices.pop(0)
             self._client, self.by_fallback = None, True
-            self._places = asyncio.Semaphore(self._choices[0].concurrency)
 
     async def _connected(self) -> "Client":
         # Imported late: a night with nothing to do needs no HTTP client.
@@ -136,7 +189,7 @@ class Models:
                 key = self._journal.use_secret(model.secret, f"model {model.name}") if model.secret else None
                 session = await self._stack.enter_async_context(http.session(model.url, key))
                 # With a fallback, half of the time is kept for it.
-                deadline = self.deadline if len(self._choices) == 1 else (monotonic() + self.deadline) / 2
+                deadline = monotonic() + self.deadline.left / len(self._choices)
                 waiting = f"waiting for the model's server at {model.url}"
                 notice = asyncio.get_running_loop().call_later(_SILENT_WAIT, self._progress, waiting)
                 try:

@@ -13,6 +13,7 @@ from harness.ledger import proposals
 from harness.ledger.events import ProposedItem, Report
 from harness.policy.digest import digest
 from harness.policy.goals import Catch, KeepGreen
+from harness.policy.items import WorkItem
 from harness.policy.states import ProposalState
 from harness.work.site import Site
 
@@ -49,8 +50,18 @@ class PossibleBug(NamedTuple):
 
 def pinned_by(candidate: Candidate, found: Iterable[PossibleBug]) -> str | None:
     """Return a function that contradicts its docs, and whose result has gone into a recorded test of its caller."""
-    relied_on = {one for goal in candidate.goals if isinstance(goal, Catch) for one in goal.relies_on}
+    relied_on = _relied_on(candidate)
     return next((bug.id for bug in found if bug.sign is Sign.DOCS and bug.id in relied_on), None)
+
+
+def bearing_on(item: WorkItem, candidate: Candidate, found: Iterable[PossibleBug]) -> list[PossibleBug]:
+    """Return the possible bugs of the item's own function, and of those whose results its tests hold."""
+    functions = {item.id, *_relied_on(candidate)}
+    return [bug for bug in found if bug.id in functions]
+
+
+def _relied_on(candidate: Candidate) -> set[str]:
+    return {one for goal in candidate.goals if isinstance(goal, Catch) for one in goal.relies_on}
 
 
 def _reported(site: Site) -> dict[tuple[str, str], tuple[str, ProposalState]]:

@@ -14,6 +14,7 @@ from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
 from harness.declaration.lane import AddTests
 from harness.formats.text import lossy
+from harness.gates import new_tests
 from harness.gates.lab import Lab
 from harness.languages import is_test_path
 from harness.policy.goals import Catch
@@ -58,6 +59,8 @@ class TestsWorker:
         goal = item.goal
         assert isinstance(goal, Catch)
         async with self._opening:
+            if not self._codebase:
+                await self._note_resumed_tests()
             lab, codebase = await lab_of(site), self._codebase or await codebase_of(site)
             self._codebase = codebase
         source, example = codebase.file(goal.fault.path), codebase.file(item.output) or codebase.file(item.files[-1])
@@ -76,6 +79,13 @@ class TestsWorker:
         if assignment.revising:
             return Function(lab, target, home, [goal.fault], neighbours)
         return Function(lab, target, home, goal.faults, neighbours, partial(self._caught.surviving, target))
+
+    async def _note_resumed_tests(self) -> None:
+        """Tonight's tests must not take the names or the faults of those that an earlier run finished."""
+        context = self._night.context
+        for work in context.resumed.values():
+            path = work.candidate.works[0].item.output
+            self._night.offered[path].tests += await new_tests.added_by(context.site.area, work.candidate)
 
     def _usage_of(self, source: SourceFile, example: SourceFile, lab: Lab, codebase: Codebase) -> Usage:
         """Read the tests that run the most of a source, and the source's own calls."""

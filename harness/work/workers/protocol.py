@@ -16,6 +16,7 @@ from harness.ledger.events import ProposedItem
 from harness.ledger.journal import Journal
 from harness.policy.fence import Diff, Fence
 from harness.policy.items import WorkItem
+from harness.work.checkpoints import Resumed
 from harness.work.models import Allowance, Models
 from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
@@ -96,6 +97,8 @@ class WorkerContext(Struct, frozen=True):
     notes: list[str] = []
     """The model has suggested these notes for its memory."""
     possible_bugs: list[PossibleBug] = []
+    resumed: dict[str, Resumed] = {}
+    """An earlier run's finished work, by item."""
 
 
 class Try(ABC):

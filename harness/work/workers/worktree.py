@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from time import monotonic
 
 from harness.errors import HarnessError, Loss
 from harness.formats import patch
@@ -60,7 +59,7 @@ async def checked_out(context: WorkerContext, assignment: Assignment) -> AsyncIt
         try:
             yield checkout
         except (HarnessError, asyncio.CancelledError) as error:
-            is_a_stop = isinstance(error, asyncio.CancelledError) and monotonic() < context.site.judge.deadline
+            is_a_stop = isinstance(error, asyncio.CancelledError) and context.site.judge.deadline.left > 0
             if not is_a_stop:
                 await keep_unfinished(context, assignment.item, checkout)
             raise
