@@ -54,6 +54,8 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
     if contents.warning:
         yield render((f"! {contents.warning}", "yellow"))
     yield from fate_lines(proposal)
+    if contents.supersession:
+        yield render(one_line(contents.supersession, 1000))
     yield from (render(one_line(sentence, 1000)) for sentence in contents.consequences)
     if proposal.content.summary and proposal.files:
         yield render(("The model's own claim, which nothing has checked:", "yellow"))
@@ -99,7 +101,7 @@ def _evidence(proposal: AnyProposal) -> Iterator[str]:
         yield render(("Goal: ", "bold"), one_line(goal, 300))
     if tests := proposal.fixed_tests:
         yield render(("✓ red to green: ", "green"), one_line(some(tests, 10), 1000))
-    for gate, evidence in proposal.gate_evidence().items():
+    for gate, evidence in proposal.standing_passes().items():
         caveats = proposal.caveats.get(gate, ())
         mark = ("! ", "yellow") if caveats else ("✓ ", "green")
         yield render(mark, f"{gate} passed", (f"  {one_line(evidence, 1000)}".rstrip(), "dim"))

@@ -113,7 +113,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
     @property
     def fixed_tests(self) -> list[str]:
         """Those that it turns from red to green. Where a gate was overruled, nothing shows that it does."""
-        return [] if self.revisions[-1].overruled else [test for item in self.content.items for test in item.tests]
+        return [] if self.overruled else [test for item in self.content.items for test in item.tests]
 
     @property
     def overruled(self) -> list[str]:
@@ -193,6 +193,10 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
     def gate_evidence(self) -> dict[str, str]:
         """The last line that each gate printed, such as a test suite's count."""
         return {verdict.gate: verdict.output.strip().rpartition("\n")[2] for verdict in self.content.verdicts}
+
+    def standing_passes(self) -> dict[str, str]:
+        """Return the evidence of the gates that have not failed it since, and been overruled."""
+        return {gate: line for gate, line in self.gate_evidence().items() if gate not in self.overruled}
 
     def record(self, ledger: Ledger, event: Event, step: ProposalState | None = None, run: str = "") -> None:
         ledger.append(event, self.id, self.lane, run or self.run, (Topic.PROPOSAL, step) if step else None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness.declaration import commands
+from harness.declaration.lane import Effect
 from harness.errors import Refused
 from harness.formats.text import one_line, some
 from harness.ledger.events import Change, Note
@@ -17,7 +18,20 @@ def what_accept_does(workspace: Workspace, proposal: AnyProposal) -> list[str]:
     """Sentences for the person. It runs no program."""
     waiting = revise.waiting(proposal)
     spares = [f"It leaves {one_line(some(waiting))} to be revised, unless you pick that."] if waiting else []
-    return [_here(workspace, proposal), *spares, *_elsewhere(workspace, proposal)]
+    return [_here(workspace, proposal), *spares, *what_it_sends(workspace, proposal)]
+
+
+def can_be_retracted(workspace: Workspace, proposal: AnyProposal) -> bool:
+    """Return whether the lane has a command to take back all that an accept sends."""
+    try:
+        sendings = [_effect(workspace, proposal, act) for act in delivery.acts_of(workspace, proposal)]
+    except Refused:
+        return True  # No rule stops a retraction.
+    return all(effect.retract for effect in sendings if effect)
+
+
+def _effect(workspace: Workspace, proposal: AnyProposal, act: Act) -> Effect | None:
+    return permission.decide(workspace.lane(proposal.lane), act, lambda: None).effect
 
 
 def _here(workspace: Workspace, proposal: AnyProposal) -> str:
@@ -35,10 +49,10 @@ def _here(workspace: Workspace, proposal: AnyProposal) -> str:
     return f"Accept merges this into {content.base_branch}, in {content.repo}."
 
 
-def _elsewhere(workspace: Workspace, proposal: AnyProposal) -> Iterator[str]:
+def what_it_sends(workspace: Workspace, proposal: AnyProposal) -> Iterator[str]:
     for act in delivery.acts_of(workspace, proposal):
         try:
-            effect = permission.decide(workspace.lane(proposal.lane), act, lambda: None).effect
+            effect = _effect(workspace, proposal, act)
         except Refused as refusal:
             yield f"Accept would send it, and is refused: {one_line(str(refusal), 400)}"
             continue

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.errors import Outcome, Refused
+from harness.errors import HarnessError, Outcome, Refused
 from harness.formats.text import lossy, some
 from harness.host import files, history
 from harness.host.git import GitError
@@ -21,9 +21,9 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
-from harness.proposals import branch, saved
-from harness.review import lookup, overlaps, shown_tests
-from harness.review.consequences import what_accept_does
+from harness.proposals import branch, merge, saved
+from harness.review import lookup, overlaps, shown_tests, superseded
+from harness.review.consequences import what_accept_does, what_it_sends
 from harness.review.overlaps import Overlap
 from harness.work import kept
 from harness.workspace import Workspace
@@ -79,6 +79,11 @@ class Contents(Struct, frozen=True):
     overlaps: Sequence[Overlap] = ()
     consequences: Sequence[str] = ()
     """What an accept will do."""
+    acceptable: Sequence[str] = ()
+    """The files or items that a plain accept would take, before any are left to be revised."""
+    is_unsent: bool = False
+    """An earlier accept has something left to send, and until then `accept` does only that."""
+    supersession: str = ""
     shared_file: SharedFile | None = None
     """The file that the parts are in, if they are tests."""
 
@@ -109,11 +114,33 @@ def short_names(repos: Iterable[str | None]) -> dict[str | None, str]:
 
 async def of_proposal(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Contents:
     contents = await alone(ledger, proposal)
-    if not proposal.parts(*_OPEN):
+    contents = replace(contents, supersession=superseded.explain(ledger, proposal))
+    if effects.owed(ledger, proposal):
+        sentences = ["Accept only sends what was accepted before.", *what_it_sends(workspace, proposal)]
+        return replace(contents, is_unsent=True, consequences=sentences)
+    if not (acceptable := await _acceptable(ledger, proposal)):
         return contents
     neighbours = [one for one in proposals.pending(ledger) if not one.files.keys().isdisjoint(proposal.files)]
     touching = overlaps.among(ledger, neighbours).get(proposal.id, ())
-    return replace(contents, overlaps=touching, consequences=what_accept_does(workspace, proposal))
+    return replace(
+        contents, overlaps=touching, consequences=what_accept_does(workspace, proposal), acceptable=acceptable
+    )
+
+
+async def _acceptable(ledger: Ledger, proposal: AnyProposal) -> Sequence[str]:
+    """Return what is pending, or else what was undone or superseded and still applies to the base."""
+    if pending := proposal.parts(ProposalState.PENDING):
+        return pending
+    is_superseded = proposal.state is ProposalState.SUPERSEDED
+    parts = proposal.parts(ProposalState.SUPERSEDED if is_superseded else ProposalState.UNDONE)
+    if not (parts and is_change(proposal)):
+        return parts
+    with suppress(HarnessError):
+        repo = await saved.repo_of(ledger, proposal)
+        async with saved.private_copy(ledger, repo, proposal) as private:
+            merged = await merge.merge(private, proposal, *await merge.tips(repo, proposal))
+        return [part for part in parts if part in merged.taken]
+    return []
 
 
 async def alone(ledger: Ledger, proposal: AnyProposal) -> Contents:

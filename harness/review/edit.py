@@ -82,13 +82,17 @@ async def edit(workspace: Workspace, ledger: Ledger, proposal_id: str, correctio
     return f"your edit of {now.part} is revision {len(new.revisions)}, {verdict}"
 
 
+def accepted_with(proposal: AnyProposal, part: str) -> list[str]:
+    """Return the pending parts of the item that `part` belongs to, less the others that wait for a revision."""
+    own = {part, *(one for item in proposal.items_with([part]) for one in proposal.parts_of_item(item))}
+    return sorted(own.intersection(proposal.parts(ProposalState.PENDING)).difference(proposal.spared([part])))
+
+
 async def accept_edited(workspace: Workspace, ledger: Ledger, proposal_id: str, part: str, anyway: bool) -> str:
     """Accept the item that `part` belongs to. Any others stay pending."""
     proposal = proposals.get(ledger, proposal_id)
-    pending = set(proposal.parts(ProposalState.PENDING))
-    own = {part, *(one for item in proposal.items_with([part]) for one in proposal.parts_of_item(item))}
-    own -= set(proposal.spared([part]))
-    only = sorted(own & pending) if pending - own or proposal.spared() else []
+    own = accepted_with(proposal, part)
+    only = own if len(own) < len(proposal.parts(ProposalState.PENDING)) or proposal.spared() else []
     return await accept(workspace, ledger, proposal_id, Terms(only, keep=bool(only), anyway=anyway))
 
 

@@ -62,6 +62,12 @@ def among(ledger: Ledger, pending: Sequence[AnyProposal]) -> Mapping[str, list[O
     return found
 
 
+def collide(ledger: Ledger, one: Proposal[Change], other: Proposal[Change], path: str) -> bool:
+    """Return whether two changes, in any state, touch the same lines of a file."""
+    ours, theirs = (list(_spans(saved.patches(ledger, change).get(path, b""))) for change in (one, other))
+    return _collide(_as_numbered_in(ledger, other, one, path, ours), theirs)
+
+
 def each_pair_once(found: Mapping[str, Sequence[Overlap]]) -> list[tuple[str, Overlap]]:
     return [(its_id, other) for its_id, others in found.items() for other in others if its_id < other.id]
 

@@ -31,6 +31,7 @@ class GateRefusal(HarnessError):
         finding = f'the gate "{verdict.gate}" {how} {what}. Nothing was changed.'
         output = clip(verdict.output, 4000).rstrip()
         super().__init__(f"{finding} To overrule it, add --anyway.\n{output}")
+        self.gate = verdict.gate
         self.without_advice = f"{finding}\n{output}"
         """The message for an interface that has its own way to overrule."""
 

@@ -16,10 +16,6 @@ from harness.workspace import Workspace
 LONGEST_NOTE = 8000
 
 
-def is_a_models_work(proposal: AnyProposal) -> bool:
-    return not isinstance(proposal.content, Note) and proposal.content.model is not None
-
-
 async def send_back(
     workspace: Workspace, ledger: Ledger, proposal_id: str, note: str, only: Sequence[str] = (), seen: str | None = None
 ) -> str:
@@ -29,7 +25,7 @@ async def send_back(
     async with locked_queue(ledger):
         proposal = lookup.as_seen(ledger, proposal_id, seen)
         pending = lookup.require_parts(proposal, ProposalState.PENDING)
-        _require_a_model(workspace, proposal)
+        require_a_model(workspace, proposal)
         parts = choice.named_parts(proposal, only, pending) or pending
         items = sorted(narrow.named_tests(proposal, only)) or [item.id for item in proposal.items_with(parts)]
         if not items:
@@ -55,11 +51,11 @@ def _joined(unheard: str | None, note: str) -> str:
     return note if unheard in (None, note) else f"{unheard}\n{note}"
 
 
-def _require_a_model(workspace: Workspace, proposal: AnyProposal) -> None:
+def require_a_model(workspace: Workspace, proposal: AnyProposal) -> None:
     lane = workspace.cleared(proposal.lane).lane if proposal.lane in workspace.lane_files else None
     if lane is None:
         raise HarnessError(f"the lane {proposal.lane} is gone, so no run would revise it. Accept or reject it.")
-    if not (is_a_models_work(proposal) and lane.models):
+    if isinstance(proposal.content, Note) or proposal.content.model is None or not lane.models:
         raise HarnessError(f"{proposal.id} is not work that a model can do again. Accept, edit or reject it.")
     require_unsent(lane, proposal)
 

@@ -25,7 +25,7 @@ from harness.policy.slots import is_daily
 from harness.policy.states import FAILURES, EffectState, ProposalState, RunState
 from harness.policy.tools import APPROVED
 from harness.proposals import capacity
-from harness.review import funnel, overlaps
+from harness.review import funnel, overlaps, superseded
 from harness.review.funnel import Funnel
 from harness.review.nights import NIGHTS, Nights, missed_slots
 from harness.run import approval
@@ -47,6 +47,9 @@ class Notice(NamedTuple):
     urgent: bool = False
     names_an_item: bool = False
     """That command names an item, whose id may hold a model's words."""
+    run: str | None = None
+    proposal: str | None = None
+    """What there is to read about it."""
 
 
 @dataclass
@@ -109,6 +112,14 @@ def gather(workspace: Workspace, ledger: Ledger, now: float) -> Brief:
     return status
 
 
+def _of_run(run: Run, kind: str, text: str, urgent: bool = False) -> Notice:
+    return Notice(run.lane, kind, text, f"harness show {run.id}", urgent, run=run.id)
+
+
+def _of_proposal(lane: str, kind: str, text: str, its_id: str) -> Notice:
+    return Notice(lane, kind, text, f"harness show {its_id}", proposal=its_id)
+
+
 def _count_decisions(lane: LaneStatus, recent: Sequence[AnyProposal]) -> None:
     states = [proposal.fate_of(item).state for proposal in recent for item in proposal.content.items]
     lane.accepted = states.count(ProposalState.ACCEPTED)
@@ -121,7 +132,7 @@ def _workspace_notices(ledger: Ledger, config: Config, pending: list[AnyProposal
     for one in effects.in_state(ledger, EffectState.UNKNOWN):
         sent = one_line(lossy((ledger.state.effect(one.id) / "payload").read_bytes()), 160)
         text = f'its {one.topic} {one.reason}, and may or may not have happened. It sent: "{sent}"'
-        yield Notice(one.lane, "unknown", text, f"harness settle {one.run} confirmed|failed", True)
+        yield Notice(one.lane, "unknown", text, f"harness settle {one.run} confirmed|failed", True, run=one.run)
     if reason := capacity.over_pace(ledger, config, pending, now):
         yield Notice("", "paced", reason, "harness review")
     if config.notify and (last := ledger.latest(Notified)) and last.failure:
@@ -140,14 +151,14 @@ def is_brief_due(config: Config, ledger: Ledger, now: float) -> bool:
 def _overlap_notices(ledger: Ledger, pending: list[AnyProposal]) -> Iterator[Notice]:
     lanes = {proposal.id: proposal.lane for proposal in pending}
     for its_id, other in overlaps.each_pair_once(overlaps.among(ledger, pending)):
-        yield Notice(lanes[its_id], "overlap", f"{its_id}: {other.id} {other.warning}", f"harness show {its_id}")
+        yield _of_proposal(lanes[its_id], "overlap", f"{its_id}: {other.id} {other.warning}", its_id)
 
 
 def _delivery_notices(ledger: Ledger, recent: Sequence[AnyProposal]) -> Iterator[Notice]:
     for proposal in recent:
         if effects.owed(ledger, proposal):
             text = f"{proposal.id} is accepted, but has not been sent"
-            yield Notice(proposal.lane, "unsent", text, f"harness accept {proposal.id}", True)
+            yield Notice(proposal.lane, "unsent", text, f"harness accept {proposal.id}", True, proposal=proposal.id)
 
 
 def _permission_notices(workspace: Workspace, ledger: Ledger, cleared: Cleared, has_timer: bool) -> Iterator[Notice]:
@@ -160,28 +171,28 @@ def _permission_notices(workspace: Workspace, ledger: Ledger, cleared: Cleared, 
 def _run_notices(ledger: Ledger, lane: str, past: list[Run], now: float) -> Iterator[Notice]:
     worked = [run for run in past if run.outcome not in (Outcome.SKIPPED, Outcome.STOPPED, RunState.RUNNING)]
     if past and past[0].outcome is RunState.RUNNING:
-        yield Notice(lane, "running", f"for {spell(now - past[0].started_at)} so far", f"harness stop {lane}")
+        yield Notice(
+            lane, "running", f"for {spell(now - past[0].started_at)} so far", f"harness stop {lane}", run=past[0].id
+        )
     elif past and past[0].end.cause is Cause.UNREACHABLE:
         lost_nights = [run for run in past[:2] if run.is_scheduled and run.end.cause is Cause.UNREACHABLE]
-        yield Notice(lane, "skipped", one_line(past[0].reason), "harness doctor", len(lost_nights) == 2)
+        yield Notice(lane, "skipped", one_line(past[0].reason), "harness doctor", len(lost_nights) == 2, run=past[0].id)
     if past and past[0].end.waiting:
         yield Notice(lane, "waiting", f"the queue had no room for {some(past[0].end.waiting)}", "harness review")
     if not worked:
         return
-    last, show = worked[0], f"harness show {worked[0].id}"
+    last = worked[0]
     failures = [run for run in worked if run.outcome in FAILURES - {Outcome.UNKNOWN}]
     if failures and failures[0] is last:
-        yield Notice(lane, last.outcome, one_line(last.reason, 300), show, True)
+        yield _of_run(last, last.outcome, one_line(last.reason, 300), urgent=True)
     elif failures and now - failures[0].started_at < DAY:
-        yield Notice(
-            lane, failures[0].outcome, f"earlier: {one_line(failures[0].reason)}", f"harness show {failures[0].id}"
-        )
+        yield _of_run(failures[0], failures[0].outcome, f"earlier: {one_line(failures[0].reason)}")
     if last.outcome is Outcome.NO_CHANGE:
         idle = next((n for n, run in enumerate(worked) if run.outcome is not Outcome.NO_CHANGE), len(worked))
-        yield Notice(lane, "idle", f"nothing new in its last {count(idle, 'run')}: {one_line(last.reason)}", show)
+        yield _of_run(last, "idle", f"nothing new in its last {count(idle, 'run')}: {one_line(last.reason)}")
     usual = [run.duration or 0 for run in worked[1:] if run.outcome == last.outcome]
     if len(usual) >= 3 and (took := last.duration or 0) > 3 * median(usual) + 2:
-        yield Notice(lane, "slow", f"it took {spell(took)}, against a usual {spell(median(usual))}", show)
+        yield _of_run(last, "slow", f"it took {spell(took)}, against a usual {spell(median(usual))}")
     per_repo = runs.parked(ledger, lane)
     if ids := [item_id for parked in per_repo for item_id in parked.ids]:
         names = (
@@ -195,27 +206,27 @@ def _run_notices(ledger: Ledger, lane: str, past: list[Run], now: float) -> Iter
 
 def _proposal_notices(recent: Sequence[AnyProposal], now: float) -> Iterator[Notice]:
     """Yield notices of revisions, and of superseded items until they are decided again or a week has passed."""
-    for number, proposal in enumerate(recent):
+    for proposal in recent:
         lane, lost = proposal.lane, proposal.parts(ProposalState.SUPERSEDED)
         if proposal.request:
-            yield Notice(lane, "revising", f"{proposal.id} waits for its revision", f"harness run {lane}")
+            yield Notice(
+                lane, "revising", f"{proposal.id} waits for its revision", f"harness run {lane}", proposal=proposal.id
+            )
         elif proposal.failed_request and proposal.state is ProposalState.PENDING:
             text = f"{proposal.id} could not be revised, and stays as it was: {one_line(proposal.failed_request)}"
-            yield Notice(lane, "unrevised", text, f"harness show {proposal.id}")
+            yield _of_proposal(lane, "unrevised", text, proposal.id)
         if not lost or now - (fate := proposal.fates[lost[0]]).at > _SUPERSEDED_SHOWN_FOR:
             continue
         if fate.decision.base_is_gone:
             text = f"{proposal.id} left the queue, since {fate.decision.reason}"
-            yield Notice(lane, "superseded", text, f"harness show {proposal.id}")
+            yield _of_proposal(lane, "superseded", text, proposal.id)
             continue
-        ids, content = {item.id for item in proposal.items_with(lost)}, proposal.content
-        later = (one for one in recent[number + 1 :] if one.content.is_for(content.repo, content.matched_branch))
-        successor = next((one for one in later if any(item.id in ids for item in one.content.items)), None)
+        successor = superseded.successor(proposal, recent)
         text = f"{proposal.id} lost {some(lost)}, since {fate.decision.reason}"
         if successor is None:
-            yield Notice(lane, "superseded", f"{text}. That is due again", f"harness run {lane}")
+            yield Notice(lane, "superseded", f"{text}. That is due again", f"harness run {lane}", proposal=proposal.id)
         elif successor.state is ProposalState.PENDING:
-            yield Notice(lane, "superseded", f"{text}. {successor.id} replaces it", f"harness show {successor.id}")
+            yield _of_proposal(lane, "superseded", f"{text}. {successor.id} replaces it", successor.id)
 
 
 def _queue_notices(ledger: Ledger, cleared: Cleared, pending: list[AnyProposal]) -> Iterator[Notice]:

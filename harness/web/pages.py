@@ -112,7 +112,7 @@ async def proposal(
         readings=reading.first_of(parts),
         steps=[(step, diffs.side_by_side(step.diff, all_prose=not shown.files)) for step in read.steps],
         shared_rest=diffs.side_by_side(read.shared_file.rest) if read.shared_file else [],
-        can_revise=revise.is_a_models_work(shown),
+        can_revise=shown.content.model is not None,
         spared=revise.waiting(shown),
         can_withdraw=was_last_sent_back(shown),
         undoable=None if was_last_sent_back(shown) else latest_decision(shown),
