@@ -1,13 +1,11 @@
 """Events are never rewritten, so what an older release left unsaid is filled in as they are read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from harness.host.git import Git
 from harness.ledger.events import UNSTATED_GOAL, Content, Decision, ProposedItem
-from harness.policy.fence import FileChange
 from harness.policy.goals import AllPass, Goal, KeepGreen, Mend
 from harness.policy.items import WHOLE_REPO
 from harness.policy.states import ProposalState
@@ -56,10 +54,3 @@ def decision(saved: Decision, state: ProposalState, before: Mapping[str, Proposa
     elif state is ProposalState.UNDONE:
         fates = {part: state for part in before if before[part] is not ProposalState.REJECTED}
     return replace(saved, fates=fates)
-
-
-async def files_of(accept: Decision, git: Git) -> Sequence[FileChange]:
-    """Return what an accept did to the base. Format 1 kept only the two commits, which git may still have."""
-    if not accept.files and accept.before and accept.after and all(await git.look_up([accept.before, accept.after])):
-        return await git.changed_files(accept.before, accept.after)
-    return accept.files

@@ -11,7 +11,6 @@ from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, read_context, shown
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Base, Repo
-from harness.ledger import older_formats
 from harness.ledger.events import Change
 from harness.ledger.proposal import Proposal
 from harness.ledger.proposals import AnyProposal
@@ -91,18 +90,26 @@ async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch
 
 
 async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str, among: Collection[str]) -> BranchEdit:
-    """Return what the accept that took `path` did to the base, less the parts that are not `among` these."""
+    """Return what the accept that took `path` did to the base, less the parts that are not `among` these.
+
+    The person's own commits are left out too, unless the accept only delivered them, and so the base never got them.
+    """
     accept, wanted = change.accepts[path], set(among)
 
     def is_wanted(name: str) -> bool:
         return name not in change.files or (name in wanted and change.accepts.get(name) is accept)
 
-    own = [file for file in change.files.values() if is_wanted(file.path)]
-    if not (accept.before and (files := await older_formats.files_of(accept, private.git))):
-        return BranchEdit(change.content.base, own)
-    if accept.by is Decider.GIT:
-        return BranchEdit(change.content.base, await own_lines.as_merged(private, change.content, own, accept, files))
-    return BranchEdit(accept.before, [file for file in files if is_wanted(file.path)])
+    own = BranchEdit(change.content.base, [file for file in change.files.values() if is_wanted(file.path)])
+    if not (accept.before and accept.after):
+        return own
+    if accept.is_remote:
+        return BranchEdit(accept.before, [file for file in accept.files if is_wanted(file.path)])
+    if not all(await private.git.look_up([accept.before, accept.after])):
+        return own
+    # A merge into an older branch also brings it the base's commits.
+    if accept.by is Decider.GIT and not await private.git.is_ancestor(own.made_on, accept.before):
+        return own
+    return await own_lines.as_merged(private, own, accept.before, accept.after)
 
 
 async def _replay(

@@ -181,3 +181,45 @@ def test_undo_of_a_plain_merge_changes_only_the_proposals_lines(world, model, wa
     else:
         world.cli("undo", proposal["id"])
         assert [repo.read(name) for name in ("a.md", "base.txt", "mine.txt")] == [expected, "mine\n", "mine\n"]
+
+
+@pytest.mark.parametrize("way", ["accept", "merge"])
+def test_undo_spares_the_persons_own_commits_on_the_branch(world, model, way):
+    # For each file: the person's commit on the proposal's "1 new 3 4", and what must be left after the undo.
+    files = {
+        "apart.md": ("1 new 3 mine", "1 old 3 mine"),
+        "next.md": ("mine new 3 4", "mine old 3 4"),
+        "added.md": ("1 new mine 3 4", "1 old mine 3 4"),
+        "reworded.md": ("1 newer 3 mine", "1 old 3 mine"),
+        "across.md": ("1 newer mine 4", "1 newer mine 4"),
+        "longer.md": ("1 newer mine 3 4", "1 newer mine 3 4"),
+    }
+
+    def text(words):
+        return "".join(f"{word}\n" for word in words.split())
+
+    repo = world.repo(dict.fromkeys(files, text("1 old 3 4")))
+    model.script(text("1 new 3 4"))
+    world.transform(repo)
+    proposal = world.propose()
+    commit_on(repo, proposal["branch"], {"mine.txt": "mine\n", **{name: text(files[name][0]) for name in files}})
+    world.cli("accept", proposal["id"]) if way == "accept" else repo.git("merge", "--no-ff", proposal["branch"])
+    for name in ("across.md", "longer.md"):
+        assert "Nothing was changed" in world.cli("undo", proposal["id"], "--only", name, code=1).stderr
+    only = [f"--only={name}" for name in list(files)[:4]]
+    world.cli("undo", proposal["id"], *only)
+    assert {name: repo.read(name) for name in files} == {name: text(files[name][1]) for name in files}
+    assert repo.read("mine.txt") == "mine\n"
+    world.cli("accept", proposal["id"], *only)
+    assert {name: repo.read(name) for name in files} == {name: text(files[name][0]) for name in files}
+
+
+def test_undo_spares_a_line_that_the_person_had_changed_in_the_same_way(world, model):
+    repo = world.repo({"a.md": "old\n1\n2\n3\nold\n"})
+    model.script("new\n1\n2\n3\nnew\n")
+    world.transform(repo)
+    proposal = world.propose()
+    repo.commit({"a.md": "new\n1\n2\n3\nold\n"})
+    world.cli("accept", proposal["id"])
+    world.cli("undo", proposal["id"])
+    assert repo.read("a.md") == "new\n1\n2\n3\nold\n"

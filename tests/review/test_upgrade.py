@@ -214,7 +214,7 @@ def test_a_step_that_the_release_died_in_is_finished(world, notes, released_cli,
 
 
 @each_release
-def test_undo_takes_back_the_persons_own_commit_that_the_release_accepted(world, notes, released):
+def test_undo_spares_the_persons_own_commit_that_the_release_accepted(world, notes, released):
     world.transform(notes)
     [proposal] = released("run", "lane")["proposals"]
     notes.git("switch", "-q", *notes.branches())
@@ -223,7 +223,7 @@ def test_undo_takes_back_the_persons_own_commit_that_the_release_accepted(world,
     released("accept", proposal)
     assert notes.read("mine.txt") == "mine\n"
     world.cli("undo", proposal)
-    assert (notes.read("a.md"), notes.git("ls-files", "mine.txt")) == ("alpha\n", "")
+    assert (notes.read("a.md"), notes.read("mine.txt")) == ("alpha\n", "mine\n")
 
 
 def test_items_that_the_release_judged_only_alone_are_judged_together_at_accept(world, notes, released):
