@@ -33,7 +33,7 @@ def _tag_faults(value: Any) -> Iterator[str]:
     for tag in added:
         if not tags.is_tag(tag):
             yield f'"{one_line(tag, 60)}" is not a tag. Give one word, or words joined by hyphens, and no bare number.'
-    if len({tag.casefold() for tag in added}) < len(added):
+    if len({tags.caseless(tag) for tag in added}) < len(added):
         yield "one tag is given twice. Give each once."
 
 

@@ -10,6 +10,7 @@ from harness.formats.text import decode
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
 _INLINE = re.compile(r"(?<!\S)#([^\s#.,;:!?()\[\]{}\"'*，。；：！？、]+)")
 _VARIABLE = re.compile(r"\{\{[^{}]*\}\}|<%.*?%>")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _COLOUR = re.compile(r"(?=.*\d)[0-9a-f]{6}", re.IGNORECASE)
 
 
@@ -21,6 +22,16 @@ def is_tag(text: str) -> bool:
         return character in "_-/\u200d" or kind[0] in "LMN" or kind == "So"
 
     return all(map(fits, text)) and any(not (character.isdigit() or character in "_-/") for character in text)
+
+
+def caseless(text: str) -> str:
+    """Return the text without case. Turkish pairs its two kinds of I in its own way, so those count as one."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i").replace("\u0131", "i")
+
+
+def folded(text: str) -> str:
+    """Return the text without case or accents, as tags are often typed: `sao-paulo` for `São Paulo`."""
+    return _ACCENT.sub("", unicodedata.normalize("NFD", caseless(text)))
 
 
 def listed(value: Any) -> list[str]:

@@ -53,16 +53,58 @@ def test_the_vaults_own_tags_are_offered_and_pass_from_run_to_timer(world, model
     )
     model.script(
         {"title": "Sorry, I cannot help", "tags": ["book"]},
-        {"title": "Beds", "tags": ["raised beds"]},
+        {"title": "Beds", "tags": ["2026", "compost"]},
         {"title": "Beds", "tags": ["#to-read", "plans/2026", "beds"]},
     )
     proposal = world.propose(lane=LANE)
-    assert "fits this note: to-read, Plans/2026, garden\n" in model.requests[0]["messages"][1]["content"]
+    assert "is about it: to-read, Plans/2026, garden\n" in model.requests[0]["messages"][1]["content"]
     world.cli("accept", proposal["id"])
     assert repo.read("beds.md") == "---\ntitle: Beds\ntags: [to-read, Plans/2026, beds]\n---\nA book on raised beds.\n"
     (world.root / "gates/ok.yaml").unlink()
     world.cli("calibrate")
     world.run("no_change", "--scheduled", lane=LANE)
+
+
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        (["izmir", "ışık", "sao-paulo"], "[izmir, ışık, sao-paulo]"),
+        (["İSTANBUL", "istanbul", "libraries"], "[İstanbul, libraries]"),
+        (["raised beds", "1957", "travel"], "[raised-beds]"),
+    ],
+)
+def test_a_sound_tag_is_not_lost_to_its_spelling_or_to_an_unsound_one(world, model, given, written):
+    text = "İzmir'de IŞIK. Raised beds at a library of São Paulo, 1957.\n"
+    repo = tidy(world, {"a.md": text, "done.md": "---\ntitle: Done\ntags: İstanbul\n---\n"})
+    model.script({"title": "Trips", "tags": given})
+    world.run("proposed", lane=LANE)
+    assert (changed(repo), len(model.requests)) == ({"a.md": f"---\ntitle: Trips\ntags: {written}\n---\n{text}"}, 1)
+
+
+@pytest.mark.parametrize(
+    "closed",
+    [
+        {"additionalProperties": False},
+        {"unevaluatedProperties": False},
+        {"propertyNames": {"enum": ["title"]}},
+        {"maxProperties": 1},
+    ],
+)
+def test_the_notes_other_fields_are_not_the_models_to_answer_for(world, model, closed):
+    repo = world.repo({"a.md": "---\nrating: 7\n---\nDig.\n", "done.md": "---\ntitle: A\nrating: 7\n---\nDig.\n"})
+    world.write({"s.json": json.dumps({"properties": {"title": {"type": "string"}}, "required": ["title"], **closed})})
+    world.transform(repo, format="frontmatter", schema="s.json")
+    model.script({"title": "Beds"})
+    assert "left out" not in world.run("proposed")["reason"]
+    assert changed(repo) == {"a.md": "---\nrating: 7\ntitle: Beds\n---\nDig.\n"}
+
+
+def test_a_field_that_a_gate_forbids_costs_no_request(world, model):
+    schema = {"properties": {"title": {"type": "string"}}, "additionalProperties": False}
+    world.write({"gates/ok/s.json": json.dumps(schema)})
+    world.gate("ok", check="json_schema", schema="s.json")
+    world.transform(world.repo({"a.md": "---\nrating: 7\n---\nDig.\n"}), format="frontmatter", schema="gates/ok/s.json")
+    assert "'rating' was unexpected" in world.run("no_change")["reason"] and not model.requests
 
 
 def test_what_a_person_typed_is_neither_replaced_nor_buried(world, model):

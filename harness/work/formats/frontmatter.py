@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from harness.checks.subject import leaves
+from harness.checks import grounded
+from harness.checks.subject import Subject, leaves
+from harness.declaration.lane import Gate
 from harness.errors import Unreadable
 from harness.formats import frontmatter, tags, user_schemas
 from harness.formats.schema import Schema
@@ -33,25 +35,26 @@ from harness.work.formats.vault import NoteVault
 _TEMPLATE_VARIABLE = re.compile(r"\{\{\s*(date|time|title)\b|<%[-_*]?\s*tp\.")
 _COMMONEST_TAGS, _FITTING_TAGS = 40, 20
 _SHORTEST_EXCERPT = 1000
+_REFUSE_A_FIELD = ("additionalProperties", "propertyNames", "maxProperties")
 
 
 class FrontMatter(Draft):
-    def __init__(self, source: Source, schema: Schema, gate_schemas: Sequence[Schema]) -> None:
+    def __init__(self, source: Source, schema: Schema, gates: Sequence[Gate]) -> None:
         super().__init__(source, schema)
         self.note = frontmatter.read(source.data)
         self.vault_tags = Counter[str]()
+        self._gates = gates
         self._asked = simplified(schema)
+        shapes = self._asked.get("anyOf", [self._asked])
+        self._named = {name: inner for shape in shapes for name, inner in shape.get("properties", {}).items()}
         with alarm.limit(1, "checking its front matter against the schema"):
             self.wanted = self._wanted()
-            # With nothing to fill in, no gate will see the note, so its faults are named here.
-            for held_to in gate_schemas if self.wanted else [schema]:
-                self._require_mendable(held_to)
+            if faults := self._lasting_faults():
+                raise Unreadable(f"what is typed in it does not fit the schema, and stays: {faults[0]}.")
         frontmatter.fill(source.data, dict.fromkeys(self.wanted, "x"))  # Fail now, not after the model has worked.
 
     def _wanted(self) -> list[str]:
-        fields = self.note.fields
-        shapes = self._asked.get("anyOf", [self._asked])
-        named = {name: inner for shape in shapes for name, inner in shape.get("properties", {}).items()}
+        fields, named = self.note.fields, self._named
         for name in fields.keys() - named.keys():
             if name.lower() in named.keys() - fields.keys():
                 raise Unreadable(f'it has the field "{name}", which a new "{name.lower()}" would hide. Rename it.')
@@ -61,12 +64,26 @@ class FrontMatter(Draft):
             if name not in fields or (frontmatter.is_blank(fields[name]) and user_schemas.errors(fields[name], shape))
         ]
 
-    def _require_mendable(self, schema: Schema) -> None:
-        for error in user_schemas.errors(self.note.fields, schema):
-            if not self.wanted or (error.path and error.path[0] not in self.wanted):
-                raise Unreadable(
-                    f"what is typed in it does not fit the schema, and stays: {user_schemas.describe(error)}."
-                )
+    def _lasting_faults(self) -> list[str]:
+        """Return what no reply can mend. A note with nothing to fill in meets no gate, but the lane's schema."""
+        fields = self.note.fields
+        if not self.wanted:
+            return self._faults(fields, of=fields)
+        return [
+            user_schemas.describe(error)
+            for gate in self._gates
+            for error in user_schemas.errors(fields, gate.schema or {})
+            if (error.path[0] not in self.wanted if error.path else error.validator in _REFUSE_A_FIELD)
+        ]
+
+    def _faults(self, fields: Mapping[str, Any], of: Collection[str]) -> list[str]:
+        """Return the lane's schema's faults with the whole, or the fields `of`. It has no say in unnamed ones."""
+
+        def faults_in(seen: Mapping[str, Any]) -> list[str]:
+            errors = user_schemas.errors(seen, self.schema)
+            return [user_schemas.describe(error) for error in errors if not error.path or error.path[0] in of]
+
+        return faults_in(fields) and faults_in({name: fields[name] for name in fields if name in self._named})
 
     async def attempt(self, ask: Ask, complaint: TurnedDown | None) -> bytes:
         if not self.wanted:
@@ -75,7 +92,7 @@ class FrontMatter(Draft):
             raise BadReply("Reply with one JSON object.")
         values = {name: reply[name] for name in self.wanted if name in reply}
         if isinstance(values.get("tags"), list) and all(isinstance(tag, str) for tag in values["tags"]):
-            values["tags"] = self._in_the_vaults_spelling(values["tags"])
+            values["tags"] = self._usable_tags(tags.listed(values["tags"]))
             self.known_tags = [tag for tag in values["tags"] if tag in self.vault_tags]
         self._require_valid(values)
         try:
@@ -86,8 +103,9 @@ class FrontMatter(Draft):
     async def _reply(self, ask: Ask, complaint: TurnedDown | None) -> str:
         """Ask for the fields. A note that is too long for the window is shown by its two ends."""
         instruction = f"Reply with JSON of this shape: {outline(self.schema)}"
-        if offered := self._tags_to_offer():
-            instruction += f"\nOther notes have these tags. Prefer one where it fits this note: {', '.join(offered)}"
+        instruction += "\nThe note's file name often says what it is about."
+        if offered := self._tags_to_offer():  # They go last, since only their end differs from note to note.
+            instruction += f"\nOther notes have these tags. Use one only if this note is about it: {', '.join(offered)}"
         while True:
             try:
                 return await self.ask_about_the_whole(ask, complaint, instruction)
@@ -99,20 +117,30 @@ class FrontMatter(Draft):
     def _tags_to_offer(self) -> list[str]:
         """Return the commonest tags, and rarer ones that have a word of this note."""
         by_use = [tag for tag, _ in self.vault_tags.most_common()]
-        words = set(re.findall(r"\w+", self.text.casefold()))
-        fitting = [tag for tag in by_use[_COMMONEST_TAGS:] if words.intersection(re.split("[-/_]", tag.casefold()))]
+        words = set(re.findall(r"\w+", tags.folded(self.text)))
+        fitting = [tag for tag in by_use[_COMMONEST_TAGS:] if words.intersection(re.split("[-/_]", tags.folded(tag)))]
         return by_use[:_COMMONEST_TAGS] + fitting[:_FITTING_TAGS]
 
+    def _usable_tags(self, given: list[str]) -> list[str]:
+        """Return the tags less those that a gate would turn down. If too few are left, the gate is to say why."""
+        must_be_well_formed = any(gate.check == "note" for gate in self._gates)
+        given = self._in_the_vaults_spelling(["-".join(tag.split()) for tag in given] if must_be_well_formed else given)
+        usable = list(filter(tags.is_tag, given)) if must_be_well_formed else given
+        if any(gate.check == "grounded" and "tags" in gate.options["fields"] for gate in self._gates):
+            note = Subject(b"", input=self.source.data, input_name=self.source.name, known_tags=self.vault_tags)
+            usable = grounded.own_tags(note, usable)
+        return usable if usable and not user_schemas.errors(usable, self._named["tags"]) else given
+
     def _in_the_vaults_spelling(self, given: Sequence[str]) -> list[str]:
-        spellings = {tag.casefold(): tag for tag, _ in reversed(self.vault_tags.most_common())}
-        return list(dict.fromkeys(spellings.get(tag.casefold(), tag) for tag in tags.listed(list(given))))
+        spellings = {tags.caseless(tag): tag for tag, _ in reversed(self.vault_tags.most_common())}
+        return list({tags.caseless(tag): spellings.get(tags.caseless(tag), tag) for tag in given}.values())
 
     def _require_valid(self, values: Mapping[str, Any]) -> None:
         """Check the values against the schema, and then the question. What a person typed is not the model's fault."""
         kept = {name: value for name, value in self.note.fields.items() if name not in self.wanted}
         with alarm.limit(1, "checking the reply against the schema"):
-            errors = user_schemas.errors({**kept, **values}, self.schema)
-        if faults := [user_schemas.describe(error) for error in errors if not error.path or error.path[0] in values]:
+            faults = self._faults({**kept, **values}, of=values)
+        if faults:
             raise BadReply("\n".join(faults[:20]))
         require_valid(values, {"properties": self._asked.get("properties", {})})
 
@@ -126,7 +154,7 @@ class FrontMatterFormat(Format):
         source = required(source)
         if source.in_place and await self._vault.is_template(source.name):
             raise NeedsNothing
-        draft = FrontMatter(source, self.lane.schema or {}, [gate.schema for gate in self.lane.gates if gate.schema])
+        draft = FrontMatter(source, self.lane.schema or {}, self.lane.gates)
         if source.in_place and (not draft.wanted or await self._is_for_later(draft.note)):
             raise NeedsNothing
         if "tags" in draft.wanted:
