@@ -155,7 +155,7 @@ def _revisions(proposal: AnyProposal, contents: Contents) -> Iterator[str]:
 
 
 def run_lines(run: dict[str, Any]) -> Iterator[str]:
-    yield render((run["run"], "bold"), f"  {run['lane']}  ", coloured(run["outcome"]))
+    yield render((run["run"], "bold"), f"  {run['lane']}  ", coloured(run["state"]))
     facts = [run["trigger"], run["started_at"], spell(run["duration_s"] or 0), run["model"], f"{run['tokens']} tokens"]
     yield render((", ".join(filter(None, facts)), "dim"))
     yield from _quoted(run["reason"])

@@ -61,6 +61,7 @@ class Run(Struct, frozen=True):
             "version": self.start.version,
             "trigger": self.start.trigger,
             "outcome": self.outcome,
+            "state": self.state,
             "reason": self.reason,
             "exit_code": self.end.exit_code,
             "started_at": timestamp(self.started_at),

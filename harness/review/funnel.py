@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from harness.errors import Loss
+from harness.errors import Loss, Outcome
 from harness.ledger import proposals, runs
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
@@ -30,6 +30,8 @@ _REMEDIES: dict[str, tuple[str, str]] = {
     Loss.TIME: ("too little time", "raise budget.time"),
     Loss.NOT_LANDED: ("work that passed and did not land", "read why with harness log"),
 }
+_LEAVE_THEIR_WORK = (RunState.RUNNING, Outcome.STOPPED, Outcome.INTERRUPTED)
+"""What has passed in such a run is still to land."""
 
 
 class Funnel(NamedTuple):
@@ -58,7 +60,7 @@ def of(ledger: Ledger, lane: str) -> Funnel:
             has_landed[item.repo, item.id] |= item.id in proposed and has_passed
             if run.start.version == recent[0].start.version:  # An edit of the lane may have mended the older losses.
                 losses.update(item.losses)
-                if has_passed and item.id not in proposed and run.outcome is not RunState.RUNNING:
+                if has_passed and item.id not in proposed and run.outcome not in _LEAVE_THEIR_WORK:
                     losses[Loss.NOT_LANDED] += 1
     loss, remedy = _commonest(losses, recent[0]) if losses else (None, None)
     items = len(fates) + list(has_landed.values()).count(False)

@@ -177,6 +177,10 @@ def _run_notices(ledger: Ledger, lane: str, past: list[Run], now: float) -> Iter
     elif past and past[0].end.cause is Cause.UNREACHABLE:
         lost_nights = [run for run in past[:2] if run.is_scheduled and run.end.cause is Cause.UNREACHABLE]
         yield Notice(lane, "skipped", one_line(past[0].reason), "harness doctor", len(lost_nights) == 2, run=past[0].id)
+    elif past and past[0].end.cause is Cause.NIGHT_OVER:
+        lost_nights = [run for run in past[:2] if run.end.cause is Cause.NIGHT_OVER]
+        text = f"{one_line(past[0].reason, 300)} It landed nothing. Schedule it earlier, or raise its priority"
+        yield Notice(lane, past[0].outcome, text, f"harness show {past[0].id}", len(lost_nights) == 2)
     if past and past[0].end.waiting:
         yield Notice(lane, "waiting", f"the queue had no room for {some(past[0].end.waiting)}", "harness review")
     if not worked:

@@ -67,7 +67,7 @@ def test_what_fails_with_the_rest_has_not_passed(world, notes):
     assert funnel(world) == [2, 2, 1, 0, "work that passed and did not land"]
 
 
-def test_what_a_stop_has_dropped_has_not_passed(world, model, notes):
+def test_what_a_stop_has_put_off_is_not_yet_passed_and_is_no_loss(world, model, notes):
     model.script(lambda request: Reply("new", delay=0 if material(request) == "alpha" else 60))
     world.transform(notes)
     running = world.start("run", "lane")
@@ -76,7 +76,7 @@ def test_what_a_stop_has_dropped_has_not_passed(world, model, notes):
     world.cli("stop", "lane")
     assert running.wait() == 143
     assert "1 item had passed and not yet landed" in world.json("log")[0]["reason"]
-    assert funnel(world) == [1, 1, 0, 0, "work that passed and did not land"]
+    assert funnel(world) == [1, 1, 0, 0, None]
 
 
 @pytest.mark.parametrize(
