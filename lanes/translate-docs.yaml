@@ -1,4 +1,4 @@
-description: Translate Markdown and MDX. For another language, change the prompt, the output, and language in gates/translation.yaml.
+description: Translate Markdown and MDX into Simplified Chinese.
 kind: transform
 schedule: "30 2 * * *"
 repo: ~/docs
@@ -11,4 +11,4 @@ prompt: >-
   Translate these parts of a document into Simplified Chinese.
   Keep numbers in digits, and keep product names as they are.
 gates: [translation, preserves]
-budget: {time: 1h, tokens: 2000000}
+budget: {time: 1h, attempts: 5, tokens: 2000000}

@@ -1,4 +1,4 @@
-description: Translate subtitles. For another language, change the prompt, the output, and language in gates/subtitles.yaml.
+description: Translate subtitles into Simplified Chinese.
 kind: transform
 schedule: "0 2 * * *"
 repo: ~/transcripts
@@ -11,4 +11,4 @@ prompt: >-
   Translate these subtitles into Simplified Chinese.
   Keep numbers in digits, and keep links, code and product names as they are.
 gates: [subtitles, preserves]
-budget: {time: 1h, tokens: 2000000}
+budget: {time: 1h, attempts: 5, tokens: 2000000}

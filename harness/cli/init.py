@@ -4,7 +4,10 @@ import click
 
 from harness.cli.common import chosen_workspace, json_option, verb
 from harness.cli.output import emit, progress, say, warn
+from harness.errors import HarnessError
+from harness.formats.locales import HumanLanguage
 from harness.formats.text import count
+from harness.setup import translating
 from harness.setup.first_look import FirstLook
 from harness.setup.init import offered_lanes
 from harness.workspace import enclosing
@@ -23,9 +26,12 @@ from harness.workspace import enclosing
     type=click.Path(path_type=Path),
     help="The lane's repo. With no --lane, add each lane for code that has work there. Repeatable.",
 )
+@click.option("--language", metavar="TAG", help="With a lane that translates, the language: fr, ja or pt-BR, say.")
 @click.option("--no-tests", is_flag=True, help="With --lane, do not run the project's tests.")
 @json_option
-async def command(folder: Path | None, lane: str | None, repos: tuple[Path, ...], no_tests: bool, as_json: bool) -> int:
+async def command(
+    folder: Path | None, lane: str | None, repos: tuple[Path, ...], language: str | None, no_tests: bool, as_json: bool
+) -> int:
     """Make a workspace, or add ready-made lanes to one.
 
     A lane that works on code is fitted to the repo: its test runner, its sources, its environment and its generated
@@ -33,16 +39,30 @@ async def command(folder: Path | None, lane: str | None, repos: tuple[Path, ...]
     """
     if no_tests and not lane:
         raise click.UsageError("--no-tests goes with --lane.")
+    language_gate = translating.language_gate(lane) if lane else None
+    if language is not None and not language_gate:
+        lanes = " or ".join(filter(translating.language_gate, offered_lanes()))
+        raise click.UsageError(f"--language goes with --lane {lanes}.")
     here = enclosing(Path.cwd()) if lane or repos else None
     root = (folder or chosen_workspace() or here or Path.cwd()).expanduser().resolve()
     look = FirstLook(root, repos, progress)
-    await (look.add_those_with_work() if repos and not lane else look.add(lane, runs_tests=not no_tests))
+    if lane and language_gate:
+        lane = look.add_translation(lane, language_gate, _language(language))
+    else:
+        await (look.add_those_with_work() if repos and not lane else look.add(lane, runs_tests=not no_tests))
     added = [lane] if lane else [work.lane for work in look.work if work.amount]
     if as_json:
         emit(_document(look))
     else:
         _show(look, added)
     return 1 if look.is_blocked and not added else 0
+
+
+def _language(word: str | None) -> HumanLanguage | None:
+    try:
+        return None if word is None else translating.target_language(word)
+    except HarnessError as error:
+        raise click.BadParameter(str(error), param_hint="--language") from None
 
 
 def _document(look: FirstLook) -> dict[str, object]:

@@ -2,15 +2,21 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.errors import Unreadable
+from harness.formats import locales
 from harness.formats.schema import parse_json
-from harness.formats.text import decode
+from harness.formats.text import decode, one_line
 
 _SEPARATOR = re.compile(r"\t+|[-=]+>|→|=|:\s|：|\s[-–—]\s")
 _TABLE_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
-_HEADINGS = re.compile(r"(source|english|original|term|word|from)( term| text)?|en(-\w+)?|原文|英文", re.IGNORECASE)
+_ALTERNATIVES = re.compile(r"\s+/\s+|(?<![ -~])/")
+_SOURCE_HEADING = re.compile(r"(source|original|term|word|from)( term| text)?|原文")
+_TARGET_HEADING = re.compile(r"(target|translation|translated)( term| text)?|译文|譯文")
+_ENGLISH_HEADING = re.compile(r"english( term| text)?|en([-_]\w+)?|英文")
+_EXAMPLE = "Write one a line, as in: oven = 烤箱"
 
 
 class Term(NamedTuple):
@@ -19,33 +25,80 @@ class Term(NamedTuple):
     """Any one of them will do."""
 
 
-def read(data: bytes) -> list[Term]:
+def terms(rows: Sequence[tuple[str, str]]) -> list[Term]:
+    """Return one entry for each term, with all the translations that any row gives it."""
+    found: dict[str, Term] = {}
+    for sources, translations in rows:
+        for source in filter(None, map(str.strip, _ALTERNATIVES.split(sources))):
+            term = found.setdefault(source.casefold(), Term(source, []))
+            term.translations.extend(filter(None, _ALTERNATIVES.split(translations)))
+    return list(found.values())
+
+
+def read(data: bytes, language: str | None) -> list[tuple[str, str]]:
+    """Read the terms and their translations into a language, or raise `Unreadable` if any would be passed over."""
     text = decode(data)
-    if text.lstrip().startswith("{"):
-        rows = [[key, value] for key, value in parse_json(text).items() if isinstance(value, str)]
-    else:
-        rows = _rows(text.split("\n"))
-    if not rows:
-        raise Unreadable("it holds no terms. Write one a line, as in: oven = 烤箱")
-    return [Term(source, re.split(r"\s+/\s+|(?<![ -~])/", translation)) for source, translation in rows]
-
-
-def _rows(lines: list[str]) -> list[list[str]]:
+    lines = text.split("\n")
     in_table = any("|" in line and _TABLE_RULE.fullmatch(line) for line in lines)
-    rows = []
+    rows = _json_rows(text) if re.match(r'\s*(\{|\[\s*[\[{"\]])', text) else _rows(lines, in_table)
+    columns = _labelled_columns(rows[0], language) if rows else None
+    rows = rows[1:] if columns or in_table else rows
+    if not rows:
+        raise Unreadable(f"it holds no terms. {_EXAMPLE}")
+    source, target = columns or (0, 1)
+    for row in rows:
+        if len(row) <= max(source, target) or not (row[source] and row[target]):
+            raise Unreadable(f'"{one_line(" ".join(row), 60)}" is not a term with its translation. {_EXAMPLE}')
+    return [(row[source], row[target]) for row in rows]
+
+
+def _labelled_columns(first_row: Sequence[str], language: str | None) -> tuple[int, int] | None:
+    """Return the columns of the terms and of their translations, if the first row is one of headings."""
+    names = locales.names_of(language) if language else set()
+    cells = dict(enumerate(cell.casefold().replace("_", "-") for cell in first_row))
+    targets = [at for at, cell in cells.items() if cell in names or _TARGET_HEADING.fullmatch(cell)]
+    sources = [
+        at
+        for at, cell in cells.items()
+        if at not in targets and (_SOURCE_HEADING.fullmatch(cell) or _ENGLISH_HEADING.fullmatch(cell))
+    ]
+    # A row of terms may have a note, such as "translation", in a later column.
+    if not (sources and targets) and not {0, 1} & {*sources, *targets}:
+        return None
+    source = sources[0] if sources else int(targets[0] == 0)
+    return source, targets[0] if targets else int(source == 0)
+
+
+def _json_rows(text: str) -> list[list[str]]:
+    """Read an object of translations by term, a list of pairs, or a list of objects whose keys are the headings."""
+
+    def cell(value: object) -> str:
+        return " / ".join(map(cell, value)) if isinstance(value, list) else value if isinstance(value, str) else ""
+
+    value = parse_json(text)
+    if isinstance(value, dict):
+        return [[term, cell(translation)] for term, translation in value.items()]
+    if value and all(isinstance(entry, dict) for entry in value):
+        return [list(value[0]), *([cell(entry.get(key)) for key in value[0]] for entry in value)]
+    return [list(map(cell, entry if isinstance(entry, list) else [entry])) for entry in value]
+
+
+def _rows(lines: Sequence[str], in_table: bool) -> list[list[str]]:
+    rows: list[list[str]] = []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        is_heading = line.startswith("#") or ("|" in following and _TABLE_RULE.fullmatch(following))
-        if is_heading or _TABLE_RULE.fullmatch(line) or (in_table and "|" not in line):
+        heads_a_later_table = rows and "|" in following and _TABLE_RULE.fullmatch(following)
+        if line.startswith("#") or _TABLE_RULE.fullmatch(line) or heads_a_later_table or (in_table and "|" not in line):
             continue
-        cells = [cell.strip().strip("\"'`*") for cell in _cells(line.strip().removeprefix("- ").removeprefix("* "))[:2]]
-        if len(cells) == 2 and all(cells):
+        cells = [cell.strip().strip("\"'`*") for cell in _cells(line.strip().removeprefix("- ").removeprefix("* "))]
+        is_a_remark = len(cells) == 1 and cells[0].endswith((".", ":", "。"))
+        if any(cells) and not is_a_remark:
             rows.append(cells)
-    return rows[1:] if rows and not in_table and _HEADINGS.fullmatch(rows[0][0]) else rows
+    return rows
 
 
 def _cells(line: str) -> list[str]:
     if "|" in line:
-        return line.strip("|").split("|")
+        return line.removeprefix("|").split("|")
     delimiter = re.search("[,;]", line)
     separator = _SEPARATOR.search(line)
     if delimiter and not (separator and separator.start() < delimiter.start()):

@@ -16,7 +16,7 @@ _SPEAKER_NAME = re.compile(r"[A-Z][\w.' ]{0,20}:\s|\[")
 _SOUND = re.compile(r"[(\[（【].*[)\]）】]|[♪♫#*].*|.*[♪♫]", re.DOTALL)
 _PLACE_OR_VOICE = re.compile(r"\{\\(?:an?\d|pos)[^{}]*\}|<v[\s.][^<>]*>", re.I)
 # The longer a stretch, the further a word can land from the moment at which it is spoken.
-_MOST_CUES, _MOST_CHARACTERS = 8, 320
+MOST_CUES, _MOST_CHARACTERS = 8, 320
 _LONGEST_PAUSE_MS = 4000
 _LEAST_SHARE_OF_ENDS = 0.1
 
@@ -78,7 +78,7 @@ def _short(sentence: range, cues: Sequence[Cue]) -> Iterator[range]:
     while start < sentence.stop:
         stop, size = start + 1, len(cues[start].text)
         while (
-            stop < min(sentence.stop, start + _MOST_CUES) and (size := size + len(cues[stop].text)) <= _MOST_CHARACTERS
+            stop < min(sentence.stop, start + MOST_CUES) and (size := size + len(cues[stop].text)) <= _MOST_CHARACTERS
         ):
             stop += 1
         if stop < sentence.stop:

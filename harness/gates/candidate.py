@@ -6,8 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.checks.subject import Subject
-from harness.declaration.lane import GatedLane
-from harness.errors import Refused
+from harness.declaration.lane import Gate, GatedLane
+from harness.errors import Refused, Unreadable
 from harness.gates.area import WorkArea
 from harness.ledger.events import ProposedItem
 from harness.policy.fence import Diff
@@ -71,4 +71,16 @@ async def read_context(lane: GatedLane, area: WorkArea) -> Mapping[str, bytes]:
         raise Refused(
             f"context names {missing[0]}, which is not a file on {area.base.branch}. Commit it, or correct that."
         )
+    for gate in (gate for gate in lane.gates if "glossary" in gate.options):
+        _require_a_usable_glossary(gate, context)
     return context
+
+
+def _require_a_usable_glossary(gate: Gate, context: Mapping[str, bytes]) -> None:
+    """Refuse now what the gate would hold against every translation."""
+    from harness.checks.translation.terms import read_glossary  # Its package loads the Markdown parser.
+
+    try:
+        read_glossary(gate, context, gate.options.get("language"))
+    except Unreadable as error:
+        raise Refused(f'The gate "{gate.name}" cannot use {error}') from None

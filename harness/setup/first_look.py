@@ -9,6 +9,7 @@ from typing import NamedTuple
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
 from harness.formats import strict_yaml
+from harness.formats.locales import HumanLanguage
 from harness.formats.text import some
 from harness.gates.judge import Judge
 from harness.gates.suite_faults import Unmounted
@@ -17,7 +18,7 @@ from harness.ledger.store import LedgerError
 from harness.policy.history import ItemState
 from harness.review.items import list_items
 from harness.run.recovery import open_ledger
-from harness.setup import rehearsal
+from harness.setup import rehearsal, translating
 from harness.setup.checkers import try_checkers
 from harness.setup.fitting import Fitter, is_for_code, no_known_project, shipped_keys, with_key
 from harness.setup.init import initialise, offered_lanes, take_out
@@ -67,6 +68,12 @@ class FirstLook:
         if runs_tests and fitted.has_a_project:
             await self._run_tests(lane)
             await self._drop_unusable_checkers(lane)
+
+    def add_translation(self, lane: str, gate: str, language: HumanLanguage | None) -> str:
+        """Make the workspace with a lane that translates, and return the lane's name."""
+        fitted = translating.fit(self.root, lane, gate, language)
+        self.created += initialise(self.root, fitted.lane, self.repos, fitted.text, fitted.gate)
+        return fitted.lane
 
     async def add_those_with_work(self) -> None:
         """Set up each lane for code in turn, and take it out again if it has nothing to do."""

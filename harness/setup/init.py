@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.formats import strict_yaml
@@ -22,12 +23,22 @@ models:
 _BACKED_UP = "~/src"
 
 
+class GateCopy(NamedTuple):
+    """A shipped gate with its samples, under a name and with a file of its own."""
+
+    name: str
+    shipped_name: str
+    text: str
+
+
 def offered_lanes() -> dict[str, Path]:
     return {path.stem: path for folder in ("lanes", "examples") for path in sorted((BUNDLED / folder).glob("*.yaml"))}
 
 
-def initialise(root: Path, lane: str | None, repos: Sequence[Path], text: str | None = None) -> list[str]:
-    """Returns what was created. `text` is the lane's file, if it is not to be as shipped."""
+def initialise(
+    root: Path, lane: str | None, repos: Sequence[Path], text: str | None = None, gate: GateCopy | None = None
+) -> list[str]:
+    """Return what was created. `text` is the lane's file, if it is not to be as shipped."""
     if lane and list(root.glob(f"lanes/{lane}.y*ml")):
         raise HarnessError(f"{root} already has the lane {lane}. Edit it, or rename it first.")
     for folder in FOLDERS:
@@ -35,12 +46,15 @@ def initialise(root: Path, lane: str | None, repos: Sequence[Path], text: str | 
     created = [CONFIG] if _create(root / CONFIG, _CONFIG.format(name=json.dumps(name_for(root))).encode()) else []
     if lane:
         text = text or offered_lanes()[lane].read_text()
+        if gate and _create(root / f"gates/{gate.name}.yaml", gate.text.encode()):
+            created.append(f"gates/{gate.name}.yaml")
+        shipped_as = {f"gates/{gate.name}": f"gates/{gate.shipped_name}"} if gate else {}
         for name in _needed_by(text):
             if not (root / name).exists():
-                source = BUNDLED / name
+                source = BUNDLED / shipped_as.get(name, name)
                 for path in [source] if source.is_file() else source.rglob("*"):
                     if path.is_file() and "__pycache__" not in path.parts:
-                        _create(root / path.relative_to(BUNDLED), path.read_bytes())
+                        _create(root / name / path.relative_to(source), path.read_bytes())
                 created.append(name)
         _create(root / f"lanes/{lane}.yaml", _with_repos(text, repos).encode())
         created.append(f"lanes/{lane}.yaml")

@@ -141,3 +141,35 @@ def test_a_changed_number_is_found_though_the_next_cue_has_the_right_one():
     source = srt(["We heat it to 220 degrees.", "At 220 degrees it browns."])
     [problem] = judge(source, srt(["我们把它加热到 250 度。", "在 220 度时它会变色。"]))
     assert problem.places == (1,)
+
+
+@pytest.mark.parametrize(
+    "glossary",
+    [
+        "{},oven\n",
+        "kitchen = 厨房\n{} = oven / stove\n",
+        "Chinese,English\n{},oven\n",
+        "en,de,zh-CN\noven,Ofen,{}\n",
+        '[{{"term": "oven", "translation": ["炉子", "{}"]}}]',
+        "oven,{}\noven,炉子\n",
+    ],
+)
+def test_a_glossary_is_followed_whatever_the_order_of_its_columns(glossary):
+    assert places(CHINESE, glossary=glossary.format("烤箱")) == set()
+    assert places(CHINESE, glossary=glossary.format("烤炉")) == {3}
+
+
+def test_a_glossary_in_one_script_is_turned_round_but_not_by_a_false_friend():
+    def passes(source, output, glossary):
+        return not judge(srt([source]), srt([output]), language="fr", glossary=glossary)
+
+    assert passes("Heat the oven.", "Chauffez le four.", "four,oven")
+    assert not passes("Heat the oven.", "Chauffez la cuisinière.", "four,oven")
+    assert passes("Take four eggs.", "Prenez quatre œufs.", "oven,four")
+
+
+def test_words_quotes_and_markup_may_move_within_a_sentence():
+    source = srt(["Use <b>warm</b>", 'water, "gently,"', "and the", "oven."])
+    output = srt(["Prenez le four et", "de l'eau <b>tiède</b>,", '"doucement",', "voilà."])
+    assert judge(source, output, language="fr", glossary="oven = four") == []
+    assert judge(source, output.replace("<b>tiède</b>", "tiède"), language="fr")[0].places == (1,)

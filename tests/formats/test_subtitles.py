@@ -66,3 +66,19 @@ def test_no_text_can_add_or_move_a_cue(texts):
 def test_an_arrow_in_a_text_is_only_text():
     texts = ["10:30 -> lunch", "`p->next`"]
     assert [cue.text for cue in subtitles.read(subtitles.replace_texts(SRT.encode(), texts))] == texts
+
+
+@pytest.mark.parametrize(
+    ("time", "milliseconds"),
+    [
+        ("-00:00:00,400", -400),
+        ("00:00:00,-400", -400),
+        ("00:00:-1,-400", -1400),
+        ("−00:01.000", -1000),
+        ("00: 00: 01,000", 1000),
+    ],
+)
+def test_an_unusual_time_is_read_and_copied_as_it_is(time, milliseconds):
+    data = SRT.replace("00:00:01,000", time).encode()
+    assert subtitles.are_subtitles(data) and subtitles.read(data)[0].start_ms == milliseconds
+    assert subtitles.replace_texts(data, ["Eins", "42"]) == data.replace(b"One\nline two", b"Eins")

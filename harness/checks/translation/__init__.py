@@ -26,16 +26,15 @@ def check_subtitles(subject: Subject, gate: Gate) -> Iterator[Problem]:
 def _judge(pairs: Pairs, faults_of_form: list[Problem], subject: Subject, gate: Gate) -> Iterator[Problem]:
     yield from faults_of_form
     yield from copies.problems(pairs, gate.options.get("max_untranslated"))
-    if "language" in gate.options:
-        yield from language.problems(pairs, _named_language(subject) or gate.options["language"])
+    target = gate.options.get("language") and (_named_language(subject) or gate.options["language"])
+    if target:
+        yield from language.problems(pairs, target)
     yield from wording.problems(pairs)
     yield from length.problems(pairs)
     yield from alignment.problems(pairs)
     yield from terms.changed_numbers(pairs)
-    if name := gate.options.get("glossary"):
-        data = subject.context.get(name) or (gate.files[name].data if name in gate.files else None)
-        # A sample is judged without a lane. For a lane, the launch gate has made sure of the file.
-        yield from terms.unused(pairs, data, name) if data else ()
+    if glossary := terms.read_glossary(gate, subject.context, target):
+        yield from terms.unused(pairs, glossary, target)
 
 
 def _named_language(subject: Subject) -> str | None:

@@ -46,7 +46,8 @@ def problems(pairs: Pairs) -> Iterator[Problem]:
         found += stretches((fit.score(index, index + shift) - own[index] for index in indexes), _SURE_OF_SHIFT)
     for stretch in found:
         words = f"these texts do not match their sources. Give each {pairs.unit} the translation of that {pairs.unit}."
-        yield pairs.problem(pairs.all[stretch], words)
+        # The evidence fades at the ends of a slip, so the texts just outside it are not trusted either.
+        yield pairs.problem(pairs.all[max(stretch.start - 1, 0) : stretch.stop + 1], words)
 
 
 class _Fit:

@@ -1,12 +1,14 @@
 """Pair the cues of two subtitle files, and hold the output to the input's numbering, timing and markup."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from harness.checks.subject import Problem, Subject
 from harness.checks.translation.pairs import Pair, Pairs, Text
 from harness.formats import subtitles
+from harness.formats.sentences import sentences
 from harness.formats.subtitles import TAG, Cue
 from harness.formats.text import decode
 
@@ -26,11 +28,17 @@ def pair(subject: Subject) -> tuple[Pairs, list[Problem]]:
     is_bilingual = sum(likeness >= _LIKENESS for likeness, _ in splits) > len(splits) / 2
     enough = _LIKENESS_IF_BILINGUAL if is_bilingual else _LIKENESS
     texts = [rest if likeness >= enough else cue.text for cue, (likeness, rest) in zip(output, splits, strict=True)]
+    sentence_of = {index: sentence for sentence in sentences(source) for index in sentence}
     pairs = [
-        Pair(number, Text(TAG.sub("", cue.text)), Text(_FOOTNOTE.sub("", TAG.sub("", text))))
+        Pair(
+            number,
+            Text(TAG.sub("", cue.text)),
+            Text(_FOOTNOTE.sub("", TAG.sub("", text))),
+            sentence_of[number - 1].start,
+        )
         for number, (cue, text) in enumerate(zip(source, texts, strict=True), 1)
     ]
-    faults = list(_faults_of_form(source, output, texts))
+    faults = list(_faults_of_form(source, output, texts, sentence_of))
     if _lines_outside_texts(subject.output, output) > _lines_outside_texts(subject.input, source):
         faults.append(Problem("There is text outside the cues. Give the subtitles and nothing else."))
     return Pairs("cue", [pair for pair in pairs if pair.source.plain or pair.output.plain]), faults
@@ -50,7 +58,15 @@ def _without_copy(source: str, output: str) -> tuple[float, str]:
     return (0, output) if is_all_copy else best
 
 
-def _faults_of_form(source: Sequence[Cue], output: Sequence[Cue], texts: Sequence[str]) -> Iterator[Problem]:
+def _faults_of_form(
+    source: Sequence[Cue], output: Sequence[Cue], texts: Sequence[str], sentence_of: Mapping[int, range]
+) -> Iterator[Problem]:
+    def has_only_moved(index: int) -> bool:
+        """Return whether a cue's markup has gone with its words to another cue of the sentence, or come from one."""
+        old = Counter(tag for at in sentence_of[index] for tag in subtitles.tags_of(source[at].text).elements())
+        new = Counter(tag for at in sentence_of[index] for tag in subtitles.tags_of(texts[at]).elements())
+        return old == new and subtitles.has_whole_tags(texts[index])
+
     for number, (before, after, text) in enumerate(zip(source, output, texts, strict=True), 1):
         tags = subtitles.tags_of(before.text)
         if (before.start_ms, before.end_ms) != (after.start_ms, after.end_ms):
@@ -59,7 +75,7 @@ def _faults_of_form(source: Sequence[Cue], output: Sequence[Cue], texts: Sequenc
             words = "its number has changed. Keep the input's numbers."
         elif _blank_lines(after) > _blank_lines(before):
             words = "text follows it after a blank line. Give the subtitles and nothing else."
-        elif tags not in (subtitles.tags_of(text), subtitles.tags_of(after.text)):
+        elif tags not in (subtitles.tags_of(text), subtitles.tags_of(after.text)) and not has_only_moved(number - 1):
             words = (
                 f"its markup has changed. Keep {' '.join(tags)} as it is."
                 if tags

@@ -105,14 +105,30 @@ def _has_a_traditional_character(pair: Pair) -> bool:
 
 
 def _lead_of_rivals(pair: Pair, code: str, own: set[str]) -> float:
-    import py3langid  # type: ignore[import-untyped]
-
     names = {word for word in pair.source.words if not word.islower()}
     text = " ".join(word for word in pair.output.words if scripts.of(word[0]) in own and word not in names)
     if len(text) < 8 or pair.output.folded == pair.source.folded:
         return 0
-    scores: dict[str, float] = dict(py3langid.rank(text))
+    scores = _scores(text)
     if code not in scores:
         return 0
     kin = next((group for group in _KIN if code in group and code not in _RIVALS), {code})
     return (max(scores[rival] for rival in _RIVALS if rival not in kin) - scores[code]) / sqrt(len(text.encode()))
+
+
+def identify(text: str) -> str:
+    scores = _scores(text)
+    return max(scores, key=scores.__getitem__)
+
+
+def leaning(text: str, language: str, other: str) -> float:
+    """Return how much more the text is like one language than the other, or 0 if the identifier lacks either."""
+    code = language.partition("-")[0]
+    scores, code = _scores(f" {text} "), _KNOWN_AS.get(code, code)
+    return scores[code] - scores[other] if {code, other} <= scores.keys() else 0
+
+
+def _scores(text: str) -> dict[str, float]:
+    import py3langid  # type: ignore[import-untyped]
+
+    return dict(py3langid.rank(text))

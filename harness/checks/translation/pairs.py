@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from harness.checks.subject import Problem
 from harness.checks.translation import scripts
+from harness.formats.sentences import MOST_CUES
 
 # An address, a path or a name from code is in no language.
 _IDENTIFIER = re.compile(r"https?://[!-~]+|\b(?:\w+(?:[._/@]\w+)+|\w+(?:-\w+){2,})", re.ASCII)
@@ -34,6 +35,8 @@ class Pair(Struct, frozen=True):
     number: int
     source: Text
     output: Text
+    sentence: int | None = None
+    """Cues that share a sentence have the same value."""
 
 
 class Pairs(Struct, frozen=True):
@@ -44,9 +47,17 @@ class Pairs(Struct, frozen=True):
     def __iter__(self) -> Iterator[Pair]:
         return iter(self.all)
 
+    def around(self, index: int, reach: int) -> list[Pair]:
+        """Return a passage, its neighbours, and the rest of its sentence, among which a translation may move words."""
+        sentence = self.all[index].sentence
+        return [
+            self.all[near]
+            for near in range(max(index - MOST_CUES, 0), min(index + MOST_CUES, len(self.all)))
+            if abs(near - index) <= reach or (sentence is not None and self.all[near].sentence == sentence)
+        ]
+
     def source_around(self, index: int) -> str:
-        """A sentence runs over several cues, and a translation may move its words among them."""
-        return "\n".join(pair.source.plain for pair in self.all[max(index - 2, 0) : index + 3])
+        return "\n".join(pair.source.plain for pair in self.around(index, 2))
 
     def problem(self, at: Pair | Sequence[Pair], words: str) -> Problem:
         places = (at.number,) if isinstance(at, Pair) else tuple(pair.number for pair in at)

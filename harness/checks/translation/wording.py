@@ -1,7 +1,7 @@
 """What a model leaves in a passage that is no translation: chatter, escapes, loops, and another passage's text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from html import unescape
 from itertools import groupby
@@ -21,7 +21,7 @@ _RESIDUE = [
         r"[\ufffd\x00-\x08\x0b-\x1f\x7f-\x9f\ue000-\uf8ff]|[ÃÂ][\xa1-\xbf]|â€|[ä-é][\xa1-\xbf‚-›]{2}|锟斤拷|\?{4}",
         r"[{}]",
         r"^。\w|([\u4e00-\u9fff] ){6}|(\w[\u200b\u2060\ufeff]){3}",
-        r"^\[\s*[\"']|[\"']\s*\]$|\"\s*:\s*[\"\[]|\",$",
+        r"^\[\s*[\"']|[\"']\s*\]$",
         r"```|\*\*|^#+ ",
         r"</?[A-Za-z|][^<>]{0,40}>|\[/?INST\]",
         r"-->|\d\d:\d\d:\d\d[,.]\d",
@@ -30,7 +30,7 @@ _RESIDUE = [
 ]
 # Each counts only where the source has nothing that matches the second pattern.
 _ADDITIONS = [
-    (re.compile(r'^"[^"]+"$'), re.compile(r"""["“„«「]|^['‘]""")),
+    (re.compile(r'^"[^"]+"$|"\s*:\s*["\[]|",$'), re.compile(r"""["“„«「]|^['‘]""")),
     (re.compile(r"[(（]\s*(注意?|註|备注|说明|Note|Anm\w*|Nota)\s*[:：]"), re.compile(r"[(（\[:：]|(?i:not[ei])")),
 ]
 _ENTITY = re.compile(r"&#?\w{2,8};")
@@ -42,9 +42,10 @@ _REFRAIN = 6
 
 def problems(pairs: Pairs) -> Iterator[Problem]:
     for index, pair in enumerate(pairs):
-        if fault := _chatter(pair, pairs.source_around(index)) or _stutter(pair):
+        sentence = [near.source.plain for near in pairs.around(index, 0)]
+        if fault := _chatter(pair, sentence, pairs.source_around(index)) or _stutter(pair):
             yield pairs.problem(pair, fault)
-        if residue := _residue(pair):
+        if residue := _residue(pair, sentence):
             yield pairs.problem(
                 pair, f'"{one_line(residue, 40)}" is not in the source. Add no escapes, quotes or notes.'
             )
@@ -54,9 +55,9 @@ def problems(pairs: Pairs) -> Iterator[Problem]:
         yield from _refrains(pairs, slice(-4, None))
 
 
-def _chatter(pair: Pair, source: str) -> str | None:
+def _chatter(pair: Pair, sentence: Sequence[str], source: str) -> str | None:
     output = pair.output.plain
-    if chatter.REFUSAL.search(output) and not chatter.REGRET.search(pair.source.plain):
+    if chatter.REFUSAL.search(output) and not any(map(chatter.REGRET.search, sentence)):
         return "it is a refusal. Translate what the source says."
     is_short = pair.source.size > 20 and pair.output.size < 0.75 * pair.source.size and len(output) <= 30
     if is_short and chatter.PLACEHOLDER.search(output) and not chatter.PLACEHOLDER.search(source):
@@ -67,17 +68,18 @@ def _chatter(pair: Pair, source: str) -> str | None:
     return None
 
 
-def _residue(pair: Pair) -> str | None:
+def _residue(pair: Pair, sentence: Sequence[str]) -> str | None:
+    """Return a mark of the output that none of the sentence's sources accounts for."""
     numbered = re.compile(rf"^\W?{pair.number}(?:[\]).:：、](?!\d)|\n)")
     for pattern in (*_RESIDUE, numbered):
-        if (found := pattern.search(pair.output.plain)) and not pattern.search(pair.source.plain):
+        if (found := pattern.search(pair.output.plain)) and not any(map(pattern.search, sentence)):
             return found[0]
     for added, unless in _ADDITIONS:
-        if (found := added.search(pair.output.plain)) and not unless.search(pair.source.plain):
+        if (found := added.search(pair.output.plain)) and not any(map(unless.search, sentence)):
             return found[0]
     # Players show an entity as its character, so one for a character of the source does no harm.
     entities = _ENTITY.findall(pair.output.plain)
-    return next((one for one in entities if unescape(one) not in unescape(pair.source.plain)), None)
+    return next((one for one in entities if unescape(one) not in unescape(" ".join(sentence))), None)
 
 
 def _stutter(pair: Pair) -> str | None:

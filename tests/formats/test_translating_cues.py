@@ -1,0 +1,63 @@
+"""Sentences over cues, asking again, glossaries and languages, through the installed command."""
+
+import pytest
+
+from tests.formats import test_translating
+from tests.formats.test_translating import GREEK, asked, into_greek, sentence, srt
+
+translating = test_translating.translating
+
+
+def test_a_sentence_over_several_cues_is_asked_for_whole_and_laid_over_them(world, model, translating):
+    cues = ["- While you wait,", "<i>mix the flour\nwith warm water</i>", "and a little salt.", "Then bake."]
+    repo = translating("a.srt", srt(cues).replace("00:00:00,000", "-00:00:00,400"))
+    whole = "While you wait, mix the flour with warm water and a little salt."
+    model.script(lambda request: into_greek(request) | {"1": whole}, into_greek)
+    output = repo.blob(world.propose()["branch"], "el/a.srt").decode()
+    assert [asked(request) for request in model.requests] == [{"1": whole, "4": "Then bake."}, {"1": whole}]
+    expected = [cue.replace("\n", " ").translate(GREEK).replace("ι>", "i>") for cue in cues]
+    assert output == srt(expected).replace("00:00:00,000", "-00:00:00,400")
+
+
+def test_what_passed_is_kept_for_the_next_run_and_the_rest_is_asked_for_alone(world, model, translating):
+    def stubborn(request):
+        return {key: asked(request)[key] if key in "37" else text for key, text in into_greek(request).items()}
+
+    texts = list(map(sentence, range(12)))
+    repo = translating("a.srt", srt(texts))
+    model.script(stubborn)
+    world.run("gate_failed")
+    assert [len(asked(request)) for request in model.requests] == [12, 2, 1, 1]
+    model.script(into_greek)
+    assert repo.blob(world.propose()["branch"], "el/a.srt").decode() == srt(texts).translate(GREEK)
+    assert sorted(list(asked(request)) for request in model.requests) == [["3"], ["7"]]
+
+
+def test_a_reply_that_lacks_a_key_costs_only_that_text_and_the_one_before(world, model, translating):
+    translating("a.srt", srt(list(map(sentence, range(9)))))
+    model.script(lambda request: {key: text for key, text in into_greek(request).items() if key != "5"}, into_greek)
+    world.propose()
+    assert list(asked(model.requests[1])) == ["4", "5"]
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"), [("", "no terms"), ("en,el\n", "no terms"), ("salt,αλάτι\noven,\n", '"oven"')]
+)
+def test_a_glossary_that_cannot_be_used_is_refused_before_any_request(world, model, translating, terms, cause):
+    translating("a.srt", srt(["Heat the oven."]), context=["terms.csv"]).commit({"terms.csv": terms})
+    world.gate("ok", check="translation", language="el", glossary="terms.csv")
+    assert cause in world.run("refused")["reason"] and not model.requests
+
+
+def test_init_sets_the_prompt_the_output_and_the_gate_for_each_language(world, model):
+    repo = world.repo({"a.srt": srt(["The dough should rest under a damp cloth for an hour."])})
+    init = ("init", "--lane", "translate-transcripts", "--repo", repo.path, "--language")
+    assert "no language" in world.cli(*init, "jp", code=2).stderr
+    assert "--language goes with" in world.cli("init", "--lane", "tidy-notes", "--language", "fr", code=2).stderr
+    world.cli(*init, "fr")
+    world.cli(*init, "pt_br")
+    world.cli("calibrate", "subtitles-pt-br")
+    model.script({"1": "La pâte doit reposer sous un linge humide pendant une heure."})
+    assert list(world.propose(lane="translate-transcripts")["files"]) == ["translations/fr/a.srt"]
+    assert "into French" in model.requests[0]["messages"][-1]["content"]
+    assert "target language, pt-BR" in world.run("gate_failed", lane="translate-transcripts-pt-br")["reason"]
