@@ -16,6 +16,7 @@ from harness.gates.catching import Catching
 from harness.gates.checkout import Checkout
 from harness.gates.lab import Lab
 from harness.gates.pins import MountedPins
+from harness.gates.suite_adding import Adding
 from harness.gates.suite_candidate import CandidateTests
 from harness.gates.suite_faults import SetupFaults
 from harness.gates.suite_reproduce import Reproduction
@@ -24,7 +25,7 @@ from harness.gates.verdict import GateError, SetupFault, Verdict
 from harness.host.secrets import Vault
 from harness.policy import test_rules
 from harness.policy.digest import digest, gate_digest
-from harness.policy.goals import Reproduce
+from harness.policy.goals import KeepGreen, Reproduce
 from harness.testing import baseline, memory
 from harness.testing.baseline import Baseline, RunTests, UnusableBase
 from harness.testing.memory import BaseRecord, Memory
@@ -73,7 +74,10 @@ class Suite:
     async def _trial(self, tests: CandidateTests) -> Trial:
         if tests.candidate.adds_tests:
             return Catching(tests, await self.lab(tests.candidate.head))
-        return Reproduction(tests) if Reproduce() in tests.candidate.goals else Trial(tests)
+        if Reproduce() in tests.candidate.goals:
+            return Reproduction(tests)
+        keeps_tests = KeepGreen(keeps_tests=True) in tests.candidate.goals
+        return Adding(tests) if keeps_tests and tests.candidate.diff.files else Trial(tests)
 
     async def lab(self, head: str) -> Lab:
         if head not in self._labs:

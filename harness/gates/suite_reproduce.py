@@ -5,20 +5,18 @@ from time import monotonic
 
 from harness.formats.test_results import Status
 from harness.formats.text import clip, one_line, some
+from harness.gates.suite_adding import Adding
 from harness.gates.suite_candidate import CandidateTests
-from harness.gates.suite_trial import RERUNS_TO_LIST, Trial
 from harness.gates.verdict import Verdict
 from harness.languages.runner import Selection
-from harness.policy import test_rules
 from harness.policy.goals import Reproduce
-from harness.policy.test_rules import Expected, Shortfall
+from harness.policy.test_rules import Shortfall
 from harness.testing.baseline import QUICK_SECONDS
-from harness.testing.bug_change import BugChange, FailedTest
+from harness.testing.bug_change import FailedTest
 from harness.testing.runs import SuiteRun
 
 _ROUNDS = 3
 _NO_TEST = "There is no new test. Add one, in a test file, that fails because of the reported bug."
-_ONLY_ADD = "Existing tests cannot be altered. Put them back, and add a new test with a name of its own."
 _NO_FAILURE = (
     "No new test fails without the fix, so the bug is not shown. "
     "Add a test that asserts the right behaviour, as the report gives it, and fails on the code as it was."
@@ -28,25 +26,22 @@ _NOT_LOADED = (
     "Use only names that the code has already, and put the check inside a named test."
 )
 _UNSTEADY = "It is flaky, or it reads the source's text. Call the code, and check what that does."
-_AS_THEY_WERE = "With the fix, the tests fail as they were before you added to them."
 
 
-class Reproduction(Trial):
+class Reproduction(Adding):
     """The usual trial, with the proof of the bug before it."""
 
     def __init__(self, tests: CandidateTests) -> None:
-        super().__init__(tests, only_adds_tests=True)
+        super().__init__(tests)
         self._items = [work.item for work in tests.candidate.works if isinstance(work.item.goal, Reproduce)]
-        self.change = BugChange((), "")
         self.shown: list[FailedTest] = []
         """The new tests that fail on the base."""
 
     async def problems(self) -> list[str]:
-        steps = (self.unproved_bug, self._unproved_fix, self._unsteady, super().problems, self._unrun, self._broken)
-        for step in steps:
+        for step in (self.unproved_bug, self._unproved_fix, self._unsteady, self._usual_problems, self._unrun):
             if problems := await step():
                 return problems
-        return []
+        return await self._broken(lifted={test.result.name for test in self._fixed if test.was_marked})
 
     def verdict(self) -> Verdict:
         """Say how the tests failed on the base. Review shows the last line first."""
@@ -82,9 +77,9 @@ class Reproduction(Trial):
     async def unproved_bug(self) -> list[str]:
         """Run the new tests without the fix, and return why they do not show the bug."""
         report = "\n".join(item.text for item in self._items)
-        change = self.change = BugChange((await self._tests.change()).files, report)
-        if altered := list(change.alterations()):
-            return [f"{some(altered)}. {_ONLY_ADD}"]
+        if altered := await self._altered(report):
+            return altered
+        change = self.change
         if change.only_comments:
             sources = some(file.path for file in change.fix)
             return [f"Only comments or layout changed in {sources}, and that fixes nothing. Change what the code does."]
@@ -142,22 +137,6 @@ class Reproduction(Trial):
         if absent:
             return [f"The whole suite does not run {some(absent)}. Put it where the other tests are."]
         return _not_passing(self._fixed, self._whole)
-
-    async def _broken(self) -> list[str]:
-        """What was added to the tests, such as a fixture, could hide from the others what the fix has broken."""
-        if not self.change.fix:
-            return []
-        base, selection = self._base, self._base.whole()
-        if (run := await self._tests.run(selection, self.change.without_the_tests)).fault:
-            return [run.explanation]
-        expected = Expected(base.results, (), [file.path for file in self.change.fix], selection.leave_out)
-        after = base.lined_up(run, selection, expected.changed)
-        lifted = {test.result.name for test in self._fixed if test.was_marked}
-        found = [one for one in test_rules.compare(expected, after).shortfalls if one.test.name not in lifted]
-        doubted = [base.results[one.test.name] for one in found[:1] if one.test.name in base.results]
-        await base.look_for_flakiness(doubted, RERUNS_TO_LIST)
-        steady = [str(one) for one in found if one.test.name not in base.record.flaky]
-        return [_AS_THEY_WERE, *steady] if steady else []
 
 
 def _not_passing(tests: Sequence[FailedTest], run: SuiteRun) -> list[str]:

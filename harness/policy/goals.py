@@ -11,11 +11,14 @@ class _Goal(Struct, frozen=True, gc=False, tag_field="kind"):
     """Every goal also asks that the work break nothing that works on the base."""
 
 
-class KeepGreen(_Goal, frozen=True, tag="keep_green"):
+class KeepGreen(_Goal, frozen=True, tag="keep_green", omit_defaults=True):
     """The work may leave the base's failures as they are."""
 
+    keeps_tests: bool = False
+    """It may add tests, but alter none."""
+
     def __str__(self) -> str:
-        return "break nothing that works on the base"
+        return "break nothing that works on the base" + ", and alter no test" * self.keeps_tests
 
 
 class AllPass(_Goal, frozen=True, tag="all_pass"):

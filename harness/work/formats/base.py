@@ -73,6 +73,10 @@ class NeedsNothing(Exception):
     """The item is fine as it is."""
 
 
+class PassedOver(NeedsNothing):
+    """The file matches `inputs`, but is not the kind of thing that the lane is for. No run complains of that."""
+
+
 class Draft(ABC):
     """One try at one item, over all of its attempts."""
 
