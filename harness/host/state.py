@@ -99,7 +99,10 @@ def open_state(workspace: Path, name: str, declarations: Sequence[Path]) -> Stat
     if owner and owner.resolve() != workspace and _is_a_workspace(owner):
         raise Refused(f"{root} holds the state of the workspace {owner}. Give this one another HARNESS_STATE_DIR.")
     if owner != workspace:
+        if owner and (its_marks := _saved_marks(root)):  # It may not have moved, but be on a disk that is away.
+            files.save(_former_note(root, owner), "\n".join(sorted(its_marks)).encode())
         files.save(root / "workspace", os.fsencode(workspace))
+        _former_note(root, workspace).unlink(missing_ok=True)
     if not chosen and _saved_marks(root) != marks:
         files.save(root / "marks", "\n".join(sorted(marks)).encode())
     return State(root)
@@ -125,7 +128,30 @@ def _marks(declarations: Sequence[Path]) -> set[str]:
 
 
 def _saved_marks(state: Path) -> set[str]:
-    return set(files.read(state / "marks", _LONGEST_NOTE).data.decode().split())
+    return _marks_in(state / "marks")
+
+
+def _marks_in(note: Path) -> set[str]:
+    return set(files.read(note, _LONGEST_NOTE).data.decode().split())
+
+
+def _former_note(state: Path, workspace: Path) -> Path:
+    """Return the file that holds the marks of a workspace whose state has gone to another."""
+    return state / f"former-{short_hash(str(workspace))}"
+
+
+def _taken_while_away(parent: Path, workspace: Path, marks: set[str]) -> Path | None:
+    """Return the state that a copy took for its own, if that has let go of it. If it has not, say where it went."""
+    for note in sorted(parent.glob(str(_former_note(Path("*"), workspace)))):
+        if marks.isdisjoint(_marks_in(note)):
+            continue
+        if (owner := _owner(note.parent)) and _is_a_workspace(owner):
+            raise Refused(
+                f"the record of {workspace} went to {owner}, which was opened while this one was away. "
+                f"To take it back, delete {note.parent / 'workspace'}. To start a new record here, delete {note}."
+            )
+        return note.parent
+    return None
 
 
 def _default_folder(workspace: Path, name: str, marks: set[str]) -> Path:
@@ -133,6 +159,8 @@ def _default_folder(workspace: Path, name: str, marks: set[str]) -> Path:
     parent = user_state_path("harness").resolve()
     owners = {note.parent: owner for note in sorted(parent.glob("*/workspace")) if (owner := _owner(note.parent))}
     if folder := next((folder for folder, owner in owners.items() if owner.resolve() == workspace), None):
+        return folder
+    if folder := _taken_while_away(parent, workspace, marks):
         return folder
     deserted = [folder for folder, owner in owners.items() if not _is_a_workspace(owner)]
     with_our_files = [folder for folder in deserted if marks & _saved_marks(folder)]

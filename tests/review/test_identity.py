@@ -1,6 +1,8 @@
 """Repos, branches and workspaces keep their history through ordinary life, and done means that the base has it."""
 
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -149,3 +151,17 @@ def test_a_note_can_be_undone_in_a_workspace_that_has_moved(world, model, code):
     world.root = world.root.rename(world.folder / "moved")
     world.cli("undo", note["id"])
     assert (world.root / "memory/lane.md").read_text() == ""
+
+
+def test_a_workspace_that_was_away_is_told_that_its_copy_has_the_record(world):
+    del world.env["HARNESS_STATE_DIR"]
+    world.script("true")
+    world.run("succeeded")
+    copy = shutil.copytree(world.root, world.folder / "copy")
+    away = world.root.rename(world.folder / "away")
+    world.cli("log", cwd=copy)
+    away.rename(world.root)
+    told = world.cli("log", code=78).stderr
+    assert f"went to {copy}" in told
+    Path(re.search(r"To take it back, delete (\S+)\.", told)[1]).unlink()
+    assert (len(world.json("log")), world.json("log", cwd=copy)) == (1, [])
