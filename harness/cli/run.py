@@ -9,6 +9,7 @@ from harness.errors import Outcome
 from harness.formats.duration import spell
 from harness.ledger.runs import Run
 from harness.policy.states import FAILURES
+from harness.review.items import require_items
 from harness.run.context import Options
 from harness.run.lifecycle import run_lane
 from harness.schedule.catch_up import is_due
@@ -38,6 +39,8 @@ async def command(
             if as_json:
                 emit({"lane": lane, "run": None})
             return 0
+        if items and not scheduled:
+            await require_items(workspace, ledger, lane, items)
         with progress_bar.shown() as display:
             options = Options(scheduled, dry_run, redo, items, progress=display.say, watch=display.watch)
             run = await run_lane(workspace, ledger, lane, options)

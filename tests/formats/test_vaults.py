@@ -37,6 +37,8 @@ def test_templates_are_left_alone_without_a_complaint(world, model):
     )
     write(repo.path, {"vault/.obsidian/templates.json": '{"folder": "/Vorlagen/"}'})
     model.script({"title": "Soup", "tags": ["soup"]})
+    listed = {item["id"]: item["state"] for item in world.json("items", LANE)}
+    assert listed.pop("Vorlagen/soup.md") == "due" and set(listed.values()) == {"left_out"}
     run = world.run("proposed", lane=LANE)
     assert "left out" not in run["reason"]
     assert (list(changed(repo)), len(model.requests)) == (["Vorlagen/soup.md"], 1)

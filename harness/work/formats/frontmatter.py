@@ -25,6 +25,7 @@ from harness.work.formats.base import (
     Draft,
     Format,
     NeedsNothing,
+    PassedOver,
     Source,
     json_reply,
     require_valid,
@@ -153,10 +154,12 @@ class FrontMatterFormat(Format):
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
         source = required(source)
         if source.in_place and await self._vault.is_template(source.name):
-            raise NeedsNothing
+            raise PassedOver("it is a template.")
         draft = FrontMatter(source, self.lane.schema or {}, self.lane.gates)
-        if source.in_place and (not draft.wanted or await self._is_for_later(draft.note)):
+        if source.in_place and not draft.wanted:
             raise NeedsNothing
+        if source.in_place and await self._is_for_later(draft.note):
+            raise PassedOver("it is a template that has not been filled in.")
         if "tags" in draft.wanted:
             draft.vault_tags = await self._vault.tags()
         return draft
