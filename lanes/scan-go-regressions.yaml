@@ -5,6 +5,7 @@ repo: [~/src/service, ~/src/library]
 reversibility: R0
 landing: inbox
 prepare: [scripts/scan-go]
+alert: true
 prompt: >-
   A Go repository fails its checks. For each failure, say in a sentence or two what fails and with which commit it
   began. Give that commit's hash, and the file and line of the failure, exactly as they appear in the evidence.

@@ -127,14 +127,14 @@ class ReviewSession:
             case "a" | "r" | "v":
                 return self._decide(key, shown, [])
             case "i":
-                only = _pick(shown.names, "Numbers to decide; the rest stays pending")
+                only = _pick(shown, "Numbers to decide; the rest stays pending")
                 return bool(only) and self._decide(_ask({**_DECISIONS, "b": "back"}), shown, only)
             case "f":
-                if not (only := _pick(shown.names, "Numbers to accept; the rest is rejected")):
+                if not (only := _pick(shown, "Numbers to accept; the rest is rejected")):
                     return False
                 self._accept(shown, Terms(only, seen=shown.contents.mark))
             case "e":
-                if not (chosen := shown.names if len(shown.names) == 1 else _pick(shown.names, "The number to edit")):
+                if not (chosen := shown.names if len(shown.names) == 1 else _pick(shown, "The number to edit")):
                     return False
                 self._edit(shown, chosen[0], anyway=False)
             case "o" if self._overrule:
@@ -238,10 +238,11 @@ async def _story(ledger: Ledger, shown: _Shown) -> Iterable[str]:
     return run_lines(contents.of_run(ledger, shown.proposal.run))
 
 
-def _pick(names: Sequence[str], question: str) -> list[str]:
+def _pick(shown: _Shown, question: str) -> list[str]:
     """Ask the person to pick among the names, with numbers and ranges as in `1 4-6`."""
+    names, entries = shown.names, shown.proposal.entries
     for number, name in enumerate(names, 1):
-        say((f"{number:>4} ", "cyan"), one_line(name))
+        say((f"{number:>4} ", "cyan"), one_line(entries[name].title if name in entries else name))
     picked: list[str] = []
     for word in _prompt(f"{question} (Enter to go back)").replace(",", " ").split():
         found = re.fullmatch(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", word)

@@ -62,6 +62,7 @@ def build_lane(source: LaneSource, config: Config) -> HostScript | GatedLane:
         return Agent(
             **common,
             only_when_gates_fail="when" in entries,
+            keeps_tests=entries.get("keep_tests", False),
             reproduces_bugs=entries.get("goal") == "reproduce",
         )
     adds_tests = Backlog.UNTESTED in entries.get("each", {})
@@ -71,6 +72,7 @@ def build_lane(source: LaneSource, config: Config) -> HostScript | GatedLane:
         format=entries.get("format", "text"),
         schema=schema_of(source.files, entries["schema"]) if "schema" in entries else None,
         encoding=entries.get("encoding"),
+        only_new=entries.get("only_new", False),
     )
 
 
@@ -140,6 +142,7 @@ def _model_keys(source: LaneSource, config: Config) -> dict[str, Any]:
         "sampling": entries.get("sampling", {}),
         "thinking": entries.get("thinking"),
         "prepare": entries.get("prepare"),
+        "alerts": entries.get("alert", False),
         "effect": _effect(entries.get("effect")),
         "inputs": tuple(entries.get("inputs", ())),
         "each": _each(entries["each"]) if "each" in entries else None,
@@ -162,5 +165,5 @@ def _setup(source: LaneSource) -> Setup | None:
 
 
 def _each(entries: Mapping[str, Any]) -> Each:
-    key = next((key for key in entries if key != Backlog.ASKED), Backlog.ASKED)
-    return Each(Backlog(key), entries[key], takes_requests=Backlog.ASKED in entries)
+    key = next(key for key in Backlog if key in entries)  # The two that go with any other come last.
+    return Each(key, entries[key], Backlog.ASKED in entries, follows=entries.get(Backlog.ACCEPTED, ""))

@@ -122,6 +122,8 @@ class Each(Struct, frozen=True):
     """The name of the gate or the lane, the command, or the file."""
     takes_requests: bool
     """What the person asks for is an item too, and comes first."""
+    follows: str = ""
+    """What the person accepts of this other lane's reports is an item too, and comes next."""
 
 
 def is_branch_glob(base: str) -> bool:
@@ -161,6 +163,10 @@ class Lane(Struct, frozen=True, kw_only=True):
     @property
     def takes_requests(self) -> bool:
         return self.each is not None and self.each.takes_requests
+
+    @property
+    def follows(self) -> str:
+        return self.each.follows if self.each else ""
 
     @property
     def commands(self) -> list[Command]:
@@ -204,7 +210,11 @@ class GatedLane(Lane, frozen=True, kw_only=True):
     inputs: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
     prepare: Command | None = None
+    alerts: bool = False
+    """Whatever `prepare` prints is a fault of the repo."""
     only_when_gates_fail: bool = False
+    keeps_tests: bool = False
+    """Its tasks may add tests, but alter none."""
     reproduces_bugs: bool = False
     """Each of its tasks is a bug report, which a new test must show."""
     output: str = ""
@@ -284,6 +294,8 @@ class ModelLane(GatedLane, frozen=True, kw_only=True):
 class Transform(ModelLane, frozen=True, kw_only=True):
     kind = "transform"
     schema: Schema | None
+    only_new: bool = False
+    """Its reports repeat no entry of an earlier one."""
 
     @property
     def backlog(self) -> Backlog:

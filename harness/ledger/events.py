@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from harness.errors import Cause
 from harness.policy.differences import Comparison
+from harness.policy.entries import Label
 from harness.policy.fence import FileChange
 from harness.policy.goals import AllPass, Goal
 from harness.policy.ladder import Step
@@ -160,6 +161,15 @@ class ItemsRecorded(Event, frozen=True):
     """It is set if a glob matched the base."""
 
 
+class StillFound(Detail, frozen=True):
+    """A run has had nothing new to propose for a repo, although its source still finds something there."""
+
+    TYPE = "run.found"
+    repo: str | None
+    text: str
+    is_failure: bool
+
+
 class ItemsParked(Detail, frozen=True):
     TYPE = "run.parked"
     count: int
@@ -205,6 +215,8 @@ class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     """Its lane's effect was not sent, and waits for the person to accept it."""
     goal: Goal = UNSTATED_GOAL
     taken_out: TakenOut | None = None
+    entries: tuple[Label, ...] = ()
+    """If its output is a JSON report with a list, these are its parts, in the list's order."""
 
 
 class Evidence(Struct, frozen=True):
@@ -241,6 +253,8 @@ class Content(Event, frozen=True, kw_only=True, tag_field="kind"):
     judged_whole: bool = False
     also_mends: Sequence[str] = ()
     """The other test files that fail on the base, and were seen to pass with it."""
+    facts: str = ""
+    """What `prepare` found, for a report. No model has had a hand in it."""
 
     @property
     def matched_branch(self) -> str | None:
@@ -376,6 +390,10 @@ class TaskAsked(Event, frozen=True):
     TYPE = "lane.asked"
     text: str
     repo: str | None
+
+
+class TaskWithdrawn(Event, frozen=True):
+    TYPE = "lane.withdrawn"
 
 
 class LaneResumed(Event, frozen=True):

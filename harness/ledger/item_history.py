@@ -2,7 +2,7 @@
 
 from harness.declaration.lane import GatedLane
 from harness.ledger import effects, proposals
-from harness.ledger.events import Change, ItemsRecorded, Report, TaskAsked
+from harness.ledger.events import Change, ItemsRecorded, Report, TaskAsked, TaskWithdrawn
 from harness.ledger.places import Moves
 from harness.ledger.store import Ledger
 from harness.policy.digest import recipe_digest
@@ -56,9 +56,13 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None, branch: str | None) 
 
 
 def asked(ledger: Ledger, lane: str, repo: str | None) -> dict[str, str]:
-    """The text of each task, by its id, oldest first."""
-    moves = Moves(ledger)
-    tasks = ledger.every(TaskAsked, lane)
+    """Return the text of each task that has not been withdrawn, by its id, oldest first."""
+    moves, gone = Moves(ledger), withdrawn(ledger, lane)
+    tasks = ((row, task) for row, task in ledger.every(TaskAsked, lane) if row.subject not in gone)
     return {
         row.subject: task.text for row, task in tasks if task.repo is None or moves.repo(row.seq, task.repo) == repo
     }
+
+
+def withdrawn(ledger: Ledger, lane: str) -> set[str]:
+    return {row.subject for row, _ in ledger.every(TaskWithdrawn, lane)}

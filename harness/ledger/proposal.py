@@ -1,10 +1,10 @@
 """A proposal: its revisions, and the fate of each part of it.
 
-A part is the least that can be decided: a file of a change, or an item of a report.
+A part is the least that can be decided: a file of a change, an item of a report, or an entry of that item's list.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeGuard, TypeVar
 
@@ -15,6 +15,7 @@ from harness.ledger.events import Change, Content, Decision, Event, ProposedItem
 from harness.ledger.runs import timestamp
 from harness.ledger.store import Ledger
 from harness.policy.differences import Comparison
+from harness.policy.entries import Label
 from harness.policy.fence import FileChange
 from harness.policy.items import PREPARED, WHOLE_REPO
 from harness.policy.states import Decider, ProposalState, Topic, overall
@@ -53,7 +54,11 @@ class Revision(NamedTuple, Generic[C]):
 def parts_of(content: Content) -> list[str]:
     if isinstance(content, Change):
         return [file.path for file in content.files]
-    return [item.id for item in content.items] or [_WHOLE_NOTE]
+    return [part for item in content.items for part in _parts_in_a_report(item)] or [_WHOLE_NOTE]
+
+
+def _parts_in_a_report(item: ProposedItem) -> list[str]:
+    return [label.id for label in item.entries] or [item.id]
 
 
 class Proposal(Struct, Generic[C], frozen=True, dict=True):
@@ -97,6 +102,10 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
     def files(self) -> Mapping[str, FileChange]:
         return {file.path: file for file in self.content.files} if isinstance(self.content, Change) else {}
 
+    @cached_property
+    def entries(self) -> Mapping[str, Label]:
+        return {label.id: label for item in self.content.items for label in item.entries}
+
     @property
     def paths(self) -> list[str]:
         return list(self.files)
@@ -108,6 +117,8 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
 
     @property
     def size(self) -> str:
+        if self.entries:
+            return count(len(self.fates), "item")
         return f"+{self.content.added} -{self.content.removed}" if self.files else count(self.content.added, "line")
 
     @property
@@ -132,7 +143,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
 
     def parts_of_item(self, item: ProposedItem) -> list[str]:
         if not self.files:
-            return [item.id]
+            return _parts_in_a_report(item)
         return [item.output] if item.output else self.paths
 
     def files_of(self, item: ProposedItem) -> tuple[FileChange, ...]:
@@ -222,7 +233,8 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             "base": content.base_branch if content.repo and not content.in_folder else None,
             "commit": self.commits[-1] if self.commits else None,
             "files": self.paths,
-            "items": list(map(self._item_document, content.items)),
+            "items": [document for item in content.items for document in self._item_documents(item)],
+            "facts": content.facts,
             "accepted_only": self.decision.only,
             "overruled": self.overruled,
             "caveats": [caveat for caveats in self.caveats.values() for caveat in caveats],
@@ -235,17 +247,19 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             "reason": self.decision.reason,
         }
 
-    def _item_document(self, item: ProposedItem) -> dict[str, Any]:
-        fate = self.fate_of(item)
-        return {
-            "id": item.id,
-            "state": fate.state,
-            "reason": fate.decision.reason,
-            "files": self.parts_of_item(item) if self.files else [],
-            "goal": to_builtins(item.goal),
-            "tests": item.tests,
-            "edited": item.is_edited,
-        }
+    def _item_documents(self, item: ProposedItem) -> Iterator[dict[str, Any]]:
+        for label in item.entries or [Label(item.id, item.title, item.is_edited)]:
+            fate = self.fates[label.id] if item.entries else self.fate_of(item)
+            yield {
+                "id": label.id,
+                "title": label.title,
+                "state": fate.state,
+                "reason": fate.decision.reason,
+                "files": self.parts_of_item(item) if self.files else [],
+                "goal": to_builtins(item.goal),
+                "tests": item.tests,
+                "edited": label.is_edited,
+            }
 
 
 def is_change(proposal: Proposal[Content]) -> TypeGuard[Proposal[Change]]:

@@ -111,7 +111,7 @@ Goal = KeepGreen | AllPass | Mend | Restore | Clear | StopWarning | Catch | Repr
 
 def task_goal(lane: GatedLane) -> Goal:
     """Return the goal of an item of this lane that says in words what is wanted."""
-    return Reproduce() if lane.reproduces_bugs else KeepGreen()
+    return Reproduce() if lane.reproduces_bugs else KeepGreen(lane.keeps_tests)
 
 
 def usual_goal(lane: GatedLane | None) -> Goal:

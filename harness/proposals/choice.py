@@ -12,7 +12,7 @@ from harness.policy.items import parents
 
 
 def named_parts(proposal: AnyProposal, names: Sequence[str], available: Collection[str]) -> list[str]:
-    """A name is an item's id, a changed file, or a folder of either. A file's own name means only that file."""
+    """A name is an item's id, a changed file, a folder of either, or an entry's title. A file's means only that."""
     by_name: dict[str, set[str]] = {}
     items = ((item.id, proposal.parts_of_item(item)) for item in proposal.content.items if not item.taken_out)
     for name, parts in (*items, *((part, [part]) for part in (*proposal.fates, *available))):
@@ -20,6 +20,7 @@ def named_parts(proposal: AnyProposal, names: Sequence[str], available: Collecti
             by_name.setdefault(key, set()).update(parts)
     tests = (item for item in proposal.content.items if not item.taken_out)
     by_name |= {item.goal.test: {item.output} for item in tests if isinstance(item.goal, Catch)}
+    by_name |= {label.title: {label.id} for label in proposal.entries.values()}
     by_name |= {part: {part} for part in (*proposal.fates, *available)}
     chosen: set[str] = set()
     for name in names:

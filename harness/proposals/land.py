@@ -23,11 +23,12 @@ from harness.ledger.events import Change, Content, Decision, Evidence, Note, Pro
 from harness.ledger.proposal import Proposal, is_change, parts_of
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
+from harness.policy import entries
 from harness.policy.digest import digest, recipe_digest
 from harness.policy.fence import Diff
 from harness.policy.goals import Mend
 from harness.policy.states import Decider, ProposalState, Topic
-from harness.proposals import branch, saved
+from harness.proposals import branch, reports, saved
 from harness.proposals.reconcile import file_report, locked_queue
 
 _MAX_SUMMARY = 8000
@@ -67,15 +68,16 @@ class Proposer(Struct, frozen=True):
     run_id: str
     model: str | None
     by_fallback: bool
+    prepared: bytes | None = None
 
     async def propose(self, passed: Passed, summary: str) -> AnyProposal:
         assert not passed.candidate.is_part
         ledger, proposal_id = self.ledger, self._fresh_id()
-        facts, kept = self._described(passed.candidate, passed.verdicts, summary, revision=1)
+        common, kept = self._described(passed.candidate, passed.verdicts, summary, revision=1)
         if not self.lane.makes_changes:
             text = _report_text(passed.candidate)
-            return await self._land_text(proposal_id, _report(facts, text), text, kept)
-        change, packs = await self._committed(facts, passed.candidate, proposal_id, revision=1)
+            return await self._land_text(proposal_id, _report(common, text), text, kept)
+        change, packs = await self._committed(common, passed.candidate, proposal_id, revision=1)
         assert self.area.repo is not None
         async with locks.held(ledger.state.lock("queue")) as lock:
             await self.area.repo.receive(packs["objects.pack"])
@@ -93,10 +95,10 @@ class Proposer(Struct, frozen=True):
         """Land a report of what the harness saw beside the lane's work. No gate has a say, and it claims none."""
         masked = [Work(item, replace(subject, output=self.vault.masked(subject.output))) for item, subject in works]
         candidate = Candidate(self.area.base.commit, Diff(self.area.base.commit), masked)
-        facts, kept = self._described(candidate, [], "", revision=1)
+        common, kept = self._described(candidate, [], "", revision=1)
         # With no recipe, to reject it does not count against the lane. With no model, it cannot be sent back.
-        facts, text = replace(facts, title=title, recipe="", model=None), _report_text(candidate)
-        return await self._land_text(self._fresh_id(), _report(facts, text), text, kept)
+        common, text = replace(common, title=title, recipe="", model=None), _report_text(candidate)
+        return await self._land_text(self._fresh_id(), _report(common, text), text, kept)
 
     async def revise(self, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None) -> AnyProposal:
         """Replace all that is pending with a run's work. `absorbs` is the tip of the person's own commits."""
@@ -110,17 +112,21 @@ class Proposer(Struct, frozen=True):
         self, old: AnyProposal, passed: Passed, summary: str, absorbs: str | None, by: Decider | None
     ) -> AnyProposal:
         ledger, candidate, revision = self.ledger, passed.candidate, len(old.revisions) + 1
-        facts, kept = self._described(candidate, passed.verdicts, summary, revision)
-        facts = replace(facts, judged_whole=not passed.overruled)
+        common, kept = self._described(candidate, passed.verdicts, summary, revision)
+        common = replace(common, judged_whole=not passed.overruled)
         if by is Decider.PERSON:
-            facts = replace(facts, recipe=old.content.recipe)
+            common = replace(common, recipe=old.content.recipe)
         held = {item.id for item in old.content.items if item.is_held}
-        fresh = {item.id: replace(item, is_held=item.id in held) for item in facts.items}
+        fresh = {item.id: replace(item, is_held=item.id in held) for item in common.items}
+        for item in (item for item in old.content.items if item.id in fresh and fresh[item.id].entries):
+            now = entries.Listed(item.id, kept[f"{fresh[item.id].evidence}.output"]).entries
+            labels = entries.labels(item.id, now, reports.labelled(ledger, old, item), by is Decider.PERSON)
+            fresh[item.id] = replace(fresh[item.id], entries=labels)
         items = [fresh.get(item.id, item) for item in old.content.items]
-        facts = replace(facts, items=items, title=facts.title if len(items) == 1 or candidate.adds_tests else "")
+        common = replace(common, items=items, title=common.title if len(items) == 1 or candidate.adds_tests else "")
         content: Change | Report
         if is_change(old):
-            content, packs = await self._committed(facts, candidate, old.id, revision, absorbs)
+            content, packs = await self._committed(common, candidate, old.id, revision, absorbs)
             left_out = old.files.keys() - candidate.diff.paths
             gone = left_out.intersection(old.parts(ProposalState.PENDING))
             decided = sorted(left_out - gone)
@@ -133,8 +139,10 @@ class Proposer(Struct, frozen=True):
         else:
             before = {item.id: saved.sides(ledger, old, item)[1] for item in old.content.items}
             after = before | {work.item.id: work.subject.output for work in candidate.works}
-            content, parts = _report(facts, saved.as_report(after)), list(fresh)
-            since = "".join(saved.text_patch(one_line(p), lossy(before[p]), lossy(after[p])) for p in parts).encode()
+            content = _report(replace(common, facts=common.facts or old.content.facts), saved.as_report(after))
+            decided = sorted(old.fates.keys() - old.parts(ProposalState.PENDING))
+            parts = [part for part in parts_of(content) if part not in decided]
+            since = "".join(saved.text_patch(one_line(p), lossy(before[p]), lossy(after[p])) for p in fresh).encode()
         kept[saved.since_name(revision)] = self.vault.masked(since)
         async with locked_queue(ledger) as lock:
             if proposals.get(ledger, old.id).seq != old.seq:
@@ -176,11 +184,17 @@ class Proposer(Struct, frozen=True):
             replace(work.item, evidence=f"{start}{number}", tests=_mended_by(work.item, verdicts, len(works) == 1))
             for number, work in enumerate(works)
         ]
+        # An effect sends an output whole, or not at all.
+        if not (self.lane.makes_changes or self.lane.effect or self.lane.on_accept):
+            items = [
+                replace(item, entries=entries.labels(item.id, entries.Listed(item.id, work.subject.output).entries))
+                for item, work in zip(items, works, strict=True)
+            ]
         kept = {f"{start}change.patch": self.vault.masked(candidate.diff.patch)} if candidate.diff.files else {}
         for item, one in zip(items, works, strict=True):
             kept |= {f"{item.evidence}.input": one.subject.input, f"{item.evidence}.output": one.subject.output}
         about = items[0].id if len(items) == 1 else ""
-        facts = replace(
+        common = replace(
             self._origin(digest_of(candidate)),
             title=_title(candidate),
             summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
@@ -189,6 +203,7 @@ class Proposer(Struct, frozen=True):
                 for one in verdicts
             ],
             also_mends=sorted({file for one in verdicts for file in one.also_mended}),
+            facts="" if self.lane.makes_changes else self.vault.mask(reports.facts_in(self.prepared)),
             judged_whole=True,
             items=items,
             repo=self.area.repo_name,
@@ -198,11 +213,11 @@ class Proposer(Struct, frozen=True):
             base_is_matched=self.lane.follows_branches,
             base=self.area.base.commit,
         )
-        return facts, kept
+        return common, kept
 
     async def _committed(
         self,
-        facts: Content,
+        common: Content,
         candidate: Candidate,
         proposal_id: str,
         revision: int,
@@ -210,8 +225,8 @@ class Proposer(Struct, frozen=True):
     ) -> tuple[Change, dict[str, bytes]]:
         private, diff, name = self.area.private, candidate.diff, self.lane.name
         its_branch = f"{BRANCH_PREFIX}{name}/{proposal_id}"
-        facts = replace(facts, added=diff.added, removed=diff.removed)
-        change = Change(**asdict(facts), files=diff.files, branch=its_branch, commit="")
+        common = replace(common, added=diff.added, removed=diff.removed)
+        change = Change(**asdict(common), files=diff.files, branch=its_branch, commit="")
         gates = (verdict.gate for verdict in change.verdicts)
         message = branch.commit_message(branch.subject_for(name, diff.paths), name, self.run_id, change, gates)
         commit = await private.commit(diff.tree, filter(None, (candidate.head, absorbs)), message)
@@ -258,9 +273,11 @@ def _report_text(candidate: Candidate) -> str:
     return saved.as_report({work.item.id: work.subject.output for work in candidate.works})
 
 
-def _report(facts: Content, text: str) -> Report:
-    title = facts.title or (_title_of(text) if len(facts.items) == 1 else "")
-    report = Report(**asdict(facts))
+def _report(common: Content, text: str) -> Report:
+    title = common.title
+    if not title and len(common.items) == 1:
+        title = some((label.title for label in common.items[0].entries), 1) or _title_of(text)
+    report = Report(**asdict(common))
     return replace(report, title=title, digest=digest(text.strip().encode()), added=len(text.splitlines()))
 
 

@@ -1,6 +1,7 @@
 """What `accept` will do, said before the person decides."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from harness.declaration import commands
 from harness.declaration.lane import Effect
@@ -34,12 +35,21 @@ def _effect(workspace: Workspace, proposal: AnyProposal, act: Act) -> Effect | N
     return permission.decide(workspace.lane(proposal.lane), act, lambda: None).effect
 
 
+def _follows(workspace: Workspace, name: str, report: AnyProposal) -> bool:
+    with suppress(Refused):
+        lane = workspace.cleared(name).lane
+        repos = [str(repo.resolve()) for repo in lane.repos] or [""]
+        return lane.enabled and lane.follows == report.lane and (report.content.repo or "") in repos
+    return False
+
+
 def _here(workspace: Workspace, proposal: AnyProposal) -> str:
     content = proposal.content
     if isinstance(content, Note):
         return f"Accept adds this note to {workspace.memory_path(proposal.lane)}."
     if not isinstance(content, Change):
-        return "Accept files this report."
+        takers = [name for name in workspace.lane_files if _follows(workspace, name, proposal)]
+        return "Accept files this report." + (f" {some(takers)} will work on what you accept." if takers else "")
     if content.in_folder:
         return f"Accept writes these files to {content.repo}."
     if delivery.is_pushed(workspace, proposal):

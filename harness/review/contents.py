@@ -19,9 +19,10 @@ from harness.ledger.journal import read_transcript
 from harness.ledger.proposal import Fate, Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
+from harness.policy.entries import Entry
 from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
-from harness.proposals import branch, merge, saved
+from harness.proposals import branch, merge, reports, saved
 from harness.review import lookup, overlaps, shown_tests, superseded
 from harness.review.consequences import what_accept_does, what_it_sends
 from harness.review.overlaps import Overlap
@@ -33,7 +34,7 @@ _OPEN = (ProposalState.PENDING, ProposalState.UNDONE, ProposalState.SUPERSEDED)
 
 
 class Part(Struct, frozen=True):
-    """A file of a change, or an item of a report."""
+    """A file of a change, or an item or an entry of a report."""
 
     name: str
     fate: Fate
@@ -47,6 +48,8 @@ class Part(Struct, frozen=True):
     """What the person has asked of it, while that is still to be done."""
     catch: Catch | None = None
     """What it catches, if it is one of the new tests of a file."""
+    entry: Entry | None = None
+    """It is set for an entry of a report's list, whose `output` is then its text."""
 
     @property
     def state(self) -> ProposalState:
@@ -75,6 +78,8 @@ class Contents(Struct, frozen=True):
     steps: Sequence[Step]
     text: str = ""
     """Of a report or a note."""
+    preface: str = ""
+    """These are the fields that stand beside a report's entries."""
     warning: str = ""
     overlaps: Sequence[Overlap] = ()
     consequences: Sequence[str] = ()
@@ -155,8 +160,30 @@ async def alone(ledger: Ledger, proposal: AnyProposal) -> Contents:
     if isinstance(proposal.content, Note) or not (proposal.content.items and saved.has_evidence(ledger, proposal)):
         whole = Part(next(iter(proposal.fates)), Fate(proposal.state), output=text)
         return Contents(lookup.mark(proposal), [whole], steps, text)
-    parts = [_part(ledger, proposal, item.id, item) for item in proposal.content.items]
-    return Contents(lookup.mark(proposal), parts, steps, text)
+    items = proposal.content.items
+    parts = [part for item in items for part in _parts_in_a_report(ledger, proposal, item)]
+    rests = ((item.id, reports.listed(ledger, proposal, item).rest) for item in items if item.entries)
+    preface = "\n\n".join(f"{its_id}\n{rest}" if len(items) > 1 else rest for its_id, rest in rests if rest)
+    return Contents(lookup.mark(proposal), parts, steps, text, preface)
+
+
+def _parts_in_a_report(ledger: Ledger, report: AnyProposal, item: ProposedItem) -> list[Part]:
+    if not item.entries:
+        return [_part(ledger, report, item.id, item)]
+    note = report.request.notes.get(item.id, "") if report.request else ""
+    source = lossy(saved.sides(ledger, report, item)[0])
+    return [
+        Part(
+            label.id,
+            report.fates[label.id],
+            source=source if label is item.entries[-1] else "",  # They share it, so it is shown once.
+            output=entry.text,
+            is_edited=label.is_edited,
+            note=note if label.id in report.sent_back else "",
+            entry=entry,
+        )
+        for label, entry in reports.labelled(ledger, report, item)
+    ]
 
 
 async def _of_change(ledger: Ledger, change: Proposal[Change], steps: Sequence[Step]) -> Contents:

@@ -37,5 +37,6 @@ def _refusals(proposal: AnyProposal) -> Iterator[dict[str, Any]]:
     for parts in by_decision.values():
         reason = proposal.fates[parts[0]].decision.reason
         if reason or len(parts) < len(proposal.fates):
-            items = [item.id for item in proposal.items_with(parts)]
+            entries = [proposal.entries[part].title for part in parts if part in proposal.entries]
+            items = entries or [item.id for item in proposal.items_with(parts)]
             yield {"id": proposal.id, "reason": reason or "", "files": parts if proposal.files else [], "items": items}

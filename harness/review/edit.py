@@ -3,8 +3,9 @@
 from msgspec import Struct, structs
 from msgspec.structs import replace
 
-from harness.errors import HarnessError, UsageError
-from harness.formats.text import some
+from harness.errors import HarnessError, Unreadable, UsageError
+from harness.formats.schema import parse_json
+from harness.formats.text import decode, some
 from harness.gates.candidate import Candidate, Work
 from harness.host.folder import open_place
 from harness.host.private_repo import PLAIN_FILE, Put, blob_id
@@ -14,8 +15,9 @@ from harness.ledger.events import Note
 from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
+from harness.policy.entries import Listed, as_json
 from harness.policy.states import ProposalState
-from harness.proposals import branch, choice, merge, saved
+from harness.proposals import branch, choice, merge, reports, saved
 from harness.proposals.reconcile import bring_up_to_date
 from harness.review import lookup
 from harness.review.accept import Terms, accept
@@ -52,7 +54,10 @@ class Correction(Struct, frozen=True):
 async def original(ledger: Ledger, proposal: AnyProposal, name: str | None) -> Original:
     part = _part_named(proposal, name)
     if not is_change(proposal):
-        return Original(part, saved.sides(ledger, proposal, proposal.items_with([part])[0])[1], lookup.mark(proposal))
+        [item] = proposal.items_with([part])
+        entry = next((entry for label, entry in reports.labelled(ledger, proposal, item) if label.id == part), None)
+        data = as_json(entry.value) if entry else saved.sides(ledger, proposal, item)[1]
+        return Original(part, data, lookup.mark(proposal))
     repo = await saved.repo_of(ledger, proposal)
     base, tip = await merge.tips(repo, proposal)
     async with saved.private_copy(ledger, repo, proposal) as private:
@@ -84,7 +89,8 @@ async def edit(workspace: Workspace, ledger: Ledger, proposal_id: str, correctio
 
 def accepted_with(proposal: AnyProposal, part: str) -> list[str]:
     """Return the pending parts of the item that `part` belongs to, less the others that wait for a revision."""
-    own = {part, *(one for item in proposal.items_with([part]) for one in proposal.parts_of_item(item))}
+    items = [] if part in proposal.entries else proposal.items_with([part])
+    own = {part, *(one for item in items for one in proposal.parts_of_item(item))}
     return sorted(own.intersection(proposal.parts(ProposalState.PENDING)).difference(proposal.spared([part])))
 
 
@@ -137,9 +143,25 @@ async def _edited(
     candidate = await merge.candidate(ledger, area, gates.lane, tree, (proposal, parts))
 
     def by_hand(work: Work) -> Work:
-        subject = work.subject if tree else replace(work.subject, output=data)
+        subject = work.subject if tree else replace(work.subject, output=_output_with(work, part, data))
         result = area.private.blob_id(subject.output) if work.item.output else work.item.result
         return Work(structs.replace(work.item, is_edited=True, result=result), subject)
 
     works = [by_hand(work) if part in proposal.parts_of_item(work.item) else work for work in candidate.works]
     return replace(candidate, works=works)
+
+
+def _output_with(work: Work, part: str, data: bytes) -> bytes:
+    """Return a report's output with the person's text for one part, which may be one entry of it."""
+    if not work.item.entries:
+        return data
+    report, position = Listed(work.item.id, work.subject.output), [one.id for one in work.item.entries].index(part)
+    try:
+        value = parse_json(decode(data))
+    except Unreadable as error:
+        raise HarnessError(f"your edit of {part} cannot be read: {error} Nothing was changed.") from None
+    entries = list(report.entries)
+    if isinstance(value, dict) != isinstance(entries[position].value, dict):
+        raise HarnessError(f"your edit of {part} is no longer one entry of its list. Nothing was changed.")
+    entries[position] = entries[position]._replace(value=value)
+    return report.holding(entries)

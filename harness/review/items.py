@@ -14,8 +14,8 @@ from harness.host.folder import open_place
 from harness.host.repo import Base, Repo
 from harness.host.sandbox import working_bwrap
 from harness.host.state import new_id
-from harness.ledger import item_history
-from harness.ledger.events import TaskAsked
+from harness.ledger import item_history, proposals
+from harness.ledger.events import TaskAsked, TaskWithdrawn
 from harness.ledger.store import Ledger, LedgerError
 from harness.policy.fence import walled_in
 from harness.policy.history import ItemState, Standing
@@ -163,3 +163,14 @@ def ask(workspace: Workspace, ledger: Ledger, name: str, text: str, repo: Path |
     task_id = new_id("a", 7)
     ledger.append(TaskAsked(workspace.vault().mask(text), str(repo.resolve()) if repo else None), task_id, name)
     return task_id
+
+
+def withdraw(ledger: Ledger, name: str, task_id: str) -> list[str]:
+    """Take back a task, so that no run takes it up. Return the pending proposals that already answer it."""
+    if task_id not in {row.subject for row, _ in ledger.every(TaskAsked, name)}:
+        raise UsageError(f"you have asked {name} for no task {task_id}. See `harness items {name}`.")
+    if task_id in item_history.withdrawn(ledger, name):
+        raise HarnessError(f"{task_id} is already withdrawn.")
+    ledger.append(TaskWithdrawn(), task_id, name)
+    pending = (one for one in proposals.pending(ledger) if one.lane == name)
+    return [one.id for one in pending if any(item.id == task_id for item in one.content.items)]

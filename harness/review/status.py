@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from pathlib import Path
 from shlex import quote
 from statistics import median
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from harness.formats.duration import DAY, spell
 from harness.formats.text import count, lossy, one_line, some
 from harness.ledger import effects, installs, proposals, runs
 from harness.ledger.calibrations import not_live
-from harness.ledger.events import Installed, Notified
+from harness.ledger.events import Installed, Notified, StillFound
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
@@ -191,7 +192,11 @@ def _run_notices(ledger: Ledger, lane: str, past: list[Run], now: float) -> Iter
         yield _of_run(last, last.outcome, one_line(last.reason, 300), urgent=True)
     elif failures and now - failures[0].started_at < DAY:
         yield _of_run(failures[0], failures[0].outcome, f"earlier: {one_line(failures[0].reason)}")
-    if last.outcome is Outcome.NO_CHANGE:
+    for one in (found := runs.events_of(ledger, last.id, StillFound)):
+        place = f"{Path(one.repo).name} is " if one.repo else "it is "
+        text = f"{place}still failing: {one.text}" if one.is_failure else one.text
+        yield _of_run(last, "failing" if one.is_failure else "unchanged", one_line(text, 300))
+    if last.outcome is Outcome.NO_CHANGE and not found:
         idle = next((n for n, run in enumerate(worked) if run.outcome is not Outcome.NO_CHANGE), len(worked))
         yield _of_run(last, "idle", f"nothing new in its last {count(idle, 'run')}: {one_line(last.reason)}")
     usual = [run.duration or 0 for run in worked[1:] if run.outcome == last.outcome]

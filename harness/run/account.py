@@ -6,9 +6,9 @@ from harness.errors import Loss, Outcome
 from harness.formats.duration import spell
 from harness.formats.text import count, one_line, some
 from harness.gates.verdict import TurnedDown
-from harness.ledger.events import ItemFinished, ItemsParked, ItemsRecorded, WorkPlanned
+from harness.ledger.events import ItemFinished, ItemsParked, ItemsRecorded, StillFound, WorkPlanned
 from harness.policy.history import PARK_AFTER, ItemState, Key
-from harness.policy.items import WHOLE_REPO, Recurs, WorkItem
+from harness.policy.items import PREPARED, WHOLE_REPO, Recurs, WorkItem
 from harness.policy.states import ItemStatus, worst
 from harness.run.context import Ending, RunContext
 from harness.run.landing import Lander
@@ -43,6 +43,7 @@ class Account:
         self.complete: list[WorkItem] = []
         """Those that needed no model."""
         self.gone: Sequence[str] = ()
+        self.found: StillFound | None = None
         # The person may have another branch checked out. A glob's branch is named by the run.
         is_unnamed = site.area.repo and not (site.lane.in_folder or site.area.matched_branch)
         self.why_idle = f"nothing is due on {site.area.base.branch}." if is_unnamed else "nothing is due."
@@ -51,6 +52,20 @@ class Account:
         """Later runs need to be told nothing more of these items."""
         self._began = run.journal.meter.clock()
         self._run, self._site = run, site
+
+    def found_nothing(self) -> None:
+        """Note that `prepare` was silent. If a fault that was reported comes back after that, it is news again."""
+        self.why_idle = "prepare had nothing to show."
+        if self._site.lane.alerts and self._site.history.since_it_was_listed(PREPARED):
+            self.gone = [PREPARED]
+
+    def note_what_is_still_found(self) -> None:
+        """Say that a run with nothing new to show has still found something, so that it does not pass for idle."""
+        if self._site.lane.only_when_gates_fail and any(task.made for task in self.tasks):
+            self.found = StillFound(self._site.area.repo_name, "the gates fail on the base", is_failure=True)
+        if found := self.found:
+            self._run.journal.record(found)
+            self.remarks.insert(0, f"still failing: {found.text}" if found.is_failure else found.text)
 
     def planned(self, plan: Plan, left_out: Mapping[str, str], later: int) -> None:
         """All that is left out is named."""

@@ -58,6 +58,7 @@ class Lander:
         self.repeats: set[str] = set()
         """An effect has sent the output of these items before."""
         self.gathered: list[Passed] = []
+        self.prepared: bytes | None = None
         self._run, self._site, self._checkpoints = run, site, checkpoints
         self._checkpointed: dict[str, WorkItem] = {}
         """The item of each gathered candidate, by that candidate's `item_id`."""
@@ -72,7 +73,7 @@ class Lander:
         # A proposal that holds any of the fallback's work says so.
         authors = [*([models.author] if models.used else []), *self._earlier_authors] or [models.author]
         author = max(authors, key=lambda one: one.is_fallback)
-        return land.Proposer(site.ledger, site.lane, site.area, journal.vault, journal.run_id, *author)
+        return land.Proposer(site.ledger, site.lane, site.area, journal.vault, journal.run_id, *author, self.prepared)
 
     async def secure(self, task: Task, done: Done, suspects: Sequence[PossibleBug]) -> None:
         """Put work that has just passed on the disk, where it outlasts the run."""

@@ -35,6 +35,7 @@ from harness.run.batches import Batches
 from harness.run.context import Ending, Recorded, RunContext, Target
 from harness.run.landing import EffectStopped, Lander
 from harness.run.loop import Done, Loop, Task, TryResult
+from harness.run.still_found import still_found
 from harness.work import plan as planning
 from harness.work import sources, workers
 from harness.work.checkpoints import Checkpoints
@@ -67,7 +68,8 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, target: Target) 
         zone = run.cleared.config.zone
         site = await Site.open(lane, zone, area, judge, journal.ledger, history, run.scripts, journal.tell)
         judge.deadline = run.models.deadline = Deadline(lane.budget.time, journal.meter.clock, run.curfew)
-        return await _RepoRun(run, replace(site, prepared=recorded and recorded.prepared), number, recorded).ending()
+        site = replace(site, prepared=recorded and recorded.prepared, is_replay=bool(recorded))
+        return await _RepoRun(run, site, number, recorded).ending()
 
 
 async def _base_of(lane: GatedLane, repo: Repo, target: Target) -> Base:
@@ -172,10 +174,11 @@ class _RepoRun:
             self._capacity.require_room()
         self._account.remarks.append(await submodules.absence(self._site))
         if not (site := await self._site.after_prepare()) and not sent_back:
-            self._account.why_idle = "prepare had nothing to show."
+            self._account.found_nothing()
             return
         has_new_work, site = site is not None, site or self._site
         if site.prepared is not None:
+            self._lander.prepared = site.prepared
             run.journal.keep(f"prepared-{self._number}", site.prepared)
         run.journal.record(RepoOpened(self._number, site.area.repo_name, site.area.base.branch, site.area.base.commit))
         listing = await sources.list_items(site)
@@ -246,6 +249,7 @@ class _RepoRun:
         account.complete = [item for item in due if item.id in screened and item.id not in left_out]
         workable = [item for item in due if item.id not in screened]
         account.planned(plan, left_out, later=len(workable[wanted:]))
+        account.found = still_found(site, plan)
         return workable[:wanted]
 
     async def _uncommitted(self) -> Collection[str]:
@@ -272,6 +276,8 @@ class _RepoRun:
         else:
             decisive = [trouble or noted or Ending(Outcome.NO_CHANGE, self._account.why_nothing_is_new())]
         outcome = worst(ending.outcome for ending in decisive)
+        if outcome is Outcome.NO_CHANGE:
+            self._account.note_what_is_still_found()
         told = dict.fromkeys(
             ending.reason for ending in (*self._revisions, *landed, *decisive, noted, trouble) if ending
         )

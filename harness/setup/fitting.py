@@ -103,7 +103,7 @@ def _changes(keys: Mapping[str, Any], project: Survey, checkers: Sequence[str], 
     if "writes" in keys and "{files}" not in keys["writes"]:
         documents = [glob for glob in keys["writes"] if glob.endswith(".md")]
         changes["writes"] = [*documents, *project.sources(code_only=False)]
-    if keys.get("goal") == "reproduce":  # Its gate sees to it that tests are only added.
+    if keys.get("goal") == "reproduce" or keys.get("keep_tests"):  # Its gate sees to it that tests are only added.
         barred = [f"!{glob}" for glob in project.language.test_globs]
         changes["writes"] = [*(glob for glob in changes["writes"] if glob not in barred), *project.language.test_globs]
     return {key: value for key, value in changes.items() if value != keys.get(key, [])}

@@ -36,6 +36,7 @@ class Site(Struct, frozen=True):
     """This is today's date in the workspace's zone."""
     tell: Tell
     prepared: bytes | None = None
+    is_replay: bool = False
 
     @classmethod
     async def open(

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from harness.declaration.lane import Backlog
+from harness.policy.items import WorkItem
 from harness.work.site import Site
 from harness.work.sources import (
     accepted,
@@ -35,9 +36,10 @@ _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
 
 
 async def list_items(site: Site) -> Listing:
-    """List the lane's backlog, after any tasks that the person has asked for."""
-    lane = site.lane
-    listing = await _SOURCES[lane.backlog](site)
-    if lane.takes_requests and lane.backlog is not Backlog.ASKED:
-        return listing._replace(items=[*(await asked.list_items(site)).items, *listing.items])
-    return listing
+    """List the lane's backlog, after any tasks that the person has asked for or accepted."""
+    lane, tasks = site.lane, list[WorkItem]()
+    for backlog, is_wanted in ((Backlog.ASKED, lane.takes_requests), (Backlog.ACCEPTED, lane.follows)):
+        if is_wanted and backlog is not lane.backlog:
+            tasks += (await _SOURCES[backlog](site)).items
+    listing, ids = await _SOURCES[lane.backlog](site), {task.id for task in tasks}
+    return listing._replace(items=[*tasks, *(item for item in listing.items if item.id not in ids)])

@@ -19,7 +19,7 @@ from harness.work.sources.listing import Listing, argument
 async def list_items(site: Site) -> Listing:
     name = argument(site).removeprefix("./")
     if (data := (await site.area.read([name])).get(name)) is None:
-        if site.lane.takes_requests:
+        if site.lane.takes_requests or site.lane.follows:
             return Listing([], remark=f"there is no {name}")
         raise Refused(f"the checklist {name} is not a file on {site.area.base.branch}. Commit it, or correct each.")
     try:
