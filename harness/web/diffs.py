@@ -28,8 +28,8 @@ class FileDiff(NamedTuple):
 
     @property
     def is_one_sided(self) -> bool:
-        """Return whether the file is all new or all gone, and so needs no second column."""
-        return any(all(row[side].style == "gap" for row in self.rows) for side in (0, 1))
+        """Return whether all that is shown is new, or all is gone, and so needs no second column."""
+        return any(all(row[side].style in ("gap", "hunk") for row in self.rows) for side in (0, 1))
 
 
 def is_prose(name: str) -> bool:
@@ -38,7 +38,12 @@ def is_prose(name: str) -> bool:
 
 def side_by_side(patch: str, all_prose: bool = False) -> list[FileDiff]:
     return [
-        FileDiff(file.name, file.notes, list(_rows(file, prose)), prose)
+        FileDiff(
+            file.name,
+            ["binary" if note.startswith("Binary") else note for note in file.notes],
+            list(_rows(file, prose)),
+            prose,
+        )
         for file in hunks.parse(patch)
         for prose in [all_prose or is_prose(file.name)]
     ]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from os.path import commonprefix
 from time import time
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from flask import render_template, request
+from flask import render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from markupsafe import escape
 
@@ -14,13 +15,15 @@ from harness.formats.text import decode
 from harness.ledger import proposals, runs, search
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
+from harness.policy.digest import digest
 from harness.policy.states import ProposalState, Topic
-from harness.review import contents, edit, lookup, overlaps, revise, status
+from harness.review import contents, delivery, edit, lookup, overlaps, revise, status
+from harness.review.consequences import what_it_sends
 from harness.review.nights import MARKS
 from harness.review.order import easiest_first
 from harness.review.regate import GateRefusal
 from harness.review.undo import latest_decision, was_last_sent_back
-from harness.web import charts, diffs, reading, receipts
+from harness.web import charts, diffs, drafts, offers, reading, receipts
 from harness.workspace import Workspace
 
 T = TypeVar("T")
@@ -48,6 +51,13 @@ def find(ledger: Ledger, prefix: str) -> AnyProposal:
     return proposals.get(ledger, lookup.proposal_id(ledger, prefix))
 
 
+def reasons(decided: AnyProposal) -> list[str]:
+    """Return the reasons that stand for its files, items and tests, each once."""
+    fates = [*decided.fates.values(), *(decided.fate_of(item) for item in decided.content.items if item.taken_out)]
+    given = (fate.decision.reason for fate in fates if fate.state is not ProposalState.PENDING)
+    return list(dict.fromkeys(filter(None, given)))
+
+
 def _banner(ledger: Ledger) -> dict[str, Any]:
     """The action that led here, so that the page can confirm it and offer to undo it."""
     if not (done := request.args.get("done")):
@@ -60,8 +70,13 @@ def _trouble(error: HarnessError | None) -> dict[str, Any]:
     if isinstance(error, GateRefusal):
         # A reject of some tests is gated too, and "Accept anyway" would take just those.
         action = (request.view_args or {}).get("action")
-        return {"error": error.without_advice, "can_overrule": action in ("accept", "edit")}
+        return {"error": error.without_advice, "failed_gate": error.gate, "can_overrule": action in ("accept", "edit")}
     return {"error": str(error or "")}
+
+
+def _answer(page: str, error: HarnessError | None, address: str) -> ResponseReturnValue:
+    """A refusal answers a form, so it says at which address the page that it shows belongs."""
+    return (page, 409, {"Content-Location": address}) if error else page
 
 
 def failure(error: Exception) -> ResponseReturnValue:
@@ -76,6 +91,7 @@ async def queue(workspace: Workspace, ledger: Ledger) -> ResponseReturnValue:
         page=_page(easiest_first(brief.pending)[start:], start),
         overlaps=overlaps.among(ledger, brief.pending),
         marks=MARKS,
+        sending={one.id for one in brief.pending if delivery.acts_of(workspace, one)},
         **_banner(ledger),
     )
 
@@ -108,14 +124,13 @@ async def proposal(
         proposal=shown,
         contents=read,
         parts=parts,
-        offered=_offered(shown),
+        offers=offers.of(workspace, ledger, shown, read),
+        draft=drafts.read(ledger, shown),
         readings=reading.first_of(parts),
         steps=[(step, diffs.side_by_side(step.diff, all_prose=not shown.files)) for step in read.steps],
         shared_rest=diffs.side_by_side(read.shared_file.rest) if read.shared_file else [],
-        can_revise=shown.content.model is not None,
-        spared=revise.waiting(shown),
-        can_withdraw=was_last_sent_back(shown),
-        undoable=None if was_last_sent_back(shown) else latest_decision(shown),
+        was_last_sent_back=was_last_sent_back(shown),
+        latest_decision=latest_decision(shown),
         position=at + 1,
         waiting=len(waiting),
         previous=waiting[at - 1] if at > 0 else None,
@@ -123,14 +138,7 @@ async def proposal(
         **_trouble(error),
         **({} if error else _banner(ledger)),
     )
-    return page, 409 if error else 200
-
-
-def _offered(shown: AnyProposal) -> ProposalState | None:
-    """The state of the parts that a plain accept would take."""
-    if shown.state is ProposalState.SUPERSEDED:
-        return shown.state
-    return next((state for state in (ProposalState.PENDING, ProposalState.UNDONE) if shown.parts(state)), None)
+    return _answer(page, error, url_for("proposal", prefix=shown.id))
 
 
 async def part(_: Workspace, ledger: Ledger, prefix: str) -> ResponseReturnValue:
@@ -141,29 +149,57 @@ async def part(_: Workspace, ledger: Ledger, prefix: str) -> ResponseReturnValue
         raise lookup.Stale(f"{shown.id} has changed since it was shown. Load it again.")
     if not (found := next((one for one in read.parts if one.name == name), None)):
         raise UsageError(f"{shown.id} does not hold {name}.")
-    return render_template("part.html", proposal=shown, part=found, reading=reading.of(found))
+    can_edit = "editable" in request.args
+    return render_template("part.html", proposal=shown, part=found, reading=reading.of(found), can_edit=can_edit)
 
 
-async def editor(_: Workspace, ledger: Ledger, prefix: str, error: HarnessError | None = None) -> ResponseReturnValue:
-    """After an `error` it still holds what was typed. If the text has moved on meanwhile, that is shown beside it."""
-    shown = find(ledger, prefix)
-    original = await edit.original(ledger, shown, request.values.get("name"))
+async def editor(
+    workspace: Workspace, ledger: Ledger, prefix: str, error: HarnessError | None = None
+) -> ResponseReturnValue:
+    """Open a part, or the unsaved edit of it. If the text has moved on since that edit, it is shown beside it."""
+    shown, name = find(ledger, prefix), request.values.get("name")
+    edits = drafts.read(ledger, shown).edits
+    try:
+        original = await edit.original(ledger, shown, name)
+    except HarnessError as refusal:
+        if not name or name not in edits:
+            return await proposal(workspace, ledger, prefix, refusal)
+        page = render_template("unsaved.html", proposal=shown, name=name, unsaved=edits[name], error=str(refusal))
+        return _answer(page, refusal, url_for("editor", prefix=shown.id, name=name))
     try:
         text = decode(original.data)
     except Unreadable:
         raise HarnessError(f"{original.part} is not Unicode text. Use `harness edit {shown.id}`.") from None
-    parts = (await contents.alone(ledger, shown)).parts
-    sources = (one.source for one in parts if one.name == original.part and one.source_name not in ("", one.name))
-    has_moved_on = error and not request.form.get("shown", "").endswith(original.version)
+    read, unsaved = await contents.of_proposal(workspace, ledger, shown), edits.get(original.part)
+    sources = (one.source for one in read.parts if one.name == original.part and one.source_name not in ("", one.name))
+    has_moved_on = bool(unsaved and unsaved.version != original.version)
+    line = request.args.get("line", _first_difference(text, unsaved.text) if unsaved else 0, type=int)
+    taken = edit.accepted_with(shown, original.part)
     page = render_template(
         "edit.html",
         proposal=shown,
+        contents=read,
         original=original,
-        text=escape(request.form.get("text", text)),  # Not made inert like the rest, since it comes back to be saved.
-        beside=("As it is now", text) if has_moved_on else ("What it was made from", next(sources, "")),
+        text=escape(
+            unsaved.text if unsaved else text
+        ),  # Not made inert like the rest, since it comes back to be saved.
+        unedited=digest(text),
+        unsaved=unsaved,
+        line=line,
+        line_beside=line if has_moved_on else request.args.get("source_line", line, type=int),
+        has_moved_on=has_moved_on,
+        beside=text if has_moved_on else next(sources, ""),
+        taken=taken,
+        spared=[one for one in revise.waiting(shown) if one not in taken],
+        sendings=list(what_it_sends(workspace, shown)),
         **_trouble(error),
     )
-    return page, 409 if error else 200
+    return _answer(page, error, url_for("editor", prefix=shown.id, name=original.part))
+
+
+def _first_difference(old: str, new: str) -> int:
+    """Return the number of the first line that differs."""
+    return commonprefix([old, new]).count("\n") + 1
 
 
 async def run(_: Workspace, ledger: Ledger, prefix: str) -> ResponseReturnValue:

@@ -1,11 +1,10 @@
 """The way in which each part is easiest to read."""
 
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate
-from typing import Any, NamedTuple
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple, TypeGuard
 
 from markupsafe import Markup
 from msgspec import Struct
@@ -33,7 +32,17 @@ class PassageRow(NamedTuple):
 
     source: str
     output: str
+    source_line: int = 1
+    line: int = 1
+    """Where each of the two begins in its file."""
     time: str = ""
+
+
+class Record(NamedTuple):
+    """An object of a JSON report."""
+
+    heading: str
+    fields: Sequence[Field]
 
 
 class Rendering(Struct, frozen=True):
@@ -41,6 +50,9 @@ class Rendering(Struct, frozen=True):
     opening: str = ""
     """A note whose fields alone have changed opens with this text, by which the person judges them."""
     report: Markup | None = None
+    records: Sequence[Record] = ()
+    json: str = ""
+    """The text behind the records."""
     pairs: Sequence[PassageRow] = ()
     diffs: Sequence[FileDiff] = ()
     exact: Sequence[FileDiff] = ()
@@ -78,11 +90,28 @@ def _report(part: Part) -> Rendering:
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(part.output), dict | list):
             indented = json.dumps(value, indent=2, ensure_ascii=False)
-            return Rendering(report=markdown.rendered(re.sub(r"(?m)^", "    ", indented)), given=part.source)
+            return Rendering(records=list(_records(value)), json=indented, given=part.source)
     with suppress(Unreadable):
         if fields := (note := frontmatter.read(part.output.encode())).fields:
             return Rendering(fields=_fields(fields, fields), report=markdown.rendered(note.body), given=part.source)
     return Rendering(report=markdown.rendered(part.output), given=part.source)
+
+
+def _records(value: dict[str, Any] | list[Any], heading: str = "") -> Iterator[Record]:
+    """Yield an object's plain fields, and then each object in its lists."""
+    if _lists_objects(value):
+        for number, entry in enumerate(value, 1):
+            yield from _records(entry, f"{heading} {number} of {len(value)}".strip())
+        return
+    fields = value if isinstance(value, dict) else {"entries": value}
+    if plain := {name: inner for name, inner in fields.items() if not _lists_objects(inner)}:
+        yield Record(heading, _fields(plain, plain))
+    for name in (name for name in fields if name not in plain):
+        yield from _records(fields[name], f"{heading}, {name}:" if heading else f"{name}:")
+
+
+def _lists_objects(value: Any) -> TypeGuard[list[dict[str, Any]]]:
+    return isinstance(value, list) and bool(value) and all(isinstance(entry, dict) for entry in value)
 
 
 def _fields(old: dict[str, Any], new: dict[str, Any]) -> list[Field]:
@@ -109,11 +138,21 @@ def _pairs(part: Part) -> list[PassageRow]:
     """Pair the two texts by cue or by paragraph where those match, and otherwise whole."""
     old, new = _cues(part.source), _cues(part.output)
     if old and [(cue.start_ms, cue.end_ms) for cue in old] == [(cue.start_ms, cue.end_ms) for cue in new]:
-        return [PassageRow(one.text, other.text, _clock(one.start_ms)) for one, other in zip(old, new, strict=True)]
-    sources, outputs = (re.split(r"\n{2,}", unix_lines(text).strip("\n")) for text in (part.source, part.output))
+        return [
+            PassageRow(one.text, other.text, one.text_lines.start + 1, other.text_lines.start + 1, _clock(one.start_ms))
+            for one, other in zip(old, new, strict=True)
+        ]
+    sources, outputs = _paragraphs(part.source), _paragraphs(part.output)
     if len(sources) != len(outputs):
         return [PassageRow(part.source, part.output)]
-    return list(map(PassageRow, sources, outputs))
+    return list(map(PassageRow, sources.values(), outputs.values(), sources, outputs))
+
+
+def _paragraphs(text: str) -> dict[int, str]:
+    """Return each paragraph by the number of its first line."""
+    numbered = enumerate(unix_lines(text).split("\n"), 1)
+    runs = (list(lines) for has_text, lines in groupby(numbered, key=lambda line: bool(line[1])) if has_text)
+    return {lines[0][0]: "\n".join(line for _, line in lines) for lines in runs}
 
 
 def _clock(milliseconds: int) -> str:

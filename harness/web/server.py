@@ -22,7 +22,7 @@ from harness.review import lookup
 from harness.review.contents import short_names
 from harness.review.opening import catch_up_with_git
 from harness.run.recovery import open_ledger
-from harness.web import actions, pages
+from harness.web import actions, messages, offers, pages
 from harness.workspace import Workspace
 
 View = Callable[..., Awaitable[ResponseReturnValue]]
@@ -73,8 +73,15 @@ def _set_up_templates(app: Flask) -> None:
     templates.finalize = lambda value: inert(value) if type(value) is str else value
     templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters |= {"duration": spell, "counted": count, "some": some, "one_line": one_line}
+    templates.filters["message"] = messages.marked_up
     templates.filters["when"] = lambda moment: f"{datetime.fromtimestamp(moment):%a %d %b %H:%M}"
-    templates.globals.update(mark_of=lookup.mark, short_names=short_names, nonce=secrets.token_hex)
+    templates.globals.update(
+        mark_of=lookup.mark,
+        short_names=short_names,
+        reasons=pages.reasons,
+        promise_of=offers.promise,
+        nonce=secrets.token_hex,
+    )
 
 
 def _add_addresses(app: Flask, root: Path) -> None:
@@ -95,6 +102,8 @@ def _add_addresses(app: Flask, root: Path) -> None:
     app.get("/proposals/<prefix>/edit")(opened(pages.editor))
     app.get("/runs/<prefix>")(opened(pages.run))
     app.post(f"/proposals/<prefix>/<any({', '.join(actions.ACTIONS)}):action>")(opened(actions.decide))
+    app.post("/proposals/<prefix>/draft")(opened(actions.keep_draft, reconciled=False))
+    app.post("/proposals/<prefix>/discard")(opened(actions.discard_edit, reconciled=False))
     app.get("/alive", endpoint="alive")(lambda: ("", 204))
     app.register_error_handler(HarnessError, pages.failure)
 
