@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from os.path import commonprefix
+from itertools import zip_longest
 from time import time
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -199,7 +199,8 @@ async def editor(
 
 def _first_difference(old: str, new: str) -> int:
     """Return the number of the first line that differs."""
-    return commonprefix([old, new]).count("\n") + 1
+    lines = zip_longest(old.split("\n"), new.split("\n"))
+    return next((number for number, (before, after) in enumerate(lines, 1) if before != after), 1)
 
 
 async def run(_: Workspace, ledger: Ledger, prefix: str) -> ResponseReturnValue:
