@@ -25,6 +25,7 @@ async def command(prefix: str, as_json: bool) -> None:
                 **proposal.document(),
                 "summary": proposal.content.summary,
                 "gates": to_builtins(proposal.content.verdicts),
+                "doubts": [passage.document() for passage in read.doubts],
                 "diff": read.diff,
                 "text": read.text,
                 "consequences": read.consequences,

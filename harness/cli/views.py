@@ -15,7 +15,9 @@ from harness.policy.differences import Comparison, Kind
 from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
 from harness.review.contents import Contents, Part, short_names
+from harness.review.doubts import Passage
 
+_MOST_DOUBTS = 10
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 _ENTRY_STYLES = {
     "gate-pass": "green",
@@ -61,6 +63,7 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
         yield render(("The model's own claim, which nothing has checked:", "yellow"))
         yield from _quoted(proposal.content.summary)
     yield from _revisions(proposal, contents)
+    yield from _doubts(contents.doubts)
     yield ""
     for part in contents.having(only) if only else contents.parts:
         if part.catch:
@@ -71,6 +74,18 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
             yield render((one_line(part.name), "bold"), (f"  {', '.join(marks)}".rstrip(), "yellow"))
         yield from _diff_lines(part.patch) if proposal.files else _quoted(part.output)
     yield from _diff_lines(contents.shared_file.rest if contents.shared_file else "")
+
+
+def _doubts(passages: Sequence[Passage]) -> Iterator[str]:
+    if passages:
+        yield render(("\nRead these first. The gates read form, and not meaning.", "bold"))
+    for one in passages[:_MOST_DOUBTS]:
+        place = f"{one_line(one.file)}:{one.line}, {one.place}"
+        yield render(("! ", "yellow"), place, (f": {'; '.join(one.signs.reasons)}", "yellow"))
+        yield from _quoted(one_line(one.source, 600), "dim")
+        yield from _quoted(one_line(one.output, 600))
+    if len(passages) > _MOST_DOUBTS:
+        yield render((f"The page and --json list {len(passages) - _MOST_DOUBTS} more.", "dim"))
 
 
 def _test_lines(part: Part, catch: Catch) -> Iterator[str]:

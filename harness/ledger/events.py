@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from harness.errors import Cause
 from harness.policy.differences import Comparison
+from harness.policy.doubts import Doubt
 from harness.policy.entries import Label
 from harness.policy.fence import FileChange
 from harness.policy.goals import AllPass, Goal
@@ -217,6 +218,8 @@ class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     taken_out: TakenOut | None = None
     entries: tuple[Label, ...] = ()
     """If its output is a JSON report with a list, these are its parts, in the list's order."""
+    doubts: Sequence[Doubt] = ()
+    """The parts of its output that most need a person's eye, the most suspect first."""
 
 
 class Evidence(Struct, frozen=True):

@@ -25,6 +25,7 @@ from harness.policy.states import ProposalState
 from harness.proposals import branch, merge, reports, saved
 from harness.review import lookup, overlaps, shown_tests, superseded
 from harness.review.consequences import what_accept_does, what_it_sends
+from harness.review.doubts import Passage, passages
 from harness.review.overlaps import Overlap
 from harness.work import kept
 from harness.workspace import Workspace
@@ -48,6 +49,7 @@ class Part(Struct, frozen=True):
     """What the person has asked of it, while that is still to be done."""
     catch: Catch | None = None
     """What it catches, if it is one of the new tests of a file."""
+    doubts: Sequence[Passage] = ()
     entry: Entry | None = None
     """It is set for an entry of a report's list, whose `output` is then its text."""
 
@@ -95,6 +97,12 @@ class Contents(Struct, frozen=True):
     @property
     def diff(self) -> str:
         return self.shared_file.patch if self.shared_file else "".join(part.patch for part in self.parts)
+
+    @property
+    def doubts(self) -> list[Passage]:
+        """Return the passages of the pending parts that most need a person's eye, the most suspect first."""
+        pending = (passage for part in self.having(ProposalState.PENDING) for passage in part.doubts)
+        return sorted(pending, key=lambda passage: -passage.signs.weight)
 
     def having(self, state: ProposalState) -> list[Part]:
         return [part for part in self.parts if part.state is state]
@@ -233,7 +241,8 @@ def _part(ledger: Ledger, proposal: AnyProposal, name: str, item: ProposedItem |
         shown = saved.text_patch(name, source if item.input == name else "", output) or shown
     note = proposal.request.notes.get(item.id, "") if proposal.request and name in proposal.sent_back else ""
     source_name = item.input if is_one_text else ""
-    return Part(name, proposal.fates[name], shown, source_name, source, output, item.is_edited and is_one_text, note)
+    is_edited, doubts = item.is_edited and is_one_text, list(passages(name, item.doubts, source, output))
+    return Part(name, proposal.fates[name], shown, source_name, source, output, is_edited, note, doubts=doubts)
 
 
 async def _own_commits(ledger: Ledger, change: Proposal[Change]) -> _OwnCommits | None:

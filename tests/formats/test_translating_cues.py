@@ -1,9 +1,13 @@
 """Sentences over cues, asking again, glossaries and languages, through the installed command."""
 
+import json
+import re
+
 import pytest
 
 from tests.formats import test_translating
 from tests.formats.test_translating import GREEK, asked, into_greek, sentence, srt
+from tests.support.model_server import Reply, hesitant
 
 translating = test_translating.translating
 
@@ -61,3 +65,30 @@ def test_init_sets_the_prompt_the_output_and_the_gate_for_each_language(world, m
     assert list(world.propose(lane="translate-transcripts")["files"]) == ["translations/fr/a.srt"]
     assert "into French" in model.requests[0]["messages"][-1]["content"]
     assert "target language, pt-BR" in world.run("gate_failed", lane="translate-transcripts-pt-br")["reason"]
+
+
+def test_review_points_at_what_took_tries_is_odd_in_length_or_was_a_guess(world, model, translating):
+    def uneven(request):
+        answer = into_greek(request)
+        if "2" in answer and len(answer) > 1:
+            answer |= {"2": texts[1], "4": answer["4"] + " Και πάλι από την αρχή, με πολλή προσοχή."}
+        pieces = re.split(r'(?<=", )', json.dumps(answer, ensure_ascii=False))
+        return hesitant(*({piece: -1.2 if piece.startswith('"6"') else -0.1} for piece in pieces))
+
+    texts = list(map(sentence, range(8)))
+    translating("a.srt", srt(texts))
+    model.listing = Reply(body={"data": [{"id": "qwen", "owned_by": "vllm", "max_model_len": 8192}]})
+    model.script(uneven)
+    proposal = world.propose()
+    doubts = {one["place"]: one for one in world.json("show", proposal["id"])["doubts"]}
+    assert list(doubts) == ["cue 6", "cue 4", "cue 2"] and model.requests[0]["logprobs"]
+    assert (doubts["cue 6"]["confidence"], doubts["cue 2"]["tries"]) == (0.3, 2) and doubts["cue 4"]["length"] > 1.4
+    assert [doubts["cue 2"][key] for key in ("line", "source", "output")] == [7, texts[1], texts[1].translate(GREEK)]
+    shown = world.cli("show", proposal["id"]).stdout
+    assert shown.index("el/a.srt:7, cue 2: it took 2 tries") < shown.index("diff --git")
+
+    corrected = [text.translate(GREEK) for text in (texts[0].replace(" ", "\n", 1), *texts[1:])]
+    (edit := world.root / "edit.srt").write_text(srt(corrected))
+    world.cli("edit", proposal["id"], env={"EDITOR": f"cp {edit}"})
+    left = world.json("show", proposal["id"])["doubts"]
+    assert [(one["place"], one["line"]) for one in left] == [("cue 6", 24), ("cue 2", 8)]

@@ -15,6 +15,7 @@ from harness.gates.verdict import TurnedDown
 from harness.host import alarm
 from harness.model.messages import Reply
 from harness.model.outline import outline
+from harness.policy.doubts import Doubt
 from harness.policy.goals import Goal
 from harness.policy.items import WorkItem
 from harness.work.site import Site
@@ -106,6 +107,10 @@ class Draft(ABC):
     def goes_on(self, passed: bytes | None) -> bool:
         """Return whether there is another step. `passed` is the file as this step left it, if that passed."""
         return False
+
+    def doubts(self, output: bytes) -> Sequence[Doubt]:
+        """Return the parts of the finished file that a person should read first."""
+        return ()
 
     def end(self, complaint: TurnedDown | None) -> None:  # noqa: B027
         """Hear the gates' last word on the try, which is None if it passed."""

@@ -10,6 +10,7 @@ from msgspec import Struct, ValidationError, convert, to_builtins
 from harness.formats.text import as_utf8
 from harness.host.state import short_hash
 from harness.ledger import proposals
+from harness.policy.doubts import Effort
 from harness.policy.items import WorkItem
 from harness.policy.states import ProposalState
 from harness.proposals import saved
@@ -35,8 +36,7 @@ class Answer(Struct, frozen=True):
     source: str
     text: str | None
     """It is None if the answer was turned down."""
-    times_asked: int
-    confidence: float | None
+    effort: Effort
 
 
 class Progress(Struct, frozen=True):

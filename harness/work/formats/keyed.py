@@ -4,16 +4,19 @@ import asyncio
 import json
 import re
 from abc import abstractmethod
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import ClassVar
 
 from harness.checks.subject import Problem
+from harness.checks.translation import scripts
 from harness.errors import Unreadable
+from harness.formats.text import decode
 from harness.formats.tokens import confidence_by_key
 from harness.gates.verdict import TurnedDown
 from harness.model.messages import CutOff, Overflow
+from harness.policy.doubts import Doubt, Effort, fingerprint, suspects
 from harness.work.formats.base import Ask, BadReply, Draft, Question, Source, json_reply
 from harness.work.formats.earlier import Answer, Progress
 
@@ -28,6 +31,8 @@ _BYTES_PER_FREE_TOKEN = 0.6
 _MOST_TOKENS_PER_BYTE, _SPARE_TOKENS = 3, 300
 _CONTEXT_CHARACTERS = 200
 _MOST_COMPLAINTS = 8
+_SIZE_OF_A_WORD_OR_TWO = 12
+"""It is added to both sides, since a short text may well double."""
 _ONE_FOR_EACH = "Reply with one text for each key, and with no other key."
 # Where a text that is too long is cut, best first: after a sentence, between words, or anywhere outside a slot.
 _CUTS = (
@@ -51,8 +56,9 @@ class KeyedDraft(Draft):
         """What the lane made of each text last time, for a revision to show."""
         self._progress = progress
         self._faults: list[Problem] = []
-        self._times_asked = Counter[int]()
+        self._efforts = defaultdict[int, Effort](Effort)
         self._confidence: dict[int, float] = {}
+        """Of the texts that are being asked for, some of which may come in pieces."""
         self._most_bytes = _MOST_BYTES
         self._thinks = False
         """The model has spent a whole reply on thinking, so its replies cannot be capped."""
@@ -63,6 +69,10 @@ class KeyedDraft(Draft):
 
     @abstractmethod
     def assemble(self) -> bytes: ...
+
+    def lines_in(self, data: bytes) -> Mapping[int, range]:
+        """Return the lines, counted from 0, that each text has in the source or in a finished file."""
+        return {}
 
     def places_of(self, key: int) -> Sequence[int]:
         """Return the cues or parts that a text fills."""
@@ -87,25 +97,38 @@ class KeyedDraft(Draft):
         elif not self._missing():
             self._forget_faulty(complaint)
 
+    def doubts(self, output: bytes) -> list[Doubt]:
+        if not (found := suspects({key: effort for key, effort in self._efforts.items() if key in self.done})):
+            return []
+        old, new, lines = self.lines_in(self.source.data), self.lines_in(output), decode(output).split("\n")
+        return [
+            Doubt(
+                self._name_of(key),
+                (old[key].start, old[key].stop),
+                (new[key].start, new[key].stop),
+                fingerprint(lines[new[key].start : new[key].stop]),
+                signs,
+            )
+            for key, signs in found.items()
+            if key in new
+        ]
+
+    def _name_of(self, key: int) -> str:
+        first, *others = self.places_of(key)
+        return f"{self.unit}s {first} to {others[-1]}" if others else f"{self.unit} {first}"
+
     def _missing(self) -> list[int]:
         return [number for number in self.shown if number not in self.done]
 
     def _resume(self) -> None:
         for key, answer in self._progress.read().items():
             if answer.source == self.shown.get(key):
-                self._times_asked[key] = answer.times_asked
+                self._efforts[key] = answer.effort
                 if answer.text is not None:
                     self.done[key] = answer.text
-                if answer.confidence is not None:
-                    self._confidence[key] = answer.confidence
 
     def _save(self, keys: Iterable[int]) -> None:
-        self._progress.add(
-            {
-                key: Answer(self.shown[key], self.done.get(key), self._times_asked[key], self._confidence.get(key))
-                for key in keys
-            }
-        )
+        self._progress.add({key: Answer(self.shown[key], self.done.get(key), self._efforts[key]) for key in keys})
 
     def _forget_faulty(self, complaint: TurnedDown) -> list[Problem]:
         """Drop only the texts that a complaint names, and return its problems with keys for places."""
@@ -138,7 +161,7 @@ class KeyedDraft(Draft):
 
     def _batches(self, numbers: Sequence[int]) -> Iterator[list[int]]:
         def most_texts(number: int) -> int:
-            return _MOST_TEXTS[min(self._times_asked[number], len(_MOST_TEXTS) - 1)]
+            return _MOST_TEXTS[min(self._efforts[number].tries, len(_MOST_TEXTS) - 1)]
 
         for most, alike in groupby(sorted(numbers, key=most_texts, reverse=True), most_texts):
             batch: list[int] = []
@@ -153,8 +176,6 @@ class KeyedDraft(Draft):
             yield batch
 
     async def _batch(self, ask: Ask, batch: Sequence[int], problems: Sequence[Problem]) -> None:
-        for number in batch:
-            self._confidence.pop(number, None)
         try:
             replies = await self._replies(ask, {number: self.shown[number] for number in batch}, problems)
         except BadReply as error:
@@ -163,7 +184,9 @@ class KeyedDraft(Draft):
         else:
             if lacking := [number for number in batch if number not in replies]:
                 self._faults.append(Problem(_ONE_FOR_EACH, tuple(lacking)))
-        self._times_asked.update(batch)
+        for number in batch:
+            growth = _size(replies[number]) / _size(self.shown[number]) if number in replies else None
+            self._efforts[number] = Effort(self._efforts[number].tries + 1, growth, self._confidence.pop(number, None))
         for number, reply in replies.items():
             try:
                 self.done[number] = self.fit(number, reply)
@@ -236,6 +259,10 @@ class KeyedDraft(Draft):
         # The text before one that is missing may have swallowed it.
         suspects = {number for number, following in pairwise(asked) if following not in given}
         return {number: text.replace("\0", "") for number, text in given.items() if number not in suspects}
+
+
+def _size(text: str) -> float:
+    return scripts.size(text) + _SIZE_OF_A_WORD_OR_TWO
 
 
 def _halved(text: str) -> tuple[str, str, str]:

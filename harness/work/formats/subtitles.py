@@ -36,6 +36,10 @@ class Subtitles(KeyedDraft):
             for key, sentence in self._sentences.items()
         }
 
+    def lines_in(self, data: bytes) -> dict[int, range]:
+        lines = [cue.text_lines for cue in subtitles.read(data)]
+        return {key: range(lines[its[0]].start, lines[its[-1]].stop) for key, its in self._sentences.items()}
+
     def places_of(self, key: int) -> Sequence[int]:
         return [index + 1 for index in self._sentences[key]]
 

@@ -103,6 +103,7 @@ class DraftTry(Try):
         if result != area.private.blob_id(output):
             [output] = await area.private.git.read([result])
         its = proposed(item, result, path, source.name, self._draft.known_tags)
+        its = replace(its, doubts=self._draft.doubts(files[0][1]))
         return Candidate(base, diff, [shown(lane, its, before, output, site.context)])
 
     async def _as_written(self, source: Source, output: bytes) -> tuple[str, bytes, bytes]:
