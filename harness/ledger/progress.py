@@ -83,6 +83,11 @@ class Meter:
     def clock(self) -> float:
         return (self._waiting_since if self.now.waiting_for else monotonic()) - self._waited
 
+    @property
+    def seconds_on_items(self) -> float:
+        """This is how long it has worked on the items of the present base."""
+        return self.clock() - self._items_began
+
     def set_waiting(self, what: Wait | None) -> None:
         if what is self.now.waiting_for:
             return
@@ -121,6 +126,6 @@ class Meter:
             return None
         left = self._deadline.left
         if finished := self.now.finished - self._finished_before:
-            each = (self.clock() - self._items_began) / finished
+            each = self.seconds_on_items / finished
             left = min(left, each * (self.now.items - self.now.finished))
         return round(max(left, 0), 1)

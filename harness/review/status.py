@@ -172,16 +172,15 @@ def _permission_notices(workspace: Workspace, ledger: Ledger, cleared: Cleared, 
 def _run_notices(ledger: Ledger, lane: str, past: list[Run], now: float) -> Iterator[Notice]:
     worked = [run for run in past if run.outcome not in (Outcome.SKIPPED, Outcome.STOPPED, RunState.RUNNING)]
     if past and past[0].outcome is RunState.RUNNING:
-        yield Notice(
-            lane, "running", f"for {spell(now - past[0].started_at)} so far", f"harness stop {lane}", run=past[0].id
-        )
+        so_far = ": ".join(filter(None, (f"begun {spell(now - past[0].started_at)} ago", past[0].reason)))
+        yield Notice(lane, past[0].state, so_far, f"harness stop {lane}", run=past[0].id)
     elif past and past[0].end.cause is Cause.UNREACHABLE:
         lost_nights = [run for run in past[:2] if run.is_scheduled and run.end.cause is Cause.UNREACHABLE]
         yield Notice(lane, "skipped", one_line(past[0].reason), "harness doctor", len(lost_nights) == 2, run=past[0].id)
     elif past and past[0].end.cause is Cause.NIGHT_OVER:
         lost_nights = [run for run in past[:2] if run.end.cause is Cause.NIGHT_OVER]
         text = f"{one_line(past[0].reason, 300)} It landed nothing. Schedule it earlier, or raise its priority"
-        yield Notice(lane, past[0].outcome, text, f"harness show {past[0].id}", len(lost_nights) == 2)
+        yield Notice(lane, past[0].outcome, text, f"harness show {past[0].id}", len(lost_nights) == 2, run=past[0].id)
     if past and past[0].end.waiting:
         yield Notice(lane, "waiting", f"the queue had no room for {some(past[0].end.waiting)}", "harness review")
     if not worked:

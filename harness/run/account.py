@@ -20,6 +20,8 @@ from harness.work.workers.protocol import Failed, Unchanged
 
 _NAMED_IN_LEDGER = 200
 _LONGEST_REASON = 500
+_FAIR_CHANCE = 0.25
+"""An item that had less than this share of the budget has not been shown to be too slow."""
 _SETBACKS = (ItemStatus.GATE_FAILED, ItemStatus.FAILED, ItemStatus.UNFINISHED)
 
 
@@ -50,7 +52,6 @@ class Account:
         self._parked: list[str] | None = None
         self._remembered: set[str] = set()
         """Later runs need to be told nothing more of these items."""
-        self._began = run.journal.meter.clock()
         self._run, self._site = run, site
 
     def found_nothing(self) -> None:
@@ -119,10 +120,11 @@ class Account:
     def _cut_off(self, task: Task) -> None:
         """Lay the end of the run's time to an item that used most of it, and not to one that stood behind that."""
         its_time, budget = task.own_seconds, self._site.lane.budget.time
-        if not task.tries and its_time < (self._run.journal.meter.clock() - self._began) / 2:
+        used_the_most = its_time >= self._run.journal.meter.seconds_on_items / 2
+        if not (task.tries or used_the_most):
             self._remembered.add(task.assignment.item.id)
         task.cut_off(Loss.TIME)
-        if its_time >= budget / 2:
+        if used_the_most and its_time >= budget * _FAIR_CHANCE:
             reason = f"it was not finished in {spell(its_time)}, of the run's {spell(budget)}. Raise budget.time."
             task.result, task.is_finished = Failed(reason, Loss.TIME, outcome=Outcome.TIMED_OUT), True
 
