@@ -7,10 +7,14 @@ from typing import NamedTuple
 from harness.checks.subject import MARKDOWN_SUFFIXES, Problem, Subject
 from harness.declaration.lane import Gate
 from harness.formats import numbers, subtitles
-from harness.formats.markdown import MarkdownDocument
+from harness.formats.markdown import MarkdownDocument, parse
+from harness.formats.markdown.placing import Placement
 from harness.formats.text import decode, one_line
 
-_CODE = re.compile(r"^[ \t]*(```|~~~)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)|`([^`\n]+)`", re.DOTALL | re.MULTILINE)
+_CODE = re.compile(
+    r"^[ \t]*(`{3,}+(?![^\n]*`)|~{3,})[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)|(?<!`)(`++)([^\n]+?)(?<!`)\3(?!`)",
+    re.DOTALL | re.MULTILINE,
+)
 # Chinese and Japanese follow an address with no space.
 _ADDRESS = r"https?://[^\s<>\"'`\]\u2018-\u201f\u3000-\u9fff\uff00-\uffef]+"
 _LINK = re.compile(rf"{_ADDRESS}|\]\((?!https?:)([^()\s]+)[ )]|\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]")
@@ -33,14 +37,22 @@ def _passages(data: bytes) -> list[_Passage]:
     return [_Passage(subtitles.TAG.sub("", cue.text), "cue", number) for number, cue in cues]
 
 
-def _parts(text: str) -> list[_Passage]:
-    document = MarkdownDocument(text)
-    parts = [_Passage(text[part.start : part.stop], "part", n) for n, part in enumerate(document.parts, 1)]
+def _parts(document: MarkdownDocument) -> list[_Passage]:
+    parts = [_Passage(document.text[part.start : part.stop], "part", n) for n, part in enumerate(document.parts, 1)]
     return [*parts, *map(_Passage, document.frame())]
 
 
+def _moved(placement: Placement, output: str) -> Iterator[str]:
+    """Yield the input's links that the output has, as they must be spelled where it lies."""
+    for _, old, new in placement.paired(parse(output, placement.site.dialect)):
+        if old and new:
+            ways = (way for way in placement.ways(old) if placement.is_spelled(new, way.address))
+            if old.fragment == new.fragment or any(placement.reaches(new, way.path, way.source) for way in ways):
+                yield from (old.target, *_links(f"]({old.target})"), f"<{old.target}>", f"{old.target}\\")
+
+
 def _code(text: str) -> list[str]:
-    return [code for found in _CODE.finditer(text) if (code := (found[2] or found[3] or "").strip())]
+    return [code for found in _CODE.finditer(text) if (code := (found[2] or found[4] or "").strip())]
 
 
 def _links(text: str) -> list[str]:
@@ -59,9 +71,11 @@ def _address(text: str) -> str:
 def check(subject: Subject, gate: Gate) -> Iterator[Problem]:
     keep = gate.options.get("keep", ("numbers", "links", "code"))
     is_markdown = subject.input_name.lower().endswith(MARKDOWN_SUFFIXES)
-    passages = _parts(decode(subject.input)) if is_markdown else _passages(subject.input)
+    placement = subject.placement() if is_markdown else None
+    passages = _parts(placement.source) if placement else _passages(subject.input)
     output = "\n".join(passage.text for passage in _passages(subject.output))
     links, code = set(_links(output)), set(_code(output))
+    links.update(_moved(placement, output) if placement and subject.is_a_page else ())
     for passage in passages:
         for link in _links(passage.text) if "links" in keep else ():
             if link not in links:

@@ -1,13 +1,17 @@
 """What a gate is shown."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
 from harness.formats import frontmatter, strict_yaml
 from harness.formats.schema import parse_json
 from harness.formats.text import decode
+
+if TYPE_CHECKING:
+    from harness.formats.markdown.pages import Pages
+    from harness.formats.markdown.placing import Placement
 
 MARKDOWN_SUFFIXES = (".md", ".mdx", ".markdown")
 
@@ -34,6 +38,22 @@ class Subject(Struct, frozen=True):
     """The lane's context files, by path."""
     known_tags: Collection[str] = ()
     """Tags that other notes of the vault use."""
+    pages: "Pages | None" = None
+    """The other pages of the tree that the output joins."""
+
+    @property
+    def is_a_page(self) -> bool:
+        return all(name.lower().endswith(MARKDOWN_SUFFIXES) for name in (self.input_name, self.output_name))
+
+    def placement(self) -> "Placement":
+        """Return the input as a page, with the place of its output."""
+        # Imported late: they load the Markdown parser.
+        from harness.formats.markdown.pages import Pages
+        from harness.formats.markdown.placing import Placement
+
+        source = decode(self.input)
+        pages = self.pages or Pages.unknown().having({self.input_name: source, self.output_name: decode(self.output)})
+        return Placement(pages, self.input_name, source, self.output_name)
 
     def value(self, layout: str | None) -> Any:
         """Return the output as data: JSON, YAML, or the fields of its front matter."""

@@ -17,7 +17,9 @@ _SCALE_WORDS = {
     6: r"(?-i:M)|mio|mln|mil+[ijy][oó]\w+|mill[oó]n\w*|milh[ãõ]\w+|млн|миллион\w*",
 }
 _SCALE = "|".join(f"(?P<e{power}>{_SCALE_WORDS[power]})" for power in sorted(_SCALE_WORDS, reverse=True))
-_NUMBER = re.compile(rf"(?P<sign>(?<![A-Za-z\d).-])[-−])?(?P<digits>{_DIGITS})(?:\s?(?:{_SCALE})(?![a-zа-я]))?", re.I)
+_NUMBER = re.compile(
+    rf"(?P<sign>(?<![A-Za-zÀ-ԯ\d).-])[-−])?(?P<digits>{_DIGITS})(?:\s?(?:{_SCALE})(?![a-zа-я]))?", re.I
+)
 
 _HAN_DIGITS = {**{digit: n for n, digit in enumerate("零一二三四五六七八九")}, "〇": 0, "两": 2, "兩": 2}
 _POWERS = {"十": 1, "百": 2, "백": 2, "千": 3, "천": 3, "万": 4, "萬": 4, "만": 4, "亿": 8, "億": 8, "억": 8}

@@ -7,12 +7,14 @@ from copy import copy as shallow_copy
 from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from harness.checks.subject import MARKDOWN_SUFFIXES
 from harness.declaration.lane import Backlog, Budget, GatedLane
 from harness.errors import Refused
-from harness.formats.text import some
+from harness.formats.text import lossy, some
 from harness.gates import setup
 from harness.gates.checkout import Checkout
 from harness.gates.setup import Announce
@@ -25,6 +27,10 @@ from harness.host.sandbox import ROOT_WITHOUT_REPO, Sandbox
 from harness.host.secrets import Vault
 from harness.host.state import State
 from harness.policy import globs
+from harness.policy.items import output_path
+
+if TYPE_CHECKING:
+    from harness.formats.markdown.pages import Pages
 
 
 def _root_of(repo: Repo | None) -> Path:
@@ -62,6 +68,7 @@ class WorkArea:
         self._sandbox = sandbox
         self._announce = announce
         self._files: dict[str, Entry] | None = None
+        self._pages: Pages | None = None
         self._idle: list[Checkout] = []
         self._numbers = count()
         self._gate_slots = asyncio.Semaphore(machine.room_for_commands(sandbox.memory) if sandbox else 1)
@@ -171,6 +178,24 @@ class WorkArea:
         present = [path for path in paths if path in entries and entries[path].is_plain_file]
         contents = await self.private.git.read([entries[path].blob for path in present])
         return dict(zip(present, contents, strict=True))
+
+    async def pages(self) -> "Pages":
+        """Return the base as a set of Markdown pages, with the lane's outputs as their translations."""
+        from harness.formats.markdown.pages import SETTINGS, Pages  # Imported late: it loads the Markdown parser.
+
+        template = self.lane.output if self.lane else ""
+        is_input = globs.matcher(self.lane.inputs if self.lane else ())
+
+        def translation_of(path: str) -> str | None:
+            is_a_page = path.lower().endswith(MARKDOWN_SUFFIXES) and not path.startswith("../") and is_input(path)
+            return output_path(template, path) if is_a_page and template and "{date}" not in template else None
+
+        if self._pages is None:
+            tree = await self.files()
+            wanted = [path for path in tree if path.lower().endswith(MARKDOWN_SUFFIXES) or SETTINGS.search(path)]
+            contents = await self.read(wanted)
+            self._pages = Pages(tree, {path: lossy(data) for path, data in contents.items()}, translation_of)
+        return self._pages
 
     @contextmanager
     def checkout(self, tree: str | None = None) -> Iterator[Checkout]:

@@ -15,7 +15,7 @@ from harness.declaration.lane import Gate, Scope
 from harness.errors import Loss
 from harness.formats import keys, patch
 from harness.formats.text import lossy
-from harness.gates import program
+from harness.gates import linking, program
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
 from harness.gates.deprecations import DeprecationWatch
@@ -67,7 +67,10 @@ class Judge:
         """Judge a candidate. With `tidies`, it is tidied once it reaches a lint gate, and then judged from the start.
 
         So a try that fails an earlier gate never pays for a formatter, and what passes is exactly what was judged.
+        A translated page's links are tidied first of all.
         """
+        if tidies:
+            candidate = await linking.linked(self._area, candidate)
         if fence and (faults := await self._fence_faults(candidate, fence)):
             self._report(_label(candidate), Verdict(FENCE, GateStatus.FAIL, output := "\n".join(faults[:20])))
             return TurnedDown(FENCE, output, loss=Loss.FENCE)
@@ -250,8 +253,9 @@ class Judge:
         if gate.check is None:
             return await program.verdict(self._area, gate, candidate, work)
         await asyncio.sleep(0)  # A long row of checks must not keep a stop waiting.
+        pages = await linking.pages_for(gate, self._area, candidate.works)
         with alarm.limit(min(gate.timeout, self.deadline.left), "it"):
-            problems = table.problems(replace(work.subject, patch=candidate.diff.patch), gate)
+            problems = table.problems(replace(work.subject, patch=candidate.diff.patch, pages=pages), gate)
         return Verdict.from_problems(gate.name, problems)
 
     async def _fence_faults(self, candidate: Candidate, fence: Fence) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from harness.gates import new_tests
+from harness.gates import linking, new_tests
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
 from harness.gates.judge import Judge
@@ -77,4 +77,4 @@ class Together:
         files = [file for one in passed for file in one.candidate.diff.files]
         diff = await private.diff(head, await private.tree_with(head, as_puts(files))) if files else Diff(head)
         works = [work for one in passed for work in one.candidate.works]
-        return Candidate(head, diff, sorted(works, key=lambda work: work.item.id))
+        return await linking.linked(self._area, Candidate(head, diff, sorted(works, key=lambda work: work.item.id)))

@@ -65,7 +65,12 @@ def output_path(template: str, path: str, date: str = "") -> str:
         return path
     folder, name = split(path)
     parts = {"path": path, "dir": folder or ".", "name": name, "stem": splitext(name)[0], "date": date}
-    return normpath(PLACEHOLDER.sub(lambda found: parts[found[1]], template))
+
+    def filled(found: re.Match[str]) -> str:
+        key, _, below = found[1].partition(":")
+        return parts[key].removeprefix(f"{normpath(below)}/") if below else parts[key]
+
+    return normpath(PLACEHOLDER.sub(filled, template))
 
 
 def undated(template: str, output: str) -> str:

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.errors import HarnessError
+from harness.gates import linking
+from harness.gates.area import WorkArea
+from harness.gates.candidate import Candidate
 from harness.gates.verdict import Passed
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Base, Repo
@@ -60,6 +63,8 @@ async def build(
             async with regating(workspace, ledger, [change for change, _ in taken], repo, base) as gates:
                 await gates.area.private.receive(await private.pack(result, [base.commit]))
                 candidate = await merge.candidate(ledger, gates.area, gates.lane, merges[-1].tree, *taken)
+                if len(changes) == 1:  # A group that has a dead link fails, and its changes are then taken singly.
+                    candidate, merges[0] = await _relinked(gates.area, private, candidate, merges[0])
                 judged[lane] = await gates.passed(candidate, "the merged result", anyway)
         links, before = [], base.commit
         for branch, merged in zip(branches, merges, strict=True):
@@ -94,6 +99,17 @@ async def _merge_in_turn(
         merges.append(merged)
         onto = onto._replace(commit=await private.commit(merged.tree, [onto.commit], "Merged"))
     return merges, onto.commit
+
+
+async def _relinked(
+    area: WorkArea, private: PrivateRepo, candidate: Candidate, merged: Merged
+) -> tuple[Candidate, Merged]:
+    """Spell the links of translated pages for the merged tree, which may lack a page that they were proposed with."""
+    if (linked := await linking.linked(area, candidate)) is candidate:
+        return candidate, merged
+    commit = await area.private.commit(linked.tree, [linked.head], "Linked")
+    await private.receive(await area.private.pack(commit, [linked.head]))
+    return linked, Merged(linked.tree, merged.taken, fork=None)
 
 
 async def _is_as_judged(private: PrivateRepo, change: Proposal[Change], merged: Merged) -> bool:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError, Outcome
 from harness.formats.text import some
-from harness.gates import new_tests
+from harness.gates import linking, new_tests
 from harness.gates.candidate import Candidate
 from harness.gates.verdict import Passed
 from harness.host.private_repo import as_puts
@@ -144,4 +144,5 @@ async def _with(site: Site, before: Candidate, redone: Sequence[Passed]) -> Cand
     files += [file for passed in redone for file in passed.candidate.diff.files]
     private, head = site.area.private, before.head
     diff = await private.diff(head, await private.tree_with(head, as_puts(files))) if files else Diff(head)
-    return Candidate(head, diff, [works.get(work.item.id, work) for work in before.works])
+    revised = Candidate(head, diff, [works.get(work.item.id, work) for work in before.works])
+    return await linking.linked(site.area, revised)

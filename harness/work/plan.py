@@ -9,7 +9,7 @@ from harness.languages import is_test_path
 from harness.policy import globs
 from harness.policy.coherence import ITEMS_FILES
 from harness.policy.fence import Fence
-from harness.policy.history import ItemState, Standing
+from harness.policy.history import PARK_AFTER, ItemState, Standing
 from harness.policy.items import WorkItem
 from harness.policy.states import ProposalState
 from harness.work.backed_out import lost_proposals
@@ -53,6 +53,9 @@ async def plan(
     standings = {name: Standing(ItemState.LEFT_OUT, why) for name, why in listing.unlisted.items()}
     for item in listing.items:
         standing = Standing(ItemState.DUE) if item.id in forced else history.standing(item, blob_at, lost)
+        if standing.state is ItemState.ACCEPTED and item.id in listing.outdated:
+            is_parked = history.failures[item.key] >= PARK_AFTER
+            standing = Standing(ItemState.PARKED if is_parked else ItemState.DUE, listing.outdated[item.id])
         if standing.state in _STILL_TO_DO and (why := obstacle(item)):
             standing = Standing(ItemState.LEFT_OUT, why)
         standings[item.id] = standing

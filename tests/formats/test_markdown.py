@@ -8,7 +8,8 @@ from harness.formats.markdown import MarkdownDocument
 # Every word of prose, and no other, has a capital Z.
 PAGE = """\
 ---
-title: front
+title: Zfront
+slug: kept
 ---
 import Chart from './chart'
 export const meta = {
@@ -22,8 +23,8 @@ export const meta = {
 Ztwo[[anchor]]
 ----
 
-Zrun `make all` Zor [Zread](a_(b).md "title"), ![Zalt](c.png), [Zthis][label], [label], [[Wiki link]] Zand
-https://a.example/x_y. <Badge text="a > b" /> {props.name} $x + y$ <kbd>Ctrl</kbd> &amp; **Zbold**[^note]
+Zrun `make all` Zor [Zread](a_(b).md "Ztitle"), ![Zalt](c.png), [Zthis][label], [[Wiki link|Zwiki]] Zand
+https://a.example/x_y. <Badge text="Za > Zb" /> {props.name} $x + y$ <kbd>Ctrl</kbd> &amp; **Zbold**[^note]
 
 - [x] Zdone
   Zmore
@@ -38,13 +39,13 @@ https://a.example/x_y. <Badge text="a > b" /> {props.name} $x + y$ <kbd>Ctrl</kb
     indented code
 
 <Question
-  choices={[{text: "don't }"},
+  choices={[{id: "don't }"},
 
-    {text: 'no'}]}
+    {text: 'Zno'}]}
 />
 
 <Tabs>
-    <Tab title="one">
+    <Tab title="Zone">
         Zinside
 
         ```py
@@ -57,7 +58,7 @@ https://a.example/x_y. <Badge text="a > b" /> {props.name} $x + y$ <kbd>Ctrl</kb
 Zhint
 :::
 
-!!! note "kept"
+!!! note "Znote"
 
     Zbody
 

@@ -145,6 +145,7 @@ def test_a_long_chapter_fits_a_small_window_and_an_added_paragraph_costs_one_req
     world.cli("accept", world.propose()["id"])
     kept = re.split(r"(```.*?```|`it`|\(x\d+\.md\))", text, flags=re.DOTALL)
     expected = "".join(piece if n % 2 else piece.translate(GREEK) for n, piece in enumerate(kept))
+    expected = expected.replace("](x", "](../x")
     assert repo.read("el/a.mdx") == expected
 
     for added in ("Let it cool.\n\n", "Then eat it.\n\nLet it cool.\n\n"):  # After an accept, and while one is pending.

@@ -16,7 +16,8 @@ _LANGUAGE_TAG = re.compile(r"[a-z]{2}(-[A-Z][A-Za-z]{1,3})?")
 def check(subject: Subject, gate: Gate) -> Iterator[Problem]:
     if subject.input_name.lower().endswith((".srt", ".vtt")) or subtitles.are_subtitles(subject.input):
         return check_subtitles(subject, gate)
-    return _judge(*parts.pair(subject), subject, gate)
+    may_keep_prose = gate.options.get("max_untranslated") == 1
+    return _judge(*parts.pair(subject, may_keep_prose), subject, gate)
 
 
 def check_subtitles(subject: Subject, gate: Gate) -> Iterator[Problem]:

@@ -1,10 +1,12 @@
-"""Pair the parts of two Markdown files, and hold the output to the input's structure, code and markup."""
+"""Pair the parts of two Markdown files, and hold the output to the input's structure, code, markup and links."""
 
 import re
+from collections.abc import Iterator
 
 from harness.checks.subject import Problem, Subject
+from harness.checks.translation import links, rendered
 from harness.checks.translation.pairs import Pair, Pairs, Text
-from harness.formats.markdown import MarkdownDocument, MarkdownPart
+from harness.formats.markdown import MarkdownDocument, MarkdownPart, anchors, parse
 from harness.formats.text import decode, one_line
 
 _CITED = re.compile(r"(?<=\[)[^\[\]]+(?=\])")
@@ -12,25 +14,36 @@ _ARTICLE = 3
 _ONLY_MARKERS = re.compile(r"[\s|:*+>-]*")
 
 
-def pair(subject: Subject) -> tuple[Pairs, list[Problem]]:
-    source, output = MarkdownDocument(decode(subject.input)), MarkdownDocument(decode(subject.output))
-    if len(source.parts) != len(output.parts):
-        counts = f"{len(source.parts)} paragraphs, headings and cells, and the output {len(output.parts)}"
-        return Pairs("part"), [Problem(f"The input has {counts}. Give exactly one for each, and nothing else.")]
-    pairs, faults = [], []
-    for number, (before, after) in enumerate(zip(source.parts, output.parts, strict=True), 1):
-        if pair := _worded(number, before, after):
-            pairs.append(pair)
-        if fault := source.markup_fault(before, after.source):
-            faults.append(Problem(f"part {number}: {fault}", (number,)))
+def pair(subject: Subject, may_keep_prose: bool) -> tuple[Pairs, list[Problem]]:
+    placement = subject.placement()
+    source, output = placement.source, parse(decode(subject.output), placement.site.dialect)
     if source.body_start and not output.body_start:
-        faults.append(Problem("The front matter is missing. Keep it."))
-    for number, (old, new) in enumerate(zip(_frame(source), _frame(output), strict=True)):
-        if old != new:
-            places = tuple(place for place in (number, number + 1) if 1 <= place <= len(source.parts))
-            words = f'The code or markup "{one_line(old or new, 80)}" has changed. Keep it exactly as it is.'
-            faults.append(Problem(words, places))
-    return Pairs("part", pairs), faults
+        return Pairs("part"), [Problem("The front matter is missing. Keep it.")]
+    if len(source.parts) != len(output.parts) or len(source.blocks) != len(output.blocks):
+        counts = f"{len(source.parts)} paragraphs, headings, cells and titles, and the output {len(output.parts)}"
+        return Pairs("part"), [Problem(f"The input has {counts}. Give exactly one for each, and nothing else.")]
+    faults = [*_faults_of_form(source, output), *links.problems(placement, output)]
+    if not may_keep_prose:
+        faults += rendered.unsent(source, output)
+    both = enumerate(zip(source.parts, output.parts, strict=True), 1)
+    return Pairs("part", [pair for number, sides in both if (pair := _worded(number, *sides))]), faults
+
+
+def _faults_of_form(source: MarkdownDocument, output: MarkdownDocument) -> Iterator[Problem]:
+    numbers = [number for number, part in enumerate(source.parts, 1) if part.kind != "label"]
+    old, new = source.outline(), output.outline()
+    if not len(numbers) == len(old.blocks) == len(new.blocks):
+        yield Problem("A title or a link has broken the markup round it. Keep all markup as it is.")
+        return
+    for number, before, after in zip(numbers, old.blocks, new.blocks, strict=True):
+        if fault := old.markup_fault(before, after.source):
+            yield Problem(f"part {number}: {fault}", (number,))
+    for index, (before_it, after_it) in enumerate(zip(_frame(old), _frame(new), strict=True)):
+        if before_it != after_it:
+            words = f'The code or markup "{one_line(before_it or after_it, 80)}" has changed. Keep it exactly as it is.'
+            yield Problem(words, tuple(numbers[max(index - 1, 0) : index + 1]))
+    for anchor in sorted(set(anchors.explicit(source.text)) - output.anchors):
+        yield Problem(f"The anchor {one_line(anchor)} is missing. Keep it.")
 
 
 def _worded(number: int, before: MarkdownPart, after: MarkdownPart) -> Pair | None:

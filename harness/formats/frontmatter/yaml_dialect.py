@@ -43,17 +43,17 @@ def _entry(key: str, value: Any, old: list[str], indent: int) -> list[str]:
     head, *rest = [found[0] if (found := _COMMENT.search(line)) else "" for line in old or [""]]
     comments = [comment.strip() for comment in rest if comment]
     if not (old and value and isinstance(value, list) and _BARE_KEY.fullmatch(old[0])):
-        return [f"{_render(key)}: {_render(value)}{head}", *comments]
+        return [f"{render(key)}: {render(value)}{head}", *comments]
     step = found[0][indent:] if (found := _ITEM_INDENT.match(old[-1])) else "  "
-    return [f"{_render(key)}:{head}", *comments, *(f"{step}- {_render(member)}" for member in value)]
+    return [f"{render(key)}:{head}", *comments, *(f"{step}- {render(member)}" for member in value)]
 
 
-def _render(value: Any) -> str:
+def render(value: Any) -> str:
     """One line that YAML 1.1 and 1.2 readers both take as `value`."""
     if isinstance(value, list):
-        return "[" + ", ".join(map(_render, value)) + "]"
+        return "[" + ", ".join(map(render, value)) + "]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_render(key)}: {_render(inner)}" for key, inner in value.items()) + "}"
+        return "{" + ", ".join(f"{render(key)}: {render(inner)}" for key, inner in value.items()) + "}"
     if not isinstance(value, str):
         return json.dumps(value)
     if _PLAIN.fullmatch(value) and yaml.safe_load(value) == value:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from harness.formats.markdown import MarkdownDocument
+from harness.formats.markdown.dialect import Dialect
 from harness.formats.text import decode, decode_exactly, encode_exactly
-from harness.policy.items import WorkItem
+from harness.policy.items import WorkItem, output_path
 from harness.work.formats.base import Draft, Format, Source, required
 from harness.work.formats.earlier import Progress, last_sides
 from harness.work.formats.keyed import KeyedDraft
@@ -15,9 +16,11 @@ class Markdown(KeyedDraft):
     # No example of a slot is given, since a small model copies it into its answer.
     rules = "Keep a part's Markdown, and any number in braces, as they are."
 
-    def __init__(self, source: Source, progress: Progress, made_before: Mapping[tuple[str, str], str]) -> None:
+    def __init__(
+        self, source: Source, dialect: Dialect, progress: Progress, made_before: Mapping[tuple[str, str], str]
+    ) -> None:
         super().__init__(source, progress)
-        self._document = MarkdownDocument(decode_exactly(source.data))
+        self._document = MarkdownDocument(decode_exactly(source.data), dialect)
         parts = list(enumerate(self._document.parts, 1))
         self.shown = {number: part.prose.text for number, part in parts if part.has_words}
         keys = {number: (part.kind, part.source) for number, part in parts if part.has_words}
@@ -35,15 +38,17 @@ class MarkdownFormat(Format):
         source = required(source)
         sides = last_sides(self.site, item, self.lane.encoding)
         progress = Progress.of(None if number_of_try else self.memo, self.site, item)
-        draft = Markdown(source, progress, _paired(*sides, source.in_place) if sides else {})
+        output = item.output or output_path(self.lane.output, source.name, self.site.date)
+        dialect = (await self.site.area.pages()).site_of(source.name, output).dialect
+        draft = Markdown(source, dialect, progress, _paired(*sides, dialect, source.in_place) if sides else {})
         if not self.is_afresh:
             draft.done = dict(draft.earlier)
         return draft
 
 
-def _paired(source: bytes, output: bytes, in_place: bool) -> dict[tuple[str, str], str]:
-    """The new text of each part, by its kind and its old text. In place, a part that the lane wrote is done too."""
-    before, after = MarkdownDocument(decode(source)).parts, MarkdownDocument(decode(output)).parts
+def _paired(source: bytes, output: bytes, dialect: Dialect, in_place: bool) -> dict[tuple[str, str], str]:
+    """Return each part's new text, by its kind and its old text. In place, a part that the lane wrote is done too."""
+    before, after = (MarkdownDocument(decode(side), dialect).parts for side in (source, output))
     if len(before) != len(after):
         return {}
     pairs = [*zip(before, after, strict=True), *((part, part) for part in after if in_place)]

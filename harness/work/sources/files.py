@@ -7,7 +7,7 @@ from harness.host.private_repo import Entry
 from harness.policy import globs, items
 from harness.policy.goals import AllPass, usual_goal
 from harness.policy.items import WorkItem
-from harness.work.outputs import output_obstacles
+from harness.work.outputs import outdated_pages, output_obstacles
 from harness.work.site import Site
 from harness.work.sources.listing import Listing
 
@@ -26,7 +26,8 @@ async def list_items(site: Site) -> Listing:
     unlisted = (
         {path: why for path, why in repo.passed_over.items() if is_input(path)} if isinstance(repo, Folder) else {}
     )
-    return Listing(found, obstacles, unlisted, "" if found else "no committed file matches inputs")
+    outdated = await outdated_pages(site, [item for item in found if item.id not in obstacles])
+    return Listing(found, obstacles, unlisted, "" if found else "no committed file matches inputs", outdated)
 
 
 def _with_outputs(site: Site, inputs: Mapping[str, Entry]) -> list[WorkItem]:

@@ -14,6 +14,8 @@ class Listing(NamedTuple):
     unlisted: Mapping[str, str] = {}
     """These say why something, such as a malformed line, could not be made an item."""
     remark: str = ""
+    outdated: Mapping[str, str] = {}
+    """These say, by id, why an item is due again though its output was accepted and its input is unchanged."""
 
 
 def argument(site: Site) -> Any:
