@@ -50,6 +50,9 @@ def _diff_lines(diff: str) -> Iterator[str]:
 def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalState | None = None) -> Iterator[str]:
     """What it is, why to believe it, what has become of it, and then the work itself: all, or `only` some parts."""
     yield from _heading(proposal)
+    if proposal.content.facts:
+        yield render(("What the lane's script found:", "bold"))
+        yield from _quoted(proposal.content.facts)
     yield from _evidence(proposal)
     for overlap in contents.overlaps:
         yield render((f"! {overlap.id} {overlap.warning}", "yellow"))
@@ -65,11 +68,19 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
     yield from _revisions(proposal, contents)
     yield from _doubts(contents.doubts)
     yield ""
+    if proposal.content.facts and proposal.content.model:
+        yield render(("What the model made of it:", "bold"))
+    yield from _quoted(contents.preface)
     for part in contents.having(only) if only else contents.parts:
         if part.catch:
             yield from _test_lines(part, part.catch)
             continue
         marks = [part.state] * (len(proposal.tally) > 1 and not only) + ["edited by you"] * part.is_edited
+        if part.entry:
+            marked = f"  {', '.join(marks)}".rstrip()
+            yield render((f"{one_line(part.name)}  ", "cyan"), (part.entry.title, "bold"), (marked, "yellow"))
+            yield from _quoted(part.output.removeprefix(part.entry.title).lstrip("\n"))
+            continue
         if marks or not (proposal.files or len(contents.parts) == 1):
             yield render((one_line(part.name), "bold"), (f"  {', '.join(marks)}".rstrip(), "yellow"))
         yield from _diff_lines(part.patch) if proposal.files else _quoted(part.output)
