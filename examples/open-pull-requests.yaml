@@ -17,6 +17,7 @@ budget: {time: 1h, tries: 3, turns: 20}
 env: {PATH: ".venv/bin:/usr/local/bin:/usr/bin:/bin", TEST_TIMEOUT: 20}
 on_accept:
   command: [scripts/pull-request, open]
+  status: [scripts/pull-request, status]
   retract: [scripts/pull-request, close]
   category: pull-request
   secrets: {TOKEN: forge-token}

@@ -239,7 +239,8 @@ def _own_commands(lane: Document) -> dict[str, commands.Command]:
 
 
 def _commands(lane: Document) -> list[commands.Command]:
-    sending = (lane.get_valid(key, {}).get(step) for key in ("effect", "on_accept") for step in ("command", "retract"))
+    steps = ("command", "retract", "status")
+    sending = (lane.get_valid(key, {}).get(step) for key in ("effect", "on_accept") for step in steps)
     return [*_own_commands(lane).values(), *filter(None, sending)]
 
 

@@ -152,7 +152,11 @@ def _model_keys(source: LaneSource, config: Config) -> dict[str, Any]:
 def _effect(entries: Mapping[str, Any] | None) -> Effect | None:
     if entries is None:
         return None
-    return Effect(entries["command"], entries.get("retract"), entries.get("secrets", {}), entries.get("category"))
+    command, status = entries["command"], entries.get("status")
+    # The shipped script goes with its own `status`, or a closed pull request would hold its items for good.
+    if not status and [word.rpartition("/")[2] for word in command[-2:]] == ["pull-request", "open"]:
+        status = [*command[:-1], "status"]
+    return Effect(command, entries.get("retract"), entries.get("secrets", {}), entries.get("category"), status)
 
 
 def _setup(source: LaneSource) -> Setup | None:

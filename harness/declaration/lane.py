@@ -76,10 +76,12 @@ class Effect(Struct, frozen=True):
     secrets: Mapping[str, str]
     category: str | None
     """The person's rules refer to the effect by this name."""
+    status: Command | None = None
+    """It says what has become of a change that was delivered."""
 
     @property
     def commands(self) -> list[Command]:
-        return [command for command in (self.command, self.retract) if command]
+        return [command for command in (self.command, self.retract, self.status) if command]
 
 
 class Setup(Struct, frozen=True):

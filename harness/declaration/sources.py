@@ -100,7 +100,8 @@ def read_document(file: str, source: File, schema_name: str) -> Document:
 
 def _is_word(where: Where) -> bool:
     """Return whether a number or boolean here is the word as written, as in `[sleep, 5]` and `{DEBUG: true}`."""
-    return len(where) > 1 and where[-2] in ("command", "prepare", "retract", "args", "env") and "<<" not in where
+    holds_words = ("command", "prepare", "retract", "status", "args", "env")
+    return len(where) > 1 and where[-2] in holds_words and "<<" not in where
 
 
 def _put(value: Any, where: Where, word: str) -> None:

@@ -85,6 +85,16 @@ class Decider(StrEnum):
     PERSON = "person"
     GIT = "git"
     """The harness noticed what had been done with plain git."""
+    FORGE = "forge"
+    """Someone closed the pull request that delivered it."""
+
+
+class DeliveryStatus(StrEnum):
+    """What a lane's `on_accept.status` prints."""
+
+    OPEN = "open"
+    MERGED = "merged"
+    CLOSED = "closed"
 
 
 _P, _E = ProposalState, EffectState

@@ -81,9 +81,14 @@ async def _reopened_by_a_rewrite(workspace: Workspace, ledger: Ledger, proposal:
 
 
 async def _fetch(workspace: Workspace, ledger: Ledger, repo: Repo, change: Proposal[Change]) -> None:
-    """Fetch the base. On a stale tip, a delivery would push again what the team has removed from the history."""
-    if isinstance(lane := workspace.cleared(change.lane).lane, GatedLane):
-        await remote.fetch(ledger, lane, repo, None if change.content.base_is_matched else change.content.base_branch)
+    """Fetch the base. On a stale tip, a delivery would push again what the team has removed from the history.
+
+    So that happens whatever the lane's `fetch` says. The harness's own push needs no fetch, since it holds a lease.
+    """
+    if not isinstance(lane := workspace.cleared(change.lane).lane, GatedLane):
+        return
+    is_left_to_the_lane = change.content.base_is_matched and (lane.fetch or is_pushed(workspace, change))
+    await remote.fetch(ledger, lane, repo, None if is_left_to_the_lane else change.content.base_branch)
 
 
 async def _accept_some_tests(
@@ -220,7 +225,7 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
         links = await chain.build(workspace, ledger, repo, base, branches, terms.only, terms.anyway)
         intents = [(link.branch.change, _intent(delivery, link, terms)) for link in links]
         told = [_told(link, base, terms, pushes) for link in links]
-        if is_sent and links[-1].was_judged_again:
+        if is_sent:  # Gates, hooks and a passphrase all take time.
             await _fetch(workspace, ledger, repo, changes[0])
         async with locked_queue(ledger) as lock:
             for change in changes:

@@ -175,7 +175,8 @@ async def _revert_commit(
     base, _ = await merge.tips(repo, change)
     if base.is_remote and not _was_pushed(change, parts):
         if not accept.is_remote or await remote.has_arrived(ledger, repo, change, accept, base):
-            raise HarnessError(f"it has reached {base.branch}, which harness does not move. Revert it there.")
+            finding = accept.reason if accept.by is Decider.GIT else f"it has reached {base.branch}"
+            raise HarnessError(f"{finding}, and harness does not move that branch. Revert it there.")
         return base, None
     async with saved.private_copy(ledger, repo, change) as private:
         made_on, files = await merge.as_accepted(private, change, parts[0], parts)

@@ -6,6 +6,7 @@ import signal
 import traceback
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import AsyncExitStack, aclosing, contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from harness.policy.permission import Act
 from harness.policy.states import EXIT_CODES, EffectState, worst
 from harness.proposals import moves, remote
 from harness.proposals.reconcile import bring_up_to_date
-from harness.run import admission, approval, expiry, night, on_host, on_repo, versions
+from harness.run import admission, approval, delivery_status, expiry, night, on_host, on_repo, versions
 from harness.run.context import Ending, Options, RunContext, Target
 from harness.run.turn import Turn
 from harness.work.models import Models
@@ -57,10 +58,12 @@ async def run_lane(workspace: Workspace, ledger: Ledger, name: str, options: Opt
     return runs.get(ledger, journal.run_id)
 
 
-async def _branches(ledger: Ledger, lane: GatedLane, path: Path) -> list[str | None]:
+async def _branches(run: RunContext, lane: GatedLane, path: Path) -> list[str | None]:
     """Fetch the lane's base, and return the branches that it matches, or None alone if it is no glob."""
+    ledger = run.journal.ledger
     if "/" in (lane.base or ""):
-        await remote.refresh(ledger, lane, await open_repo(path))
+        ask = partial(delivery_status.ask, run) if run.options.lands else None
+        await remote.refresh(ledger, lane, await open_repo(path), ask)
     if not lane.follows_branches:
         return [None]
     await bring_up_to_date(ledger)  # Even if no branch is left, those that went take their proposals with them.
@@ -140,7 +143,7 @@ class _Lifecycle:
             await moves.follow(ledger, self.workspace.places())
         return await self.on_each(run, lane)
 
-    async def targets(self, lane: GatedLane) -> AsyncGenerator[tuple[Target, Ending | None], None]:
+    async def targets(self, run: RunContext, lane: GatedLane) -> AsyncGenerator[tuple[Target, Ending | None], None]:
         """Yield each base as its turn comes. A repo that has none to give comes with how its part of the run ended."""
         ledger = self.journal.ledger
         for old in self.options.replay:
@@ -151,7 +154,7 @@ class _Lifecycle:
             yield Target(None), None
         for path in sorted(lane.repos, key=lambda repo: places.last_served(ledger, lane.name, str(repo.resolve()))):
             try:
-                branches = await _branches(ledger, lane, path)
+                branches = await _branches(run, lane, path)
             except LedgerError:
                 raise
             except (HarnessError, OSError) as error:
@@ -165,7 +168,7 @@ class _Lifecycle:
     async def on_each(self, run: RunContext, lane: GatedLane) -> Ending:
         endings: list[Ending] = []
         numbers, no_such_item = count(), None
-        async with aclosing(self.targets(lane)) as targets:
+        async with aclosing(self.targets(run, lane)) as targets:
             async for target, ending in targets:
                 try:
                     ending = ending or await on_repo.run_on(run, lane, next(numbers), target)

@@ -135,6 +135,34 @@ def test_the_shipped_script_opens_one_pull_request_though_the_forge_fails_as_it_
     assert "pre-receive" in (hooked := sent(world, "hooked")) and "the-token" not in hooked and "pre-push" not in hooked
 
 
+@pytest.mark.parametrize(
+    ("status", "edit", "state"),
+    [
+        ("open", True, "held"),
+        ("down", True, "held"),
+        ("closed", False, "rejected"),
+        ("merged", True, "accepted"),
+        (None, True, "accepted"),
+    ],
+)
+def test_a_task_is_held_only_while_its_pull_request_may_be_open(world, model, notes, clone, status, edit, state):
+    steps = {**ON_ACCEPT, **({"status": f"grep -q no-7 && echo {status}"} if status else {})}
+    world.agent(clone, base="origin/main", fetch=True, each={"asked": True}, on_accept=steps)
+    world.cli("ask", "lane", "Add it.")
+    model.script(call("write_file", path="src/new", content="x\n"), "done")
+    proposal = world.propose()["id"]
+    world.cli("accept", proposal)
+    if edit:
+        notes.commit({"src/new": "the reviewer's\n"})
+    world.run("no_change")
+    [item] = world.json("items", "lane")
+    assert ("held" if "delivered" in item["reason"] else item["state"]) == state
+    if status == "closed":
+        world.cli("undo", proposal)
+        world.cli("accept", proposal)
+        assert sent(world).count(str(clone.path)) == 2
+
+
 def test_a_fetch_that_hangs_or_fails_ends_the_run_before_any_request(world, model, clone):
     world.transform(clone, base="origin/main", fetch=True, budget={"command_time": "1s"})
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -177,7 +205,7 @@ def test_a_run_without_a_sandbox_is_refused_before_it_fetches(world, model, note
     assert (clone.git("rev-parse", "origin/main"), model.requests) == (before, [])
 
 
-@pytest.mark.parametrize("meanwhile", ["nothing", "a retry", "a rebase", "an edit"])
+@pytest.mark.parametrize("meanwhile", ["nothing", "no fetch", "a retry", "a rebase", "an edit"])
 def test_an_accept_does_not_bring_back_a_commit_that_the_remote_has_purged(world, notes, clone, meanwhile):
     early = meanwhile == "a rebase" and world.propose()
     leak = notes.commit({"leaked.txt": "a key\n"})
@@ -187,6 +215,8 @@ def test_an_accept_does_not_bring_back_a_commit_that_the_remote_has_purged(world
         world.cli("accept", proposal, code=1)
         world.cli("settle", proposal, "failed")
         world.transform(clone, base="origin/main", fetch=True, on_accept=ON_ACCEPT)
+    elif meanwhile == "no fetch":
+        world.transform(clone, base="origin/main", on_accept=ON_ACCEPT)
     elif meanwhile != "nothing":
         clone.git("fetch", "-q")
         clone.git("rebase", "origin/main", branch)
