@@ -4,7 +4,7 @@ schedule: "0 1 * * 1-5"
 repo: ~/src/widget
 reversibility: R1
 landing: proposal
-each: {checklist: TODO.md, asked: true}
+each: {checklist: TODO.md, accepted: draft-tasks, asked: true}
 tools: [list_files, read_file, search, edit_file, write_file, execute_code]
 writes: ["*.md", "!TODO.md", "src/**", "tests/**"]
 keep_tests: true

@@ -184,10 +184,10 @@ def _model_lane_faults(source: LaneSource) -> Faults:
         glossary = gate.document.get_valid("glossary")
         if glossary and glossary not in (*lane.get_valid("context", ()), *gate.files):
             yield ("gates",), f'the gate "{name}" needs {glossary}. Add it to context, or put it in gates/{name}/.'
-    if len(each.keys() - {"asked"}) > 1:
+    if len(each.keys() - {"asked", "accepted"}) > 1:
         yield (
             ("each",),
-            "give one of its keys, such as failing_tests or command. Only asked goes with another.",
+            "give one of its keys, such as failing_tests or command. Only asked and accepted go with another.",
         )
     if "regressions" in each and not ("base" in lane.entries and lane.get_valid("kind") == "agent"):
         yield (
@@ -198,11 +198,17 @@ def _model_lane_faults(source: LaneSource) -> Faults:
         yield ("inputs",), "an agent takes its items from each or from inputs. Remove one."
     if "accepted" in each and (each["accepted"] == source.name or not NAME.fullmatch(each["accepted"])):
         yield ("each", "accepted"), "accepted takes the name of another lane, whose reports you decide on."
-    if lane.get_valid("goal"):
-        has_tasks = bool(each.keys() - _LISTING_CHECKS.keys())
-        if not (has_tasks and _gates_with(source, "tests_ran") and lane.get_valid("landing") == "proposal"):
-            needs = "tasks, as from each: {asked: true}, a gate with check: tests_ran, and landing: proposal"
+    has_tasks = bool(each.keys() - _LISTING_CHECKS.keys())
+    if not (has_tasks and _gates_with(source, "tests_ran") and lane.get_valid("landing") == "proposal"):
+        needs = "tasks, as from each: {asked: true}, a gate with check: tests_ran, and landing: proposal"
+        if lane.get_valid("goal"):
             yield ("goal",), f"goal: reproduce needs {needs}."
+        if lane.get_valid("keep_tests"):
+            yield ("keep_tests",), f"keep_tests needs {needs}."
+    if lane.get_valid("alert") and "prepare" not in lane.entries:
+        yield ("alert",), "alert speaks of what prepare prints. Add prepare, or remove it."
+    if lane.get_valid("only_new") and (lane.get_valid("format"), lane.get_valid("landing")) != ("json", "inbox"):
+        yield ("only_new",), "only_new needs format: json and landing: inbox."
     if "untested" in each:
         yield from _add_tests_faults(source, each["untested"])
     if lane.get_valid("kind") == "transform":
@@ -212,10 +218,13 @@ def _model_lane_faults(source: LaneSource) -> Faults:
 def _add_tests_faults(source: LaneSource, gate: str) -> Faults:
     lane = source.document
     is_plain = not (
-        {"output", "format", "schema", "encoding", "effect"} & lane.entries.keys() or "asked" in lane.entries["each"]
+        {"output", "format", "schema", "encoding", "effect"} & lane.entries.keys() or len(lane.entries["each"]) > 1
     )
     if (lane.get_valid("kind"), lane.get_valid("landing")) != ("transform", "proposal") or not is_plain:
-        yield ("each",), "untested needs kind: transform and landing: proposal, and no asked, output, format or effect."
+        yield (
+            ("each",),
+            "untested needs kind: transform and landing: proposal, and no asked, accepted, output, format or effect.",
+        )
     if "inputs" not in lane.entries:
         yield ("inputs",), 'name the sources to write tests for, as in inputs: ["src/**"].'
     if gate in _gates_with(source, "tests_ran") and not source.gates[gate].document.get_valid("runner"):

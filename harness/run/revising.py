@@ -14,11 +14,12 @@ from harness.ledger import proposals
 from harness.ledger.events import ProposedItem, RevisionFailed
 from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
+from harness.policy.entries import Listed
 from harness.policy.fence import Diff, Fence
 from harness.policy.goals import Mend
 from harness.policy.items import WorkItem
 from harness.policy.states import ItemStatus, ProposalState
-from harness.proposals import branch, merge, saved
+from harness.proposals import branch, merge, reports, saved
 from harness.proposals.land import Overtaken
 from harness.run.account import status_of
 from harness.run.context import Ending
@@ -27,6 +28,8 @@ from harness.run.loop import Done, Loop, Task, TryResult
 from harness.work.models import Allowance, Purse
 from harness.work.site import Site
 from harness.work.workers.protocol import Assignment, Revising, Unchanged
+
+_ONLY_THESE = "Reply in the same shape, with only the entries that take the place of those."
 
 
 def sent_back(site: Site) -> list[AnyProposal]:
@@ -56,21 +59,29 @@ async def revise(
     tasks, refused = [], proposal.parts(ProposalState.REJECTED)
     for work in (work for work in before.works if work.item.id in request.notes):
         item = by_id.get(work.item.id) or _as_it_was_listed(work.item)
-        revising = Revising(request.notes[work.item.id], tree, work.subject.output)
+        note, shown = request.notes[work.item.id], work.subject.output
+        if _positions(proposal, work.item):
+            note, shown = (
+                f"{note}\n{_ONLY_THESE}",
+                reports.output_of(site.ledger, proposal, work.item, proposal.sent_back),
+            )
+        revising = Revising(note, tree, shown)
         allowance = Allowance(Purse(site.lane.budget.tokens))
         tasks.append(Task(Assignment(item, fence_for(item).without(refused), allowance, revising)))
     screened = await loop.worker.screen([task.assignment.item for task in tasks], len(tasks))
     tasks = [task for task in tasks if task.assignment.item.id not in screened]
 
     async def take(task: Task, done: Done) -> TryResult:
-        return done if _differs(done.passed.candidate, before) else Unchanged("the model changed nothing.")
+        is_new = _differs(_among_the_rest(site, proposal, done.passed.candidate), before)
+        return done if is_new else Unchanged("the model changed nothing.")
 
     await replace(loop, take=take).run(tasks)
     redone = [task.result for task in tasks if isinstance(task.result, Done)]
     setbacks = {task.assignment.item.id: status_of(task) for task in tasks if not isinstance(task.result, Done)}
     reason = some(f"{item_id}: {why}" for item_id, (_, why) in setbacks.items()) or "none of it can be worked on now."
     if redone:
-        judgement = await site.judge(await _with(site, before, [done.passed for done in redone]))
+        candidates = [_among_the_rest(site, proposal, done.passed.candidate) for done in redone]
+        judgement = await site.judge(await _with(site, before, candidates))
         if isinstance(judgement, Passed):
             judgement = await site.judge.compared(judgement)
             return await _land(lander, proposal, judgement, redone[0].summary, absorbs, reason if setbacks else "")
@@ -123,6 +134,23 @@ def _as_it_was_listed(item: ProposedItem) -> WorkItem:
     return WorkItem(item.id, item.version, item.goal, item.text, files, item.output, item.title, failures=failures)
 
 
+def _positions(proposal: AnyProposal, item: ProposedItem) -> list[int]:
+    """Return where the item's entries that were sent back stand, if they are some and not all."""
+    positions = [position for position, label in enumerate(item.entries) if label.id in proposal.sent_back]
+    return positions if len(positions) < len(item.entries) else []
+
+
+def _among_the_rest(site: Site, proposal: AnyProposal, redone: Candidate) -> Candidate:
+    """Put entries that were done again among the others of their report, which stay as the person saw them."""
+    [work] = redone.works
+    old = next((item for item in proposal.content.items if item.id == work.item.id), work.item)
+    if not (positions := _positions(proposal, old)):
+        return redone
+    report, answers = reports.listed(site.ledger, proposal, old), Listed(old.id, work.subject.output).entries
+    output = report.replacing(positions, answers) if answers else report.holding(report.entries)
+    return replace(redone, works=[work._replace(subject=replace(work.subject, output=output))])
+
+
 def _differs(redone: Candidate, before: Candidate) -> bool:
     [work] = redone.works
     if before.diff.files and not work.item.output:
@@ -131,17 +159,17 @@ def _differs(redone: Candidate, before: Candidate) -> bool:
     return work.subject.output != earlier.subject.output and bool(redone.diff.files) == bool(before.diff.files)
 
 
-async def _with(site: Site, before: Candidate, redone: Sequence[Passed]) -> Candidate:
+async def _with(site: Site, before: Candidate, redone: Sequence[Candidate]) -> Candidate:
     """The pending work, with each item that was done again in place of its old self."""
-    works = {work.item.id: work for passed in redone for work in passed.candidate.works}
+    works = {work.item.id: work for one in redone for work in one.works}
     if before.adds_tests:
         rest = [await new_tests.without(site.area, before, works)] if len(works) < len(before.works) else []
-        return await site.judge.tidied(await new_tests.joined(site.area, [*rest, *(one.candidate for one in redone)]))
+        return await site.judge.tidied(await new_tests.joined(site.area, [*rest, *redone]))
     if len(before.works) == 1 and not before.works[0].item.output:
-        return redone[0].candidate
+        return redone[0]
     replaced = {work.item.output for work in before.works if work.item.id in works}
     files = [file for file in before.diff.files if file.path not in replaced]
-    files += [file for passed in redone for file in passed.candidate.diff.files]
+    files += [file for one in redone for file in one.diff.files]
     private, head = site.area.private, before.head
     diff = await private.diff(head, await private.tree_with(head, as_puts(files))) if files else Diff(head)
     revised = Candidate(head, diff, [works.get(work.item.id, work) for work in before.works])
