@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from harness.errors import Unreadable
@@ -12,6 +13,7 @@ from harness.formats.text import decode, one_line
 
 _SEPARATOR = re.compile(r"\t+|[-=]+>|→|=|:\s|：|\s[-–—]\s")
 _TABLE_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
+_NO_ROW = re.compile(r"#|```|sep=.$")
 _ALTERNATIVES = re.compile(r"\s+/\s+|(?<![ -~])/")
 _SOURCE_HEADING = re.compile(r"(source|original|term|word|from)( term| text)?|原文")
 _TARGET_HEADING = re.compile(r"(target|translation|translated)( term| text)?|译文|譯文")
@@ -41,8 +43,10 @@ def read(data: bytes, language: str | None) -> list[tuple[str, str]]:
     lines = text.split("\n")
     in_table = any("|" in line and _TABLE_RULE.fullmatch(line) for line in lines)
     rows = _json_rows(text) if re.match(r'\s*(\{|\[\s*[\[{"\]])', text) else _rows(lines, in_table)
-    columns = _labelled_columns(rows[0], language) if rows else None
-    rows = rows[1:] if columns or in_table else rows
+    # A sheet may have a title above its headings.
+    untitled = list(dropwhile(lambda row: sum(map(bool, row)) == 1, rows))
+    columns = _labelled_columns(untitled[0], language) if untitled else None
+    rows = untitled[1:] if columns or in_table else rows
     if not rows:
         raise Unreadable(f"it holds no terms. {_EXAMPLE}")
     source, target = columns or (0, 1)
@@ -87,7 +91,7 @@ def _rows(lines: Sequence[str], in_table: bool) -> list[list[str]]:
     rows: list[list[str]] = []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         heads_a_later_table = rows and "|" in following and _TABLE_RULE.fullmatch(following)
-        if line.startswith("#") or _TABLE_RULE.fullmatch(line) or heads_a_later_table or (in_table and "|" not in line):
+        if _NO_ROW.match(line) or _TABLE_RULE.fullmatch(line) or heads_a_later_table or (in_table and "|" not in line):
             continue
         cells = [cell.strip().strip("\"'`*") for cell in _cells(line.strip().removeprefix("- ").removeprefix("* "))]
         is_a_remark = len(cells) == 1 and cells[0].endswith((".", ":", "。"))

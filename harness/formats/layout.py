@@ -23,7 +23,7 @@ _UNSPACED_LETTER = re.compile(r"(?<=[\u0e80-\u0eff\u1000-\u109f\u1780-\u17ff])(?
 _ANCHOR = re.compile(r"[A-Za-z0-9]{4,}|\d+|</?\w+>")
 # What a cut costs, beside the square of its distance from its place, which is measured in shorter neighbours.
 _DISTANCE = 3.5
-_NO_STOP, _NO_COMMA = 3.0, 1.0
+_NO_STOP, _NO_COMMA, _NO_MARK = 3.0, 2.0, 0.2
 _AFTER_A_SHORT_WORD = 0.4
 _STRAY_ANCHOR = 1.0
 _WITHIN_A_WORD = 2.0
@@ -141,7 +141,7 @@ def _cost_of_ending(new: str, old: str) -> float:
     # An article or a preposition belongs with what follows it, and in most languages is short.
     last, old_last = new.rpartition(" ")[2], old.rpartition(" ")[2]
     dangles = _AFTER_A_SHORT_WORD if len(last) <= 3 < len(old_last) else 0
-    return dangles + (_NO_STOP if SENTENCE_END.search(old) else _NO_COMMA * (2 if CLAUSE_END.search(old) else 1))
+    return dangles + (_NO_STOP if SENTENCE_END.search(old) else _NO_COMMA if CLAUSE_END.search(old) else _NO_MARK)
 
 
 def _cheapest(costs: Sequence[Sequence[float]], cuts: Sequence[_Cut]) -> list[_Cut]:

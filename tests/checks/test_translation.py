@@ -148,6 +148,7 @@ def test_a_changed_number_is_found_though_the_next_cue_has_the_right_one():
     [
         "{},oven\n",
         "kitchen = 厨房\n{} = oven / stove\n",
+        "sep=;\nOur terms;;\n\nEnglish;中文;Note\noven;{};\n",
         "Chinese,English\n{},oven\n",
         "en,de,zh-CN\noven,Ofen,{}\n",
         '[{{"term": "oven", "translation": ["炉子", "{}"]}}]',
