@@ -148,7 +148,9 @@ def _among_the_rest(site: Site, proposal: AnyProposal, redone: Candidate) -> Can
         return redone
     report, answers = reports.listed(site.ledger, proposal, old), Listed(old.id, work.subject.output).entries
     output = report.replacing(positions, answers) if answers else report.holding(report.entries)
-    return replace(redone, works=[work._replace(subject=replace(work.subject, output=output))])
+    # The others may cite what has since left the input.
+    shown = b"\n".join(dict.fromkeys([work.subject.input, saved.sides(site.ledger, proposal, old)[0]]))
+    return replace(redone, works=[work._replace(subject=replace(work.subject, input=shown, output=output))])
 
 
 def _differs(redone: Candidate, before: Candidate) -> bool:

@@ -35,7 +35,11 @@ def test_the_scan_finds_a_planted_go_regression_and_is_silent_otherwise(world, m
     model.script("It broke in commit abcdef12.", blame)
     report = world.propose(lane="scan-go-regressions")
     assert report["repo"] == str(broken.path) and planted[:12] in world.json("show", report["id"])["text"]
+    assert f"since commit {planted[:12]} (Simplify the total)." in report["facts"]
+    world.cli("accept", report["id"])
     world.run("no_change", lane="scan-go-regressions")
+    [failing] = [one["text"] for one in world.json("status")["notices"] if one["kind"] in ("failing", "idle")]
+    assert failing.startswith("broken is still failing: TestTotal")
     assert len(model.requests) == 2
 
 
