@@ -4,6 +4,7 @@ from harness.cli.common import decide_each, json_option, opened, recent_ids, ver
 from harness.review import lookup
 from harness.review.accept import Terms
 from harness.review.batch import Batch
+from harness.review.commit_rules import Wishes
 
 
 @verb("harness accept p3f9 --only notes/soup.md")
@@ -14,9 +15,18 @@ from harness.review.batch import Batch
 @click.option("--keep", is_flag=True, help="With --only: leave the rest pending.")
 @click.option("--reason", metavar="TEXT", help="With --only: why the rest is rejected.")
 @click.option("--anyway", is_flag=True, help="Overrule a gate that fails the merged result, on the record.")
+@click.option("--message", "-m", metavar="TEXT", help="The commit's subject, and the title of its pull request.")
+@click.option("--no-verify", is_flag=True, help="Run none of your commit hooks.")
 @json_option
 async def command(
-    prefixes: tuple[str, ...], only: tuple[str, ...], keep: bool, reason: str | None, anyway: bool, as_json: bool
+    prefixes: tuple[str, ...],
+    only: tuple[str, ...],
+    keep: bool,
+    reason: str | None,
+    anyway: bool,
+    message: str | None,
+    no_verify: bool,
+    as_json: bool,
 ) -> int:
     """Merge a change, file a report, or add a note to memory.
 
@@ -30,7 +40,10 @@ async def command(
         raise click.UsageError("--keep goes with --only.")
     if reason and (keep or not only):
         raise click.UsageError("--reason says why the rest is rejected, so it goes with --only, and not with --keep.")
+    if message is not None and len(message.strip().splitlines()) != 1:
+        raise click.UsageError("--message takes one line of text.")
+    wishes = Wishes(message and message.strip(), runs_hooks=not no_verify)
     async with opened(reconciled=True) as (workspace, ledger):
         ids = [lookup.proposal_id(ledger, prefix) for prefix in prefixes]
-        batch = Batch(workspace, ledger, ids, Terms(only, keep, anyway, reason=reason or None))
+        batch = Batch(workspace, ledger, ids, Terms(only, keep, anyway, reason=reason or None, commit=wishes))
         return await decide_each(ids, "accepted", batch.accept, as_json)

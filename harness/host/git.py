@@ -15,6 +15,7 @@ from harness.policy.fence import FileChange
 
 OLDEST = (2, 38)
 """For `merge-tree --write-tree`."""
+OWN_EMAIL = "harness@localhost"
 _TIMEOUT = 900
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -33,9 +34,9 @@ _ENVIRONMENT = {
 }
 _IDENTITY = {
     "GIT_AUTHOR_NAME": "harness",
-    "GIT_AUTHOR_EMAIL": "harness@localhost",
+    "GIT_AUTHOR_EMAIL": OWN_EMAIL,
     "GIT_COMMITTER_NAME": "harness",
-    "GIT_COMMITTER_EMAIL": "harness@localhost",
+    "GIT_COMMITTER_EMAIL": OWN_EMAIL,
 }
 
 

@@ -14,13 +14,16 @@ from harness.declaration.lane import is_branch_glob
 from harness.errors import HarnessError, Refused
 from harness.formats.text import lossy, one_line
 from harness.host.checkout import fast_forward
-from harness.host.git import Git, GitError, joined
+from harness.host.git import Git, joined
 from harness.host.process import uninterrupted
 
 BRANCH_PREFIX = "harness/"
 _PUSHED_PROPOSAL = re.compile(rf"/{BRANCH_PREFIX}[^/]+/p[0-9a-f]{{7}}")
 _USUAL_DEFAULTS = ("main", "master", "trunk")
-_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+_KEPT_VARIABLES = (
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"),
+    *("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"),
+)
 
 
 class Base(NamedTuple):
@@ -148,21 +151,6 @@ class Repo(Struct, frozen=True):
     @property
     def is_partial(self) -> bool:
         return any((self.git_dir / "objects/pack").glob("*.promisor"))
-
-    async def signs_commits(self) -> bool:
-        return (await self.git.attempt("config", "--type=bool", "commit.gpgsign")).stdout.strip() == b"true"
-
-    async def signed(self, commit: str) -> str:
-        """The same commit, made by the person and signed as they sign their own."""
-        git = replace(self.git, as_the_person=True)
-        parents, _, message = (await git("log", "-1", "--no-show-signature", "--format=%P%n%B", commit)).partition(
-            b"\n"
-        )
-        links = [word for parent in parents.decode().split() for word in ("-p", parent)]
-        try:
-            return await git.text("commit-tree", "-S", f"{commit}^{{tree}}", *links, stdin=message.rstrip() + b"\n")
-        except GitError as error:
-            raise HarnessError(f"commit.gpgsign is on, but the commit could not be signed: {error}") from None
 
     async def ignores(self, path: str) -> bool:
         return (await self.git.attempt("check-ignore", "-q", "--", f"./{path}")).code == 0

@@ -307,6 +307,8 @@ class Decision(Event, frozen=True, omit_defaults=True):
     """What an accept has to send: the ids of the items that were held, and `ON_ACCEPT`."""
     is_remote: bool = False
     """The base is a remote's, so the accept moved nothing: `after` is the commit to deliver."""
+    subject: str | None = None
+    """What the person chose to call the commit of an accept."""
     base_is_gone: bool = False
     """The parts went with their branch, so their items are not due again."""
 

@@ -23,6 +23,7 @@ from harness.proposals.reconcile import bring_up_to_date, finish_step, locked_qu
 from harness.review import chain, lookup, narrow
 from harness.review.base_branch import move_base, tidy_branch
 from harness.review.chain import Branch, Link
+from harness.review.commit_rules import CommitRules, Wishes
 from harness.review.delivery import Delivery, NothingSent, acts_of, is_pushed
 from harness.review.effects import sending_for
 from harness.workspace import Workspace
@@ -40,6 +41,7 @@ class Terms(Struct, frozen=True):
     """The proposal's mark when the person read it."""
     reason: str | None = None
     """Why the rest is rejected."""
+    commit: Wishes = Wishes()
 
 
 async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: Terms) -> str:
@@ -53,7 +55,10 @@ async def accept(workspace: Workspace, ledger: Ledger, proposal_id: str, terms: 
         proposal = lookup.as_seen(ledger, proposal_id, terms.seen)
         delivery = Delivery.permitted(workspace, ledger, proposal)
         if again := await _reopened_by_a_rewrite(workspace, ledger, proposal):
-            proposal, terms = proposals.get(ledger, proposal.id), replace(again, anyway=terms.anyway)
+            proposal, terms = (
+                proposals.get(ledger, proposal.id),
+                replace(again, anyway=terms.anyway, commit=terms.commit),
+            )
         if effects.owed(ledger, proposal):
             rest = "; nothing more was accepted" if proposal.state is State.PENDING else ""
             return await _deliver(delivery, proposal.id, "it was accepted before", None) + rest
@@ -100,7 +105,7 @@ async def _accept_some_tests(
     why |= dict.fromkeys(kept, TakenOut(State.SUPERSEDED, "it was kept for later"))
     narrowed = await narrow.take_out(workspace, ledger, proposal, why, terms.anyway)
     try:
-        said = await accept(workspace, ledger, proposal.id, Terms(anyway=terms.anyway))
+        said = await accept(workspace, ledger, proposal.id, Terms(anyway=terms.anyway, commit=terms.commit))
     except HarnessError:
         if proposals.get(ledger, proposal.id).seq == narrowed.seq:
             await narrow.put_back(workspace, ledger, narrowed, proposal, rest)
@@ -222,7 +227,8 @@ async def accept_changes(delivery: Delivery, changes: Sequence[Proposal[Change]]
         for one in branches:
             if terms.seen not in (None, lookup.mark(one.change, one.edited_tip)):
                 raise lookup.Stale(f"the branch of {one.change.id} has changed since it was shown. Nothing was done.")
-        links = await chain.build(workspace, ledger, repo, base, branches, terms.only, terms.anyway)
+        rules = await CommitRules.of(workspace, ledger, repo, base, terms.commit)
+        links = await chain.build(workspace, ledger, repo, base, branches, terms.only, terms.anyway, rules)
         intents = [(link.branch.change, _intent(delivery, link, terms)) for link in links]
         told = [_told(link, base, terms, pushes) for link in links]
         if is_sent:  # Gates, hooks and a passphrase all take time.
@@ -249,7 +255,7 @@ def _intent(delivery: Delivery, link: Link, terms: Terms) -> Decision:
     rest = [part for part, state in fates.items() if state is State.REJECTED]
     if change.spared(terms.only) or (terms.only and (rest or terms.keep or link.branch.edited_tip)):
         intent = replace(intent, only=link.taken, rest=saved.digest_of(delivery.ledger, change, rest) if rest else None)
-    return replace(intent, overruled=link.overruled, sends=sends)
+    return replace(intent, overruled=link.overruled, sends=sends, subject=terms.commit.subject)
 
 
 def _told(link: Link, base: Base, terms: Terms, pushes: bool) -> str:

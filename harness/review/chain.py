@@ -18,6 +18,7 @@ from harness.policy.states import ProposalState
 from harness.proposals import merge, saved
 from harness.proposals.branch import commit_message, dropped_commits, is_edited
 from harness.proposals.merge import Merged
+from harness.review.commit_rules import CommitRules
 from harness.review.regate import regating
 from harness.workspace import Workspace
 
@@ -51,6 +52,7 @@ async def build(
     branches: Sequence[Branch],
     only: Sequence[str],
     anyway: bool,
+    rules: CommitRules,
 ) -> list[Link]:
     """Merge the branches in order. The gates of each lane judge the result once, unless it is a tree they passed."""
     changes = [branch.change for branch in branches]
@@ -75,7 +77,7 @@ async def build(
                 passes = [verdict.gate for verdict in passed.verdicts]
             else:
                 passes = list(change.gate_evidence()) if await _is_as_judged(private, change, merged) else []
-            after = await _commit(repo, private, branch, before, merged, passes, overruled)
+            after = await _commit(repo, private, branch, before, merged, passes, overruled, rules)
             files = await private.git.changed_files(before, after)
             saved.keep_pack(ledger, change, after, await private.pack_blobs(files))
             if base.is_remote:  # No branch will hold the commit while it waits to be sent.
@@ -124,18 +126,20 @@ async def _commit(
     merged: Merged,
     passes: Sequence[str],
     overruled: Sequence[str],
+    rules: CommitRules,
 ) -> str:
     """Return a commit of the merge that follows `before`. It is in both `repo` and `private`."""
-    change, content, signs = branch.change, branch.change.content, await repo.signs_commits()
-    # Where commits are signed, the night's own unsigned one stays out of the history.
-    keeps_the_branch = branch.edited_tip or (branch.tip == content.commit and content.judged_whole and not signs)
+    change, content = branch.change, branch.change.content
+    is_as_it_landed = branch.tip == content.commit and content.judged_whole
+    # A merge with a commit that is made anew would only add a second commit for the same change.
+    keeps_the_branch = branch.edited_tip or (is_as_it_landed and (merged.fork == before or not rules.remake_commits))
     # After a rewrite of the base, a merge commit would bring the old history back.
     is_merge = merged.fork and keeps_the_branch and not await dropped_commits(private, change, before, str(branch.tip))
     parents = [before, str(branch.tip)] if is_merge else [before]
-    if is_merge and merged.fork == before and not (overruled or signs):
-        return parents[-1]
+    if is_merge and merged.fork == before and not overruled:
+        return await rules.applied(change, before, parents[-1])
     subject = f"Accept {'' if set(merged.taken) >= change.files.keys() else 'part of '}{content.branch}"
     message = commit_message(subject, change.lane, change.run, content, passes, overruled)
     commit = await private.commit(merged.tree, parents, message)
     await repo.receive(await private.pack(commit, [before]))
-    return await repo.signed(commit) if signs else commit
+    return await rules.applied(change, before, commit)

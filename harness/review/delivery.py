@@ -124,7 +124,7 @@ class Delivery(Struct, frozen=True):
                 "HARNESS_COMMIT": str(owed.decision.after),
                 "HARNESS_BASE": proposal.content.base_branch,
                 "HARNESS_BRANCH": proposal.content.branch,
-                "HARNESS_TITLE": branch.subject_for(proposal.lane, parts),
+                "HARNESS_TITLE": owed.decision.subject or branch.subject_for(proposal.lane, parts),
             }
         else:
             text = saved.report(self.ledger, proposal, proposal.items_with(parts))

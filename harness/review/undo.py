@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from harness.errors import HarnessError
 from harness.formats.text import some
+from harness.host.authorship import Author, commits_between
 from harness.host.repo import Base, Repo
 from harness.ledger import proposals
 from harness.ledger.events import Change, Decision, Note, RevisionWithdrawn
@@ -161,7 +162,8 @@ async def _revert(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: S
         # That is no verdict on the work, so its items are due again.
         change.decide(ledger, Decision(fates, Decider.GIT, f"{base.branch} no longer held it"))
         return f"{base.branch} no longer held it, so nothing was reverted"
-    commit = await repo.signed(commit) if await repo.signs_commits() else commit
+    if (author := await Author.of(repo)).is_the_person:  # As with `git revert`, no hook can refuse it.
+        commit = await author.remake((await commits_between(repo.git, base.commit, commit))[-1])
     intent = Decision(fates, Decider.PERSON, before=base.commit, after=commit)
     await move_base(ledger, repo, State.UNDOING, base, [(change, intent)])
     return f"put back in {repo.path}" if change.content.in_folder else f"reverted on {base.branch} by {commit[:10]}"

@@ -26,6 +26,8 @@ HTTP_PORT = {port}
 ROOT_URL = http://127.0.0.1:{port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
+[api]
+MAX_RESPONSE_ITEMS = 3
 [database]
 DB_TYPE = sqlite3
 [security]
@@ -125,6 +127,63 @@ def test_a_change_is_fetched_accepted_as_a_pull_request_and_undone(world, model,
         gitea.api("POST", f"{repo}/pulls/{pull['number']}/merge", Do="squash")
         assert "merged already" in world.cli("undo", proposal["id"], code=1).stderr
         world.run("no_change")
+
+
+def test_pull_requests_from_a_fork_of_a_renamed_repo_are_found_again_and_followed(world, model, notes, gitea):
+    model.script(lambda request: material(request).upper())
+    write(world.home, {"token": gitea.token})
+    world.configure(secrets={"forge": {"file": "~/token"}})
+    shutil.copytree(PROJECT / "scripts", world.root / "scripts")
+    steps = {"command": ["scripts/pull-request", "open"], "secrets": {"TOKEN": "forge"}}
+    world.transform(notes, base="origin/main", fetch=True, budget={"items": 1}, on_accept=steps)
+    repo, with_token = "/repos/acme/pages", gitea.url.replace("//", f"//team:{gitea.token}@")
+
+    def deliver():
+        proposal = world.propose()["id"]
+        number = world.cli("accept", proposal).stdout.partition("/acme/pages/pulls/")[2].rstrip(".\n")
+        return proposal, f"{repo}/pulls/{number}"
+
+    with gitea.up():
+        gitea.api("POST", "/orgs", username="acme")
+        gitea.api("POST", "/orgs/acme/repos", name="notes", default_branch="main")
+        notes.git("push", "-q", f"{with_token}/acme/notes.git", "main")
+        wait_for(lambda: not gitea.api("GET", "/repos/acme/notes")["empty"])
+        gitea.api("POST", "/repos/acme/notes/forks", name="fork")
+        gitea.api("PATCH", "/repos/acme/notes", name="pages")
+        gitea.api("PATCH", "/repos/team/fork", name="mine")
+        notes.git("remote", "add", "origin", f"{gitea.url}/acme/notes.git")
+        notes.git("config", "remote.origin.pushurl", f"{gitea.url}/team/fork.git")
+        (closed, first), (squashed, second) = deliver(), deliver()
+        pull = gitea.api("GET", first)
+        assert (pull["head"]["repo"]["full_name"], pull["base"]["repo"]["full_name"]) == ("team/mine", "acme/pages")
+
+        # A retry finds its own pull request behind a page of newer ones.
+        notes.git(
+            "push", "-q", f"{with_token}/acme/pages.git", *(f"{pull['head']['sha']}:refs/heads/{n}" for n in "abc")
+        )
+        for name in "abc":
+            wait_for(lambda name=name: answers(f"{gitea.url}/api/v1{repo}/branches/{name}"))
+            gitea.api("POST", f"{repo}/pulls", title="Another", head=name, base="main")
+        assert pull["number"] not in [one["number"] for one in gitea.api("GET", f"{repo}/pulls?limit=50")]
+        variables = {"REPO": notes.path, "COMMIT": pull["head"]["sha"], "BASE": "origin/main", "TITLE": "Again"}
+        variables["BRANCH"] = world.proposal(closed)["branch"]
+        env = {**world.env, "TOKEN": gitea.token, **{f"HARNESS_{name}": str(one) for name, one in variables.items()}}
+        again = subprocess.check_output([world.root / "scripts/pull-request", "open"], env=env, input="", text=True)
+        assert again.strip() == pull["html_url"]
+
+        gitea.api("PATCH", first, state="closed")
+        head = gitea.api("GET", second)["head"]
+        notes.git("switch", "-q", "--detach", head["sha"])
+        edit = notes.commit({"b.md": "REVIEWED\n"})
+        notes.git("push", "-q", f"{with_token}/team/mine.git", f"HEAD:refs/heads/{head['ref']}")
+        wait_for(
+            lambda: notes.git("ls-remote", "origin", f"refs/pull/{second.rpartition('/')[2]}/head").startswith(edit)
+        )
+        wait_for(lambda: gitea.api("GET", second)["mergeable"])
+        gitea.api("POST", f"{second}/merge", Do="squash")
+        world.run("no_change")
+    assert [world.proposal(one)["state"] for one in (closed, squashed)] == ["rejected", "accepted"]
+    assert "merged into origin/main, with changes" in world.proposal(squashed)["reason"]
 
 
 def test_the_brief_reaches_ntfy_by_the_recipe_in_the_docs(world, tmp_path):
