@@ -185,7 +185,7 @@ class Proposer(Struct, frozen=True):
             for number, work in enumerate(works)
         ]
         # An effect sends an output whole, or not at all.
-        if not (self.lane.makes_changes or self.lane.effect or self.lane.on_accept):
+        if not (self.lane.makes_changes or self.lane.effect):
             items = [
                 replace(item, entries=entries.labels(item.id, entries.Listed(item.id, work.subject.output).entries))
                 for item, work in zip(items, works, strict=True)

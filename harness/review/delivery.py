@@ -22,7 +22,7 @@ from harness.ledger.store import Ledger
 from harness.policy.digest import digest
 from harness.policy.permission import Act, Permit
 from harness.policy.states import EffectState, ProposalState
-from harness.proposals import branch, saved
+from harness.proposals import branch, reports, saved
 from harness.review import evidence
 from harness.run import approval, effect
 from harness.workspace import Workspace
@@ -127,6 +127,6 @@ class Delivery(Struct, frozen=True):
                 "HARNESS_TITLE": owed.decision.subject or branch.subject_for(proposal.lane, parts),
             }
         else:
-            text = saved.report(self.ledger, proposal, proposal.items_with(parts))
+            text = reports.text_of(self.ledger, proposal, parts)
         payload = journal.vault.masked(text.encode(errors="replace"))
         return await effect.send(self.permits[act], journal, folder, payload, about._replace(variables=variables))

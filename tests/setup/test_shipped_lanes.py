@@ -99,5 +99,6 @@ def test_backup_repos_restores_skips_and_keeps_seven(world, code):
     assert head in code.git("bundle", "list-heads", (kept := bundles())[-1])
     lost = code.git("rev-parse", f"{code.commit({'lost.txt': 'lost'})}:lost.txt")
     (code.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    (code.path / "lost.txt").unlink()
     world.run("failed", lane="backup-repos")
     assert bundles() == kept
