@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
 from harness.errors import HarnessError, PartlyDone
-from harness.formats.text import decode, encode, inert, unix_lines
+from harness.formats.text import decode, encode, unix_lines
 from harness.ledger import proposals
 from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
@@ -55,8 +55,7 @@ def _require_the_promise(read: Contents) -> None:
 
 def _only(proposal: AnyProposal, read: Contents) -> list[str]:
     """Return what is ticked, or nothing where that is all that is pending and none of it waits for a revision."""
-    as_shown = {inert(part.name): part.name for part in read.parts}
-    ticked = [as_shown.get(unix_lines(value), value) for value in request.form.getlist("only")]
+    ticked = request.form.getlist("only")
     if "picking" in request.form and not ticked:
         raise HarnessError("Nothing is ticked, so nothing was done.")
     is_all = set(ticked) == {part.name for part in read.having(ProposalState.PENDING)}

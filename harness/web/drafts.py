@@ -12,7 +12,7 @@ from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 from werkzeug.datastructures import MultiDict
 
-from harness.formats.text import inert, unix_lines
+from harness.formats.text import unix_lines
 from harness.host import files
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
@@ -40,10 +40,10 @@ class Draft(Struct, frozen=True):
     edits: Mapping[str, UnsavedEdit] = {}
 
     def is_ticked(self, name: str, at_first: bool) -> bool:
-        return inert(name) not in self.unticked if at_first else inert(name) in self.also_ticked
+        return name not in self.unticked if at_first else name in self.also_ticked
 
     def with_choices(self, form: MultiDict[str, str]) -> "Draft":
-        ticked, at_first = (set(map(unix_lines, form.getlist(field))) for field in ("only", "ticked_at_first"))
+        ticked, at_first = set(form.getlist("only")), set(form.getlist("ticked_at_first"))
         texts = {field: unix_lines(form[field]) for field in ("reason", "note") if field in form}
         departures = {"unticked": sorted(at_first - ticked), "also_ticked": sorted(ticked - at_first)}
         return replace(self, keep="keep" in form, **departures, **texts)

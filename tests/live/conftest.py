@@ -2,18 +2,22 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 import zipfile
 from contextlib import suppress
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 
 from harness.host import registries
 from harness.host.sandbox import downloaded_tools
 from harness.setup import downloads
 from harness.setup.serve import free_port
 from harness.setup.server_plan import DEFAULT_WEIGHTS
+from tests.support.browser import QUIET, watch
+from tests.support.model_server import material
 from tests.support.rust import rust_home
 from tests.support.servers import running, served
 from tests.support.world import BIN
@@ -23,6 +27,40 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "live":
             item.add_marker(pytest.mark.live)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def open_page(world, chromium):
+    """Start the review page's server, and open it in a browser that has nothing stored."""
+    faults, contexts = [], []
+
+    def open_it(**options):
+        url = world.start("review", "--web", "--no-open").stdout.readline().split()[-1]
+        contexts.append(context := chromium.new_context(**options))
+        context.on("page", lambda page: watch(page, url.partition("?")[0], faults))
+        (page := context.new_page()).goto(url)
+        return page
+
+    yield open_it
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def four(world, model, notes):
+    """The id of a proposal of four notes."""
+    notes.commit({"c.md": "gamma\n", "d.md": "delta\r\nepsilon\r\n"})
+    world.gate("ok", '! test -e breaks-it && ! grep -q BAD "$HARNESS_OUTPUT"')
+    world.transform(notes)
+    model.script(lambda request: material(request).upper())
+    return world.propose()["id"]
 
 
 @pytest.fixture(scope="session")

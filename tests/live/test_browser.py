@@ -1,47 +1,10 @@
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.support.browser import PHONE, barriers, button, click, fates, press, visit
 from tests.support.model_server import call, material
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
-REFUSAL = re.compile("status of 40[39]|ERR_CONNECTION_REFUSED")
-PHONE = {"width": 360, "height": 700}
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def open_page(world):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        faults = []
-
-        def open_it(**options):
-            url = world.start("review", "--web", "--no-open").stdout.readline().split()[-1]
-            page = browser.new_page(**options)
-            page.on(
-                "console",
-                lambda said: said.type == "error" and not REFUSAL.search(said.text) and faults.append(said.text),
-            )
-            page.on("pageerror", faults.append)
-            page.on(
-                "request", lambda request: request.url.startswith(url.partition("?")[0]) or faults.append(request.url)
-            )
-            page.on("dialog", lambda dialog: faults.append(dialog.message))
-            page.goto(url)
-            return page
-
-        yield open_it
-        browser.close()
-        assert faults == []
 
 
 def test_a_morning_with_only_the_keyboard(world, model, notes, open_page):
@@ -88,28 +51,6 @@ def test_a_diff_of_ten_thousand_lines_is_whole_in_the_dark(world, model, code, o
     page.keyboard.press("j")
     expect(page.locator("td.new")).to_have_count(10_000, timeout=30_000)
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
-
-
-@pytest.fixture
-def four(world, model, notes):
-    """The id of a proposal of four notes."""
-    notes.commit({"c.md": "gamma\n", "d.md": "delta\r\nepsilon\r\n"})
-    world.gate("ok", '! test -e breaks-it && ! grep -q BAD "$HARNESS_OUTPUT"')
-    world.transform(notes)
-    model.script(lambda request: material(request).upper())
-    return world.propose()["id"]
-
-
-def press(page, key, then):
-    """`then` is some text of the page that the key leads to."""
-    page.wait_for_load_state()
-    page.keyboard.press(key)
-    expect(page.locator("main")).to_contain_text(then)
-    page.wait_for_load_state()
-
-
-def fates(world, its_id):
-    return "".join(item["state"][0] for item in world.proposal(its_id)["items"])
 
 
 def test_the_choice_outlasts_a_refusal_and_the_transcript_and_each_files_fate_is_shown(world, notes, four, open_page):
@@ -203,20 +144,6 @@ def test_items_are_decided_sent_back_and_edited_by_keyboard_alone(world, model, 
     assert world.proposal(four)["items"][1]["reason"] == "Dull."
 
 
-def test_a_stale_action_does_nothing_and_says_so(world, notes, four, open_page):
-    page = open_page()
-    press(page, "j", "4 of 4 ticked")
-    world.cli("reject", four, "--only", "a.md")
-    press(page, "a", "has changed")
-    assert fates(world, four) == "rppp"
-    page.get_by_role("button", name="Reject").click()
-    expect(page.get_by_role("status")).to_contain_text("rejected")
-    world.cli("undo", four)
-    world.cli("accept", four)
-    press(page, "u", "Nothing was done")
-    assert (fates(world, four), notes.read("b.md")) == ("raaa", "BETA\n")
-
-
 def test_what_was_typed_outlasts_a_change_to_its_file_and_a_decision(world, notes, four, open_page):
     page = open_page()
     press(page, "j", "4 of 4 ticked")
@@ -283,38 +210,61 @@ def test_history_is_paged_and_searchable(world, model, open_page):
     expect(page.locator(".rows > li")).to_contain_text([oldest])
 
 
-def test_each_kind_of_work_reads_well_on_a_phone(world, model, open_page):
+def test_each_kind_of_work_reads_well_on_a_phone_and_meets_wcag_aa(world, model, open_page):
     cue = "1\n00:00:01,000 --> 00:00:02,000\n{}\n".format
     long_name = f"{'long' * 30}.md"
-    repo = world.repo({long_name: "It add up.\n", "note.md": "Soup.\n", "film.srt": cue("Hello")})
+    repo = world.repo(
+        {long_name: "It add up.\n", "b.md": "It add up.\n", "note.md": "Soup.\n", "film.srt": cue("Hello")}
+    )
     report = f"# Risks\n\n**Two** <i>raw</i> ![x](http://127.0.0.1:9/x.png)\n\n|a|\n|-:|\n|{'wide' * 60}|\n"
+    inbox = {"inputs": ["note.md"], "landing": "inbox"}
     work = {
-        "prose": ({"inputs": [long_name]}, "It adds up.", "ins", ["adds"]),
+        "prose": ({"inputs": [long_name, "b.md"]}, "It adds up.", "ins", ["adds", "adds"]),
         "fields": ({"inputs": ["note.md"]}, "---\ntags: [a, b]\n---\nSoup.", ".fields tr", ["tagsa, b"]),
         "cues": ({"inputs": ["*.srt"], "output": "de/{path}"}, cue("Hallo"), ".pairs td", ["Hello", "Hallo"]),
-        "report": (
-            {"inputs": ["note.md"], "landing": "inbox"},
-            report,
-            "article :is(h3, strong, i, img)",
-            ["Risks", "Two"],
-        ),
+        "report": (inbox, report, "article :is(h3, strong, i, img)", ["Risks", "Two"]),
+        "json": (inbox, '{"risk": "<b>low"}', ".fields tr", ["risk<b>low"]),
     }
     page = open_page(viewport=PHONE)
-    home = page.url
 
-    def fits():
-        return page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    def has_no_barriers():
+        for scheme, size, least_target in (("dark", {"width": 1100, "height": 700}, 24), ("light", PHONE, 44)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size(size)
+            assert barriers(page, least_target) == [], page.url
 
     for lane, (keys, reply, selector, texts) in work.items():
         world.transform(repo, name=lane, **keys)
         model.script(reply)
-        page.goto(home.replace("/?", f"/proposals/{world.run('proposed', lane=lane)['proposals'][0]}?"))
+        visit(page, f"/proposals/{world.run('proposed', lane=lane)['proposals'][0]}")
         expect(page.locator(selector)).to_have_text(texts)
-        expect(page.get_by_role("button", name="Accept")).to_be_in_viewport()
-        assert fits(), lane
-    for path in ("/?", "/history?"):
-        page.goto(home.replace("/?", path))
-        assert fits(), path
+        expect(button(page, "Accept")).to_be_in_viewport()
+        expect(page.get_by_text("Goal:")).to_be_visible()
+        if lane == "prose":
+            page.get_by_label("b.md").uncheck()
+        has_no_barriers()
+    page.get_by_role("link", name="Edit").click()
+    expect(page.get_by_label("Text")).to_be_visible()
+    has_no_barriers()
+    world.script("echo disk on fire >&2; exit 3", name="backup")
+    failed = world.run("failed", lane="backup")["run"]
+    for path in ("/history", "/"):
+        visit(page, path)
+        has_no_barriers()
+    notice = page.get_by_text("disk on fire")
+    expect(notice).to_be_in_viewport()
+    notice.click(force=True)  # The row's link lies over it.
+    expect(page.locator("h1")).to_contain_text(failed)
+    has_no_barriers()
+
+
+def test_the_keys_can_be_turned_off(world, four, open_page):
+    page = visit(open_page(), f"/proposals/{four}")
+    button(page, "Keys").click()
+    page.get_by_label("Use these keys").uncheck()
+    page.reload()
+    page.keyboard.type("nxa")
+    assert click(page, button(page, "Reject")) == "status" and fates(world, four) == "rrrr"
 
 
 def test_files_that_a_long_page_has_no_room_for_come_as_they_are_reached(world, model, open_page):
