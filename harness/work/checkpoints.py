@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from harness.checks.subject import Subject
 from harness.gates.candidate import Candidate, Work
@@ -32,11 +32,22 @@ class Resumed(NamedTuple):
     """These bear on it, and had not been reported yet."""
 
 
+class _Shown(Struct):
+    """The fields of a `Subject` that are the work's own. The others come from the base on which it is judged."""
+
+    output: bytes
+    output_name: str
+    input: bytes
+    input_name: str
+    encoding: str | None
+    known_tags: Sequence[str]
+
+
 class _Checkpoint(Struct):
     head: str
     files: Sequence[FileChange]
     pack: bytes
-    works: Sequence[tuple[ProposedItem, Subject]]
+    works: Sequence[tuple[ProposedItem, _Shown]]
     is_part: bool
     summary: str
     author: Author
@@ -59,7 +70,7 @@ class Checkpoints:
         candidate = work.candidate
         changed = candidate.diff.files
         pack = await self._site.area.private.pack_blobs(changed) if changed else b""
-        works = [(its, replace(subject, context={})) for its, subject in candidate.works]
+        works = [(its, msgspec.convert(subject, _Shown, from_attributes=True)) for its, subject in candidate.works]
         checkpoint = _Checkpoint(candidate.head, changed, pack, works, candidate.is_part, *work[1:])
         files.save(self._path(item), msgspec.msgpack.encode(checkpoint))
 
@@ -89,7 +100,7 @@ class Checkpoints:
     async def _on_the_base(self, saved: _Checkpoint) -> Candidate | None:
         site = self._site
         private, head = site.area.private, site.area.base.commit
-        works = [Work(item, replace(subject, context=site.context)) for item, subject in saved.works]
+        works = [Work(item, Subject(**asdict(shown), context=site.context)) for item, shown in saved.works]
         if not saved.files:
             return Candidate(head, Diff(head), works)
         await private.receive(saved.pack)
