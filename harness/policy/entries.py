@@ -40,16 +40,25 @@ class Entry(NamedTuple):
 
     @property
     def title(self) -> str:
-        return one_line(self.value[key] if (key := self._title_key) else _spelled(self.value))
+        return one_line(self.heading or _spelled(self.value))
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """These are its fields besides its title."""
+        fields = self.value if isinstance(self.value, dict) else {}
+        return {name: inner for name, inner in fields.items() if name != self._title_key}
+
+    @property
+    def heading(self) -> str:
+        """This is its title in full, if a field gives one."""
+        if isinstance(self.value, dict):
+            return str(self.value[key]) if (key := self._title_key) else ""
+        return _spelled(self.value)
 
     @property
     def text(self) -> str:
-        """It is its title in full, and then each other field on a line."""
-        if not isinstance(self.value, dict):
-            return _spelled(self.value)
-        heading = [self.value[key], ""] if (key := self._title_key) else []
-        fields = (f"{name}: {_spelled(inner)}" for name, inner in self.value.items() if name != key)
-        return "\n".join([*heading, *fields]).strip()
+        lines = (f"{name}: {_spelled(inner)}" for name, inner in self.details.items())
+        return "\n".join([self.heading, "", *lines]).strip()
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -85,6 +85,9 @@ def of(part: Part) -> Rendering:
 
 
 def _report(part: Part) -> Rendering:
+    if entry := part.entry:
+        in_full = "" if entry.heading == entry.title else entry.heading
+        return Rendering(fields=_fields(entry.details, entry.details), opening=in_full, given=part.source)
     if _cues(part.output) and _cues(part.source):
         return Rendering(pairs=_pairs(part))
     with suppress(ValueError, RecursionError):
