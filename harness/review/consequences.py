@@ -22,6 +22,18 @@ def what_accept_does(workspace: Workspace, proposal: AnyProposal) -> list[str]:
     return [_here(workspace, proposal), *spares, *what_it_sends(workspace, proposal)]
 
 
+def is_sure_to_be_refused(workspace: Workspace, proposal: AnyProposal) -> bool:
+    """Return whether a rule forbids what an accept sends, or nothing would take it to a remote's base."""
+    acts = delivery.acts_of(workspace, proposal)
+    try:
+        for act in acts:
+            _effect(workspace, proposal, act)
+    except Refused:
+        return True
+    is_for_a_remote = isinstance(proposal.content, Change) and proposal.content.base_is_remote
+    return is_for_a_remote and not (Act.DELIVER in acts or delivery.is_pushed(workspace, proposal))
+
+
 def can_be_retracted(workspace: Workspace, proposal: AnyProposal) -> bool:
     """Return whether the lane has a command to take back all that an accept sends."""
     try:

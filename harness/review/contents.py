@@ -24,7 +24,7 @@ from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
 from harness.proposals import branch, merge, reports, saved
 from harness.review import lookup, overlaps, shown_tests, superseded
-from harness.review.consequences import what_accept_does, what_it_sends
+from harness.review.consequences import is_sure_to_be_refused, what_accept_does, what_it_sends
 from harness.review.doubts import Passage, passages
 from harness.review.overlaps import Overlap
 from harness.work import kept
@@ -136,7 +136,10 @@ async def of_proposal(workspace: Workspace, ledger: Ledger, proposal: AnyProposa
     neighbours = [one for one in proposals.pending(ledger) if not one.files.keys().isdisjoint(proposal.files)]
     touching = overlaps.among(ledger, neighbours).get(proposal.id, ())
     return replace(
-        contents, overlaps=touching, consequences=what_accept_does(workspace, proposal), acceptable=acceptable
+        contents,
+        overlaps=touching,
+        consequences=what_accept_does(workspace, proposal),
+        acceptable=[] if is_sure_to_be_refused(workspace, proposal) else acceptable,
     )
 
 

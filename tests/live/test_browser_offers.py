@@ -129,6 +129,10 @@ def test_nothing_is_offered_that_is_sure_to_be_refused(world, model, code, notes
 
     world.transform(notes, inputs=["a.md"], reversibility="R0", landing="inbox", on_accept={"command": "cat > sent"})
     report = world.propose()["id"]
+    world.configure(effects={"*": "deny"})
+    expect(visit(page, f"/proposals/{report}").locator("main")).to_contain_text("is refused")
+    expect(button(page, "Accept")).to_have_count(0)
+    world.configure()
     assert click(visit(page, f"/proposals/{report}"), button(page, "Accept and send")) == "status"
     expect(button(page, "Undo")).to_have_count(0)
     expect(button(visit(page, f"/proposals/{report}"), "Undo")).to_have_count(0)
