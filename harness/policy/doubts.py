@@ -24,6 +24,8 @@ class Effort(Struct, frozen=True):
     """The size of the text, as a multiple of its source's."""
     confidence: float | None = None
     """The geometric mean of its tokens' probabilities, if the server gave them."""
+    is_copy: bool = False
+    """It came back as it was, though it has ordinary words."""
 
 
 class Signs(Struct, frozen=True):
@@ -34,6 +36,7 @@ class Signs(Struct, frozen=True):
     length: float | None = None
     """Its length, as a multiple of what the rest of the file suggests."""
     confidence: float | None = None
+    is_copy: bool = False
 
     @property
     def reasons(self) -> list[str]:
@@ -42,7 +45,7 @@ class Signs(Struct, frozen=True):
             reasons.append(f"it is {abs(self.length - 1):.0%} {'longer' if self.length > 1 else 'shorter'} than usual")
         if self.confidence is not None:
             reasons.append(f"the model was unsure of it ({self.confidence:.0%})")
-        return reasons
+        return reasons + ["it is the same as its source"] * self.is_copy
 
 
 class Doubt(Struct, frozen=True):
@@ -74,17 +77,20 @@ def suspects(efforts: Mapping[int, Effort]) -> dict[int, Signs]:
     usual_growth = median([1, *(one.growth for one in efforts.values() if one.growth)])
     surprises = [-log(one.confidence) for one in efforts.values() if one.confidence]
     usual_surprise = max(median(surprises or [0]), -log(_SURE) / _ODD_SURPRISE)
+    copies_are_rare = 2 * sum(one.is_copy for one in efforts.values()) < len(efforts)  # A proofreader leaves most.
     found = {}
     for key, effort in efforts.items():
         length = effort.growth / usual_growth if effort.growth else 1
         # Each of the two reaches 1 where it starts to count.
         oddness = abs(log(length)) / log(_ODD_LENGTH)
         unsureness = -log(effort.confidence or 1) / usual_surprise / _ODD_SURPRISE
-        if effort.tries > 1 or max(oddness, unsureness) >= 1:
+        is_copy = effort.is_copy and copies_are_rare
+        if effort.tries > 1 or is_copy or max(oddness, unsureness) >= 1:
             found[key] = Signs(
-                weight=round(max(effort.tries - 1, 0) + oddness + unsureness, 2),
+                weight=round(max(effort.tries - 1, 0) + 2 * is_copy + oddness + unsureness, 2),
                 tries=max(effort.tries, 1),
                 length=round(length, 2) if oddness >= 1 else None,
                 confidence=round(effort.confidence, 2) if effort.confidence and unsureness >= 1 else None,
+                is_copy=is_copy,
             )
     return dict(sorted(found.items(), key=lambda one: -one[1].weight)[:_MOST_FOR_A_FILE])

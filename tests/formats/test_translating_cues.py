@@ -92,3 +92,10 @@ def test_review_points_at_what_took_tries_is_odd_in_length_or_was_a_guess(world,
     world.cli("edit", proposal["id"], env={"EDITOR": f"cp {edit}"})
     left = world.json("show", proposal["id"])["doubts"]
     assert [(one["place"], one["line"]) for one in left] == [("cue 6", 24), ("cue 2", 8)]
+
+
+def test_review_points_at_a_few_words_that_were_left_as_they_were(world, model, translating):
+    translating("a.srt", srt(["(logo whooshing)", "KitchenAid Artisan.", *map(sentence, range(3))]))
+    model.script(lambda request: into_greek(request) | {key: asked(request)[key] for key in "12"})
+    [doubt] = world.json("show", world.propose()["id"])["doubts"]
+    assert (doubt["place"], doubt["reasons"]) == ("cue 1", ["it is the same as its source"])

@@ -185,14 +185,22 @@ class KeyedDraft(Draft):
             if lacking := [number for number in batch if number not in replies]:
                 self._faults.append(Problem(_ONE_FOR_EACH, tuple(lacking)))
         for number in batch:
-            growth = _size(replies[number]) / _size(self.shown[number]) if number in replies else None
-            self._efforts[number] = Effort(self._efforts[number].tries + 1, growth, self._confidence.pop(number, None))
+            self._note_effort(number, replies.get(number))
         for number, reply in replies.items():
             try:
                 self.done[number] = self.fit(number, reply)
             except Unreadable as error:
                 self._faults.append(Problem(f"{self.unit} {number}: {error}", (number,)))
         self._save(batch)
+
+    def _note_effort(self, number: int, reply: str | None) -> None:
+        source = self.shown[number]
+        self._efforts[number] = Effort(
+            tries=self._efforts[number].tries + 1,
+            growth=None if reply is None else _size(reply) / _size(source),
+            confidence=self._confidence.pop(number, None),
+            is_copy=reply == source and " " in source and any(map(str.islower, scripts.words(source))),
+        )
 
     async def _replies(self, ask: Ask, texts: Texts, problems: Sequence[Problem]) -> Texts:
         """What does not fit the window is halved until it does: first the batch, then its one text."""
