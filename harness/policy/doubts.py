@@ -1,12 +1,14 @@
 """Which parts of a translation most need a person's eye. The gates read form, so these are hints at a wrong meaning."""
 
 from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 from math import log
 from statistics import median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from harness.policy.digest import digest
+from harness.formats.text import unix_lines
 
 _MOST_FOR_A_FILE = 20
 _ODD_LENGTH = 1.35
@@ -56,19 +58,20 @@ class Doubt(Struct, frozen=True):
     source_lines: tuple[int, int]
     lines: tuple[int, int]
     """The bounds of a slice of the file's lines."""
-    fingerprint: str
     signs: Signs
 
-    def find(self, lines: Sequence[str]) -> range | None:
-        """Return where it is in a file that may have been edited, unless the edit has changed it."""
-        start, stop = self.lines
-        nearest_first = sorted(range(len(lines)), key=lambda at: abs(at - start))
-        spans = (range(at, at + stop - start) for at in nearest_first)
-        return next((span for span in spans if fingerprint(lines[span.start : span.stop]) == self.fingerprint), None)
 
-
-def fingerprint(lines: Sequence[str]) -> str:
-    return digest("\n".join(lines).encode(errors="replace"))[-12:]
+def after_an_edit(doubts: Sequence[Doubt], before: str, after: str) -> list[Doubt]:
+    """Return the doubts whose lines an edit has left alone, at their new places."""
+    if not doubts:
+        return []
+    kept = SequenceMatcher(None, unix_lines(before).split("\n"), unix_lines(after).split("\n")).get_matching_blocks()
+    return [
+        replace(doubt, lines=(doubt.lines[0] + new - old, doubt.lines[1] + new - old))
+        for doubt in doubts
+        for old, new, size in kept
+        if old <= doubt.lines[0] and doubt.lines[1] <= old + size
+    ]
 
 
 def suspects(efforts: Mapping[int, Effort]) -> dict[int, Signs]:

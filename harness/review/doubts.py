@@ -27,20 +27,19 @@ class Passage(NamedTuple):
 
 
 def passages(name: str, doubts: Sequence[Doubt], source: str, output: str) -> Iterator[Passage]:
-    """Yield each doubt with its words, but none that the person has since rewritten."""
-    if not doubts:
+    """Yield each doubt with its words, unless those have expired."""
+    if not (doubts and output):
         return
     old, new = _Text(source), _Text(output)
     for doubt in doubts:
-        if span := doubt.find(new.lines):
-            before = range(*doubt.source_lines)
-            words = old.words_in(before), new.words_in(span)
-            yield Passage(name, doubt.place, before.start + 1, span.start + 1, *words, doubt.signs)
+        before, after = range(*doubt.source_lines), range(*doubt.lines)
+        words = old.words_in(before), new.words_in(after)
+        yield Passage(name, doubt.place, before.start + 1, after.start + 1, *words, doubt.signs)
 
 
 class _Text:
     def __init__(self, text: str) -> None:
-        self.lines = unix_lines(text).split("\n")
+        self._lines = unix_lines(text).split("\n")
         self._cues: list[subtitles.Cue] = []
         with suppress(Unreadable):
             self._cues = subtitles.read(text.encode()) if subtitles.are_subtitles(text.encode()) else []
@@ -48,4 +47,4 @@ class _Text:
     def words_in(self, span: range) -> str:
         """Return those lines as one, without the numbers and timings between cues."""
         spoken = [cue.text for cue in self._cues if cue.text_lines.start in span]
-        return " ".join(" ".join(spoken or self.lines[span.start : span.stop]).split())
+        return " ".join(" ".join(spoken or self._lines[span.start : span.stop]).split())

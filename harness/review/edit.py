@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError, Unreadable, UsageError
 from harness.formats.schema import parse_json
-from harness.formats.text import decode, some
+from harness.formats.text import decode, lossy, some
 from harness.gates.candidate import Candidate, Work
 from harness.host.folder import open_place
 from harness.host.private_repo import PLAIN_FILE, Put, blob_id
@@ -15,6 +15,7 @@ from harness.ledger.events import Note
 from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
+from harness.policy.doubts import after_an_edit
 from harness.policy.entries import Listed, as_json
 from harness.policy.states import ProposalState
 from harness.proposals import branch, choice, merge, reports, saved
@@ -145,7 +146,9 @@ async def _edited(
     def by_hand(work: Work) -> Work:
         subject = work.subject if tree else replace(work.subject, output=_output_with(work, part, data))
         result = area.private.blob_id(subject.output) if work.item.output else work.item.result
-        return Work(structs.replace(work.item, is_edited=True, result=result), subject)
+        before = saved.sides(ledger, proposal, work.item)[1]
+        doubts = after_an_edit(work.item.doubts, lossy(before), lossy(subject.output))
+        return Work(structs.replace(work.item, is_edited=True, result=result, doubts=doubts), subject)
 
     works = [by_hand(work) if part in proposal.parts_of_item(work.item) else work for work in candidate.works]
     return replace(candidate, works=works)

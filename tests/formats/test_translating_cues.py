@@ -99,3 +99,11 @@ def test_review_points_at_a_few_words_that_were_left_as_they_were(world, model, 
     model.script(lambda request: into_greek(request) | {key: asked(request)[key] for key in "12"})
     [doubt] = world.json("show", world.propose()["id"])["doubts"]
     assert (doubt["place"], doubt["reasons"]) == ("cue 1", ["it is the same as its source"])
+
+
+def test_review_points_into_a_page_whose_links_have_been_respelled(world, model, translating):
+    translating("a.md", "# Bread\r\n\r\nMix the flour\r\nwith [warm water](b.png).\r\n").commit({"b.png": "png"})
+    model.script(lambda request: into_greek(request) | {"2": asked(request)["2"]}, into_greek)
+    [doubt] = world.json("show", world.propose()["id"])["doubts"]
+    assert (doubt["place"], doubt["line"], doubt["source"]) == ("part 2", 3, "Mix the flour with [warm water](b.png).")
+    assert doubt["output"] == "Mix the flour with [warm water]".translate(GREEK) + "(../b.png)."

@@ -12,11 +12,10 @@ from typing import ClassVar
 from harness.checks.subject import Problem
 from harness.checks.translation import scripts
 from harness.errors import Unreadable
-from harness.formats.text import decode
 from harness.formats.tokens import confidence_by_key
 from harness.gates.verdict import TurnedDown
 from harness.model.messages import CutOff, Overflow
-from harness.policy.doubts import Doubt, Effort, fingerprint, suspects
+from harness.policy.doubts import Doubt, Effort, suspects
 from harness.work.formats.base import Ask, BadReply, Draft, Question, Source, json_reply
 from harness.work.formats.earlier import Answer, Progress
 
@@ -70,9 +69,9 @@ class KeyedDraft(Draft):
     @abstractmethod
     def assemble(self) -> bytes: ...
 
+    @abstractmethod
     def lines_in(self, data: bytes) -> Mapping[int, range]:
         """Return the lines, counted from 0, that each text has in the source or in a finished file."""
-        return {}
 
     def places_of(self, key: int) -> Sequence[int]:
         """Return the cues or parts that a text fills."""
@@ -100,15 +99,9 @@ class KeyedDraft(Draft):
     def doubts(self, output: bytes) -> list[Doubt]:
         if not (found := suspects({key: effort for key, effort in self._efforts.items() if key in self.done})):
             return []
-        old, new, lines = self.lines_in(self.source.data), self.lines_in(output), decode(output).split("\n")
+        old, new = self.lines_in(self.source.data), self.lines_in(output)
         return [
-            Doubt(
-                self._name_of(key),
-                (old[key].start, old[key].stop),
-                (new[key].start, new[key].stop),
-                fingerprint(lines[new[key].start : new[key].stop]),
-                signs,
-            )
+            Doubt(self._name_of(key), (old[key].start, old[key].stop), (new[key].start, new[key].stop), signs)
             for key, signs in found.items()
             if key in new
         ]

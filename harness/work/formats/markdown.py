@@ -1,10 +1,12 @@
 """The model gets the prose of a Markdown or MDX file. A part that it has done before is not sent again."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
+from itertools import accumulate
 
-from harness.formats.markdown import MarkdownDocument
+from harness.formats.markdown import MarkdownDocument, parse
 from harness.formats.markdown.dialect import Dialect
-from harness.formats.text import decode, decode_exactly, encode_exactly
+from harness.formats.text import decode, decode_exactly, encode_exactly, lines_of
 from harness.policy.items import WorkItem, output_path
 from harness.work.formats.base import Draft, Format, Source, required
 from harness.work.formats.earlier import Progress, last_sides
@@ -29,6 +31,14 @@ class Markdown(KeyedDraft):
     def fit(self, number: int, reply: str) -> str:
         return self._document.fit(self._document.parts[number - 1], reply)
 
+    def lines_in(self, data: bytes) -> dict[int, range]:
+        document = parse(decode_exactly(data), self._document.dialect)
+        ends = list(accumulate(map(len, lines_of(document.text))))
+        return {
+            number: range(bisect_right(ends, part.start), bisect_left(ends, part.stop) + 1)
+            for number, part in enumerate(document.parts, 1)
+        }
+
     def assemble(self) -> bytes:
         return encode_exactly(self._document.with_texts(self.done), self.source.data)
 
@@ -37,7 +47,7 @@ class MarkdownFormat(Format):
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
         source = required(source)
         sides = last_sides(self.site, item, self.lane.encoding)
-        progress = Progress.of(None if number_of_try else self.memo, self.site, item)
+        progress = Progress.of(self.memo, self.site, item)
         output = item.output or output_path(self.lane.output, source.name, self.site.date)
         dialect = (await self.site.area.pages()).site_of(source.name, output).dialect
         draft = Markdown(source, dialect, progress, _paired(*sides, dialect, source.in_place) if sides else {})
