@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.host.private_repo import PrivateRepo
-from harness.policy.fence import FileChange
+from harness.host.private_repo import Merge, PrivateRepo
+from harness.policy.fence import SUBMODULE, FileChange
 from harness.proposals.branch import BranchEdit
 
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -41,10 +41,23 @@ async def as_merged(private: PrivateRepo, own: BranchEdit, before: str, after: s
             is_its_own = result and await _only_resolves(private, file, result)
             files.append(result if result and is_its_own else proposed.get(file.path, file))
         elif result:
-            files.append(await _less_other_work(private, file, result))
+            files.append(await _less_other_work(private, file, result.after, takes_rewordings=True))
     # A conflict that is not in the lines, as over a deleted file, may leave the file as it was.
     unseen = unaided.conflicts.intersection(proposed, merged).difference(file.path for file in files)
     return BranchEdit(before, [*files, *(proposed[path] for path in sorted(unseen))])
+
+
+async def reverted(private: PrivateRepo, own: BranchEdit, commit: str) -> Merge:
+    """Take the edit out of `commit`. Unlike in git, a later change to the very next line is no conflict."""
+    attempt = await private.replay([file.reversed() for file in own.files], own.made_on, commit)
+    if not attempt.conflicts:
+        return attempt
+    present, files = await private.files(commit), []
+    for file in own.files:
+        entry = present.get(file.path) if file.path in attempt.conflicts else None
+        blob = entry.blob if entry and entry.is_plain_file else None
+        files.append(await _less_other_work(private, file, blob, takes_rewordings=False))
+    return await private.replay([file.reversed() for file in files], own.made_on, commit)
 
 
 async def _only_resolves(private: PrivateRepo, conflicted: FileChange, result: FileChange) -> bool:
@@ -65,19 +78,21 @@ async def _only_resolves(private: PrivateRepo, conflicted: FileChange, result: F
     return bool(resolved) and is_inside and sum(len(hunk.new) for hunk in resolved) <= brought
 
 
-async def _less_other_work(private: PrivateRepo, own: FileChange, result: FileChange) -> FileChange:
-    """Return the change to `result` from the same file without the lines of `own`. The two start from one file."""
-    if not (own.after and result.after) or own.after == result.after:
+async def _less_other_work(
+    private: PrivateRepo, own: FileChange, result: str | None, takes_rewordings: bool
+) -> FileChange:
+    """Return the change that gives the blob `result` from the same without the lines of `own`, or else `own`."""
+    if not (own.after and result) or own.after == result or SUBMODULE in (own.old_mode, own.new_mode):
         return own
-    others, proposed = await _hunks(private, own.after, result.after), await _lines(private, own.after)
+    others, proposed = await _hunks(private, own.after, result), await _lines(private, own.after)
     if not own.before:
-        is_reworded = others and all(hunk.rewords(range(len(proposed))) for hunk in others)
-        return own._replace(new_blob=result.after) if is_reworded else own
+        is_reworded = takes_rewordings and others and all(hunk.rewords(range(len(proposed))) for hunk in others)
+        return own._replace(new_blob=result) if is_reworded else own
     its = await _hunks(private, own.before, own.after)
-    kept = [other for other in others if not any(other.rewords(hunk.new) for hunk in its)]
+    kept = [other for other in others if not (takes_rewordings and any(other.rewords(hunk.new) for hunk in its))]
     if not (its and others and all(other.avoids(hunk.new) for other in kept for hunk in its)):
         return own
-    old, new = await _lines(private, own.before), await _lines(private, result.after)
+    old, new = await _lines(private, own.before), await _lines(private, result)
     edits = [(hunk.new, old[hunk.old.start : hunk.old.stop]) for hunk in its]
     edits += [(hunk.old, new[hunk.new.start : hunk.new.stop]) for hunk in kept]
     for span, lines in sorted(edits, key=lambda edit: (edit[0].start, edit[0].stop), reverse=True):
@@ -85,7 +100,7 @@ async def _less_other_work(private: PrivateRepo, own: FileChange, result: FileCh
     if not all(line.endswith(b"\n") for line in proposed[:-1]):  # A last line would run into the one after it.
         return own
     without = await private.git.text("hash-object", "-w", "--stdin", stdin=b"".join(proposed))
-    return own._replace(old_blob=without, new_blob=result.after)
+    return own._replace(old_blob=without, new_blob=result)
 
 
 async def _lines(private: PrivateRepo, blob: str) -> list[bytes]:

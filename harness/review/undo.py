@@ -13,7 +13,7 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
-from harness.proposals import branch, choice, memory, merge, remote, saved
+from harness.proposals import branch, choice, memory, merge, own_lines, remote, saved
 from harness.proposals.reconcile import finish_step, locked_queue
 from harness.review import lookup, narrow
 from harness.review.base_branch import move_base, tidy_branch
@@ -181,8 +181,8 @@ async def _revert_commit(
             raise HarnessError(f"{finding}, and harness does not move that branch. Revert it there.")
         return base, None
     async with saved.private_copy(ledger, repo, change) as private:
-        made_on, files = await merge.as_accepted(private, change, parts[0], parts)
-        reverted = await private.replay([file.reversed() for file in files], made_on, base.commit)
+        own = await merge.as_accepted(private, change, parts[0], parts)
+        reverted = await own_lines.reverted(private, own, base.commit)
         if reverted.conflicts:
             raise HarnessError(
                 f"{base.branch} has since changed the same lines, so the revert conflicts. Nothing was changed."
