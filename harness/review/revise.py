@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.declaration.lane import Lane
 from harness.errors import HarnessError, UsageError
-from harness.ledger.events import Note, RevisionAsked
+from harness.ledger.events import Note, RevisionAsked, RevisionWithdrawn
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
@@ -34,6 +34,15 @@ async def send_back(
         notes = {item_id: _joined(earlier.get(item_id), note) for item_id in items}
         proposal.record(ledger, RevisionAsked({**earlier, **notes}, sorted({*proposal.sent_back, *parts})))
     return f"the lane's next run will revise it. To have that now: harness run {proposal.lane}"
+
+
+async def withdraw(ledger: Ledger, proposal_id: str, seen: str | None = None) -> None:
+    """Take back the latest send-back, and leave what was decided after it."""
+    async with locked_queue(ledger):
+        proposal = lookup.as_seen(ledger, proposal_id, seen)
+        if not proposal.sent_back:
+            raise HarnessError(f"nothing of {proposal_id} waits for a revision.")
+        proposal.record(ledger, RevisionWithdrawn())
 
 
 def awaits_the_person(proposal: AnyProposal) -> bool:

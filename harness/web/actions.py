@@ -21,7 +21,7 @@ from harness.review.accept import Terms, accept
 from harness.review.contents import Contents
 from harness.review.order import easiest_first
 from harness.review.reject import reject
-from harness.review.revise import awaits_the_person, send_back, waiting
+from harness.review.revise import awaits_the_person, send_back, waiting, withdraw
 from harness.review.undo import undo
 from harness.web import drafts, offers, pages, receipts
 from harness.web.receipts import Receipt
@@ -100,6 +100,11 @@ async def _revise(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -
     return ActionResult(f"sent back: {said}", can_be_undone=True)
 
 
+async def _withdraw(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
+    await withdraw(ledger, proposal.id, _seen())
+    return ActionResult("pending, and your latest note is withdrawn")
+
+
 async def _undo(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> ActionResult:
     only = request.args.getlist("name")
     said = await undo(ledger, proposal.id, _seen(), only)
@@ -133,6 +138,7 @@ ACTIONS: dict[str, Callable[[Workspace, Ledger, AnyProposal], Awaitable[ActionRe
     "send": _send_again,
     "reject": _reject,
     "revise": _revise,
+    "withdraw": _withdraw,
     "edit": _edit,
     "undo": _undo,
 }

@@ -111,7 +111,11 @@ def test_a_file_that_was_sent_back_waits_while_the_rest_is_accepted(world, notes
     press(page, "a", "b.md waits for its revision")
     assert (fates(world, four), notes.read("b.md"), world.proposal(four)["revise"]) == ("apaa", "beta\n", "Quieter.")
     page.get_by_role("link", name=four).click()
-    page.get_by_role("button", name="Accept unrevised").click()
+    click(page, button(page, "Withdraw"))
+    assert (fates(world, four), world.proposal(four)["revise"]) == ("apaa", None)
+    page.get_by_label("Note").fill("Quieter, after all.")
+    click(page, button(page, "Revise"))
+    button(visit(page, f"/proposals/{four}"), "Accept unrevised").click()
     expect(page.locator("h1")).to_contain_text("nothing waiting")
     assert notes.read("b.md") == "BETA\n"
 

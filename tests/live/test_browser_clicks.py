@@ -144,7 +144,7 @@ def test_a_slow_gate_is_said_to_be_at_work_and_the_ticks_stay_as_they_were(world
     page = visit(open_page(), f"/proposals/{four}")
     part(page, "a.md").get_by_text("Only this").click()
     button(page, "Accept").click()
-    expect(page.locator("#working")).to_contain_text("Accepting… The gates judge")
+    expect(page.locator("#working")).to_contain_text("Accepting… If the result is new, the gates judge")
     page.get_by_label("b.md").click(force=True)
     assert not page.get_by_label("b.md").is_checked()
     expect(page.get_by_role("status")).to_contain_text("3 files still pending")

@@ -154,7 +154,7 @@ function setBusy(value, button) {
   clearTimeout(slowness);
   one("#working").textContent = "";
   if (!value || !button?.dataset.working) return;
-  const cause = "isGated" in button.dataset ? "The gates judge a result that is new, which takes as long as they do. " : "";
+  const cause = "isGated" in button.dataset ? "If the result is new, the gates judge it first. That can take minutes. " : "";
   const words = `${button.dataset.working}… ${cause}It goes on if you leave this page.`;
   slowness = setTimeout(() => { one("#working").textContent = words; }, SLOW_AFTER_MS);
 }
