@@ -52,7 +52,9 @@ def _moved(placement: Placement, output: str) -> Iterator[str]:
 
 
 def _code(text: str) -> list[str]:
-    return [code for found in _CODE.finditer(text) if (code := (found[2] or found[4] or "").strip())]
+    # Docusaurus unwraps this fence, so what it holds is no code.
+    found_code = (found for found in _CODE.finditer(text) if not found[0].lstrip(" \t`").startswith("mdx-code-block"))
+    return [code for found in found_code if (code := (found[2] or found[4] or "").strip())]
 
 
 def _links(text: str) -> list[str]:
@@ -75,7 +77,8 @@ def check(subject: Subject, gate: Gate) -> Iterator[Problem]:
     passages = _parts(placement.source) if placement else _passages(subject.input)
     output = "\n".join(passage.text for passage in _passages(subject.output))
     links, code = set(_links(output)), set(_code(output))
-    links.update(_moved(placement, output) if placement and subject.is_a_page else ())
+    if placement and subject.is_a_page and not links.issuperset(_links(placement.source.text)):
+        links.update(_moved(placement, output))
     for passage in passages:
         for link in _links(passage.text) if "links" in keep else ():
             if link not in links:

@@ -51,9 +51,8 @@ class Subject(Struct, frozen=True):
         from harness.formats.markdown.pages import Pages
         from harness.formats.markdown.placing import Placement
 
-        source = decode(self.input)
-        pages = self.pages or Pages.unknown().having({self.input_name: source, self.output_name: decode(self.output)})
-        return Placement(pages, self.input_name, source, self.output_name)
+        pages = self.pages or Pages.unknown().having({self.output_name: decode(self.output)}, is_whole=False)
+        return Placement(pages, self.input_name, decode(self.input), self.output_name)
 
     def value(self, layout: str | None) -> Any:
         """Return the output as data: JSON, YAML, or the fields of its front matter."""

@@ -253,7 +253,7 @@ class Judge:
         if gate.check is None:
             return await program.verdict(self._area, gate, candidate, work)
         await asyncio.sleep(0)  # A long row of checks must not keep a stop waiting.
-        pages = await linking.pages_for(gate, self._area, candidate.works)
+        pages = await linking.pages_for(gate, self._area, candidate)
         with alarm.limit(min(gate.timeout, self.deadline.left), "it"):
             problems = table.problems(replace(work.subject, patch=candidate.diff.patch, pages=pages), gate)
         return Verdict.from_problems(gate.name, problems)

@@ -9,13 +9,11 @@ from harness.declaration.lane import Gate, GatedLane
 from harness.errors import Unreadable
 from harness.formats.text import as_saved, as_utf8, decode_exactly, encode_exactly, lossy
 from harness.gates.area import WorkArea
-from harness.gates.candidate import Candidate, Work
+from harness.gates.candidate import Candidate
 from harness.gates.tidy import with_files
 
 if TYPE_CHECKING:
     from harness.formats.markdown.pages import Pages
-
-_CHECKS_OF_PAGES = ("translation", "preserves")
 
 
 def rewrites_pages(lane: GatedLane | None) -> bool:
@@ -25,12 +23,15 @@ def rewrites_pages(lane: GatedLane | None) -> bool:
     return lane.format == "markdown" or any(gate.check == "translation" for gate in lane.gates)
 
 
-async def pages_for(gate: Gate, area: WorkArea, works: Iterable[Work]) -> "Pages | None":
-    """Return the base's pages with the outputs of these items among them, if the gate has a use for them."""
-    if gate.check not in _CHECKS_OF_PAGES:
+async def pages_for(gate: Gate, area: WorkArea, candidate: Candidate) -> "Pages | None":
+    """Return the base's pages with the candidate's among them, if the gate has a use for them.
+
+    A sample changes no file, and the tree that its links were spelled for is gone.
+    """
+    if not (gate.check == "translation" or (gate.check == "preserves" and rewrites_pages(area.lane))):
         return None
-    written = {work.subject.output_name: lossy(work.subject.output) for work in works if work.subject.is_a_page}
-    return (await area.pages()).having(written) if written else None
+    written = {one.output_name: lossy(one.output) for _, one in candidate.works if one.is_a_page}
+    return (await area.pages()).having(written, is_whole=bool(candidate.diff.files)) if written else None
 
 
 async def linked(area: WorkArea, candidate: Candidate) -> Candidate:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from harness.formats.text import lossy
 from harness.gates import linking
+from harness.host.state import short_hash
 from harness.ledger import proposals
 from harness.policy import items
+from harness.policy.digest import digest
 from harness.policy.history import Submission
 from harness.policy.items import WorkItem
 from harness.policy.states import ProposalState
@@ -35,12 +37,24 @@ async def outdated_pages(site: Site, found: Sequence[WorkItem]) -> dict[str, str
     accepted = [item for item in found if item.output != item.id and _accepted(site, item)]
     if not (accepted and linking.rewrites_pages(site.lane)):
         return {}
+    # Every page must be parsed, so a base that was found in order is remembered.
+    in_order = (
+        site.ledger.state.memo(site.lane.name, site.history.recipe) / f"linked-{short_hash(str(site.area.repo_name))}"
+    )
+    tree = await site.area.files()
+    blobs = [(item.version, tree[item.output].blob) for item in accepted if item.output in tree]
+    state = digest([list(tree), [item.version for item in found], blobs])
+    if in_order.exists() and in_order.read_text() == state:
+        return {}
     pages, outdated = await site.area.pages(), {}
     for item in accepted:
         await asyncio.sleep(0)  # A large site must not keep a stop waiting.
         source, text = pages.before.get(item.id), pages.before.get(item.output)
         if source and text and linking.relinked(pages, item.id, source, item.output, text) != text:
             outdated[item.id] = "its links must follow the other pages"
+    if not outdated:
+        in_order.parent.mkdir(parents=True, exist_ok=True)
+        in_order.write_text(state)
     return outdated
 
 

@@ -14,6 +14,7 @@ _SENTENCE = 3
 _PHRASE = 5
 """Ordinary words in a row that make an untranslated phrase, inside a passage that is otherwise translated."""
 _STRETCH = 3
+_LINK_TEXT = re.compile(r"(?<=\[)[^\[\]]+(?=\])")
 _QUOTATION = re.compile(r'["“„«「《][^"“”„«»「」《》]{1,200}["”“»」》]')
 
 
@@ -44,7 +45,7 @@ def problems(pairs: Pairs, allowed_share: float | None) -> Iterator[Problem]:
             for pair in run:
                 if is_copied and usage.is_sentence(pair.output.words):
                     yield pairs.problem(pair, "it is left untranslated. Translate it.")
-                elif phrase := _copied_phrase(pair):
+                elif phrase := _copied_phrase(pair) or usage.copied_link_text(pair):
                     yield pairs.problem(pair, f'"{phrase}" is left untranslated. Translate all of it.')
 
 
@@ -55,15 +56,24 @@ class _Usage:
         self._in_lower_case = {word for pair in pairs for word in pair.source.words if word == word.lower()}
         self._shouts = not any(map(str.islower, self._in_lower_case))
         self._dropped = Counter[str]()
+        self._translated: set[str] = set()
         for pair in pairs:
             if not _is_copy(pair):
                 kept = set(pair.output.folded)
                 self._dropped.update({word: -1 if word in kept else 1 for word in pair.source.folded})
+                self._translated.update(set(pair.source.folded) - kept)
 
     def ordinary(self, words: list[str]) -> int:
         """How many of the words are neither names nor terms that the translation keeps throughout."""
         plain = (word for word in words if word.lower() in self._in_lower_case or (self._shouts and word.isupper()))
         return _count([word for word in plain if self._dropped[word.casefold()] >= 0])
+
+    def copied_link_text(self, pair: Pair) -> str | None:
+        """Return a link's text that is left as it was, though each of its words is translated elsewhere."""
+        for text in set(_LINK_TEXT.findall(pair.source.plain)) & set(_LINK_TEXT.findall(pair.output.plain)):
+            if len(words := Text(text).folded) > 1 and all(word in self._translated for word in words):
+                return str(text)
+        return None
 
     def is_sentence(self, words: list[str]) -> bool:
         translated_elsewhere = sum(self._dropped[word.casefold()] > 1 for word in words)

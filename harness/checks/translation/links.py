@@ -39,6 +39,8 @@ def _fault(placement: Placement, old: Link | None, new: Link | None) -> str | No
 
 def _dead_end(placement: Placement, old: Link, new: Link) -> str | None:
     pages, name, ways = placement.pages, one_line(new.target), placement.ways(old)
+    if old.path and not pages.is_whole:
+        return None
     source, way = ways[0].source, next((way for way in ways if placement.is_spelled(new, way.address)), None)
     if source and (pages.has(source) or source == placement.source_path):
         leads_there = bool(way and way.path and pages.has(way.path))

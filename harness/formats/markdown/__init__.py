@@ -58,7 +58,7 @@ Splice = tuple[int, int, str]
 
 class MarkdownPart(Struct, frozen=True):
     kind: str
-    """The HTML name of its block, such as p, h2 or td; or else title, or label."""
+    """The HTML name of its block, such as p, h2 or td; or else title, tab or label."""
     prose: Prose
     start: int
     stop: int
@@ -121,11 +121,19 @@ class MarkdownDocument:
 
     @cached_property
     def headings(self) -> list[Heading]:
+        """The headings, and the tabs of MkDocs, which can be linked to in the same way."""
         parts = [part for part in self.blocks if part.kind in _HEADINGS]
         unnamed = [part for part in parts if not anchors.OWN_ID.search(self.rest_of_line(part))]
         ids = anchors.of_headings(map(self._plain, unnamed), self.dialect)
         by_place = {part.start: its for part, its in zip(unnamed, ids, strict=True)}
-        return [Heading(part, by_place.get(part.start, [])) for part in parts]
+        headings: list[Heading] = []
+        above: list[str] = []
+        for part in self.blocks:
+            if part.kind in _HEADINGS:
+                headings.append(Heading(part, above := by_place.get(part.start, [])))
+            elif part.kind == "tab" and self.dialect is Dialect.MKDOCS:
+                headings.append(Heading(part, anchors.of_tab(self._plain(part), above)))
+        return headings
 
     @cached_property
     def anchors(self) -> set[str]:
@@ -255,7 +263,8 @@ class MarkdownDocument:
         if label := labels.implied_by_directive(self.text, start, self.dialect):
             self.blocks.append(MarkdownPart("title", Prose(label.text, ()), label.start, label.stop, "", label))
         if (found := blocks.TITLE.match(self.text, start, stop)) and found[group := found.lastindex or 0].strip():
-            self.blocks.append(MarkdownPart("title", mask(found[group], self._syntax("title")), *found.span(group)))
+            kind = "tab" if re.match(blocks.TAB, found[0]) else "title"
+            self.blocks.append(MarkdownPart(kind, mask(found[group], self._syntax(kind)), *found.span(group)))
             self._found += links.in_text(self.text, *found.span(group))
 
     def _read_text(self, kind: str, content: str, first_line: int, cursor: int) -> int:

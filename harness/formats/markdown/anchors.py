@@ -35,6 +35,12 @@ def of_headings(titles: Iterable[str], dialect: Dialect) -> list[list[str]]:
     return [list(dict.fromkeys(filter(None, slugs))) for slugs in zip(github, python, unicode, strict=True)]
 
 
+def of_tab(title: str, heading_ids: Iterable[str]) -> list[str]:
+    """Return the ids that MkDocs may give a tab: its own, alone or after that of the heading above it."""
+    own = dict.fromkeys((_python_markdown(title), _pymdownx(title)))
+    return [*own, *(f"{heading}-{slug}" for heading in heading_ids for slug in own)]
+
+
 def _numbered(titles: Iterable[str], slugify: Callable[[str], str], separator: str) -> list[str]:
     taken: dict[str, int] = {}
     for stem in map(slugify, titles):

@@ -19,15 +19,15 @@ _MODULE = re.compile(
     r"|export\s+(const|let|var|function|async|class|default|\{|\*)"
 )
 _ADMONITION = r"(?:!!!|\?\?\?\+?)[ ]?(?=[\w\"])"
-_TAB = r"===[!+]{0,2}[ ]+(?=\")"
+TAB = r"===[!+]{0,2}[ ]+(?=\")"
 CALLOUT = r"\[![\w|-]+\][+-]?+"
 # A line that a site's generator reads: `:::tip`, `!!! note`, `=== "Tab"`, `--8<-- "file"`, `[TOC]`.
 _DIRECTIVE = re.compile(
-    rf":::|///|{_ADMONITION}|{_TAB}|{CALLOUT}(?![(\[])|;*-+8<-+|\*\[[^\]]+\]:|\[\[autodoc\]\]"
+    rf":::|///|{_ADMONITION}|{TAB}|{CALLOUT}(?![(\[])|;*-+8<-+|\*\[[^\]]+\]:|\[\[autodoc\]\]"
     r"|(\[TOC\]|\[\[(_TOC_|_TOSP_|toc|TOC|open-in-colab)\]\])\s*$"
 )
 TITLE = re.compile(
-    rf"""(?: (?:{_ADMONITION}|{_TAB}) [\w -]* " (.*) "
+    rf"""(?: (?:{_ADMONITION}|{TAB}) [\w -]* " (.*?) (?:<a[ ]id=[^<>]+></a>)* "
            | :::+ [ ]* [\w-]+ (?: \[ (.*) \] (?:\{{.*\}})? | [ ]+ ([^\s{{].*?) )
            | ///+ [ ]* [\w-]+ [ ]* \| [ ]* (.+?)
            | {CALLOUT} [^\S\r\n]* (\S.*?)
@@ -36,9 +36,9 @@ TITLE = re.compile(
     re.VERBOSE,
 )
 """It matches a directive that has a title, which is its last group."""
-_HAS_INDENTED_BODY = re.compile(f"{_ADMONITION}|{_TAB}")
+_HAS_INDENTED_BODY = re.compile(f"{_ADMONITION}|{TAB}")
 # The lines that are indented under these are settings.
-_HAS_OPTIONS = re.compile(r"::: +[\w.:/]+\s*$|///+ *\w|\[\[autodoc\]\]")
+_HAS_OPTIONS = re.compile(r"(?:::: +[\w.:/]+ *|///+ *\w.*)\n[\s>]*:?[a-z_-]+:\s|\[\[autodoc\]\]")
 _SNIPPETS = re.compile(r"-+8<-+\n(?:.+\n)+? *-+8<-+(?=\n|\Z)")
 _DEFINITION = re.compile(r"""\[[^\[\]^][^\[\]]*\]: +\S+( +["'(].*["')])? *$""")
 _DESCRIPTION = re.compile(r":[ \t]+(?=\S)")
@@ -112,7 +112,7 @@ def _end_of_directive(state: StateBlock, line: int, end_line: int) -> int:
     start, last = _start(state, line), line
     if snippets := _SNIPPETS.match(state.src, start):
         return snippets.end()
-    if _HAS_OPTIONS.match(state.src, start, state.eMarks[line]):
+    if _HAS_OPTIONS.match(state.src, start):
         while last + 1 < end_line and state.sCount[last + 1] > state.sCount[line] and not state.isEmpty(last + 1):
             last += 1
     return state.eMarks[last]

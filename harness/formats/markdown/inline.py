@@ -16,8 +16,8 @@ CODE = r"(?P<ticks>(?<!`)`+(?!`)).+?(?<!`)(?P=ticks)(?!`)"
 _KEPT = re.compile(
     CODE
     + r"""
-    | \\\(.{1,500}?\\\) | \$(?![\s$])[^$\n]+(?<![\s\[])\$(?![\d$])  # a formula, but not two prices
-    | \{(?:\+\+|--|==|~~) | (?:\+\+|--|==|~~)\}                  # the ends of a tracked change
+    | \\\(.{1,500}?\\\) | \$(?![\s$])[^$\n]+(?<!\s)\$(?![\d$])   # a formula, but not two prices
+    | \{(?:\+\+|--|==|~~|>>) | (?:\+\+|--|==|~~|<<)\}            # the ends of a tracked change
     | <[\w.+-]+[:@][^\s<>]+>                                     # an address
     | (?P<markup>[<{]|%%|\$\$|\\\[|\\begin\{)
     | \\[!-/:-@\[-`{-~] | &\#?\w{1,30};                          # an escape, an entity
@@ -100,7 +100,7 @@ def _with_links_spelled_out(text: str, syntax: Syntax) -> tuple[str, list[tuple[
 
     def spelled_out(found: re.Match[str]) -> str:
         label, note = found.groups()
-        if found.span() not in whole_slots:
+        if found.span() not in whole_slots or "$" in found[0]:  # Two dollar signs would make a formula.
             return found[0]
         if label and normalizeReference(label) in syntax.labels and _has_words(label):
             changed.append((f"[{label}][{label}]", found[0]))

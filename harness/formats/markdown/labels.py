@@ -18,7 +18,12 @@ from harness.formats.markdown.dialect import Dialect
 FIELDS = ("title", "subtitle", "description", "summary", "excerpt", "sidebar_label", "pagination_label", "linkTitle")
 _ATTRIBUTES = "alt|title|label|aria-label|data-toc-label|placeholder|caption|description|summary|heading|text|explain"
 _STRING = r"""(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)')"""
-_ATTRIBUTE = re.compile(rf"(?<![\w.-])(?:{_ATTRIBUTES}) *(?:= *\{{?|:) *{_STRING}")
+_IN_TAG = re.compile(
+    rf"""(?<![\w.-]) (?:{_ATTRIBUTES}) [ ]* (?:=[ ]*\{{?|:) [ ]* {_STRING}
+    | `(?:\\.|[^`\\])*` | "[^"\n]*" | <(?:code|pre|kbd)\b.*?</           # code, in which nothing is a label
+    | (?<=[\w"'/<]>) \s* (\w[^<>{{}}=&|]*?) \s* (?=</[A-Za-z>]|<[A-Za-z][\w.]*[\s/>])  # a child in JSX""",
+    re.VERBOSE | re.DOTALL,
+)
 # A title of one word is the name of a file or a language.
 _FENCE_TITLE = re.compile(r"""\btitle=(?:"([^"]* [^"]*)"|'([^']* [^']*)')""")
 _FIELD = re.compile(rf"""(?:^|(?<=[\r{{]))[ \t]*"?(?:{"|".join(FIELDS)})"? *[=:] *("(?:\\.|[^"\\])+"|'[^']+')""", re.M)
@@ -87,8 +92,8 @@ def _in_yaml(text: str, block: frontmatter.Block) -> Iterator[Label]:
 
 
 def in_tag(text: str, start: int, stop: int) -> Iterator[Label]:
-    """Yield those of a tag, or of a list of attributes in braces."""
-    return (label for label in _quoted(_ATTRIBUTE, text, start, stop) if not _NAME_FROM_CODE.fullmatch(label.text))
+    """Yield those of a tag, an expression, or a list of attributes in braces."""
+    return (label for label in _quoted(_IN_TAG, text, start, stop) if not _NAME_FROM_CODE.fullmatch(label.text))
 
 
 def of_fence(text: str, start: int, stop: int) -> Iterator[Label]:
@@ -104,5 +109,5 @@ def implied_by_directive(text: str, start: int, dialect: Dialect) -> Label | Non
 
 def _quoted(pattern: re.Pattern[str], text: str, start: int, stop: int) -> Iterator[Label]:
     for found in pattern.finditer(text, start, stop):
-        if found[group := found.lastindex or 0].strip():
+        if (group := found.lastindex) and found[group].strip():
             yield Label(*found.span(group), found[group])

@@ -45,6 +45,8 @@ class Pages:
         self.texts = texts
         """The pages as a change leaves them."""
         self.linked_fragments = {unquote(one).lower() for text in texts.values() for one in _FRAGMENT.findall(text)}
+        self.is_whole = True
+        """If it is not, a link to another file cannot be followed."""
         self._written: Collection[str] = ()
         self._paths = {*files, *(path[: found.start()] for path in files for found in re.finditer("/", path))}
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
@@ -57,9 +59,10 @@ class Pages:
     def unknown(cls) -> "Pages":
         return cls((), {}, lambda _: None)
 
-    def having(self, written: Mapping[str, str]) -> "Pages":
+    def having(self, written: Mapping[str, str], *, is_whole: bool = True) -> "Pages":
         """Return the same tree with some pages added or replaced."""
         pages = copy(self)
+        pages.is_whole = is_whole
         pages.texts, pages._written = ChainMap({**written}, self.before), written.keys()  # type: ignore[arg-type]
         return pages
 

@@ -88,23 +88,23 @@ class Placement:
     def matched(self, before: Sequence[Link], after: Sequence[Link]) -> Iterator[tuple[Link | None, Link | None]]:
         """Pair links that lead to one file, or its translation. A translation may put them in another order."""
         as_the_model_left_them = sorted(link.target for link in before) == sorted(link.target for link in after)
-        left = list(after)
+        left: defaultdict[object, list[Link]] = defaultdict(list)
+        for link in after:
+            left[self._key(link, link.address)].append(link)
         for old in before:
             addresses = [] if as_the_model_left_them else [way.address for way in self.ways(old)]
-            ranked = [
-                (new.fragment != old.fragment, rank, new)
-                for rank, address in enumerate([*addresses, old.address])
-                for new in left
-                if new.kind is old.kind and bool(new.fragment) == bool(old.fragment) and self.is_spelled(new, address)
-            ]
-            if new := min(ranked, key=lambda one: one[:2])[2] if ranked else None:
-                left.remove(new)
-            yield old, new
-        yield from ((None, new) for new in left)
+            groups = [left[self._key(old, address)] for address in (*addresses, old.address)]
+            yield old, _take(groups, old.fragment)
+        yield from ((None, new) for group in left.values() for new in group)
 
-    @staticmethod
-    def is_spelled(link: Link, address: str) -> bool:
-        return posixpath.normpath(link.path) == posixpath.normpath(link._replace(target=address).path)
+    def is_spelled(self, link: Link, address: str) -> bool:
+        return self._key(link, link.address) == self._key(link, address)
+
+    def _key(self, link: Link, address: str) -> object:
+        """Return what two links share if they name one file. Without the tree, only its name can be compared."""
+        path = posixpath.normpath(link._replace(target=address).path)
+        name = path if self.pages.is_whole else posixpath.basename(path).partition(".")[0]
+        return link.kind, bool(link.fragment), name
 
     def reaches(self, link: Link, path: str | None, source: str | None) -> bool:
         """Return whether a file has the heading that a link names. `source` is the page that it is a version of."""
@@ -215,6 +215,15 @@ def _by_block(document: MarkdownDocument) -> defaultdict[int, list[Link]]:
     for link in document.links:
         grouped[bisect_right(document.blocks, link.start, key=lambda part: part.start)].append(link)
     return grouped
+
+
+def _take(groups: Sequence[list[Link]], fragment: str) -> Link | None:
+    """Remove and return the first link that has this fragment, or else the first of all."""
+    for group in groups:
+        for index, link in enumerate(group):
+            if link.fragment == fragment:
+                return group.pop(index)
+    return next((group.pop(0) for group in groups if group), None)
 
 
 def _endings(link: Link) -> list[tuple[str, str]]:
