@@ -107,3 +107,20 @@ def test_review_points_into_a_page_whose_links_have_been_respelled(world, model,
     [doubt] = world.json("show", world.propose()["id"])["doubts"]
     assert (doubt["place"], doubt["line"], doubt["source"]) == ("part 2", 3, "Mix the flour with [warm water](b.png).")
     assert doubt["output"] == "Mix the flour with [warm water]".translate(GREEK) + "(../b.png)."
+
+
+def test_a_text_on_which_the_model_loops_costs_none_of_its_batch(world, model, translating):
+    translating("a.srt", srt(list(map(sentence, range(8)))))
+    model.script(lambda request: Reply('{"3": "α α', finish="length") if "3" in asked(request) else into_greek(request))
+    world.run("failed")
+    assert model.requests[0]["max_tokens"] < 2000
+    model.script(into_greek)
+    world.propose()
+    assert [list(asked(request)) for request in model.requests] == [["3"]]
+
+
+def test_each_speaker_keeps_one_dash_and_a_line(world, model, translating):
+    repo = translating("a.srt", srt(["- Is it done?\n- Not yet.", "- Then wait."]))
+    model.script({"1": "- Έγινε; - Όχι ακόμα.", "2": "- Τότε περίμενε."})
+    expected = srt(["- Έγινε;\n- Όχι ακόμα.", "- Τότε περίμενε."])
+    assert repo.blob(world.propose()["branch"], "el/a.srt").decode() == expected

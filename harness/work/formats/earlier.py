@@ -34,6 +34,7 @@ class Answer(Struct, frozen=True):
     """What the model has made of one text of a long file."""
 
     source: str
+    """A hash of what it was asked."""
     text: str | None
     """It is None if the answer was turned down."""
     effort: Effort

@@ -14,7 +14,8 @@ from harness.checks.translation import scripts
 from harness.errors import Unreadable
 from harness.formats.tokens import confidence_by_key
 from harness.gates.verdict import TurnedDown
-from harness.model.messages import CutOff, Overflow
+from harness.host.state import short_hash
+from harness.model.messages import CutOff, Overflow, Unusable
 from harness.policy.doubts import Doubt, Effort, suspects
 from harness.work.formats.base import Ask, BadReply, Draft, Question, Source, json_reply
 from harness.work.formats.earlier import Answer, Progress
@@ -115,13 +116,15 @@ class KeyedDraft(Draft):
 
     def _resume(self) -> None:
         for key, answer in self._progress.read().items():
-            if answer.source == self.shown.get(key):
+            if key in self.shown and answer.source == short_hash(self.shown[key]):
                 self._efforts[key] = answer.effort
                 if answer.text is not None:
                     self.done[key] = answer.text
 
     def _save(self, keys: Iterable[int]) -> None:
-        self._progress.add({key: Answer(self.shown[key], self.done.get(key), self._efforts[key]) for key in keys})
+        self._progress.add(
+            {key: Answer(short_hash(self.shown[key]), self.done.get(key), self._efforts[key]) for key in keys}
+        )
 
     def _forget_faulty(self, complaint: TurnedDown) -> list[Problem]:
         """Drop only the texts that a complaint names, and return its problems with keys for places."""
@@ -144,11 +147,7 @@ class KeyedDraft(Draft):
     async def _ask_for(self, missing: Sequence[int], ask: Ask, problems: Sequence[Problem]) -> None:
         if (room := await ask.room()) is not None:
             self._most_bytes = max(_LEAST_BYTES, min(int(room * _BYTES_PER_FREE_TOKEN), _MOST_BYTES))
-        # One batch's error must not cancel the others, whose answers are kept.
-        batches = [self._batch(ask, batch, problems) for batch in self._batches(missing)]
-        for result in await asyncio.gather(*batches, return_exceptions=True):
-            if result:
-                raise result
+        await self._each(ask, self._batches(missing), problems)
         if self._faults:
             raise BadReply("\n".join(fault.text for fault in self._faults))
 
@@ -168,15 +167,34 @@ class KeyedDraft(Draft):
                 size += its_size
             yield batch
 
+    async def _each(self, ask: Ask, batches: Iterable[Sequence[int]], problems: Sequence[Problem]) -> None:
+        # One batch's error must not cancel the others, whose answers are kept.
+        for error in await asyncio.gather(
+            *(self._batch(ask, one, problems) for one in batches), return_exceptions=True
+        ):
+            if error:
+                raise error
+
     async def _batch(self, ask: Ask, batch: Sequence[int], problems: Sequence[Problem]) -> None:
+        """Ask for some texts. What does not fit the window is halved until it does: first the batch, then its text."""
+        texts = {number: self.shown[number] for number in batch}
         try:
-            replies = await self._replies(ask, {number: self.shown[number] for number in batch}, problems)
+            replies = await (self._ask_once if len(batch) > 1 else self._in_pieces)(ask, texts, problems)
         except BadReply as error:
             self._faults.append(Problem(str(error), tuple(batch)))
             replies = {}
+        except (Overflow, Unusable) as error:
+            if len(batch) > 1 and isinstance(error, Overflow | CutOff):
+                await self._each(ask, (batch[: len(batch) // 2], batch[len(batch) // 2 :]), problems)
+                return
+            self._keep(batch, {})
+            raise
         else:
             if lacking := [number for number in batch if number not in replies]:
                 self._faults.append(Problem(_ONE_FOR_EACH, tuple(lacking)))
+        self._keep(batch, replies)
+
+    def _keep(self, batch: Sequence[int], replies: Texts) -> None:
         for number in batch:
             self._note_effort(number, replies.get(number))
         for number, reply in replies.items():
@@ -195,21 +213,17 @@ class KeyedDraft(Draft):
             is_copy=reply == source and " " in source and any(map(str.islower, scripts.words(source))),
         )
 
-    async def _replies(self, ask: Ask, texts: Texts, problems: Sequence[Problem]) -> Texts:
-        """What does not fit the window is halved until it does: first the batch, then its one text."""
-        [(number, text), *others] = texts.items()
-        if others or len(text.encode()) <= self._most_bytes:
+    async def _in_pieces(self, ask: Ask, texts: Texts, problems: Sequence[Problem]) -> Texts:
+        """Ask for one text, in as many pieces as the window takes."""
+        [(number, text)] = texts.items()
+        if len(text.encode()) <= self._most_bytes:
             try:
                 return await self._ask_once(ask, texts, problems)
             except (Overflow, CutOff):
-                if not others and len(text.encode()) <= _LEAST_BYTES:
+                if len(text.encode()) <= _LEAST_BYTES:
                     raise
-        if others:
-            pairs = list(texts.items())
-            halves = dict(pairs[: len(pairs) // 2]), dict(pairs[len(pairs) // 2 :])
-            return {key: reply for half in halves for key, reply in (await self._replies(ask, half, problems)).items()}
         head, gap, tail = _halved(text)
-        pieces = [(await self._replies(ask, {number: piece}, problems))[number].strip() for piece in (head, tail)]
+        pieces = [(await self._in_pieces(ask, {number: piece}, problems))[number].strip() for piece in (head, tail)]
         return {number: (gap or " ").join(pieces) if pieces[0][-1:].isascii() else "".join(pieces)}
 
     async def _ask_once(self, ask: Ask, texts: Texts, problems: Sequence[Problem]) -> Texts:

@@ -1,5 +1,6 @@
 """The model gets whole sentences, which the harness lays over their cues. Numbers and timings never leave it."""
 
+import re
 from collections.abc import Sequence
 
 from harness.errors import Unreadable
@@ -10,6 +11,7 @@ from harness.work.formats.base import Draft, Format, Source, required
 from harness.work.formats.earlier import Progress, last_sides
 from harness.work.formats.keyed import KeyedDraft
 
+_NEXT_SPEAKER = re.compile(r" +(?=[-–—] ?[^\W\d])")
 _USUAL_LINE_WIDTH = 42
 _MOST_GROWTH = 6
 _LONGEST_TO_WRAP = 400
@@ -51,6 +53,10 @@ class Subtitles(KeyedDraft):
             reply = subtitles.TAG.sub("", reply).strip()
         elif subtitles.tags_of(reply) != tags:
             raise Unreadable(f"its markup has changed. Keep {' '.join(tags)} round the same words.")
+        if is_dialogue(shown):
+            reply = reply if "\n" in reply else _NEXT_SPEAKER.sub("\n", reply, count=shown.count("\n"))
+        elif dash := SPEAKER_DASH.match(reply):  # The cue keeps the one that it had, or else needs none.
+            reply = reply if SPEAKER_DASH.match(shown) else reply[dash.end() :]
         if not reply:
             raise Unreadable("it is empty. Give its text.")
         if len(reply) > _MOST_GROWTH * len(shown) + 100:
