@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from harness.checks.subject import MARKDOWN_SUFFIXES
-from harness.declaration.lane import Backlog, Budget, GatedLane
+from harness.declaration.lane import Backlog, Budget, GatedLane, Transform
 from harness.errors import Refused
 from harness.formats.text import lossy, some
 from harness.gates import setup
@@ -20,6 +20,8 @@ from harness.gates.checkout import Checkout
 from harness.gates.setup import Announce
 from harness.host import machine, mounts, submodules
 from harness.host.environments import Environment
+from harness.host.folder import Folder
+from harness.host.folder_copy import private_repo_of
 from harness.host.git_view import GitView
 from harness.host.private_repo import Entry, PrivateRepo
 from harness.host.repo import Base, Repo
@@ -64,7 +66,9 @@ class WorkArea:
         """The host's files and folders that the lane's `mounts` and `setup` bring in."""
         self.environment: Environment | None = None
         """What the lane's `setup` has built for the base."""
-        self._history_cache = state.history(self.repo.git_dir) if self.repo else None
+        self._history_cache = (
+            state.history(self.repo.git_dir) if self.repo and not isinstance(self.repo, Folder) else None
+        )
         self._sandbox = sandbox
         self._announce = announce
         self._files: dict[str, Entry] | None = None
@@ -86,8 +90,9 @@ class WorkArea:
         announce: Announce = lambda *_: None,
     ) -> "WorkArea":
         binds = await mounts.resolve(setup.other_mounts(lane) if lane else (), repo, state.root, vault.paths)
-        private = PrivateRepo(folder / "git", repo, list(map(globs.literal, binds.in_tree)))
-        base = base or Base("main", await private.empty_commit())
+        private = private_repo_of(folder / "git", repo, list(map(globs.literal, binds.in_tree)))
+        needs_every_file = bool(bwrap) or not isinstance(lane, Transform)
+        base = await private.start_at(base or Base("main", await private.empty_commit()), needs_every_file)
         if not bwrap:
             return cls(folder, state, vault, lane, private, base, None, announce)
         mounted = [*binds.outside.values(), *binds.in_tree.values()]
@@ -172,10 +177,18 @@ class WorkArea:
             self._files = await self.private.files(self.base.commit)
         return self._files
 
+    async def sizes(self, paths: Sequence[str]) -> dict[str, int]:
+        """Return the sizes of those `paths` that the base has, and whose contents are at hand."""
+        entries = await self.files()
+        present = list(await self.private.obtain({path: entries[path] for path in paths if path in entries}))
+        found = await self.private.git.look_up([entries[path].blob for path in present])
+        return {path: its[1] for path, its in zip(present, found, strict=True) if its}
+
     async def read(self, paths: Sequence[str]) -> dict[str, bytes]:
         """Return the contents of those `paths` that are plain files of the base."""
         entries = await self.files() if paths else {}
-        present = [path for path in paths if path in entries and entries[path].is_plain_file]
+        plain = {path: entries[path] for path in paths if path in entries and entries[path].is_plain_file}
+        present = list(await self.private.obtain(plain))
         contents = await self.private.git.read([entries[path].blob for path in present])
         return dict(zip(present, contents, strict=True))
 

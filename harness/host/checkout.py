@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,9 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.formats.text import lossy, one_line, some
+from harness.host import files, metadata
 from harness.host.git import Git, joined
+from harness.host.metadata import Metadata
 from harness.policy.items import parents
 
 _FLAGS = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--quiet")
@@ -21,14 +22,15 @@ _NEVER_CLEAN = re.compile(r"i/(crlf|mixed) .* attr/text(?!=)")
 
 
 class _Saved(NamedTuple):
-    mode: int
     data: bytes
+    metadata: Metadata | None
+    """A link has none, and its data is its target."""
 
 
 def _save(path: Path) -> _Saved | None:
     if path.is_symlink():
-        return _Saved(stat.S_IFLNK, os.fsencode(path.readlink()))
-    return _Saved(path.stat().st_mode, path.read_bytes()) if path.is_file() else None
+        return _Saved(os.fsencode(path.readlink()), None)
+    return _Saved(path.read_bytes(), metadata.of(path)) if path.is_file() else None
 
 
 async def fast_forward(git: Git, branch: str, old: str, new: str) -> None:
@@ -85,11 +87,10 @@ async def _put_back(git: Git, touched: dict[str, _Saved | None], staged: list[st
         path = git.cwd / name
         if file:
             path.parent.mkdir(parents=True, exist_ok=True)
-            if file.mode == stat.S_IFLNK:
+            if file.metadata is None:
                 path.symlink_to(os.fsdecode(file.data))
             else:
-                path.write_bytes(file.data)
-                path.chmod(file.mode)
+                files.create(path, file.data, 0o600, file.metadata)
     if staged:
         paths = joined([f":(literal){name}" for name in staged])
         await git("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD", stdin=paths)

@@ -4,29 +4,42 @@ import os
 import stat
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from harness.declaration.sources import File
 from harness.errors import HarnessError
-from harness.host import process
+from harness.host import metadata, process
+from harness.host.metadata import Metadata
 
 _FLUSHES_AT_ONCE = 8
 
 
-def save(path: Path, data: bytes, mode: int = 0o600, draft: Path | None = None) -> None:
-    """Replace a file whole, or leave it as it was. A link is followed, and an existing file keeps its mode."""
+def save(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file whole, or leave it as it was. A link is followed, and an existing file keeps its metadata."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft or path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with draft.open("wb") as file:
-            os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode) if path.exists() else mode)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        create(draft, data, mode, metadata.of(path))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def create(path: Path, data: bytes, mode: int, wanted: Metadata | None) -> bool:
+    """Make a file with the `wanted` metadata, or else with `mode` less the umask. Return whether it has all of it."""
+    path.unlink(missing_ok=True)
+    try:
+        with open(path, "xb", opener=partial(os.open, mode=0o600 if wanted else mode)) as file:
+            file.write(data)
+            file.flush()
+            has_it_all = wanted is None or wanted.give_to(path)
+            os.fsync(file.fileno())
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+    return has_it_all
 
 
 def save_new(folder: Path, contents: Mapping[str, bytes]) -> None:
@@ -69,9 +82,9 @@ def lay_out(folder: Path, files: Mapping[str, File]) -> Path:
     return folder
 
 
-async def remove_tree(folder: Path) -> None:
+async def remove_tree(*folders: Path) -> None:
     # Unlike shutil, rm copes with any depth, and does not block the event loop.
-    if folder.exists() and (await process.system("/bin/rm", "-rf", "--", folder, timeout=600)).code != 0:
-        await process.system("/bin/chmod", "-R", "u+rwX", "--", folder, timeout=600)
-        if (removal := await process.system("/bin/rm", "-rf", "--", folder, timeout=600)).code != 0:
-            raise HarnessError(f"cannot remove {folder}: {removal.brief}")
+    if any(map(Path.exists, folders)) and (await process.system("/bin/rm", "-rf", "--", *folders, timeout=600)).code:
+        await process.system("/bin/chmod", "-R", "u+rwX", "--", *folders, timeout=600)
+        if (removal := await process.system("/bin/rm", "-rf", "--", *folders, timeout=600)).code != 0:
+            raise HarnessError(f"cannot remove {folders[0]}: {removal.brief}")

@@ -48,6 +48,8 @@ class GitView:
         make_git_dir(self.path, self._private.source, f"ref: refs/heads/{self._base.branch}")
         (self.path / "refs/heads" / self._base.branch).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(self._private.folder / "info/exclude", self.path / "info")
+        if (shallow := self._private.folder / "shallow").exists():
+            shutil.copy(shallow, self.path)
         if self._cache is None:
             await self._pack(self.path / "objects/pack", [self._base.commit])
             return

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from harness.formats import patch as patches
 from harness.host.git import Git, GitError, file_changes, joined
-from harness.host.repo import Repo
+from harness.host.repo import Base, Repo
 from harness.policy.fence import ABSENT, SUBMODULE, Diff, FileChange
 from harness.policy.items import parents
 
@@ -86,6 +86,18 @@ class PrivateRepo:
         """Of each commit's .gitattributes that has been asked for."""
         self._scratch = asyncio.Lock()
         """Guards the one scratch ref and the scratch indexes."""
+
+    async def start_at(self, base: Base, needs_every_file: bool) -> Base:
+        """Return the base to work on. Only a plain folder's can differ from the one that was asked for."""
+        return base
+
+    async def up_to_date(self, tree: str) -> str:
+        """Return a change to the base that `start_at` was given, as a change to the one that it returned."""
+        return tree
+
+    async def obtain(self, entries: Mapping[str, Entry]) -> Collection[str]:
+        """Make ready the contents of some files, and return their paths. A plain folder's may have changed since."""
+        return entries.keys()
 
     def ignore(self, patterns: Sequence[str]) -> None:
         with (self.folder / "info/exclude").open("ab") as exclude:

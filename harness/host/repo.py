@@ -142,6 +142,10 @@ class Repo(Struct, frozen=True):
         is_checked_out = header.removeprefix("## ").partition("...")[0] == branch
         return [entry[3:] for entry in entries] if is_checked_out else []
 
+    async def blobs_at(self, commit: str, paths: Sequence[str]) -> dict[str, str | None]:
+        found = await self.git.look_up([f"{commit}:{path}" for path in paths])
+        return {path: entry[0] if entry else None for path, entry in zip(paths, found, strict=True)}
+
     async def stored_with_lf(self, paths: Sequence[str]) -> set[str]:
         """Those of `paths` whose line ends git always converts as it stores them."""
         fields = await self.git.fields("check-attr", "-z", "--stdin", "text", "eol", stdin=joined(paths))
@@ -190,7 +194,7 @@ class Repo(Struct, frozen=True):
         assert not base.is_remote
         if self._is_being_rebased(base.branch):
             raise HarnessError(f"{base.branch} is being rebased or bisected. Finish that first.")
-        checkout = await self._checkout_of(base.branch)
+        checkout = await self.checkout_of(base.branch)
         if checkout is None:
             await self.git("update-ref", "-m", "harness: decide", f"refs/heads/{base.branch}", commit, base.commit)
             return
@@ -199,9 +203,9 @@ class Repo(Struct, frozen=True):
         await uninterrupted(fast_forward(replace(self.git, cwd=checkout), base.branch, base.commit, commit))
 
     async def _is_in_use(self, branch: str) -> bool:
-        return bool(await self._checkout_of(branch)) or self._is_being_rebased(branch)
+        return bool(await self.checkout_of(branch)) or self._is_being_rebased(branch)
 
-    async def _checkout_of(self, branch: str) -> Path | None:
+    async def checkout_of(self, branch: str) -> Path | None:
         folder = None
         for line in await self.git.fields("worktree", "list", "--porcelain", "-z"):
             if line.startswith("worktree "):

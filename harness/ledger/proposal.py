@@ -17,7 +17,7 @@ from harness.ledger.store import Ledger
 from harness.policy.differences import Comparison
 from harness.policy.entries import Label
 from harness.policy.fence import FileChange
-from harness.policy.items import PREPARED, WHOLE_REPO
+from harness.policy.items import ITS_OWN_TEXT, PREPARED, WHOLE_REPO
 from harness.policy.states import Decider, ProposalState, Topic, overall
 
 C = TypeVar("C", bound=Content, covariant=True)
@@ -146,6 +146,10 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             return _parts_in_a_report(item)
         return [item.output] if item.output else self.paths
 
+    @property
+    def input_files(self) -> list[str]:
+        return list(filter(None, map(input_file, self.content.items)))
+
     def files_of(self, item: ProposedItem) -> tuple[FileChange, ...]:
         return (self.files[item.output],) if self.files and item.output else tuple(self.files.values())
 
@@ -264,3 +268,8 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
 
 def is_change(proposal: Proposal[Content]) -> TypeGuard[Proposal[Change]]:
     return isinstance(proposal.content, Change)
+
+
+def input_file(item: ProposedItem) -> str | None:
+    """Return the file that an item was made from, if its input was one."""
+    return None if item.input in ("", PREPARED, ITS_OWN_TEXT) else item.input

@@ -30,6 +30,10 @@ class FileChange(NamedTuple):
     def after(self) -> str | None:
         return None if self.new_mode == ABSENT else self.new_blob
 
+    @property
+    def is_executable(self) -> bool:
+        return self.new_mode == "100755"
+
     def reversed(self) -> "FileChange":
         return FileChange(self.path, self.new_mode, self.old_mode, self.new_blob, self.old_blob)
 

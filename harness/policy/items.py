@@ -15,6 +15,8 @@ from harness.policy.lint_rules import LintFinding
 WHOLE_REPO = "(repo)"
 PREPARED = "(prepare)"
 """The ids of the one item of a lane that has no backlog."""
+ITS_OWN_TEXT = "the item"
+"""The name of an item's input, where that is no file."""
 
 
 class Recurs(Enum):

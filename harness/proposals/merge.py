@@ -12,7 +12,7 @@ from harness.gates.candidate import Candidate, read_context, shown
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Base, Repo
 from harness.ledger.events import Change
-from harness.ledger.proposal import Proposal
+from harness.ledger.proposal import Proposal, input_file
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.fence import Diff
@@ -131,8 +131,11 @@ async def candidate(
     """Return a candidate of `tree`, with the items that own the taken parts of each proposal. A report has no tree."""
     head = area.base.commit
     items = [(one, item) for one, parts in taken for item in one.items_with(parts) or one.content.items[:1]]
-    diff = await area.private.diff(head, tree) if tree else Diff(head)
-    inputs = await area.read([item.input for _, item in items if item.input]) if tree else {}
+    diff = await area.private.diff(head, await area.private.up_to_date(tree)) if tree else Diff(head)
+    inputs = await area.read([item.input for _, item in items if item.input]) if tree or lane.in_folder else {}
+    sources = {item.input for one, item in items if input_file(item) and item.input not in one.files}
+    if lane.in_folder and (gone := sources - inputs.keys()):
+        raise HarnessError(f"it was made from {some(sorted(gone))}, which is no longer in {area.root}.")
     outputs = await _contents(area.private, diff, {item.output for _, item in items})
     context, works = await read_context(lane, area), []
     for proposal, item in items:

@@ -1,7 +1,7 @@
 """Bring the ledger into line with git: finish what a crash cut short, and record what the person did by hand."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from time import time
 
@@ -15,7 +15,7 @@ from harness.ledger.proposal import Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import UNDER_WAY, Decider, ProposalState
-from harness.proposals import branch, memory, saved
+from harness.proposals import branch, file_metadata, memory, saved
 from harness.proposals.compare import Comparison
 
 
@@ -38,7 +38,8 @@ async def locked_queue(ledger: Ledger, about: str | None = None) -> AsyncIterato
                 file_report(ledger, proposal)
         for changes in by_repo.values():
             with suppress(Refused, GitError):
-                await _reconcile(ledger, (await saved.repo_of(ledger, changes[0])).holding(lock), changes)
+                paths = {path for change in changes for path in (*change.files, *change.input_files)}
+                await _reconcile(ledger, (await saved.repo_of(ledger, changes[0], paths)).holding(lock), changes)
         yield lock
 
 
@@ -65,6 +66,8 @@ async def finish_step(ledger: Ledger, proposal: AnyProposal) -> None:
         else:
             kind = "remotes" if content.base_is_remote else "heads"
             happened = await repo.git.is_ancestor(str(intent.after), f"refs/{kind}/{content.base_branch}")
+            if happened and not content.base_is_remote:
+                await file_metadata.give_back(ledger, repo, proposal, intent)
     elif is_landing:
         happened = ledger.state.inbox(proposal.id).exists()
     else:
@@ -129,15 +132,24 @@ async def _compare(
     if not (moved := [change for change in changes if not is_as_it_landed(change)]):
         return
     merged = await repo.branches(f"--merged={base_tip}")
-    names = [name for one in moved for name in (one.content.base, *(f"{base_tip}:{path}" for path in one.files))]
-    found = iter(await repo.git.look_up(names))
-    for change in moved:
-        knows_base, tip = next(found), tips.get(change.content.branch)
-        blobs = {path: entry[0] if (entry := next(found)) else None for path in change.files}
+    blobs = await repo.blobs_at(base_tip, [path for one in moved for path in (*one.files, *one.input_files)])
+    for change, knows_base in zip(moved, await repo.git.look_up([one.content.base for one in moved]), strict=True):
+        tip = tips.get(change.content.branch)
         if not knows_base:  # Another repository stands at this path.
             continue
         comparison = Comparison(ledger, repo, change, base_tip, tip, change.content.branch in merged, blobs)
         for decision in await comparison.decisions():
             change.decide(ledger, decision)
             change = proposals.get_change(ledger, change.id)
+        if orphans := _made_from_deleted_files(change, blobs):
+            fates = dict.fromkeys(orphans, ProposalState.SUPERSEDED)
+            change.decide(ledger, Decision(fates, Decider.GIT, "the file that it was made from is gone"))
+            change = proposals.get_change(ledger, change.id)
         await branch.keep_in_step(ledger, repo, change, tip)
+
+
+def _made_from_deleted_files(change: Proposal[Change], blobs: Mapping[str, str | None]) -> list[str]:
+    """Return the pending outputs that would bring back what the person has deleted from a plain folder."""
+    gone = {path for path in change.input_files if not blobs[path] and path not in change.files}
+    parts = {part for item in change.content.items if item.input in gone for part in change.parts_of_item(item)}
+    return sorted(parts.intersection(change.parts(ProposalState.PENDING))) if change.content.in_folder else []

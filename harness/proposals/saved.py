@@ -9,12 +9,13 @@ from pathlib import Path
 from harness.formats import patch
 from harness.formats.duration import DAY
 from harness.formats.text import lossy
-from harness.host import files
+from harness.host import files, folder_files
 from harness.host.folder import open_place
+from harness.host.folder_copy import private_repo_of
 from harness.host.private_repo import PrivateRepo
 from harness.host.repo import Repo
 from harness.ledger.events import Change, ProposedItem
-from harness.ledger.proposal import Proposal
+from harness.ledger.proposal import Proposal, input_file
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.digest import digest
@@ -22,6 +23,8 @@ from harness.policy.items import PREPARED, WHOLE_REPO
 
 KEPT_FOR = 30 * DAY
 """After a reject."""
+LATEST_UNDO = "undo"
+"""The name of the pack that holds what an undo writes to a plain folder."""
 _LARGEST = 1 << 30
 
 
@@ -91,8 +94,12 @@ def packs(ledger: Ledger, change: AnyProposal) -> list[Path]:
     return sorted(ledger.state.proposal(change.id).glob("*.pack"))
 
 
+def pack_named(ledger: Ledger, change: AnyProposal, name: str) -> Path:
+    return ledger.state.proposal(change.id) / f"{name}.pack"
+
+
 def keep_pack(ledger: Ledger, change: AnyProposal, name: str, pack: bytes) -> None:
-    files.save(ledger.state.proposal(change.id) / f"{name}.pack", pack)
+    files.save(pack_named(ledger, change, name), pack)
 
 
 async def restore(ledger: Ledger, change: AnyProposal, into: PrivateRepo | Repo) -> None:
@@ -101,14 +108,23 @@ async def restore(ledger: Ledger, change: AnyProposal, into: PrivateRepo | Repo)
         await into.receive(pack.read_bytes())
 
 
-async def repo_of(ledger: Ledger, change: Proposal[Change]) -> Repo:
-    return await open_place(ledger.state, change.content.repo, change.content.in_folder)
+def is_still_in_its_folder(proposal: AnyProposal, item: ProposedItem) -> bool:
+    """Return whether an accepted item's files and input are unchanged, so that its saved copy has nothing deleted."""
+    expected = {file.path: file.after for file in proposal.files_of(item)}
+    if input_file(item):
+        expected.setdefault(item.input, item.version)
+    root = Path(str(proposal.content.repo))
+    return bool(expected) and all(blob and folder_files.holds(root / path, blob) for path, blob in expected.items())
+
+
+async def repo_of(ledger: Ledger, change: Proposal[Change], about: Collection[str] = ()) -> Repo:
+    return await open_place(ledger.state, change.content.repo, change.content.in_folder, about)
 
 
 @asynccontextmanager
 async def private_copy(ledger: Ledger, repo: Repo, *changes: Proposal[Change]) -> AsyncIterator[PrivateRepo]:
     async with ledger.state.scratch() as folder:
-        private = PrivateRepo(folder / "git", repo)
+        private = private_repo_of(folder / "git", repo)
         for change in changes:
             await restore(ledger, change, private)
         yield private

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from harness.formats.text import some
 from harness.host import remotes
+from harness.host.folder import Folder
+from harness.host.metadata import Metadata
 from harness.host.repo import Base, Repo
 from harness.ledger import proposals
 from harness.ledger.events import Change, Decision
 from harness.ledger.proposal import Proposal
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
-from harness.proposals import branch
+from harness.proposals import branch, file_metadata, saved
 from harness.proposals.reconcile import finish_step
 
 
@@ -21,11 +23,23 @@ async def move_base(
 
     Each intent's commit is an ancestor of the last, so after a crash either all of them have happened or none has.
     """
+    wanted: dict[str, Metadata] = {}
+    for change, intent in () if base.is_remote else intents:
+        wanted |= await file_metadata.note_down(ledger, repo, step, change, intent)
     for change, intent in intents:
         change.record(ledger, intent, step)
     try:
         commit = str(intents[-1][1].after)
-        await (remotes.push(repo, base, commit) if base.is_remote else repo.advance(base, commit))
+        if isinstance(repo, Folder):
+            packs = [
+                saved.pack_named(
+                    ledger, change, saved.LATEST_UNDO if step is ProposalState.UNDOING else str(intent.after)
+                )
+                for change, intent in intents
+            ]
+            await repo.advance(base, commit, packs, wanted)
+        else:
+            await (remotes.push(repo, base, commit) if base.is_remote else repo.advance(base, commit))
     finally:
         for change, _ in intents:
             await finish_step(ledger, proposals.get(ledger, change.id))

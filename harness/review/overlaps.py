@@ -90,8 +90,12 @@ def _as_numbered_in(
     ours, theirs, content = one.files[path].before, other.files[path].before, one.content
     if ours == theirs:
         return spans
-    place = ledger.state.folder_history(content.repo) if content.in_folder else Path(content.repo)
-    if not (ours and theirs and (texts := history.contents(place, [ours, theirs]))):
+    if content.in_folder:  # Its history has no contents.
+        shown = ((change, item) for change in (one, other) for item in change.items_with([path]) if item.input == path)
+        texts = [saved.sides(ledger, change, item)[0] for change, item in shown]
+    else:
+        texts = (history.contents(Path(content.repo), [ours, theirs]) or []) if ours and theirs else []
+    if len(texts) != 2:
         return []
     matcher = SequenceMatcher(None, *(text.split(b"\n") for text in texts))  # type: ignore[call-overload]
     opcodes = matcher.get_opcodes()

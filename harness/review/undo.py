@@ -192,4 +192,7 @@ async def _revert_commit(
         message = branch.commit_message(f"Revert {content.branch}", change.lane, change.run, content)
         commit = await private.commit(reverted.tree, [base.commit], message)
         await repo.receive(await private.pack(commit, [base.commit]))
+        if content.in_folder:  # Its history takes no contents.
+            changed = await private.git.changed_files(base.commit, commit)
+            saved.keep_pack(ledger, change, saved.LATEST_UNDO, await private.pack_blobs(changed))
     return base, commit

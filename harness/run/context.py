@@ -38,6 +38,8 @@ class Recorded(NamedTuple):
     commit: str
     items: Sequence[str]
     prepared: bytes | None
+    earlier: Mapping[str, bytes] = {}
+    """What a plain folder's files held then, for those that only an accept has changed since."""
 
 
 class Target(NamedTuple):

@@ -16,7 +16,7 @@ from harness.gates.judge import Judge
 from harness.gates.verdict import GateError, TurnedDown, Verdict
 from harness.host import files
 from harness.host.deadline import Deadline
-from harness.host.folder import open_place
+from harness.host.folder import Folder, open_place
 from harness.host.repo import Base, Repo
 from harness.ledger import item_history
 from harness.ledger.events import GateRan, RepoOpened
@@ -53,6 +53,8 @@ class NoSuchItem(Refused):
 async def run_on(run: RunContext, lane: GatedLane, number: int, target: Target) -> Ending:
     journal, folder, (path, branch, recorded) = run.journal, run.folder / str(number), target
     repo = await open_place(journal.ledger.state, path, lane.in_folder) if path else None
+    if recorded and isinstance(repo, Folder):
+        repo = replace(repo, earlier=recorded.earlier)
     async with locked_queue(journal.ledger):  # An accept between these two would make what is done look due.
         base = await _base_of(lane, repo, target) if repo else None
         history = item_history.read(journal.ledger, lane, str(repo.path) if repo else None, branch)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from harness.errors import Outcome
-from harness.host import files, locks, process_table
+from harness.host import files, folder_history, locks, process_table
 from harness.host.process_table import RUN_VARIABLE, Process
 from harness.host.state import State
 from harness.ledger import effects, runs, store
@@ -22,6 +22,7 @@ _CUT_SHORT = {EffectState.PREPARED: EffectState.FAILED, EffectState.SUBMITTED: E
 async def open_ledger(state: State) -> AsyncIterator[Ledger]:
     async with store.connect(state) as ledger:
         await recover(ledger)
+        await folder_history.drop_all_contents(state)
         yield ledger
 
 

@@ -13,7 +13,8 @@ from harness.declaration.sources import File
 from harness.errors import HarnessError
 from harness.formats.text import lossy
 from harness.host import files
-from harness.host.folder import open_place
+from harness.host.folder import Folder, open_place
+from harness.host.folder_copy import private_repo_of
 from harness.host.git import GitError
 from harness.host.private_repo import PrivateRepo, as_puts
 from harness.ledger import runs
@@ -89,7 +90,8 @@ async def _case_of(workspace: Workspace, ledger: Ledger, run_id: str, item: Item
     path = Moves(ledger).repo(runs.rows_of(ledger, run_id)[0].seq, item.repo) or item.repo
     repo = await open_place(ledger.state, path, is_folder=ledger.state.folder_history(path).exists())
     async with ledger.state.scratch() as folder:
-        private = PrivateRepo(folder / "git", repo)
+        private = private_repo_of(folder / "git", repo)
+        await private.obtain(await private.files(facts.base) if isinstance(repo, Folder) else {})
         try:
             # The patch of a file that git takes for binary only names its blob.
             await private.git("hash-object", "-w", "--stdin", stdin=output)

@@ -8,14 +8,17 @@ from harness.declaration.lane import Backlog, GatedLane, ModelLane
 from harness.errors import HarnessError, Outcome
 from harness.host import files
 from harness.host.folder import open_place
+from harness.host.repo import Repo
 from harness.ledger import proposals, runs
 from harness.ledger.events import RepoOpened
 from harness.ledger.places import Moves
+from harness.ledger.proposal import is_change
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
 from harness.policy import globs
 from harness.policy.items import WHOLE_REPO
 from harness.policy.states import ItemStatus, ProposalState
+from harness.proposals import saved
 from harness.run.context import Options, Recorded
 from harness.run.lifecycle import run_lane
 from harness.workspace import Workspace
@@ -71,10 +74,36 @@ def _recorded(ledger: Ledger, run: Run, lane: ModelLane) -> list[Recorded]:
     return recorded
 
 
-async def _still_exists(ledger: Ledger, lane: GatedLane, recorded: Recorded) -> bool:
+async def _still_there(ledger: Ledger, lane: GatedLane, run: Run, recorded: Recorded) -> Recorded | None:
+    """Return as much of a recorded input as can be given again."""
     if recorded.repo is None:
-        return True
-    return any(await (await open_place(ledger.state, recorded.repo, lane.in_folder)).git.look_up([recorded.commit]))
+        return recorded
+    repo = await open_place(ledger.state, recorded.repo, lane.in_folder)
+    if not any(await repo.git.look_up([recorded.commit])):
+        return None
+    if not lane.in_folder:
+        return recorded
+    earlier = await _before_its_accepts(ledger, repo, run)
+    changed = await repo.git.changed_files(recorded.commit, (await repo.base(None)).commit)
+    lost = {file.path for file in changed if file.before and file.path not in earlier}
+    items = [item for item in recorded.items if item not in lost]
+    may_quote_what_is_lost = lost and recorded.prepared is not None
+    return recorded._replace(items=items, earlier=earlier) if items and not may_quote_what_is_lost else None
+
+
+async def _before_its_accepts(ledger: Ledger, folder: Repo, run: Run) -> dict[str, bytes]:
+    """Return the earlier content of each file that a run rewrote, and that the person has left as they accepted it."""
+    changes = list(filter(is_change, (proposals.get(ledger, proposal_id) for proposal_id in run.proposals)))
+    rewritten = {
+        file.path: file.before
+        for change in changes
+        for item in change.content.items
+        if change.fate_of(item).state is ProposalState.ACCEPTED and saved.is_still_in_its_folder(change, item)
+        for file in change.files_of(item)
+        if file.before
+    }
+    async with saved.private_copy(ledger, folder, *changes) as private:
+        return dict(zip(rewritten, await private.git.read(list(rewritten.values())), strict=True))
 
 
 async def replay(
@@ -85,7 +114,8 @@ async def replay(
     if not isinstance(lane, ModelLane):
         raise HarnessError(f"{name} is a script, which has no model to try again.")
     for old in runs.that_asked_a_model(ledger, name, how_many):
-        if not (recorded := [one for one in _recorded(ledger, old, lane) if await _still_exists(ledger, lane, one)]):
+        still_there = [await _still_there(ledger, lane, old, one) for one in _recorded(ledger, old, lane)]
+        if not (recorded := list(filter(None, still_there))):
             continue
         new = await run_lane(workspace, ledger, name, Options(replay=recorded, model=model, progress=progress))
         if new.outcome in (Outcome.SKIPPED, Outcome.REFUSED, Outcome.STOPPED) or (

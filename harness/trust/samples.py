@@ -13,6 +13,7 @@ from harness.declaration.sources import File
 from harness.errors import HarnessError
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work, shown
+from harness.host.folder import Folder
 from harness.host.git import GitError
 from harness.host.private_repo import PLAIN_FILE, PrivateRepo, Put, as_puts
 from harness.ledger import proposals
@@ -45,11 +46,14 @@ class Sample(Struct, frozen=True):
     patch: bytes | None = None
     puts: Sequence[Put] = ()
     packs: Sequence[Path] = ()
+    replaced: Sequence[Put] = ()
+    """What `head` had in place of the `puts`."""
 
     async def candidate(self, area: WorkArea) -> Candidate:
-        private, subject, head = area.private, self.work.subject, await self._head(area)
+        private, subject = area.private, self.work.subject
         for pack in self.packs:
             await private.receive(pack.read_bytes())
+        head = await self._head(area)
         if self.commit:
             tree = await private.tree_of(self.commit)
         elif self.patch is not None:
@@ -61,8 +65,12 @@ class Sample(Struct, frozen=True):
     async def _head(self, area: WorkArea) -> str:
         """Return the sample's own head, or else the lane's base with the touched files put back as they were."""
         private, base = area.private, area.base.commit
-        if self.head and (found := (await private.git.look_up([f"{self.head}^{{commit}}"]))[0]):
+        name = f"{self.head}^{{commit}}"
+        has_no_contents = isinstance(area.repo, Folder) and any(await area.repo.git.look_up([name]))
+        if self.head and not has_no_contents and (found := (await private.git.look_up([name]))[0]):
             return found[0]
+        if has_no_contents and self.replaced:
+            return await private.commit(await private.tree_with(base, self.replaced), [base], "Sample")
         if self.before is None or not self.patch:
             return base
         rows = await private.git.fields("apply", "--numstat", "-z", "--recount", stdin=self.patch)
@@ -136,11 +144,14 @@ async def from_accepted(ledger: Ledger, gate: Gate, lanes: Sequence[GatedLane], 
             if not saved.has_evidence(ledger, proposal) or (in_its_repo and proposal.content.repo != area.repo_name):
                 continue
             for item in _known_good(proposal, gate)[-_ACCEPTED:]:
+                if proposal.content.in_folder and not saved.is_still_in_its_folder(proposal, item):
+                    continue
                 work = shown(lane, item, *saved.sides(ledger, proposal, item), context)
                 sample = Sample(f"accepted/{proposal.id} {item.id}", True, work)
                 if in_its_repo:
-                    puts = as_puts(proposal.files_of(item))
-                    sample = replace(sample, head=proposal.content.base, puts=puts, packs=saved.packs(ledger, proposal))
+                    files, packs = proposal.files_of(item), saved.packs(ledger, proposal)
+                    puts, replaced = as_puts(files), as_puts(file.reversed() for file in files)
+                    sample = replace(sample, head=proposal.content.base, puts=puts, packs=packs, replaced=replaced)
                 samples.append(sample)
     return samples[-_ACCEPTED:]
 

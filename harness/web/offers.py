@@ -108,10 +108,12 @@ def _editable(workspace: Workspace, ledger: Ledger, proposal: AnyProposal, conte
     if not is_change(proposal):
         return {part.name for part in pending}
     content = proposal.content
-    place = ledger.state.folder_history(content.repo) if content.in_folder else Path(content.repo)
     blobs = {path: blob for path in proposal.parts(State.PENDING) if (blob := proposal.files[path].after)}
-    files = zip(blobs, history.contents(place, list(blobs.values())) or (), strict=False)
-    texts = blobs.keys() - {path for path, data in files if not _is_text(data)}
+    if content.in_folder:  # Its history has no contents.
+        files = {item.output: saved.sides(ledger, proposal, item)[1] for item in content.items if item.output in blobs}
+    else:
+        files = dict(zip(blobs, history.contents(Path(content.repo), list(blobs.values())) or (), strict=False))
+    texts = blobs.keys() - {path for path, data in files.items() if not _is_text(data)}
     return {part.name for part in pending if part.catch or part.name in texts}
 
 

@@ -2,9 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
+from harness.host.folder_copy import FolderCopy
+from harness.host.private_repo import as_puts
+from harness.ledger import proposals
 from harness.policy.history import Submission
 from harness.policy.items import Recurs, WorkItem
 from harness.policy.states import ProposalState
+from harness.proposals import saved
 from harness.work.site import Site
 
 
@@ -27,7 +31,7 @@ async def lost_proposals(site: Site, items: Sequence[WorkItem]) -> set[str]:
 
 
 async def _in_history(site: Site, commits: Collection[str]) -> set[str]:
-    git = site.area.private.git
+    git = (site.area.repo or site.area.private).git  # A plain folder's history is hidden from the work area.
     known = {found[0] for found in await git.look_up(list(commits)) if found}
     revisions = "".join(f"{commit}\n" for commit in (*known, f"^{site.area.base.commit}"))
     return known - set((await git.text("rev-list", "--stdin", stdin=revisions.encode())).split())
@@ -41,7 +45,11 @@ async def _is_lost(site: Site, item: WorkItem, submission: Submission, is_in_his
         if not is_untouched or item.recurs is Recurs.NEVER:
             return False
         # It was reverted, unless its files have only moved.
-        renames = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", str(submission.merged_as), base)
+        since = str(submission.merged_as)
+        if isinstance(private, FolderCopy):  # Git must be shown no other deleted file, which it would try to read.
+            await saved.restore(site.ledger, proposals.get(site.ledger, submission.proposal), private)
+            since = await private.tree_with(await private.less_new_files(since, base), as_puts(submission.files))
+        renames = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", since, base)
         return blobs.keys().isdisjoint(await private.git.fields(*renames))
     if is_untouched or all(file.has_arrived(blobs[file.path]) for file in submission.files):
         return is_untouched

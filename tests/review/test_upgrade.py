@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from itertools import count
 from unittest.mock import patch
 
 import pytest
@@ -19,7 +20,7 @@ from harness.policy.goals import AllPass, KeepGreen, Mend
 from tests.support import warm
 from tests.support.model_server import call, material
 from tests.support.projects import ONE_TRY
-from tests.support.world import PROJECT, write
+from tests.support.world import PROJECT, processes_with, wait_for, write
 
 RELEASES = {"0.1.0": "2383662", "0.2.0": "1ea384c"}
 FORMATS = {"0.1.0": 1, "0.2.0": 2}
@@ -252,3 +253,68 @@ def test_a_kill_at_any_statement_of_the_migration_leaves_it_whole_or_not_begun(w
         if not code:
             break
     assert code == 0 and statement > 3
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_a_folders_history_loses_its_contents_and_no_proposal_or_undo_wherever_that_is_killed(world, model, released):
+    def propose(*names):
+        return released("run", "lane", *(word for name in names for word in ("--item", name)))["proposals"][0]
+
+    def tops():
+        return "".join((vault / f"{name}.md").read_text()[0] for name in "abcdef")
+
+    vault = world.folder / "vault"
+    write(vault, {f"{name}.md": f"{name}\n1\n2\n3\n4\n" for name in "abcdef"})
+    write(vault, {"diary.txt": "secret\n", "a.md~": "secret\n", "a.sync-conflict-1.md": "x\n"})
+    world.gate("ok", "true")
+    world.transform(None, folder=str(vault), max_pending=9)
+    model.script(lambda request: material(request).upper())
+    accepted, undone, rejected = propose("a.md", "a.sync-conflict-1.md"), propose("b.md"), propose("c.md")
+    pending, partly = propose("d.md"), propose("e.md", "f.md")
+    for step in (("accept", accepted, undone), ("undo", undone), ("reject", rejected)):
+        released(*step)
+    released("accept", partly, "--only", "e.md", "--keep")
+    (vault / "diary.txt").unlink()
+    write(vault, {name: (vault / name).read_text() + "typed\n" for name in ("a.md", "c.md", "d.md")})
+    queue, saved = released("queue", "--all"), shutil.copytree(world.state, world.folder / "saved")
+    assert tops() == "AbcdEf" and list(world.state.glob("history/*/*.pack"))
+
+    [history] = (head.parent for head in world.state.glob("folders/*/HEAD"))
+    listing = ["git", "-C", history, "cat-file", "--batch-all-objects", "--batch-check"]
+    all_but_files = [row for row in subprocess.check_output(listing).splitlines() if b" blob " not in row]
+    for step in count(1):
+        has_died = world.cli("log", code=None, die_at=step, every_step=True).returncode == -9
+        wait_for(lambda: not processes_with(str(world.state)))
+        world.cli("log")
+        assert subprocess.check_output(listing).splitlines() == all_but_files and not list(
+            world.state.glob("history/*/*")
+        )
+        if not has_died:
+            break
+        shutil.rmtree(world.state)
+        shutil.copytree(saved, world.state)
+    assert step > 3 and without_new_keys(world.json("queue", "--all"), queue) == queue
+
+    world.gate("ok", "! git cat-file --batch-all-objects --batch | grep -a secret")
+    world.cli("undo", accepted, rejected)
+    world.cli("accept", undone, rejected, pending, partly)
+    assert (tops(), (vault / "a.sync-conflict-1.md").read_text()) == ("aBCDEF", "x\n")
+    world.cli("undo", undone, rejected, pending, partly)
+    world.cli("undo", partly)
+    assert tops() == "abcdef" and all((vault / f"{name}.md").read_text().endswith("typed\n") for name in "acd")
+    opens_whole(world)
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_an_accept_into_a_folder_that_the_release_died_in_is_finished_first(world, model, released_cli, released):
+    write(vault := world.folder / "vault", {"a.md": "a\n"})
+    world.transform(None, folder=str(vault))
+    model.script("A\n")
+    [proposal] = released("run", "lane")["proposals"]
+    dying = f'#!/bin/sh\n{shutil.which("git")} "$@" || exit\ncase "$*" in *update-ref*main*) kill -9 $PPID;; esac\n'
+    write(world.home, {"bin/git": dying})
+    with patch.dict(world.env, PATH=f"{world.home}/bin:{world.env['PATH']}"):
+        assert released_cli("accept", proposal).returncode == -9
+    assert (world.proposal(proposal)["state"], (vault / "a.md").read_text()) == ("accepted", "A\n")
+    world.cli("undo", proposal)
+    assert (vault / "a.md").read_text() == "a\n" and not list(world.state.glob("folders/*/index"))

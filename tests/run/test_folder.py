@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import subprocess
+import threading
 from itertools import count
 
 import pytest
 
-from tests.support.model_server import material
+from harness.policy import strays
+from tests.support.model_server import call, material
 from tests.support.world import processes_with, wait_for, write
 
 LONG = "top\n1\n2\n3\n4\n5\nend\n"
@@ -14,6 +17,17 @@ LONG = "top\n1\n2\n3\n4\n5\nend\n"
 
 def contents(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def stored(world):
+    """List the files whose contents the folders' histories hold. No copy of a history may be kept for the sandbox."""
+    assert not list(world.state.glob("history/*/*"))
+    command = ["git", "cat-file", "--batch-all-objects", "--batch-check"]
+    listings = [
+        subprocess.check_output(command, cwd=head.parent, text=True) for head in world.state.glob("folders/*/HEAD")
+    ]
+    assert listings and not list(world.state.glob("folders/*/unpacked"))
+    return [row for listing in listings for row in listing.splitlines() if " blob " in row]
 
 
 @pytest.fixture
@@ -97,3 +111,128 @@ def test_a_kill_at_any_step_of_an_accept_loses_nothing(world, vault):
             shutil.rmtree(folder)
             shutil.copytree(folder.with_suffix(".saved"), folder)
     assert step > 5 and contents(vault) == after
+
+
+def test_no_agent_or_gate_can_read_what_the_person_has_deleted(world, model, vault):
+    write(vault, {"diary.txt": "secret diary\n", "plans.txt": "open plans\nsecret plans\n", "plans.txt~": "secret\n"})
+    write(vault, {"#recycle/old.txt": "secret bin\n", "logseq/bak/old.md": "secret copy\n"})
+    blob = subprocess.check_output(["git", "hash-object", vault / "diary.txt"], text=True).strip()
+    dig = f"git log --all -p; git cat-file --batch-all-objects --batch; git show {blob}; git show HEAD^; cat *.txt*"
+    world.gate("ok", f"({dig}) 2>&1 | grep -a secret; true")
+    world.cli("accept", accepted := world.propose()["id"])
+    (vault / "diary.txt").unlink()
+    write(vault, {"plans.txt": "open plans\n"})
+    world.gate("ok", f"! ({dig}) 2>&1 | grep -a -e secret -e diary")
+    world.agent(None, "agent", folder=str(vault), writes=["*.txt"])
+    model.script(call("execute_code", command=f"{dig}; echo new > new.txt"), "Done.")
+    world.run("proposed", lane="agent")
+    seen = str(model.requests[-1])
+    assert (
+        "+open plans" in seen and "secret" not in model.requests[-1]["messages"][-1]["content"] and "diary" not in seen
+    )
+    assert stored(world) == []
+    world.cli("undo", accepted)
+    assert (contents(vault)["a.md"], stored(world)) == (LONG, [])
+
+
+def test_a_replay_and_a_calibration_show_only_what_the_folder_still_has(world, model, vault):
+    write(vault, {"gone.md": "top secret\n", "cut.md": "top\nsecret\n", "aside.txt": "secret\n"})
+    world.gate("ok", "true")
+    world.cli("accept", world.propose()["id"])
+    for name in ("gone.md", "aside.txt"):
+        (vault / name).unlink()
+    write(vault, {"cut.md": "TOP\n"})
+    world.gate("ok", '! grep -r secret "$HARNESS_INPUT" "$HARNESS_OUTPUT" . && ! git log -p | grep secret')
+    model.script(lambda request: material(request).replace("top", "TOP"))
+    replayed = world.json("replay", "lane")["replayed"]
+    assert (replayed["cases"], replayed["agreed"], len(model.requests)) == (2, 2, 2)
+    found = world.json("calibrate", "ok", code=1)["gates"][0]
+    assert (found["good"], found["false_alarms"], found["errors"]) == (2, {}, {})
+
+
+def test_an_output_does_not_bring_back_a_source_that_was_deleted(world, vault):
+    world.transform(None, folder=str(vault), output="fr/{path}")
+    proposal = world.propose()
+    (vault / "a.md").unlink()
+    assert "no longer in" in world.cli("accept", proposal["id"], "--only", "fr/a.md", code=1).stderr
+    world.cli("accept", proposal["id"])
+    assert [name for name in contents(vault) if name.startswith("fr/")] == ["fr/deep/b.md"]
+
+
+def test_accept_and_undo_follow_a_note_that_was_moved_and_edited_while_others_were_deleted(world, vault):
+    write(vault, {"old/x.txt": "x\n", "old/y.txt": "y\n"})
+    proposal = world.propose()
+    shutil.rmtree(vault / "old")
+    (vault / "a.md").unlink()
+    write(vault, {"filed/a.md": LONG + "typed\n", "new.txt": "new\n"})
+    world.cli("accept", proposal["id"])
+    assert contents(vault)["filed/a.md"] == LONG.replace("top", "TOP") + "typed\n"
+    (vault / "new.txt").unlink()
+    (vault / "filed/a.md").rename(vault / "last.md")
+    world.cli("undo", proposal["id"])
+    assert (contents(vault)["last.md"], contents(vault)["deep/b.md"]) == (LONG + "typed\n", "top\n")
+
+
+def test_a_task_stays_done_when_its_file_is_moved_and_is_due_again_when_that_is_deleted(world, model, vault):
+    world.agent(
+        None, folder=str(vault), writes=["*.txt"], each={"command": """echo '{"id": "a", "text": "Write it."}'"""}
+    )
+    model.script(call("write_file", path="new.txt", content=LONG), "Done.")
+    world.cli("accept", world.propose()["id"])
+    for name in ("new.txt", "deep/b.md"):
+        (vault / name).unlink()
+    write(vault, {"moved.txt": LONG + "typed\n"})
+    assert [item["state"] for item in world.json("items", "lane")] == ["accepted"]
+    (vault / "moved.txt").unlink()
+    assert [item["state"] for item in world.json("items", "lane")] == ["due"]
+
+
+@pytest.mark.parametrize("gate", [None, "test -e a.md"])
+def test_files_that_come_and_go_disturb_neither_a_run_nor_a_decision(world, vault, gate):
+    def churn():
+        for number in count():
+            path = vault / f"scratch{number % 20}"
+            path.unlink() if path.exists() else path.write_text(f"{number}\n")
+            if stop.wait(0.001):
+                return
+
+    if gate:
+        world.gate("ok", gate)
+    stop = threading.Event()
+    (thread := threading.Thread(target=churn)).start()
+    try:
+        proposal = world.propose()
+        world.cli("accept", proposal["id"])
+        assert (vault / "deep/b.md").read_text() == "TOP\n"
+        world.cli("undo", proposal["id"])
+    finally:
+        stop.set()
+        thread.join()
+    assert contents(vault)["a.md"] == LONG
+
+
+@pytest.mark.parametrize("is_a_repo", [False, True])
+def test_a_sync_conflict_is_named_and_left_out(world, vault, is_a_repo):
+    notes = {"Beds.sync-conflict-20260101-101010-ABCDEFG.md": "top\n", "Gaza (conflict).md": "top\n"}
+    if is_a_repo:
+        world.transform(world.repo(notes))
+    else:
+        write(vault, {**notes, "~$Beds.md": "top\n", "~syncthing~Beds.md": "top\n"})
+    run = world.run("proposed")
+    assert "ABCDEFG.md (it is a copy that a sync conflict left)" in run["reason"]
+    assert set(world.proposal(run["proposals"][0])["files"]) - {"a.md", "deep/b.md"} == {"Gaza (conflict).md"}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_stray"),
+    [
+        *[(f"Beds{mark}.md", True) for mark in (" (Al's conflicted copy 2026-01-01)", " (Case Conflict)")],
+        *[(f"Beds{mark}.md", True) for mark in (" (Conflicted copy phone 202601011200)", "_conflict-20260101-093612")],
+        *[(f"Beds{mark}.md", True) for mark in (" (SFConflict al 2026-01-01)", "_pc_Jan-01-101010-2026_Conflict")],
+        *[(f"Beds.md{mark}", True) for mark in (".conflict1", "~", ".tmp", ".tmp.41.1767", "___jb_tmp___", ".crswap")],
+        *[(name, True) for name in ("a/#Beds.md#", "4913", "$RECYCLE.BIN/a.md")],
+        *[(name, False) for name in ("Conflict.md", "a.temp.md", "tmp/a.md", "a.template", "14913", "Part 1.md")],
+    ],
+)
+def test_strays_are_told_by_their_names(name, is_stray):
+    assert (strays.is_litter(name) or strays.is_sync_conflict(name)) == is_stray

@@ -87,11 +87,9 @@ class NoteVault:
         return [path for path in tree if path.lower().endswith(MARKDOWN_SUFFIXES) and "/." not in f"/{path}"]
 
     async def _read(self, paths: Sequence[str]) -> AsyncIterator[bytes]:
-        tree = await self._area.files()
         for start in range(0, len(paths), _READ_AT_ONCE):
-            batch = paths[start : start + _READ_AT_ONCE]
-            sizes = await self._area.private.git.look_up([tree[path].blob for path in batch])
-            small = [path for path, found in zip(batch, sizes, strict=True) if found and found[1] <= MAX_INPUT_BYTES]
+            sizes = await self._area.sizes(paths[start : start + _READ_AT_ONCE])
+            small = [path for path, size in sizes.items() if size <= MAX_INPUT_BYTES]
             for data in (await self._area.read(small)).values():
                 yield data
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from harness.host.folder import Folder
 from harness.host.private_repo import Entry
-from harness.policy import globs, items
+from harness.policy import globs, items, strays
 from harness.policy.goals import AllPass, usual_goal
 from harness.policy.items import WorkItem
 from harness.work.outputs import outdated_pages, output_obstacles
@@ -23,6 +23,7 @@ async def list_items(site: Site) -> Listing:
         found = [WorkItem(path, entry.blob, goal, files=(path,), title=path) for path, entry in inputs.items()]
     obstacles = await output_obstacles(site, found)
     obstacles |= {item.id: "it is a symlink or a submodule." for item in found if not tree[item.id].is_plain_file}
+    obstacles |= {item.id: strays.SYNC_CONFLICT for item in found if strays.is_sync_conflict(item.id)}
     unlisted = (
         {path: why for path, why in repo.passed_over.items() if is_input(path)} if isinstance(repo, Folder) else {}
     )

@@ -10,7 +10,7 @@ from harness.formats.text import as_utf8
 from harness.host.alarm import TooSlow
 from harness.host.secrets import Vault
 from harness.policy import globs
-from harness.policy.items import PREPARED, WorkItem, output_path
+from harness.policy.items import ITS_OWN_TEXT, PREPARED, WorkItem, output_path
 from harness.work import formats
 from harness.work.formats.base import Draft, NeedsNothing, PassedOver, Source
 from harness.work.outputs import output_obstacles
@@ -64,21 +64,24 @@ class Drafts:
         lane, area = self._lane, self._site.area
         paths = [await self._path_of(item) for item in batch]
         tree, named = await area.files(), list(filter(None, paths))
-        filtered = await area.private.filtered(area.base.commit, [*named, *(one.output for one in batch if one.output)])
-        sizes = dict(zip(named, await area.private.git.look_up([tree[path].blob for path in named]), strict=True))
-        fitting = [path for path, found in sizes.items() if found and found[1] <= MAX_INPUT_BYTES]
-        contents = await area.read(fitting)
+        with_outputs = [*named, *(one.output for one in batch if one.output)]
+        filtered, sizes = await area.private.filtered(area.base.commit, with_outputs), await area.sizes(with_outputs)
+        contents = await area.read([path for path in named if path in sizes and sizes[path] <= MAX_INPUT_BYTES])
 
         def source_of(item: WorkItem, path: str | None) -> Source | LeftOut | None:
             if path is None and lane.backlog is Backlog.PREPARE:
                 return Source(PREPARED, self._site.prepared or b"", in_place=False)
             if path is None:
                 needs_a_file = lane.makes_changes and output_path(lane.output, "a") != output_path(lane.output, "b")
-                return None if needs_a_file else Source("the item", item.text.encode(), in_place=False)
-            if path not in contents:
+                return None if needs_a_file else Source(ITS_OWN_TEXT, item.text.encode(), in_place=False)
+            if path not in tree:
+                return LeftOut("it is gone.")
+            if path not in sizes or (item.output in tree and item.output not in sizes):
                 return LeftOut(
-                    "it is larger than 1 MB." if sizes[path] else "its content is not in this partial clone."
+                    "it has just changed." if lane.in_folder else "its content is not in this partial clone."
                 )
+            if path not in contents:
+                return LeftOut("it is larger than 1 MB.")
             if path in filtered or item.output in filtered:
                 return LeftOut("a git filter such as LFS manages it.")
             if self._vault.finds(contents[path]):
