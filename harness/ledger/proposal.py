@@ -190,8 +190,8 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
 
     @property
     def goals(self) -> list[str]:
-        """What was to be shown, once for each different goal. A report that no gate judged has none."""
-        if not (self.files or self.content.verdicts):
+        """What was to be shown, once for each different goal. A report changes nothing, and so has none."""
+        if not self.files:
             return []
         return list(dict.fromkeys(str(item.goal) for item in self.content.items))
 
