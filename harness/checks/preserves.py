@@ -17,7 +17,7 @@ _CODE = re.compile(
 )
 # Chinese and Japanese follow an address with no space.
 _ADDRESS = r"https?://[^\s<>\"'`\]\u2018-\u201f\u3000-\u9fff\uff00-\uffef]+"
-_LINK = re.compile(rf"{_ADDRESS}|\]\((?!https?:)([^()\s]+)[ )]|\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]")
+_LINK = re.compile(rf"{_ADDRESS}|\]\(<?+(?!https?:)([^()<>\s]+)[ )>]|\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]")
 
 
 class _Passage(NamedTuple):
@@ -48,7 +48,7 @@ def _moved(placement: Placement, output: str) -> Iterator[str]:
         if old and new:
             ways = (way for way in placement.ways(old) if placement.is_spelled(new, way.address))
             if old.fragment == new.fragment or any(placement.reaches(new, way.path, way.source) for way in ways):
-                yield from (old.target, *_links(f"]({old.target})"), f"<{old.target}>", f"{old.target}\\")
+                yield from (old.target, *_links(f"]({old.target})"), f"{old.target}\\")
 
 
 def _code(text: str) -> list[str]:

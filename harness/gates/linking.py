@@ -42,8 +42,14 @@ async def linked(area: WorkArea, candidate: Candidate) -> Candidate:
     """
     if not rewrites_pages(area.lane):
         return candidate
-    changed = {file.path for file in candidate.diff.files if file.after}
-    subjects = [one for _, one in candidate.works if one.is_a_page and one.output_name in changed]
+    base, changed = await area.files(), {file.path: file.after for file in candidate.diff.files}
+
+    def is_in_the_tree(page: Subject) -> bool:
+        if page.output_name in changed:
+            return bool(changed[page.output_name])
+        return page.output_name in base and base[page.output_name].blob == area.private.blob_id(page.output)
+
+    subjects = [one for _, one in candidate.works if one.is_a_page and is_in_the_tree(one)]
     placed = _placed(await area.pages(), subjects) if subjects else {}
     return await with_files(area, candidate, placed) if placed else candidate
 

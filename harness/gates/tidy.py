@@ -77,11 +77,16 @@ async def formatted(bench: Bench, formatter: Formatter, path: str, before: bytes
 
 
 async def with_files(area: WorkArea, candidate: Candidate, contents: Mapping[str, bytes]) -> Candidate:
-    """Return the candidate with other contents for some of the files that it changes."""
+    """Return the candidate with other contents for some of the files that it changes, or that are its items' outputs."""
     private, head = area.private, candidate.head
-    puts = [Put(path, mode, contents.get(path, blob)) for path, mode, blob in as_puts(candidate.diff.files)]
+    files = {put.path: put for put in as_puts(candidate.diff.files)}
+    if untouched := contents.keys() - files.keys():
+        base = await area.files()
+        files |= {path: Put(path, base[path].mode, base[path].blob) for path in untouched}
+    puts = [Put(path, mode, contents.get(path, blob)) for path, mode, blob in files.values()]
     diff = await private.normalised(head, await private.diff(head, await private.tree_with(head, puts)))
     old_blobs = {file.path: file.new_blob for file in candidate.diff.files}
+    old_blobs |= {path: str(files[path].content) for path in untouched}
     new_blobs = {path: private.blob_id(data) for path, data in contents.items()}
     new_blobs |= {file.path: file.new_blob for file in diff.files if file.path in contents}
     stored = dict(zip(new_blobs, await private.git.read(list(new_blobs.values())), strict=True))

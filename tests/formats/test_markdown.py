@@ -72,12 +72,84 @@ goes on -->
 |---|---|
 | Zcell `a\\|b` | `code` |
 
+!!! warning inline "Zside"
+    Zclose
+
+
+    Zafter
+
+1. Zstep
+
+    === "Ztab"
+
+        Zwithin
+
+            code
+
+:::tip Ztitle
+:::
+
+:::note[Zwith `code`]{#id}
+:::
+
+/// note | Zblock
+    type: warning
+
+Zblock
+///
+
+::: package.module
+    options:
+      show_source: false
+
+> [!tip]- Zcallout
+> Zbody ++ctrl+c++ {++Zadded++} %%hidden%% \\[Zbrackets\\] \\[x^2\\]
+
+Zterm
+Zother
+:   Zmeaning
+
+    !!! note "Znested"
+        Zdeep
+
+<!-- term -->
+
+:   Zorphan
+
+    - Zitem
+
+<table>
+    <tr><td title="Ztip">Zcell</td></tr>
+    <tr><td><img src="a.png" alt="Zalt"></td></tr>
+</table>
+
+<Card icon={<b>Zchild</b>} code={`<p title="a b">c d</p>`} />
+
+```js title="Zrun Zit"
+a
+```
+
+*[HTML]: Zabbreviation
+
 $$
 a = b
 $$
 
+\\[
+a = b \\text{ for all}
+\\]
+
+\\begin{align}
+a
+
+b
+\\end{align}
+
+[plan]: file:///srv/plan.pdf "Zplan"
 [label]: https://a.example/label
 [^note]: Zfoot Znote
+
+    Zsecond
 """
 
 
@@ -97,7 +169,7 @@ def test_the_model_gets_all_of_the_prose_and_nothing_else(newline):
         for word in part.prose.words.split()
         if any(map(str.isalpha, word))
     ]
-    assert all("Z" in word for word in words)
+    assert [word for word in words if "Z" not in word] == []
     assert rewritten(page, lambda text: text.replace("Z", "Я")) == page.replace("Z", "Я")
 
 
@@ -113,6 +185,14 @@ def test_the_model_gets_all_of_the_prose_and_nothing_else(newline):
         ("> 1. one\n>    two", "eins\n\nzwei\ndrei", "> 1. eins\n>    zwei\n>    drei"),
         ("| a |\n|---|", "b | c\nd", "| b \\| c d |\n|---|"),
         ("Use {1} here", "Nimm {1}", "Nimm {1}"),
+        ("[seed list]\n\n[seed list]: a", "[Saat]{1}", "[Saat][seed list]\n\n[seed list]: a"),
+        ("[plan][]\n\n[plan]: a", "[Idee]{1}", "[Idee][plan]\n\n[plan]: a"),
+        ("Teh [plan]\n\n[plan]: a", "The [plan]{1}", "The [plan]\n\n[plan]: a"),
+        ("| [[Plan]] |\n|---|", "[[{1}Idee]]", "| [[Plan\\|Idee]] |\n|---|"),
+        ("<img alt='Bed'>", 'L\'an "vert"', "<img alt='L’an “vert”'>"),
+        ("---\ntitle: Beds  # x\n---\n", "Lits : oui", '---\ntitle: "Lits : oui"  # x\n---\n'),
+        ("---\ndescription: >\n  A\n  b\nid: a\n---\n", "no", '---\ndescription: "no"\nid: a\n---\n'),
+        ("+++\ntitle = 'Beds'\n+++\n", 'Les "lits"', '+++\ntitle = "Les \\"lits\\""\n+++\n'),
     ],
 )
 def test_a_reply_takes_the_place_of_its_part(source, reply, written):
@@ -134,6 +214,11 @@ def test_a_reply_that_would_change_the_markup_names_the_cause(reply, cause):
         rewritten("See [this](a.md).", lambda _: reply)
 
 
+def test_a_reply_may_not_cross_its_tags():
+    with pytest.raises(Unreadable, match="out of order"):
+        rewritten("See <b>this</b>.", lambda _: "Siehe {2}das{1}.")
+
+
 PIECES = [
     "word",
     " ",
@@ -153,6 +238,10 @@ PIECES = [
     "{",
     "}",
     "[x] ",
+    ": ",
+    "!!! a\n",
+    "<p>",
+    "[^a]: ",
 ]
 
 

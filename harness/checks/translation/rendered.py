@@ -44,6 +44,8 @@ _HIDDEN = re.compile(
     re.DOTALL,
 )
 _EXPRESSION = re.compile(r"\{[^{}]*\}")
+_UNKNOWN = " $ "
+"""It stands for code or an expression. It is no word, and a link that holds it is no path."""
 _DEEPEST = 20
 _BROKEN_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _CODE_OR_NAME = re.compile(r":[\w+-]+:|\[[\^@][^\]]*\]|(?<!\w)[#^][\w/-]+|\+\+\S+\+\+|\w+://\S+")
@@ -58,9 +60,9 @@ class _Rendering(HTMLParser):
         body = unix_lines(frontmatter.split(text)[1])
         for pattern, replacement in _REWRITES:
             body = pattern.sub(replacement, body)
-        html = _HIDDEN.sub(" ", _renderer().render(body))
+        html = _HIDDEN.sub(_UNKNOWN, _renderer().render(body))
         for _ in range(_DEEPEST):
-            html = _EXPRESSION.sub(" ", html)
+            html = _EXPRESSION.sub(_UNKNOWN, html)
         self.feed(html)
         self.close()
 
@@ -77,7 +79,7 @@ class _Rendering(HTMLParser):
         for name, value in attrs:
             if value and name in _SHOWN_ATTRIBUTES:
                 self._pieces.append(f"{value}\n")
-            elif value and name in ("src", "href"):
+            elif value and name in ("src", "href") and "%7B" not in value:
                 self.links.append(Link(0, 0, value, Kind.HTML))
 
     def handle_endtag(self, tag: str) -> None:

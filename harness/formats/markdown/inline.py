@@ -16,6 +16,7 @@ CODE = r"(?P<ticks>(?<!`)`+(?!`)).+?(?<!`)(?P=ticks)(?!`)"
 _KEPT = re.compile(
     CODE
     + r"""
+    | (?<=\]\() (?:<[^<>\n]*>(?=\))|(?:\\.|[^()\\]|\((?:[^()]|\([^()]*\))*\))+) (?=\))  # a link's target and title
     | \\\(.{1,500}?\\\) | \$(?![\s$])[^$\n]+(?<!\s)\$(?![\d$])   # a formula, but not two prices
     | \{(?:\+\+|--|==|~~|>>) | (?:\+\+|--|==|~~|<<)\}            # the ends of a tracked change
     | <[\w.+-]+[:@][^\s<>]+>                                     # an address
@@ -26,7 +27,6 @@ _KEPT = re.compile(
     | (?<=(?<!!)\[\[) [^\[\]|\n]+\| (?=[^\[\]\n]+\]\])           # the target of a wiki link that has a text
     | (?:!\[\[[^\[\]\n]+|\[\[[^\[\]|\n]+)\]\]                    # an embedded file, or any other wiki link
     | \[[\^@][^\[\]\n]+\](?![(\[]) | \[\^[^\[\]\s]+\]            # a citation, a footnote
-    | (?<=\]\() (?:<[^<>\n]*>(?=\))|(?:\\.|[^()\\]|\((?:[^()]|\([^()]*\))*\))+) (?=\))  # a link's target and title
     | (?:https?://|(?<![a-z])www\.)(?:[!#-'*-;=?-Z^_a-z~\xc0-\u1fff]|\(\w*\))+(?<![.,;:!?*_'])
     | (?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+
     | (?<![A-Za-z\d]):[a-z][a-z0-9_+-]+:(?![A-Za-z\d])           # an emoji's name
