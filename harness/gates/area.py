@@ -18,7 +18,7 @@ from harness.formats.text import lossy, some
 from harness.gates import setup
 from harness.gates.checkout import Checkout
 from harness.gates.setup import Announce
-from harness.host import machine, mounts, submodules
+from harness.host import folder_files, machine, mounts, submodules
 from harness.host.environments import Environment
 from harness.host.folder import Folder
 from harness.host.folder_copy import private_repo_of
@@ -33,6 +33,8 @@ from harness.policy.items import output_path
 
 if TYPE_CHECKING:
     from harness.formats.markdown.pages import Pages
+
+_LARGEST_PAGE = 5_000_000
 
 
 def _root_of(repo: Repo | None) -> Path:
@@ -206,9 +208,16 @@ class WorkArea:
         if self._pages is None:
             tree = await self.files()
             wanted = [path for path in tree if path.lower().endswith(MARKDOWN_SUFFIXES) or SETTINGS.search(path)]
-            contents = await self.read(wanted)
-            self._pages = Pages(tree, {path: lossy(data) for path, data in contents.items()}, translation_of)
+            fitting = [path for path, size in (await self.sizes(wanted)).items() if size <= _LARGEST_PAGE]
+            texts = {path: lossy(data) for path, data in (await self.read(fitting)).items()}
+            self._pages = Pages({*tree, *self._unlisted_files()}, texts, translation_of)
         return self._pages
+
+    def _unlisted_files(self) -> Iterator[str]:
+        """Yield the names of what a folder has beside its documents: pictures, and the mark of a vault."""
+        if isinstance(self.repo, Folder):
+            yield from folder_files.names(self.repo.path)
+            yield from [".obsidian/app.json"] if (self.repo.path / ".obsidian").is_dir() else []
 
     @contextmanager
     def checkout(self, tree: str | None = None) -> Iterator[Checkout]:

@@ -77,7 +77,7 @@ async def formatted(bench: Bench, formatter: Formatter, path: str, before: bytes
 
 
 async def with_files(area: WorkArea, candidate: Candidate, contents: Mapping[str, bytes]) -> Candidate:
-    """Return the candidate with other contents for some of the files that it changes, or that are its items' outputs."""
+    """Return the candidate with other contents for some files that it changes, or that are its items' outputs."""
     private, head = area.private, candidate.head
     files = {put.path: put for put in as_puts(candidate.diff.files)}
     if untouched := contents.keys() - files.keys():

@@ -92,8 +92,13 @@ class Scan(NamedTuple):
     """The files that cannot be worked on, and why."""
 
 
-def documents(root: Path, inside: str = "") -> Iterator[str]:
-    """Attachments are told by their names, so that they are never opened. What is hidden is an editor's own."""
+def documents(root: Path) -> Iterator[str]:
+    """Yield the files that may be read. Attachments are told by their names, so that they are never opened."""
+    return (name for name in names(root) if name.rpartition("/")[2].rpartition(".")[2].lower() not in _ATTACHMENTS)
+
+
+def names(root: Path, inside: str = "") -> Iterator[str]:
+    """Yield the person's own files. What is hidden is an editor's."""
     try:
         entries = list(os.scandir(root / inside))
     except OSError:
@@ -103,8 +108,8 @@ def documents(root: Path, inside: str = "") -> Iterator[str]:
             continue
         name = inside + entry.name
         if entry.is_dir(follow_symlinks=False):
-            yield from () if strays.is_litter(f"{name}/") else documents(root, f"{name}/")
-        elif entry.name.rpartition(".")[2].lower() not in _ATTACHMENTS and not strays.is_litter(name):
+            yield from () if strays.is_litter(f"{name}/") else names(root, f"{name}/")
+        elif not strays.is_litter(name):
             yield name
 
 

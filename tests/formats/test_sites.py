@@ -14,6 +14,7 @@ from harness.formats.markdown.pages import Pages
 from harness.formats.markdown.placing import Placement
 from harness.policy.items import output_path
 from tests.support.model_server import material
+from tests.support.world import write
 
 GREEK = str.maketrans(ascii_letters, "αβψδεφγηιξκλμνοπςρστθωάχυζ" * 2)
 ASSETS = dict.fromkeys(["docs/img/bed.png", "docs/img/a b.png", "plan.pdf", "LICENSE", "src/Chart.tsx"], "")
@@ -104,7 +105,10 @@ def test_a_link_leads_to_the_source_unless_the_translation_can_take_it(existing)
 
 
 def test_obsidian_links_name_the_translated_note_and_heading():
-    note = "## Plan\n\n[[Beds]] [[Beds#Water the beds|1]] [[#Plan|2]] ![[Beds#^daily]] [[Gone]] [3](Beds.md#Water%20the%20beds)\n"
+    note = (
+        "## Plan\n\n[[Beds]] [[Beds#Water the beds|1]] [[#Plan|2]] ![[Beds#^daily]] [[Gone]] "
+        "[3](Beds.md#Water%20the%20beds)\n"
+    )
     tree = Tree({"a.md": f"{note}\n> [!tip]\n> 4\n", "Beds.md": BEDS, ".obsidian/app.json": ""})
     assert tree.output("a.md") == (
         "## πλαν\n\n[[el/Beds|βεδσ]] [[el/Beds#άατερ τηε βεδσ|1]] [[#πλαν|2]] ![[el/Beds#^daily]] [[Gone|γονε]] "
@@ -171,6 +175,16 @@ def garden(world, model):
         lambda request: {n: text.translate(GREEK) for n, text in json.loads(material(request))["parts"].items()}
     )
     return repo
+
+
+def test_a_vault_outside_git_keeps_its_pictures(world, model, garden):
+    vault = world.folder / "vault"
+    write(
+        vault, {"a.md": "![](img/a.png) ![](b.png)\n\n> [!tip]\n", "img/a.png": "", "img/b.png": "", ".obsidian/a": ""}
+    )
+    world.transform(None, folder=str(vault), inputs=["*.md"], output="el/{path}", format="markdown")
+    world.cli("accept", world.propose()["id"])
+    assert (vault / "el/a.md").read_text() == "![](../img/a.png) ![](b.png)\n\n> [!tip] τιπ\n"
 
 
 def link_of(text):
