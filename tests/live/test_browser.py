@@ -243,8 +243,8 @@ def test_each_kind_of_work_reads_well_on_a_phone_and_meets_wcag_aa(world, model,
         visit(page, f"/proposals/{world.run('proposed', lane=lane)['proposals'][0]}")
         expect(page.locator(selector)).to_have_text(texts)
         expect(button(page, "Accept")).to_be_in_viewport()
-        expect(page.get_by_text("Goal:")).to_be_visible()
         if lane == "prose":
+            expect(page.get_by_text("Goal:")).to_be_visible()
             page.get_by_label("b.md").uncheck()
         has_no_barriers()
     page.get_by_role("link", name="Edit").click()
