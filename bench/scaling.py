@@ -214,7 +214,7 @@ def quiet_folder() -> Iterator[Row]:
         write(folder := world.folder / "vault", {f"{n % 100}/{n}.md": tidy.format(n) for n in range(10_000)})
         world.write({"note.json": json.dumps({"properties": {"title": {"type": "string"}}})})
         world.transform(None, folder=str(folder), format="frontmatter", schema="note.json")
-        time.sleep(1)  # Git reads a file again if it is as young as the index.
+        time.sleep(2)  # A file that is younger than this is read again.
         world.run("no_change")
         [taken] = medians(partial(harness, world, "run", "lane", expecting="no_change"))
     yield Row(

@@ -30,11 +30,13 @@ _NEW_FILES = "new-files"
 class Folder(Repo, frozen=True):
     passed_over: Mapping[str, str] = {}
     """The files that the history cannot hold, and why."""
-    earlier: Mapping[str, bytes] = {}
+    earlier: Mapping[str, bytes] | None = None
     """In a replay, these stand in for the files that an accept has since rewritten."""
 
     def read(self, name: str) -> bytes | None:
-        return self.earlier[name] if name in self.earlier else folder_files.read(f"{self.path}/{name}")
+        if self.earlier and name in self.earlier:
+            return self.earlier[name]
+        return folder_files.read(f"{self.path}/{name}")
 
     async def ignores(self, path: str) -> bool:
         return not await self.git("ls-tree", BRANCH, "--", f":(literal){path}")

@@ -28,7 +28,8 @@ class FolderCopy(PrivateRepo):
 
     async def start_at(self, base: Base, needs_every_file: bool) -> Base:
         """Return the base as it can be read now, and hide all that came before it."""
-        if needs_every_file:
+        is_replay = self.source.earlier is not None  # Its base is old, so many files may have changed since.
+        if needs_every_file or is_replay:
             listed = await self.files(base.commit)
             found = await self._read_in(listed, as_it_is=True)
             if (entries := {path: Entry(listed[path].mode, blob) for path, blob in found.items()}) != listed:
@@ -49,7 +50,7 @@ class FolderCopy(PrivateRepo):
         await self._read_in({path: entry for path, entry in entries.items() if entry.blob not in self._stored})
         others = [entry.blob for entry in entries.values() if entry.blob not in self._stored]
         self._stored.update(found[0] for found in await self.git.look_up(others) if found)
-        return {path for path, entry in entries.items() if entry.blob in self._stored}
+        return [path for path, entry in entries.items() if entry.blob in self._stored]
 
     async def diff(self, before: str, tree: str) -> Diff:
         changed = await self.git.changed_files(before, tree)

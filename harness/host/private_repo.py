@@ -145,7 +145,7 @@ class PrivateRepo:
         git = self.git.with_env(GIT_INDEX_FILE=self.folder / "patch-index")
         await git("read-tree", commit)
         await git("apply", "--cached", "--whitespace=nowarn", "--recount", stdin=patch)
-        return await git.text("write-tree")
+        return await git.text("write-tree", "--missing-ok")
 
     async def diff(self, before: str, tree: str) -> Diff:
         output = await self.git(

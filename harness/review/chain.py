@@ -8,7 +8,7 @@ from harness.gates import linking
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
 from harness.gates.verdict import Passed
-from harness.host.private_repo import PrivateRepo
+from harness.host.private_repo import PrivateRepo, as_puts
 from harness.host.repo import Base, Repo
 from harness.ledger.events import Change
 from harness.ledger.proposal import Proposal
@@ -111,7 +111,10 @@ async def _relinked(
         return candidate, merged
     commit = await area.private.commit(linked.tree, [linked.head], "Linked")
     await private.receive(await area.private.pack(commit, [linked.head]))
-    return linked, Merged(linked.tree, merged.taken, fork=None)
+    # The candidate may also have what the person has done in a plain folder since the merge, which is no part of it.
+    relinked = as_puts(await area.private.git.changed_files(candidate.tree, linked.tree))
+    tree = await private.tree_with(await private.commit(merged.tree, (), "Merged"), relinked)
+    return linked, Merged(tree, merged.taken, fork=None)
 
 
 async def _is_as_judged(private: PrivateRepo, change: Proposal[Change], merged: Merged) -> bool:

@@ -17,12 +17,13 @@ from harness.host.folder import Folder, open_place
 from harness.host.folder_copy import private_repo_of
 from harness.host.git import GitError
 from harness.host.private_repo import PrivateRepo, as_puts
-from harness.ledger import runs
+from harness.ledger import proposals, runs
 from harness.ledger.events import ItemFinished
 from harness.ledger.places import Moves
 from harness.ledger.store import Ledger
 from harness.policy.items import WHOLE_REPO
 from harness.policy.states import ItemStatus
+from harness.proposals import saved
 from harness.trust import sample_file
 from harness.trust.calibrate import gather, load_gate
 from harness.trust.commits import RUBBISH
@@ -61,16 +62,16 @@ async def save_run(
     for item in [item for item in items if item.id == only] if only else fitting:
         label = f"-{re.sub(r'[^A-Za-z0-9]+', '-', item.id).strip('-')[-40:]}-{kept.stem(item.repo, item.id)[:4]}"
         cases[run_id if item.id == WHOLE_REPO else run_id + label] = item
-    saved = [
+    written = [
         await _write(workspace, gate, f"{kind}/{name}", case)
         for name, item in cases.items()
         if (case := await _case_of(workspace, ledger, run_id, item))
     ]
-    if not saved:
+    if not written:
         raise HarnessError(
             f"run {run_id} has no such output to save. It may have had none, or its transcript has expired."
         )
-    return saved
+    return written
 
 
 async def _case_of(workspace: Workspace, ledger: Ledger, run_id: str, item: ItemFinished) -> dict[str, File]:
@@ -91,8 +92,12 @@ async def _case_of(workspace: Workspace, ledger: Ledger, run_id: str, item: Item
     repo = await open_place(ledger.state, path, is_folder=ledger.state.folder_history(path).exists())
     async with ledger.state.scratch() as folder:
         private = private_repo_of(folder / "git", repo)
-        await private.obtain(await private.files(facts.base) if isinstance(repo, Folder) else {})
         try:
+            if isinstance(repo, Folder):  # Its history has no contents, and the patch needs those of its files.
+                await private.obtain(await private.files(facts.base))
+                await private.git("hash-object", "-w", "--stdin", stdin=source)
+                for proposal_id in runs.get(ledger, run_id).proposals:
+                    await saved.restore(ledger, proposals.get(ledger, proposal_id), private)
             # The patch of a file that git takes for binary only names its blob.
             await private.git("hash-object", "-w", "--stdin", stdin=output)
             return case | await _patches(workspace, private, facts.base, await private.apply(facts.base, patch))

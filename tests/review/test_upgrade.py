@@ -23,6 +23,7 @@ from tests.support.projects import ONE_TRY
 from tests.support.world import PROJECT, processes_with, wait_for, write
 
 RELEASES = {"0.1.0": "2383662", "0.2.0": "1ea384c"}
+SOURCES = RELEASES | {"last-with-contents": "89a0e12"}
 FORMATS = {"0.1.0": 1, "0.2.0": 2}
 EFFECT = {"inputs": None, "reversibility": "R2", "landing": "inbox"}
 TEST = "import unittest, {0}\nclass Sums(unittest.TestCase):\n    def test_one(self): self.assertEqual({0}.ONE, 1)\n"
@@ -31,9 +32,9 @@ each_release = pytest.mark.parametrize("release", RELEASES)
 
 @pytest.fixture(scope="session")
 def released_sources(tmp_path_factory):
-    sources = {name: tmp_path_factory.mktemp("released") for name in RELEASES}
+    sources = {name: tmp_path_factory.mktemp("released") for name in SOURCES}
     for name, source in sources.items():
-        archive = subprocess.run(["git", "archive", RELEASES[name]], cwd=PROJECT, capture_output=True, check=True)
+        archive = subprocess.run(["git", "archive", SOURCES[name]], cwd=PROJECT, capture_output=True, check=True)
         subprocess.run(["tar", "x"], cwd=source, input=archive.stdout, check=True)
         shutil.rmtree(source / "tests")
     return sources
@@ -255,7 +256,7 @@ def test_a_kill_at_any_statement_of_the_migration_leaves_it_whole_or_not_begun(w
     assert code == 0 and statement > 3
 
 
-@pytest.mark.parametrize("release", ["0.2.0"])
+@pytest.mark.parametrize("release", ["0.2.0", "last-with-contents"])
 def test_a_folders_history_loses_its_contents_and_no_proposal_or_undo_wherever_that_is_killed(world, model, released):
     def propose(*names):
         return released("run", "lane", *(word for name in names for word in ("--item", name)))["proposals"][0]

@@ -138,7 +138,8 @@ def test_no_agent_or_gate_can_read_what_the_person_has_deleted(world, model, vau
 def test_a_replay_and_a_calibration_show_only_what_the_folder_still_has(world, model, vault):
     write(vault, {"gone.md": "top secret\n", "cut.md": "top\nsecret\n", "aside.txt": "secret\n"})
     world.gate("ok", "true")
-    world.cli("accept", world.propose()["id"])
+    run = world.run("proposed")
+    world.cli("accept", *run["proposals"])
     for name in ("gone.md", "aside.txt"):
         (vault / name).unlink()
     write(vault, {"cut.md": "TOP\n"})
@@ -148,6 +149,7 @@ def test_a_replay_and_a_calibration_show_only_what_the_folder_still_has(world, m
     assert (replayed["cases"], replayed["agreed"], len(model.requests)) == (2, 2, 2)
     found = world.json("calibrate", "ok", code=1)["gates"][0]
     assert (found["good"], found["false_alarms"], found["errors"]) == (2, {}, {})
+    assert "Added" in world.cli("calibrate", "ok", "--save", run["run"], code=1).stderr
 
 
 def test_an_output_does_not_bring_back_a_source_that_was_deleted(world, vault):
@@ -236,3 +238,13 @@ def test_a_sync_conflict_is_named_and_left_out(world, vault, is_a_repo):
 )
 def test_strays_are_told_by_their_names(name, is_stray):
     assert (strays.is_litter(name) or strays.is_sync_conflict(name)) == is_stray
+
+
+def test_a_translations_links_reach_the_folders_attachments(world, model):
+    page = "# Beds\n\nSee ![a bed](img/bed.png), [the plan](plan.pdf) and ![[bed.png]]. %%A comment%%\n"
+    write(vault := world.folder / "vault", {"a.md": page, "img/bed.png": "", "plan.pdf": "", ".obsidian/app.json": ""})
+    world.transform(None, folder=str(vault), format="markdown", output="fr/{path}")
+    model.script(lambda request: material(request).replace("See", "Voir"))
+    world.cli("accept", world.propose()["id"])
+    expected = page.replace("See", "Voir").replace("(img", "(../img").replace("(plan", "(../plan")
+    assert (vault / "fr/a.md").read_text() == expected and "comment" not in str(model.requests)
