@@ -28,9 +28,9 @@ _RESIDUE = [
         r"(?i)^(assistant|user|output|answer|cue \d+|助手|回答|输出)\s*[:：]",
     )
 ]
-# Each counts only where the source has nothing that matches the second pattern.
+# Each counts only where the source lacks the marks of the second pattern, and they have not moved from another cue.
 _ADDITIONS = [
-    (re.compile(r'^"[^"]+"$|"\s*:\s*["\[]|",$'), re.compile(r"""["“„«「]|^['‘]""")),
+    (re.compile(r'^"[^"]+"$|"\s*:\s*["\[]|",$'), re.compile(r"""["“”„«»「」]|^['‘]""")),
     (re.compile(r"[(（]\s*(注意?|註|备注|说明|Note|Anm\w*|Nota)\s*[:：]"), re.compile(r"[(（\[:：]|(?i:not[ei])")),
 ]
 _ENTITY = re.compile(r"&#?\w{2,8};")
@@ -42,8 +42,8 @@ _REFRAIN = 6
 
 def problems(pairs: Pairs) -> Iterator[Problem]:
     for index, pair in enumerate(pairs):
-        sentence = [near.source.plain for near in pairs.around(index, 0)]
-        if fault := _chatter(pair, sentence, pairs.source_around(index)) or _stutter(pair):
+        sentence = pairs.around(index, 0)
+        if fault := _chatter(pair, pairs.source_around(index)) or _stutter(pair):
             yield pairs.problem(pair, fault)
         if residue := _residue(pair, sentence):
             yield pairs.problem(
@@ -55,9 +55,9 @@ def problems(pairs: Pairs) -> Iterator[Problem]:
         yield from _refrains(pairs, slice(-4, None))
 
 
-def _chatter(pair: Pair, sentence: Sequence[str], source: str) -> str | None:
+def _chatter(pair: Pair, source: str) -> str | None:
     output = pair.output.plain
-    if chatter.REFUSAL.search(output) and not any(map(chatter.REGRET.search, sentence)):
+    if chatter.REFUSAL.search(output) and not chatter.REGRET.search(pair.source.plain):
         return "it is a refusal. Translate what the source says."
     is_short = pair.source.size > 20 and pair.output.size < 0.75 * pair.source.size and len(output) <= 30
     if is_short and chatter.PLACEHOLDER.search(output) and not chatter.PLACEHOLDER.search(source):
@@ -68,18 +68,21 @@ def _chatter(pair: Pair, sentence: Sequence[str], source: str) -> str | None:
     return None
 
 
-def _residue(pair: Pair, sentence: Sequence[str]) -> str | None:
-    """Return a mark of the output that none of the sentence's sources accounts for."""
+def _residue(pair: Pair, sentence: Sequence[Pair]) -> str | None:
+    """Return a mark of the output that its source does not account for. Marks may move within a sentence."""
     numbered = re.compile(rf"^\W?{pair.number}(?:[\]).:：、](?!\d)|\n)")
+    sources, outputs = [one.source.plain for one in sentence], [one.output.plain for one in sentence]
     for pattern in (*_RESIDUE, numbered):
-        if (found := pattern.search(pair.output.plain)) and not any(map(pattern.search, sentence)):
+        if (found := pattern.search(pair.output.plain)) and not any(map(pattern.search, sources)):
             return found[0]
-    for added, unless in _ADDITIONS:
-        if (found := added.search(pair.output.plain)) and not any(map(unless.search, sentence)):
-            return found[0]
+    for added, marks in _ADDITIONS:
+        if (found := added.search(pair.output.plain)) and not marks.search(pair.source.plain):
+            in_sources, in_outputs = (sum(len(marks.findall(text)) for text in side) for side in (sources, outputs))
+            if not 0 < in_outputs <= in_sources:
+                return found[0]
     # Players show an entity as its character, so one for a character of the source does no harm.
     entities = _ENTITY.findall(pair.output.plain)
-    return next((one for one in entities if unescape(one) not in unescape(" ".join(sentence))), None)
+    return next((one for one in entities if unescape(one) not in unescape(" ".join(sources))), None)
 
 
 def _stutter(pair: Pair) -> str | None:

@@ -246,7 +246,8 @@ class KeyedDraft(Draft):
         first, last = order.index(min(texts)), order.index(max(texts))
         before = " ".join(self.shown[key] for key in order[max(first - 2, 0) : first])
         after = " ".join(self.shown[key] for key in order[last + 1 : last + 3])
-        data = {"before": before[-_CONTEXT_CHARACTERS:], field: texts, "after": after[:_CONTEXT_CHARACTERS]}
+        # The texts come first, since a small model starts to translate at the top.
+        data = {field: texts, "before": before[-_CONTEXT_CHARACTERS:], "after": after[:_CONTEXT_CHARACTERS]}
         keys, size = list(map(str, texts)), sum(len(text.encode()) for text in texts.values())
         properties = {key: {"type": "string"} for key in keys}
         relevant = [one.text for one in problems if not one.places or not texts.keys().isdisjoint(one.places)]
