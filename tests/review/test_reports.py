@@ -168,3 +168,14 @@ def test_deleting_the_branch_of_many_notes_is_one_decision(world):
     world.transform(notes, budget={"items": 6})
     notes.git("branch", "-D", world.propose()["branch"])
     assert world.propose()["files"] == ["6.md"]
+
+
+def test_a_test_whose_repair_was_rejected_is_still_failing(world, model):
+    test = (PROJECT / "gates/tests/base/tests/test_cart.py").read_text()
+    repo = world.repo({"src/cart.py": "def total(prices):\n    return len(prices)\n", "tests/test_cart.py": test})
+    add_lane(world, "fix-failing-tests", repo)
+    model.script(call("edit_file", path="src/cart.py", old="len(", new="sum("), "Mended.")
+    world.cli("reject", world.propose(lane="fix-failing-tests")["id"])
+    world.run("no_change", lane="fix-failing-tests")
+    [told] = [one["text"] for one in world.json("status")["notices"] if one["kind"] in ("failing", "idle")]
+    assert told == "repo is still failing: tests/test_cart.py (rejected)"
