@@ -98,3 +98,7 @@ def test_a_splice_is_right_or_refused(lines, newline, values):
         return
     assert frontmatter.read(filled).fields == {**before.fields, **values}
     assert filled.endswith(data[frontmatter.locate(data.decode()).stop :])
+
+
+def test_an_emoji_is_written_as_itself():
+    assert frontmatter.fill(b"Body\n", {"tags": ["0🌲"]}).decode() == '---\ntags: ["0🌲"]\n---\nBody\n'

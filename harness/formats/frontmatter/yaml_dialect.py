@@ -58,4 +58,6 @@ def render(value: Any) -> str:
         return json.dumps(value)
     if _PLAIN.fullmatch(value) and yaml.safe_load(value) == value:
         return value
+    if value.replace("\u200d", "").isprintable():  # PyYAML would write an emoji as an escape.
+        return json.dumps(value, ensure_ascii=False)
     return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**30).rstrip("\n")
