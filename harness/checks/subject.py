@@ -40,6 +40,8 @@ class Subject(Struct, frozen=True):
     """Tags that other notes of the vault use."""
     pages: "Pages | None" = None
     """The other pages of the tree that the output joins."""
+    is_out_of_its_tree: bool = False
+    """It was made among other pages than it is judged with, so its links to them cannot be followed."""
 
     @property
     def is_a_page(self) -> bool:

@@ -24,14 +24,12 @@ def rewrites_pages(lane: GatedLane | None) -> bool:
 
 
 async def pages_for(gate: Gate, area: WorkArea, candidate: Candidate) -> "Pages | None":
-    """Return the base's pages with the candidate's among them, if the gate has a use for them.
-
-    A sample changes no file, and the tree that its links were spelled for is gone.
-    """
+    """Return the base's pages with the candidate's among them, if the gate has a use for them."""
     if not (gate.check == "translation" or (gate.check == "preserves" and rewrites_pages(area.lane))):
         return None
     written = {one.output_name: lossy(one.output) for _, one in candidate.works if one.is_a_page}
-    return (await area.pages()).having(written, is_whole=bool(candidate.diff.files)) if written else None
+    is_whole = bool(candidate.diff.files) and not any(one.is_out_of_its_tree for _, one in candidate.works)
+    return (await area.pages()).having(written, is_whole=is_whole) if written else None
 
 
 async def linked(area: WorkArea, candidate: Candidate) -> Candidate:

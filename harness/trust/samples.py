@@ -147,6 +147,7 @@ async def from_accepted(ledger: Ledger, gate: Gate, lanes: Sequence[GatedLane], 
                 if proposal.content.in_folder and not saved.is_still_in_its_folder(proposal, item):
                     continue
                 work = shown(lane, item, *saved.sides(ledger, proposal, item), context)
+                work = work._replace(subject=replace(work.subject, is_out_of_its_tree=True))
                 sample = Sample(f"accepted/{proposal.id} {item.id}", True, work)
                 if in_its_repo:
                     files, packs = proposal.files_of(item), saved.packs(ledger, proposal)

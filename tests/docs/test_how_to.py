@@ -67,7 +67,7 @@ def test_translate(night, model):
     model.script(json.dumps({"1": french}))
     follow(night, "translating-docs.md", steps=3)
     night.cli("accept", night.propose(lane="docs-fr")["id"])
-    assert docs.read("fr/en/tea.md") == french.replace("{1}", "`kettle`") + "\n"
+    assert docs.read("fr/tea.md") == french.replace("{1}", "`kettle`") + "\n"
 
 
 def test_work_down_a_backlog(night, model):

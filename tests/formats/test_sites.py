@@ -197,6 +197,7 @@ def test_a_link_follows_a_page_that_is_rejected_then_translated_and_then_undone(
     world.cli("reject", first["id"], "--only", "el/beds.md")
     world.cli("accept", first["id"])
     assert link_of(garden.read("el/a.md")) == "../beds.md#water-the-beds"
+    assert "0 of 1" in world.cli("calibrate", "ok", code=None).stdout
 
     garden.commit({"beds.md": BEDS + "\nAnd weed them.\n"})
     world.cli("accept", (second := world.propose())["id"])
