@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import ClassVar
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -161,7 +162,10 @@ class SharedLines(RuleBasedStateMachine):
         return found[pick % len(found)] if found else None
 
     def night(self):
-        assert self.world.json("run", "lane")["outcome"] in ("proposed", "no_change")
+        """Run until something is proposed or nothing is due. A note that is done uses up a run when it is edited."""
+        asked = len(self.model.requests)
+        if not self.world.json("run", "lane")["proposals"] and len(self.model.requests) > asked:
+            self.night()
 
     def leak(self):
         self.edits += 1
@@ -325,8 +329,34 @@ class PullRequests(SharedLines):
 
 
 TestFeatureBranches, TestPullRequests = FeatureBranches.TestCase, PullRequests.TestCase
-TestFeatureBranches.settings = settings(max_examples=size(2, 20), stateful_step_count=size(6, 20))
+TestFeatureBranches.settings = settings(max_examples=size(1, 20), stateful_step_count=size(4, 20))
 TestPullRequests.settings = TestFeatureBranches.settings
+
+
+WALKS = {
+    FeatureBranches: [
+        ("take", 0, "through two features", 1, False),
+        ("leak_or_purge",),
+        ("take", 0, "accept", 1, True),
+        ("edit", 0, 1),
+        ("undo", 0),
+    ],
+    PullRequests: [("leak_or_purge",), ("accept", 0, "close"), ("accept", 0, "squash with an edit")],
+}
+
+
+@pytest.mark.parametrize(
+    ("machine", "outcome"), [(FeatureBranches, ["undone", "undone"]), (PullRequests, ["rejected", "accepted"])]
+)
+def test_one_walk_through_what_a_short_random_one_may_miss(machine, outcome):
+    state = machine()
+    try:
+        for name, *arguments in [("begin",), *WALKS[machine]]:
+            getattr(state, name)(*arguments)
+            state.has_every_line_and_no_purged_commit()
+        assert [one["state"] for one in state.proposals.values()][:2] == outcome
+    finally:
+        state.teardown()
 
 
 def test_thirty_nights_with_a_mixed_reviewer_a_holiday_and_a_moving_base(world, model):
