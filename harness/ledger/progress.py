@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
+from math import inf
 from pathlib import Path
 from time import monotonic, time
 
@@ -32,7 +33,8 @@ class Progress(Struct, frozen=True):
     tries: int = 0
     tokens: int = 0
     seconds_left: float | None = None
-    """It is an estimate from the items that are finished. Before the first is, it is all the time that it has."""
+    """It is an estimate from the finished items. Without one that still holds, it is all the time that there is."""
+    most_seconds_left: float | None = None
 
     def __str__(self) -> str:
         parts = [f"waiting for {self.waiting_for}"] if self.waiting_for else []
@@ -42,7 +44,8 @@ class Progress(Struct, frozen=True):
         if self.items or self.tokens:
             parts.append(f"{self.tokens:,} tokens")
         if self.seconds_left is not None:
-            parts.append(f"{'about' if self.finished else 'at most'} {spell(round(self.seconds_left))} left")
+            is_estimate = self.seconds_left != self.most_seconds_left
+            parts.append(f"{'about' if is_estimate else 'at most'} {spell(round(self.seconds_left))} left")
         return ", ".join(parts)
 
 
@@ -65,9 +68,14 @@ def read(state: State, run_id: str) -> Progress:
 
 def aged(progress: Progress, seconds: float) -> Progress:
     """Return the progress as it stands some seconds later, if nothing has happened."""
-    if progress.seconds_left is None or progress.waiting_for:
+    if progress.seconds_left is None or progress.most_seconds_left is None or progress.waiting_for:
         return progress
-    return replace(progress, seconds_left=round(max(progress.seconds_left - seconds, 0), 1))
+    return _with_time_left(progress, progress.seconds_left - seconds, progress.most_seconds_left - seconds)
+
+
+def _with_time_left(progress: Progress, estimate: float, most: float) -> Progress:
+    most = round(max(most, 0), 1)
+    return replace(progress, seconds_left=round(estimate, 1) if 0 < estimate < most else most, most_seconds_left=most)
 
 
 class Meter:
@@ -114,18 +122,15 @@ class Meter:
 
     def _publish(self, progress: Progress) -> None:
         self.now = progress
-        self.now = replace(progress, seconds_left=self._seconds_left())
+        if progress.items:
+            self.now = _with_time_left(progress, self._estimate(), self._deadline.left)
         self._watch(self.now)
         draft = self._path.with_suffix(".new")
         with suppress(OSError):  # The work matters more than the news of it.
             draft.write_bytes(msgspec.json.encode(_Saved(self.now, time())))
             draft.replace(self._path)
 
-    def _seconds_left(self) -> float | None:
-        if not self.now.items:
-            return None
-        left = self._deadline.left
-        if finished := self.now.finished - self._finished_before:
-            each = self.seconds_on_items / finished
-            left = min(left, each * (self.now.items - self.now.finished))
-        return round(max(left, 0), 1)
+    def _estimate(self) -> float:
+        finished, to_do = self.now.finished - self._finished_before, self.now.items - self.now.finished
+        # With nothing left to do, it is only landing.
+        return max(self.seconds_on_items / finished * to_do, 1) if finished else inf

@@ -5,7 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.browser import button, click, fates, part, press, visit
-from tests.support.model_server import call, material
+from tests.support.model_server import Reply, call, material
+from tests.support.world import wait_for
 
 
 def test_a_superseded_proposal_names_the_winner_and_the_next_step(world, model, notes, open_page):
@@ -154,3 +155,15 @@ def test_a_real_model_revises_what_was_sent_back_from_the_page(world, model, not
     print(f"\nrevised to: {shown}")
     click(page, button(page, "Accept"))
     assert notes.read("a.md").splitlines() == shown != ["The soup is cold."]
+
+
+def test_a_run_at_work_has_a_bar_and_true_figures(world, model, notes, open_page):
+    model.script(lambda request: Reply("new", delay=600 * (material(request) == "beta")))
+    world.transform(notes)
+    world.start("run", "lane")
+    wait_for(lambda: any(run["progress"]["finished"] for run in world.json("log")))
+    page = visit(open_page(), "/")
+    for link in ("lane", "Queue"):
+        expect(page.get_by_role("progressbar")).to_have_js_property("position", 0.5)
+        expect(page.locator("main")).to_contain_text("1 of 2 items, 1 passed, 1 try")
+        page.get_by_role("link", name=link).click()

@@ -186,7 +186,7 @@ def test_a_run_at_work_shows_true_figures(world, model):
     assert (figures["items"], figures["passed"], figures["tries"], figures["waiting_for"]) == (3, 2, 2, None)
     assert run["duration_s"] > 0 and run["tokens"] == figures["tokens"] > 0 and 0 <= figures["seconds_left"] < 600
     for command in (["status"], ["show", run["run"]]):
-        assert f"2 of 3 items, 2 passed, 2 tries, {run['tokens']:,} tokens, about " in world.cli(*command).stdout
+        assert f"2 of 3 items, 2 passed, 2 tries, {run['tokens']:,} tokens, a" in world.cli(*command).stdout
 
 
 def test_a_terminal_gets_a_bar_and_a_name_cannot_act_on_it(world, model):
