@@ -1,4 +1,4 @@
-"""A week of the shipped lanes in one workspace, on one place at the model. Only the replies and the date are made up."""
+"""A week of the shipped lanes in one workspace, on one place at the model. The replies and the date are made up."""
 
 import json
 import re
