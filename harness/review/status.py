@@ -122,7 +122,8 @@ def _of_proposal(lane: str, kind: str, text: str, its_id: str) -> Notice:
 
 
 def _count_decisions(lane: LaneStatus, recent: Sequence[AnyProposal]) -> None:
-    states = [proposal.fate_of(item).state for proposal in recent for item in proposal.content.items]
+    states = [one.fate_of(item).state for one in recent for item in one.content.items if not item.entries]
+    states += [one.fates[entry].state for one in recent for entry in one.entries]
     lane.accepted = states.count(ProposalState.ACCEPTED)
     lane.rejected = states.count(ProposalState.REJECTED) + states.count(ProposalState.UNDONE)
 

@@ -60,6 +60,7 @@ def test_only_the_entries_that_were_accepted_become_tasks(world, code, report):
     world.cli("accept", report["id"], "--only", "2", "--keep")
     world.cli("reject", report["id"], "--only", "Test the parser")
     assert [state for _, state in fates(world, report).values()] == ["rejected", "accepted", "pending"]
+    assert "1 of 2" in world.cli("status").stdout
     asked = world.json("ask", "lane", "Be quick.")["id"]
     assert tasks() == ["Be quick.", "Test the writer", "From the list"]
     world.cli("undo", report["id"], "--only", "2")
