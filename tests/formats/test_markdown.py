@@ -186,6 +186,8 @@ def test_the_model_gets_all_of_the_prose_and_nothing_else(newline):
         ("| a |\n|---|", "b | c\nd", "| b \\| c d |\n|---|"),
         ("Use {1} here", "Nimm {1}", "Nimm {1}"),
         ("[seed list]\n\n[seed list]: a", "[Saat]{1}", "[Saat][seed list]\n\n[seed list]: a"),
+        ("[a b]\n\n[a b]: a", "[c]({1})", "[c][a b]\n\n[a b]: a"),
+        ("See [this] (https://a.example)", "Sieh [das] ({1})", "Sieh [das] (https://a.example)"),
         ("[plan][]\n\n[plan]: a", "[Idee]{1}", "[Idee][plan]\n\n[plan]: a"),
         ("Teh [plan]\n\n[plan]: a", "The [plan]{1}", "The [plan]\n\n[plan]: a"),
         ("| [[Plan]] |\n|---|", "[[{1}Idee]]", "| [[Plan\\|Idee]] |\n|---|"),

@@ -166,6 +166,20 @@ def test_the_gate_finds_prose_that_the_splitter_missed(markup, monkeypatch, requ
     assert problem.startswith('"Before frost" is left untranslated')
 
 
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<!-- links -->\n[build badge]: https://a.example",
+        "<!-- parts -->\nimport Big from '@site/big'",
+        "export function Big() {\n  const some = more\n\n  return some or more\n}",
+        "1\\) Dig.\n\n$$\n\\alpha \\beta\n$$",
+        "::: package.module\n    handler: python code",
+    ],
+)
+def test_the_gate_takes_no_markup_for_prose(markup):
+    assert Tree({"a.md": f"{markup}\n"}).output("a.md") == f"{markup}\n".replace("Dig", "διγ")
+
+
 @pytest.fixture
 def garden(world, model):
     repo = world.repo({"a.md": "Read [how to water](beds.md#water-the-beds).\n", "beds.md": BEDS})

@@ -23,6 +23,8 @@ from harness.formats.text import one_line, unix_lines
 
 _FIELDS = ("title", "description")
 _SHOWN_ATTRIBUTES = ("alt", "title", "label", "placeholder")
+_UNKNOWN = " $ "
+"""It stands for code or an expression. It is no word, and a link that holds it is no path."""
 # The renderer has no plug-in for these, so each is written as something that it knows.
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
@@ -32,20 +34,19 @@ _REWRITES = [
         (r"^([ \t>]*)(?:::: +[\w.:/]+(?=\s+:?[a-z_-]+:\s)|\[\[autodoc\]\].*)(?:\n\1[ \t]+\S.*)+", r"\1"),
         (r"^([ \t>]*)///+ *[\w-]+ *\|?(.*)(?:\n\1[ \t]+[^\s:]*[:-](?:\s.*)?$)*", r"\1\2"),
         (r"^([ \t>]*)(?::::+ *[\w.-]*|\[![\w|-]+\][+-]?|\*\[[^\]]+\]:|;*-+8<-+.*|\[\[autodoc\]\].*)", r"\1"),
-        (r"\\[\[\]()]|\\(?:begin|end)\{[\w*]+\}", "$$"),
+        (r"\\[\[(](?:(?!\n\n|\\[\[(])[^`])*?\\[\])]|\\begin(\{[\w*]+\})[^`]{0,5000}?\\end\1", _UNKNOWN),
+        (r"^(?= *\[[^\]\n]+\]: |import |export )", "\n"),
         (r"!\[\[[^\]\n]*\]\]|\[\[[^\]|\n]*\||(?<=\])\[[^\]\n]*\](?=\W)(?![(:])|\[[^\]\n]*\]\[\]", ""),
     )
 ]
 _HIDDEN = re.compile(
     r"<(pre|code|script|style|svg|math|kbd|samp|textarea|CodeBlock)\b[^<>]*(?<!/)>.*?</\1>"
     r"|(?:<|&lt;)!--.*?--(?:>|&gt;)|%%.*?%%|\$\$.*?\$\$|\$[^$\n]+\$"
-    r"|\{[{%-]+(?:&lt;|%)? *(highlight|raw)\b.*?(?:/|end)\2[^}]*\}+"
-    r"|<p>(?:import|export) .*?</p>",
+    r"|\{[{%-]+(?:&lt;|%)? *(highlight|raw)\b.*?(?:/|end)\2[^}]*\}+",
     re.DOTALL,
 )
+_MODULE = re.compile(r"<p>(?:import|export) .*?</p>", re.DOTALL)
 _EXPRESSION = re.compile(r"\{[^{}]*\}")
-_UNKNOWN = " $ "
-"""It stands for code or an expression. It is no word, and a link that holds it is no path."""
 _DEEPEST = 20
 _BROKEN_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _CODE_OR_NAME = re.compile(r":[\w+-]+:|\[[\^@][^\]]*\]|(?<!\w)[#^][\w/-]+|\+\+\S+\+\+|\w+://\S+")
@@ -63,7 +64,7 @@ class _Rendering(HTMLParser):
         html = _HIDDEN.sub(_UNKNOWN, _renderer().render(body))
         for _ in range(_DEEPEST):
             html = _EXPRESSION.sub(_UNKNOWN, html)
-        self.feed(html)
+        self.feed(_MODULE.sub(_UNKNOWN, html))
         self.close()
 
     @property

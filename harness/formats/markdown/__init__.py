@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from harness.errors import Unreadable
 from harness.formats import frontmatter
-from harness.formats.markdown import anchors, blocks, labels, links, markup
+from harness.formats.markdown import anchors, blocks, labels, links, markup, mending
 from harness.formats.markdown.dialect import Dialect
 from harness.formats.markdown.inline import Prose, Syntax, mask, shown_name
 from harness.formats.markdown.labels import Label, Quoting
@@ -188,14 +188,13 @@ class MarkdownDocument:
         if reply == part.prose.text:
             return part.source
         lines = filter(None, map(str.strip, reply.splitlines()))
-        reply = _with_narrow_links(("\n" if "\n" in part.prose.text and not part.label else " ").join(lines))
+        reply = ("\n" if "\n" in part.prose.text and not part.label else " ").join(lines)
         if part.kind in _CELLS:
             reply = reply.replace("|", "\\|")
         elif part.label and part.label.quoting in (Quoting.NONE, Quoting.ADDED_IN_QUOTES):
             reply = labels.without_quotes(reply)
-        text = part.prose.filled(reply)
-        if self.markup_fault(part, text):
-            text = part.prose.filled(_with_spaced_emphasis(reply))
+        texts = list(map(part.prose.filled, mending.readings(reply)))
+        text = next((one for one in texts if not self.markup_fault(part, one)), texts[0])
         if not text or (not part.label and not _is_one_part(text, part.kind) and _is_one_part(part.source, part.kind)):
             raise Unreadable("it is empty, or starts a heading, a list or another block. Give only its words.")
         if fault := self.markup_fault(part, text):
@@ -325,18 +324,3 @@ _inline_parser = cache(blocks.commonmark)
 def _is_spelling(kept: str) -> bool:
     """An escape or an entity only spells a character, which a translation may not need."""
     return kept.startswith("&") or (kept.startswith("\\") and len(kept) == 2)
-
-
-def _with_narrow_links(reply: str) -> str:
-    """Chinese and Japanese have wide brackets, which make no link."""
-    return re.sub(r"[\[【]([^\[\]【】]*)[\]】] ?[(（](\{\d+\})[)）]", r"[\1](\2)", reply)
-
-
-def _with_spaced_emphasis(reply: str) -> str:
-    """In a language with no spaces, Markdown does not see emphasis that starts or ends with punctuation."""
-
-    def spaced(found: re.Match[str]) -> str:
-        before, after = reply[found.start() - 1 : found.start()], reply[found.end() : found.end() + 1]
-        return " " * before.isalnum() + found[0] + " " * after.isalnum()
-
-    return re.sub(r"(\*{1,3}|(?<![A-Za-z\d])_{1,3})(?=\S)[^*_\n]+\1", spaced, reply)
