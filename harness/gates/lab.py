@@ -83,13 +83,16 @@ class Lab(Struct):
     async def measure_reach(self, lines: Lines) -> Reach:
         """Run the tests with probes on these lines, unless that has been done on this tree before."""
         tests, tree = self.tests, await self.tests.area.private.tree_of(self.tests.candidate.head)
-        name = f"{tree}-reach-{digest({path: sorted(its) for path, its in lines.items()})[-16:]}"
+        failing = [one for one in self.results.values() if one.failures and not (one.is_stand_in or one.timed_out)]
+        asked = [{path: sorted(its) for path, its in lines.items()}, sorted(one.name for one in failing)]
+        name = f"{tree}-reach-{digest(asked)[-16:]}"
         if not (known := self.memory.load(name, Reach)):
             probes = await self._probes(lines)
             assert tests.gate.runner
             batches = reach.batches(self.sound_tests, RUNNERS[tests.gate.runner].names_tests_to_probes)
             runs = await asyncio.gather(*(self._run(self._only(one), probes.edits, _NAMING_TESTS) for one in batches))
-            self.memory.keep(name, known := Reach.of(probes, list(zip(batches, runs, strict=True))))
+            red = await self._run(self._only(failing), probes.edits, _NAMING_TESTS) if failing else None
+            self.memory.keep(name, known := Reach.of(probes, list(zip(batches, runs, strict=True)), red))
         self.reach = known
         return known
 

@@ -50,10 +50,12 @@ class Reach(Struct):
     """For each line that has a probe, the groups that run it."""
     unmeasured: list[str] = []
     """Tests that did not pass with the probes in place, and so may run any line."""
+    in_failures: dict[str, list[int]] = {}
+    """The lines that the base's failing tests run, by path. Any of them may hold the bug."""
 
     @classmethod
-    def of(cls, probes: Probes, runs: Sequence[tuple[Sequence[Result], SuiteRun]]) -> "Reach":
-        """Each run comes with the base's tests that it was to run."""
+    def of(cls, probes: Probes, runs: Sequence[tuple[Sequence[Result], SuiteRun]], failing: SuiteRun | None) -> "Reach":
+        """Each of `runs` comes with the base's sound tests that it was to run. `failing` is a run of the others."""
         reach, numbers, found = cls(), dict[tuple[str, ...], int](), defaultdict[tuple[str, int], set[int]](set)
         for tests, run in runs:
             names, known = tuple(one.name for one in tests), {one.name for one in tests}
@@ -68,6 +70,8 @@ class Reach(Struct):
         reach.groups = list(map(list, numbers))
         for path, line in sorted(probes.places):
             reach.by_line.setdefault(path, {})[line] = sorted(found[path, line])
+        for path, line in sorted({place for _, place in probes.hits(failing)}) if failing else ():
+            reach.in_failures.setdefault(path, []).append(line)
         return reach
 
     def has_probe(self, path: str, line: int) -> bool:

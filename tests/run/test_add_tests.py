@@ -277,3 +277,11 @@ def test_a_test_that_fails_only_for_its_order_is_not_taken_to_catch_a_fault(worl
     project(world, source, tests)
     model.script("fee(20)")
     assert len(proposals(world)["change"]["items"]) == 1
+
+
+def test_what_a_failing_test_runs_gets_no_test_that_would_pin_its_bug(world, model):
+    caller = "\n\ndef due(weight: int) -> int:\n    return shipping(weight) + 1\n"
+    red = "\n\ndef test_heavy():\n    from cart import shipping\n\n    assert shipping(25) == 20\n"
+    project(world, CART + caller, OLD + red)
+    standing = states(world, "add-tests")
+    assert standing == {f"{SOURCE}::total": "due", f"{SOURCE}::shipping": "left_out", f"{SOURCE}::due": "left_out"}

@@ -61,6 +61,7 @@ async def list_items(site: Site) -> Listing:
     test_files = filter(is_test_path, {test for tests in reaching.values() for test in tests})
     tested = {word for test in test_files for word in words_in(test)}
     ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site, targets), _pending_files(site.history)
+    in_failures = {one.id for one in targets if set(one.faults.lines) & set(reach.in_failures.get(one.file.path, ()))}
     ranked, obstacles = [], {}
     for target in targets:
         every = list(_faults_in(target, lab))
@@ -83,6 +84,8 @@ async def list_items(site: Site) -> Listing:
             obstacles[item.id] = f"it waits for your decision on {proposal}."
         elif suspected and (suspect := next(filter(suspected.get, (target.id, *sorted(target.callees))), None)):
             obstacles[item.id] = f"{suspect} may have a bug: see {suspected[suspect]}."
+        elif broken := in_failures & {target.id, *target.callees}:
+            obstacles[item.id] = f"a failing test runs {min(broken)}, so a new test could pin its bug."
     return Listing([item for _, item in sorted(ranked, key=lambda pair: pair[0], reverse=True)], obstacles)
 
 
