@@ -12,6 +12,7 @@ from harness.declaration.lane import is_branch_glob
 from harness.declaration.sources import Document, GateSource, LaneSource, schema_of, text_of
 from harness.errors import Unreadable
 from harness.formats import cron
+from harness.formats.glossary import read as read_glossary
 from harness.formats.strict_yaml import Where
 from harness.formats.text import did_you_mean, is_encoding
 from harness.policy import globs, lint_rules
@@ -184,6 +185,9 @@ def _model_lane_faults(source: LaneSource) -> Faults:
         glossary = gate.document.get_valid("glossary")
         if glossary and glossary not in (*lane.get_valid("context", ()), *gate.files):
             yield ("gates",), f'the gate "{name}" needs {glossary}. Add it to context, or put it in gates/{name}/.'
+        elif glossary and glossary not in lane.get_valid("context", ()):
+            read = partial(read_glossary, gate.files[glossary].data, gate.document.get_valid("language"))
+            yield from _attempt(("gates",), f"gates/{name}/{glossary}: ", read)
     if len(each.keys() - {"asked", "accepted"}) > 1:
         yield (
             ("each",),

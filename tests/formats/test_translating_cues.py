@@ -64,7 +64,7 @@ def test_init_sets_the_prompt_the_output_and_the_gate_for_each_language(world, m
     model.script({"1": "La pâte doit reposer sous un linge humide pendant une heure."})
     assert list(world.propose(lane="translate-transcripts")["files"]) == ["translations/fr/a.srt"]
     assert "into French" in model.requests[0]["messages"][-1]["content"]
-    assert "target language, pt-BR" in world.run("gate_failed", lane="translate-transcripts-pt-br")["reason"]
+    assert "Translate into Brazilian Portuguese" in world.run("gate_failed", lane="translate-transcripts-pt-br")["reason"]
 
 
 def test_review_points_at_what_took_tries_is_odd_in_length_or_was_a_guess(world, model, translating):
@@ -124,3 +124,11 @@ def test_each_speaker_keeps_one_dash_and_a_line(world, model, translating):
     model.script({"1": "- Έγινε; - Όχι ακόμα.", "2": "- Τότε περίμενε."})
     expected = srt(["- Έγινε;\n- Όχι ακόμα.", "- Τότε περίμενε."])
     assert repo.blob(world.propose()["branch"], "el/a.srt").decode() == expected
+
+
+def test_the_launch_gate_refuses_an_empty_glossary_in_a_gates_own_folder(world, translating):
+    translating("a.srt", srt(["Heat the oven."]))
+    world.gate("ok", check="translation", language="el", glossary="terms.csv")
+    world.write({"gates/ok/terms.csv": "\n"})
+    done = world.cli("check", code=None)
+    assert done.returncode and "gates/ok/terms.csv: it holds no terms" in done.stdout + done.stderr

@@ -1,12 +1,16 @@
 """Each passage is in the target language. Its script mostly tells; an identifier is loaded only where it cannot."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from math import sqrt
 
 from harness.checks.subject import Problem
 from harness.checks.translation import scripts
 from harness.checks.translation.pairs import Pair, Pairs, stretches
+from harness.errors import Unreadable
+from harness.formats import locales
 
 _SHARED_SCRIPTS = {"LATIN", "CYRILLIC", "ARABIC", "DEVANAGARI"}
 # What a model slips into. Against all that the identifier knows, a short text would often lose to a close relative.
@@ -45,14 +49,21 @@ _ALSO_SIMPLIFIED = set("瞭妳祂吋呎濛玥昇珮")
 
 def problems(pairs: Pairs, language: str) -> Iterator[Problem]:
     own = scripts.used_by(language)
-    advice = f"not in the target language, {language}. Translate into that language, and no other."
     for index, pair in enumerate(pairs):
         if _is_in_another_script(pair, own, pairs.source_around(index)):
-            yield pairs.problem(pair, f"it is {advice}")
+            yield pairs.problem(pair, f"it is {_advice(language)}")
     for scores, enough in _evidence_against(pairs.all, language, own):
         for stretch in stretches(scores, enough):
             found = pairs.all[stretch]
-            yield pairs.problem(found, f"{'it is' if len(found) == 1 else 'these are'} {advice}")
+            yield pairs.problem(found, f"{'it is' if len(found) == 1 else 'these are'} {_advice(language)}")
+
+
+@cache
+def _advice(language: str) -> str:
+    name = "that language"
+    with suppress(Unreadable):
+        name = locales.named(language).english_name
+    return f"not in the target language, {language}. Translate into {name}, and no other language."
 
 
 def _is_in_another_script(pair: Pair, own: set[str], source: str) -> bool:
