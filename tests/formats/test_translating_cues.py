@@ -63,8 +63,10 @@ def test_init_sets_the_prompt_the_output_and_the_gate_for_each_language(world, m
     world.cli("calibrate", "subtitles-pt-br")
     model.script({"1": "La pâte doit reposer sous un linge humide pendant une heure."})
     assert list(world.propose(lane="translate-transcripts")["files"]) == ["translations/fr/a.srt"]
-    assert "into French" in model.requests[0]["messages"][-1]["content"]
-    assert "Translate into Brazilian Portuguese" in world.run("gate_failed", lane="translate-transcripts-pt-br")["reason"]
+    assert model.requests[0]["messages"][-1]["content"].startswith("Translate these subtitles into French.")
+    assert (
+        "Translate into Brazilian Portuguese" in world.run("gate_failed", lane="translate-transcripts-pt-br")["reason"]
+    )
 
 
 def test_review_points_at_what_took_tries_is_odd_in_length_or_was_a_guess(world, model, translating):

@@ -41,6 +41,7 @@ class Question(NamedTuple):
     stop: Sequence[str] = ()
     max_tokens: int | None = None
     needs_the_items_text: bool = True
+    needs_the_date: bool = True
     earlier_answer: str | None = None
     """In a revision, what to show of the output that was sent back. By default, all of it."""
     closing: str = ""

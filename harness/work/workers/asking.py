@@ -42,7 +42,7 @@ class Asker:
 
     def _messages(self, question: Question) -> list[Message]:
         site, item, revising = self._context.site, self._assignment.item, self._assignment.revising
-        parts = briefing.briefing(self._lane, site)
+        parts = briefing.briefing(self._lane, site, with_date=question.needs_the_date)
         if not question.closing:
             parts.append(question.full_instruction())
         if site.prepared is not None and item.id != PREPARED:

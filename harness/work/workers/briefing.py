@@ -17,11 +17,12 @@ _LONGEST_SETBACK = 1200
 _GIT_HEADERS = re.compile(r"(?m)^(diff --git|index) .*\n")
 
 
-def briefing(lane: ModelLane, site: Site) -> list[str]:
+def briefing(lane: ModelLane, site: Site, *, with_date: bool = True) -> list[str]:
     memory = [as_data(lane.memory, "the person's notes")] if lane.memory else []
     context = [as_data(lossy(data), path) for path, data in site.context.items()]
     # Next to the item, a small model takes the date for part of it, and makes it the title of a note.
-    return [f"Today is {site.date}.", lane.prompt, *memory, *context]
+    date = [f"Today is {site.date}."] if with_date else []
+    return [*date, lane.prompt, *memory, *context]
 
 
 def task_of(item: WorkItem) -> str:
