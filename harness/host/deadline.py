@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from math import inf
-from time import monotonic
+from time import monotonic, time
 
 _LOOKS_EVERY = 0.25
 
 
 class Deadline:
     def __init__(self, seconds: float = inf, clock: Callable[[], float] = monotonic, curfew: float = inf) -> None:
-        """The `seconds` are those of `clock`, which may stand still. The `curfew` is a monotonic time."""
+        """The `seconds` are those of `clock`, which may stand still. The `curfew` comes even in a suspend."""
         self.curfew = curfew
         self.kept_back = 0.0
         """Work ends this many seconds before the curfew, to leave time for what follows it."""
@@ -19,7 +19,7 @@ class Deadline:
 
     @property
     def left(self) -> float:
-        return min(self._end - self._clock(), self.curfew - self.kept_back - monotonic())
+        return min(self._end - self._clock(), self._until_the_curfew)
 
     @property
     def at(self) -> float:
@@ -28,7 +28,11 @@ class Deadline:
 
     @property
     def is_set_by_the_curfew(self) -> bool:
-        return self.curfew - self.kept_back - monotonic() < self._end - self._clock()
+        return self._until_the_curfew < self._end - self._clock()
+
+    @property
+    def _until_the_curfew(self) -> float:
+        return self.curfew - self.kept_back - time()
 
     def allow(self, seconds: float) -> None:
         """Put it off until there are this many seconds left, though never past the curfew."""

@@ -36,7 +36,7 @@ class WaitingLine:
             self._has_moved.set()
 
     async def admit(self, ticket: str, patience: float = float("inf")) -> bool:
-        """Wait for a place. Return False if patience runs out, which it does not behind more urgent tickets."""
+        """Wait for a place. Return False if patience runs out, which it does only behind equal tickets."""
         began = patient_since = monotonic()
         while True:
             self._has_moved.clear()
@@ -45,7 +45,7 @@ class WaitingLine:
                 if len(ahead) < self._places:
                     (self._folder / ticket).write_bytes(b"admitted")
                     return True
-            if any(other < self._rank for other in ahead):
+            if not all(other.startswith(self._rank) for other in ahead):
                 patient_since = monotonic()
             elif monotonic() - patient_since >= patience:
                 return False

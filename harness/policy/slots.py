@@ -16,10 +16,15 @@ def is_daily(schedule: str) -> bool:
     return schedule.split()[2:] == ["*", "*", "*"]
 
 
+def latest_hour(schedule: str, zone: tzinfo, now: float) -> float:
+    """Return when the schedule's time of day last came, on whichever day."""
+    return cron.latest_slot(" ".join([*schedule.split()[:2], "* * *"]), zone, now)
+
+
 def end_of_night(schedule: str, night_ends: time, zone: tzinfo, now: float) -> float:
     """Return the end of the night that a scheduled run belongs to. For one that starts late, that may have passed."""
     # A slot that is made up on a later day belongs to that day's night.
-    its_hour = cron.latest_slot(" ".join([*schedule.split()[:2], "* * *"]), zone, now)
+    its_hour = latest_hour(schedule, zone, now)
     return next(cron.slots_after(f"{night_ends.minute} {night_ends.hour} * * *", zone, its_hour))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from time import time
 
 from harness.declaration.lane import AddTests, GatedLane
@@ -54,7 +54,9 @@ class Record:
         if run and run.progress and run.progress.items:
             return run.progress.items - run.progress.finished
         if self.past and _was_shut_out(self.past[0]):
-            return self.lane.max_pending
+            # A full queue turns a lane away before it has looked for work. One place lets an idle lane look.
+            last_let_in = next(dropwhile(_was_shut_out, self.past), None)
+            return 1 if last_let_in and last_let_in.outcome is Outcome.NO_CHANGE else self.lane.max_pending
         return 1 + max((len(one.proposals) for one in self.past), default=0)
 
 

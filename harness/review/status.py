@@ -92,6 +92,9 @@ def gather(workspace: Workspace, ledger: Ledger, now: float) -> Brief:
     status.notices += _overlap_notices(ledger, status.pending)
     for name in sorted({*workspace.lane_files, *installed.schedules}):
         past, recent = runs.recent_real(ledger, name, _RECENT_RUNS), proposals.landed(ledger, name, _RECENT_PROPOSALS)
+        past.sort(
+            key=lambda run: run.outcome is not RunState.RUNNING
+        )  # Starts that it caused to be skipped came later.
         its_nights = grid.get(name, [None] * NIGHTS)
         lane = LaneStatus(name, its_nights, funnel.of(ledger, name), past[0] if past else None)
         status.lanes.append(lane)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.errors import Loss, Outcome
+from harness.errors import Cause, Loss, Outcome
 from harness.formats.duration import spell
 from harness.formats.text import count, one_line, some
 from harness.gates.verdict import TurnedDown
@@ -99,7 +99,7 @@ class Account:
         if not isinstance(task.result, Done):
             self._remember([task], lander, {})
 
-    def close(self, lander: Lander, apart: Mapping[str, TurnedDown], is_out_of_time: bool) -> None:
+    def close(self, lander: Lander, apart: Mapping[str, TurnedDown], out_of_time: Ending | None) -> None:
         """Record what later runs must know. `apart` are the items that passed alone, and not with the rest."""
         if apart:
             whys = some(f"{item_id} ({why})" for item_id, why in apart.items())
@@ -108,8 +108,8 @@ class Account:
         if left := [task.assignment.item.id for task in still_open if task.assignment.item.id != WHOLE_REPO]:
             self.remarks.append(f"{count(len(left), 'item')} not finished: {some(left)}")
         for task in still_open:
-            if is_out_of_time:
-                self._cut_off(task)
+            if out_of_time:
+                self._cut_off(task, out_of_time)
             if task.tries:
                 self.finish(task)
         self._remember(self.tasks, lander, apart, self.complete, self.gone)
@@ -117,7 +117,7 @@ class Account:
             parked = self._parked
             self._run.journal.record(ItemsParked(len(parked), parked[:20], self._site.area.matched_branch))
 
-    def _cut_off(self, task: Task) -> None:
+    def _cut_off(self, task: Task, out_of_time: Ending) -> None:
         """Lay the end of the run's time to an item that used most of it, and not to one that stood behind that."""
         its_time, budget = task.own_seconds, self._site.lane.budget.time
         used_the_most = its_time >= self._run.journal.meter.seconds_on_items / 2
@@ -125,7 +125,10 @@ class Account:
             self._remembered.add(task.assignment.item.id)
         task.cut_off(Loss.TIME)
         if used_the_most and its_time >= budget * _FAIR_CHANCE:
-            reason = f"it was not finished in {spell(its_time)}, of the run's {spell(budget)}. Raise budget.time."
+            limit = f"of the run's {spell(budget)}. Raise budget.time."
+            if out_of_time.cause is Cause.NIGHT_OVER:
+                limit = f"and then {out_of_time.reason} Schedule the lane earlier, or run it by hand."
+            reason = f"it was not finished in {spell(its_time)}, {limit}"
             task.result, task.is_finished = Failed(reason, Loss.TIME, outcome=Outcome.TIMED_OUT), True
 
     def _remember(

@@ -87,7 +87,10 @@ def skipped_slot(ledger: Ledger, cleared: Cleared, now: float) -> float | None:
     if claims and not lane.repeatable:
         return None  # It may have acted before it said that it skipped.
     since = [run for run in runs.recent_real(ledger, lane.name, _RUNS_LOOKED_AT) if run.started_at >= slot]
-    return slot if runs.firings(ledger, lane.name, slot) and not any(map(_has_worked, claims + since)) else None
+    worked = {run.id for run in claims + since if _has_worked(run)}
+    if worked and claims and not _has_worked(claims[-1]) and not why_slot_is_taken(ledger, cleared, slot, now):
+        worked -= {run.id for run in claims}  # It was interrupted, and the run that came to finish it was skipped.
+    return slot if runs.firings(ledger, lane.name, slot) and not worked else None
 
 
 def _has_worked(run: runs.Run) -> bool:

@@ -23,10 +23,12 @@ class Ending(NamedTuple):
     exit_code: int | None = None
     """A script's own code, or a signal's."""
     cause: Cause | None = None
+    ends_the_night: bool = False
+    """No other base may be begun, whatever this one has landed."""
 
     @classmethod
     def of(cls, error: HarnessError) -> "Ending":
-        return cls(error.outcome, str(error), cause=error.cause)
+        return cls(error.outcome, str(error), cause=error.cause, ends_the_night=error.cause is Cause.NIGHT_OVER)
 
 
 class Recorded(NamedTuple):
@@ -85,6 +87,6 @@ class RunContext(Struct, frozen=True):
     scripts: Mapping[str, File]
     turn: Turn
     curfew: float
-    """This is the monotonic time at which its night ends."""
+    """This is the time at which its night ends."""
     bwrap: str | None = None
     """This is the path of a bubblewrap that works, if the lane needs one."""

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from time import monotonic
+from time import time
 
 from msgspec import structs
 from msgspec.structs import replace
@@ -61,11 +61,11 @@ class Lander:
         self.prepared: bytes | None = None
         self._run, self._site, self._checkpoints = run, site, checkpoints
         self._checkpointed: dict[str, WorkItem] = {}
-        """The item of each gathered candidate, by that candidate's `item_id`."""
+        """The item that each piece of passed work answers, by that work's id."""
         self._size = Counter[str]()
         self._stopped: EffectStopped | None = None
         self._earlier_authors: list[Author] = []
-        self._began = monotonic()
+        self._began = time()
 
     @property
     def proposer(self) -> land.Proposer:
@@ -78,15 +78,15 @@ class Lander:
     async def secure(self, task: Task, done: Done, suspects: Sequence[PossibleBug]) -> None:
         """Put work that has just passed on the disk, where it outlasts the run."""
         item, candidate = task.assignment.item, done.passed.candidate
+        self._checkpointed |= {work.item.id: item for work in candidate.works}
         if self._run.options.lands and not done.author:
             bearing = possible_bugs.bearing_on(item, candidate, suspects)
             await self._checkpoints.save(item, Resumed(candidate, done.summary, self._run.models.author, bearing))
 
     async def take(self, task: Task, done: Done) -> TryResult:
         result = await self._take(task, done)
-        if self._run.options.lands and isinstance(result, Done) and self._site.lane.lands_together:
-            self._checkpointed[done.passed.item_id] = task.assignment.item
-        elif self._run.options.lands:
+        is_gathered = isinstance(result, Done) and self._site.lane.lands_together
+        if self._run.options.lands and not is_gathered:
             self._checkpoints.discard(task.assignment.item)
         return result
 
@@ -136,9 +136,9 @@ class Lander:
                 groups[passed.candidate.works[0].item.output if passed.candidate.adds_tests else ""].append(passed)
         for group in groups.values():
             apart |= await self._land_as_one(group)
-        for its_id, item in self._checkpointed.items():
+        for its_id in (passed.item_id for passed in self.gathered if self._run.options.lands):
             if its_id not in apart or apart[its_id].loss is not Loss.TIME:
-                self._checkpoints.discard(item)
+                self._checkpoints.discard(self._checkpointed[its_id])
         return apart
 
     async def _land_as_one(self, alone: Sequence[Passed]) -> dict[str, TurnedDown]:
@@ -237,6 +237,8 @@ class Lander:
                     held.append(work)
         except EffectStopped as error:
             self._stopped = error
+            # It has had its answer. Kept, it would be offered night after night in place of a new one.
+            self._checkpoints.discard(self._checkpointed[work.item.id])
             await self._propose_outputs(passed, sent, held, summary)
             raise
         await self._propose_outputs(passed, sent, held, summary)

@@ -44,7 +44,7 @@ async def run_lane(workspace: Workspace, ledger: Ledger, name: str, options: Opt
         journal.start(RunStarted(trigger, options.mode, *on_host.identity(os.getpid()), version))
         # The lane stays locked until its end is on record, so that the next run reads a true history.
         async with AsyncExitStack() as held:
-            outcome, reason, own_code, cause = await lifecycle.ending(held)
+            outcome, reason, own_code, cause, _ = await lifecycle.ending(held)
             ended = RunEnded(
                 reason=clip(journal.vault.mask(reason.strip()), 8000),
                 exit_code=EXIT_CODES[outcome] if own_code is None else own_code,
@@ -184,7 +184,7 @@ class _Lifecycle:
                     self.waiting.append(place)
                 reason = ending.reason.removeprefix(f"{target.branch}: ")  # An item may be named for its branch.
                 endings.append(ending._replace(reason=f"{place}: {reason}") if place else ending)
-                if ending.outcome == Outcome.UNKNOWN or ending.cause is Cause.NIGHT_OVER:
+                if ending.outcome == Outcome.UNKNOWN or ending.ends_the_night:
                     break
         if no_such_item and not endings:
             return no_such_item

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from math import inf
-from time import monotonic, time
+from time import time
 
 from harness.declaration.config import Config
 from harness.errors import Cause, Skipped
@@ -24,12 +24,11 @@ def ended(config: Config) -> str:
 
 
 def curfew_for(cleared: Cleared, is_scheduled: bool) -> float:
-    """Return the monotonic time by which the run must have judged its work."""
+    """Return the time by which the run must have judged its work."""
     lane, config = cleared.lane, cleared.config
     if not (is_scheduled and lane.schedule and lane.models and config.night_ends):
         return inf
-    now = time()
-    return monotonic() + slots.end_of_night(lane.schedule, config.night_ends, config.zone, now) - now - _CLEARING_UP
+    return slots.end_of_night(lane.schedule, config.night_ends, config.zone, time()) - _CLEARING_UP
 
 
 @asynccontextmanager

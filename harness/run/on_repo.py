@@ -133,13 +133,13 @@ class _RepoRun:
         self._is_landing = asyncio.Lock()
 
     async def ending(self) -> Ending:
-        halt, is_blocking, is_out_of_time, apart = None, False, False, {}
+        halt, is_blocking, out_of_time, apart = None, False, None, {}
         async with self._naming_what_a_stop_keeps(), AsyncExitStack() as places:
             try:
                 async with self._site.judge.deadline.enforced(self._is_landing):
                     await self._work(places)
             except TimeoutError:
-                halt, is_out_of_time = self._out_of_time(), True
+                halt = out_of_time = self._out_of_time()
             except (LedgerError, NoSuchItem):
                 raise
             except HarnessError as error:
@@ -148,9 +148,10 @@ class _RepoRun:
                 apart = await self._lander.land_the_gathered(self._possible_bugs)
             except (GateError, EffectStopped) as error:
                 halt, is_blocking = Ending.of(error), True
-        self._account.close(self._lander, apart, is_out_of_time)
+        self._account.close(self._lander, apart, out_of_time)
         await self._lander.land_possible_bugs(self._possible_bugs)
-        return self._summed_up(halt, is_blocking, await self._lander.land_notes(self._notes))
+        ending = self._summed_up(halt, is_blocking, await self._lander.land_notes(self._notes))
+        return ending._replace(ends_the_night=bool(out_of_time and out_of_time.cause is Cause.NIGHT_OVER))
 
     def _out_of_time(self) -> Ending:
         if not self._site.judge.deadline.is_set_by_the_curfew:

@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Iterator
 from enum import Enum, auto
 from time import time
 
-from harness.errors import Outcome
+from harness.errors import Cause, Outcome
 from harness.formats import cron
 from harness.formats.duration import DAY
 from harness.ledger import installs, runs
 from harness.ledger.store import Ledger
-from harness.policy import launch
+from harness.policy import launch, slots
 from harness.policy.launch import Cleared
 from harness.run.admission import skipped_slot, why_slot_is_taken
 from harness.run.context import Options
@@ -44,14 +44,27 @@ def is_due(workspace: Workspace, ledger: Ledger, name: str, now: float) -> bool:
     """For a cron line that asks every hour. A skipped slot is tried again a day later, and so at its own hour."""
     debt = _debt(workspace, ledger, name, now)
     if debt is _Debt.SKIPPED:
-        return not runs.firings(ledger, name, now - DAY + 1800)
+        return not runs.firings(ledger, name, _tried_again_unless_fired_since(workspace, ledger, name, now))
     return debt is not None
+
+
+def _tried_again_unless_fired_since(workspace: Workspace, ledger: Ledger, name: str, now: float) -> float:
+    """A run that came after the end of the night would do so again a day later, so the lane's own hour is taken."""
+    cleared, [last] = launch.clear(workspace.lane(name)), runs.newest(ledger, name, 1)
+    if last.end.cause is Cause.NIGHT_OVER and isinstance(cleared, Cleared) and cleared.lane.schedule:
+        return slots.latest_hour(cleared.lane.schedule, cleared.config.zone, now)
+    return now - DAY + 1800
+
+
+def _priority(workspace: Workspace, name: str) -> int:
+    cleared = launch.clear(workspace.lane(name))
+    return cleared.lane.priority if isinstance(cleared, Cleared) else 0
 
 
 def _owing(workspace: Workspace, ledger: Ledger, missed_too: bool) -> Iterator[str]:
     """Each is judged only when its turn comes, since the runs before it take time."""
     installed = installs.current(ledger).schedules
-    for name in dict.fromkeys([*installed, *workspace.lane_files]):
+    for name in sorted(dict.fromkeys([*installed, *workspace.lane_files]), key=lambda one: -_priority(workspace, one)):
         debt = _debt(workspace, ledger, name, time())
         # A slot that was skipped has a timer behind it, though it may be one that the person set up.
         if debt is _Debt.SKIPPED or (name in installed and debt and (missed_too or debt is not _Debt.MISSED)):
@@ -61,7 +74,7 @@ def _owing(workspace: Workspace, ledger: Ledger, missed_too: bool) -> Iterator[s
 async def run_each(workspace: Workspace, ledger: Ledger, missed_too: bool) -> AsyncIterator[runs.Run]:
     for name in _owing(workspace, ledger, missed_too):
         yield (run := await run_lane(workspace, ledger, name, Options(scheduled=True)))
-        if run.outcome is Outcome.STOPPED:
+        if run.outcome is Outcome.STOPPED and run.end.cause is not Cause.NIGHT_OVER:
             return
 
 

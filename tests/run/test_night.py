@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from harness.host import deadline
 from harness.policy.backpressure import Claim, weight
 from harness.policy.slots import end_of_night
 from tests.support.model_server import Reply, material
@@ -135,6 +136,14 @@ def test_the_night_ends_with_what_has_passed_in_the_queue(world, model):
     assert world.propose(now=at(9, day=11))["files"] == ["02.md"], "a run by hand has no night"
 
 
+def test_the_night_ends_while_the_machine_is_suspended(monkeypatch):
+    monkeypatch.setattr(deadline, "time", lambda: at(3))
+    limit = deadline.Deadline(3600, curfew=at(7))
+    assert limit.left > 3000
+    monkeypatch.setattr(deadline, "time", lambda: at(9))
+    assert limit.left < 0 and limit.is_set_by_the_curfew
+
+
 @pytest.mark.parametrize("value", ["7", "24:00", "07:00 am", 420])
 def test_night_ends_is_a_time_of_day(world, value):
     world.configure(night_ends=value)
@@ -202,3 +211,85 @@ def test_a_terminal_gets_a_bar_and_a_name_cannot_act_on_it(world, model):
             screen += terminal.read(4096)
     assert run.wait() == 0
     assert all(text in screen.decode() for text in ("━", "1 of 2 items", "tokens", "left", "[red]a.md: passed"))
+
+
+def test_status_shows_a_run_at_work_after_a_second_start_was_skipped(world, model):
+    lane_of(world, "lane", 1)
+    model.script(Reply("new", delay=60))
+    world.start("run", "lane")
+    wait_for(lambda: model.requests)
+    world.run("skipped")
+    assert "0 of 1 item" in world.cli("status").stdout
+
+
+def test_a_less_urgent_run_does_not_make_a_script_miss_its_turn(world, model):
+    world.configure(parallel_runs=1, max_wait="0s")
+    lane_of(world, "long", 1)
+    world.script("true", name="urgent", priority=5)
+    held_until(model, go := threading.Event())
+    runs = [world.start("run", "long")]
+    wait_for(lambda: model.requests)
+    runs.append(world.start("run", "urgent"))
+    wait_for(lambda: progress_of(world, "urgent").get("waiting_for") or runs[1].poll())
+    go.set()
+    assert [run.wait() for run in runs] == [0, 0]
+
+
+@pytest.fixture
+def nights(world):
+    world.configure(night_ends="07:00")
+    world.live_gate()
+    world.cli("calibrate", "ok")
+
+
+def test_a_repo_that_the_night_did_not_reach_goes_first_in_the_next(world, model, nights):
+    large = world.repo({"a.md": "large\n", "b.md": "slow\n"}, "large")
+    world.transform([large, world.repo({"a.md": "slow too\n"}, "small")], schedule=NIGHTLY)
+    model.script(lambda request: Reply("new", delay=60 * ("slow" in material(request))))
+    world.run("proposed", "--scheduled", now=at(6, 59, 48))
+    model.script("new")
+    world.run("proposed", "--scheduled", now=at(3, day=11))
+    assert list(map(material, model.requests)) == ["slow too", "slow"]
+
+
+def test_catching_up_goes_by_priority_and_past_the_end_of_the_night(world, model, nights):
+    lane_of(world, "docs", 1, schedule=NIGHTLY)
+    lane_of(world, "urgent", 1, schedule=NIGHTLY, priority=5)
+    world.script("true", name="backup", schedule=NIGHTLY, repeatable=True)
+    world.cli("pause")
+    for lane in ("docs", "urgent", "backup"):
+        world.run("skipped", "--scheduled", lane=lane, now=at(3))
+    world.cli("resume")
+    model.script(Reply("new", delay=60))
+    world.cli("catch-up", now=at(6, 59, 51), code=None)
+    caught_up = [(run["lane"], run["outcome"]) for run in reversed(world.json("log")[:3])]
+    assert caught_up == [("urgent", "stopped"), ("backup", "succeeded"), ("docs", "skipped")]
+
+
+@pytest.mark.parametrize("was_interrupted", [False, True])
+def test_a_weekly_slot_that_came_up_after_the_night_is_made_up_in_the_next(world, model, nights, was_interrupted):
+    lane_of(world, "lane", 1, schedule="0 3 * * 1")
+    if was_interrupted:
+        model.script(Reply("new", delay=60))
+        running = world.start("run", "lane", "--scheduled", now=at(3))
+        wait_for(lambda: model.requests)
+        running.kill()
+        running.wait()
+    world.run("skipped", "--scheduled", now=at(9))
+    model.script("new")
+    assert world.json("run", "lane", "--scheduled", "--if-due", now=at(15))["run"] is None
+    world.run("proposed", "--scheduled", "--if-due", now=at(3, day=11))
+
+
+def test_only_one_place_is_kept_for_an_idle_lane_that_once_met_a_full_queue(world, model, nights):
+    world.configure(night_ends="07:00", review={"max_pending": 3})
+    reports = {"reversibility": "R0", "landing": "inbox", "inputs": None}
+    tasks = world.repo({"TODO.md": "".join(f"- [ ] Task {n}\n" for n in range(6))})
+    world.transform(tasks, "idle", each={"asked": True}, schedule=NIGHTLY, **reports)
+    world.transform(tasks, "busy", each={"checklist": "TODO.md"}, schedule="0 1 * * *", **reports)
+    model.script(material)
+    world.run("no_change", "--scheduled", lane="idle", now=at(3, day=9))
+    first = world.run("proposed", "--scheduled", lane="busy", now=at(1))["proposals"]
+    world.run("skipped", "--scheduled", lane="idle", now=at(3))
+    world.cli("accept", *first, now=at(8))
+    assert len(world.run("proposed", "--scheduled", lane="busy", now=at(1, day=11))["proposals"]) == 2

@@ -271,3 +271,12 @@ def test_a_secret_is_masked_in_base64_whatever_comes_before_it(world):
     world.script('for user in me bob anna; do printf %s "$user:$T" | base64; done', secrets={"T": "s"})
     [output] = world.json("show", world.run("succeeded", env={"T": TOKEN})["run"])["transcript"]
     assert output["text"].count("[secret]") == 3
+
+
+def test_an_output_that_could_not_be_sent_is_not_offered_again_in_place_of_a_new_one(world, model, poster):
+    write(world.home, {"behaviour": "rm sent; exit 69"})
+    world.run("failed")
+    write(world.home, {"behaviour": ""})
+    model.script("Today's.")
+    world.run("succeeded")
+    assert sent(world).strip() == "Today's."
