@@ -8,7 +8,7 @@ from time import time
 from msgspec import structs
 from msgspec.structs import replace
 
-from harness.declaration.lane import Effect
+from harness.declaration.lane import Effect, Scope
 from harness.errors import HarnessError, Loss, Outcome, OutOfBudget, Refused
 from harness.formats.text import count
 from harness.gates.candidate import Work
@@ -35,7 +35,8 @@ from harness.workspace import Workspace
 
 _LEAST_GRACE = 10
 _MOST_OF_A_NIGHT = 0.25
-"""No more than this share is kept back for judging the items together."""
+"""No more than this share is kept back on a guess at how long it will take to judge the items together."""
+_MARGIN = 1.25
 
 
 class EffectStopped(HarnessError):
@@ -66,6 +67,7 @@ class Lander:
         self._stopped: EffectStopped | None = None
         self._earlier_authors: list[Author] = []
         self._began = time()
+        self._seconds_in_item_gates = 0.0
 
     @property
     def proposer(self) -> land.Proposer:
@@ -112,10 +114,18 @@ class Lander:
         else:
             self._spend(done.passed)
             self.gathered.append(done.passed)
-            deadline = self._site.judge.deadline
-            most = (deadline.curfew - self._began) * _MOST_OF_A_NIGHT
-            deadline.kept_back = min(1 + self._time_to_judge(self.gathered), most)
+            self._keep_time_for(done.passed)
         return done
+
+    def _keep_time_for(self, passed: Passed) -> None:
+        """End the night's work early enough to judge one more item with the rest."""
+        judge = self._site.judge
+        guess = min(1 + self._time_to_judge(self.gathered), (judge.deadline.curfew - self._began) * _MOST_OF_A_NIGHT)
+        # These gates are sure to run again for each item. Their times overlap, so the sum may be far too high.
+        per_item = {gate.name for gate in self._site.lane.gates if gate.scope is not Scope.TREE}
+        self._seconds_in_item_gates += sum(verdict.seconds for verdict in passed.verdicts if verdict.gate in per_item)
+        measured = min(self._seconds_in_item_gates, time() - self._began) * _MARGIN + judge.slowest
+        judge.deadline.kept_back = max(guess, measured)
 
     async def land_the_gathered(self, suspects: Sequence[PossibleBug]) -> dict[str, TurnedDown]:
         """Land the gathered items as one proposal, or one for each test file.

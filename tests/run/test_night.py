@@ -252,6 +252,15 @@ def test_a_repo_that_the_night_did_not_reach_goes_first_in_the_next(world, model
     assert list(map(material, model.requests)) == ["slow too", "slow"]
 
 
+def test_time_is_kept_to_judge_together_what_a_slow_gate_has_passed(world, model, nights):
+    world.gate("ok", '! grep -q BAD "$HARNESS_OUTPUT" && { ! grep -q LANE "$HARNESS_OUTPUT" || sleep 2; }')
+    world.cli("calibrate", "ok")
+    lane_of(world, "lane", 200, schedule=NIGHTLY, budget={"items": 200})
+    model.script(lambda request: material(request).upper())
+    run = world.run("proposed", "--scheduled", now=at(6, 59, 36))
+    assert "not together" not in run["reason"] and len(world.proposal(run["proposals"][0])["files"]) > 1
+
+
 def test_catching_up_goes_by_priority_and_past_the_end_of_the_night(world, model, nights):
     lane_of(world, "docs", 1, schedule=NIGHTLY)
     lane_of(world, "urgent", 1, schedule=NIGHTLY, priority=5)
