@@ -32,6 +32,8 @@ def test_what_passed_is_kept_for_the_next_run_and_the_rest_is_asked_for_alone(wo
     model.script(stubborn)
     world.run("gate_failed")
     assert [len(asked(request)) for request in model.requests] == [12, 2, 1, 1]
+    again = model.requests[1]["messages"][-1]["content"]
+    assert again.index("left untranslated") < again.index('{"cues": {"3"') < again.index('"before": ')
     model.script(into_greek)
     assert repo.blob(world.propose()["branch"], "el/a.srt").decode() == srt(texts).translate(GREEK)
     assert sorted(list(asked(request)) for request in model.requests) == [["3"], ["7"]]

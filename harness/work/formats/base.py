@@ -41,7 +41,9 @@ class Question(NamedTuple):
     stop: Sequence[str] = ()
     max_tokens: int | None = None
     needs_the_items_text: bool = True
-    needs_the_date: bool = True
+    is_rewritten: bool = False
+    """The reply is a new version of the data. So no date is given, and no complaint comes after the data: a small model
+    would translate them too."""
     earlier_answer: str | None = None
     """In a revision, what to show of the output that was sent back. By default, all of it."""
     closing: str = ""

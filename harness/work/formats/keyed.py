@@ -258,7 +258,7 @@ class KeyedDraft(Draft):
             f'Reply with one JSON object that has the same keys as "{field}", each with the new text of that '
             f'{self.unit} alone. "before" and "after" are only context. {self.rules}'.rstrip(),
             feedback="\n".join(list(dict.fromkeys(relevant))[:_MOST_COMPLAINTS]),
-            needs_the_date=False,  # A small model translates it as one of the texts.
+            is_rewritten=True,
             wants_tokens=True,
             max_tokens=None if self._thinks else _SPARE_TOKENS + _MOST_TOKENS_PER_BYTE * size,
             earlier_answer=json.dumps({key: self.earlier.get(key, "") for key in texts}, ensure_ascii=False),

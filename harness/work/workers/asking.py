@@ -42,7 +42,7 @@ class Asker:
 
     def _messages(self, question: Question) -> list[Message]:
         site, item, revising = self._context.site, self._assignment.item, self._assignment.revising
-        parts = briefing.briefing(self._lane, site, with_date=question.needs_the_date)
+        parts = briefing.briefing(self._lane, site, with_date=not question.is_rewritten)
         if not question.closing:
             parts.append(question.full_instruction())
         if site.prepared is not None and item.id != PREPARED:
@@ -53,6 +53,7 @@ class Asker:
             earlier = question.earlier_answer if question.earlier_answer is not None else lossy(revising.output)
             parts.append(as_data(earlier, "your earlier answer"))
             parts.append(f"The person has read that answer, and asks for this: {revising.note}")
+        where_data_starts = len(parts)
         is_the_request = item.is_request and question.data == item.text
         parts.append(briefing.task_of(item) if is_the_request else as_data(question.data, question.source))
         if question.closing:
@@ -60,7 +61,7 @@ class Asker:
         feedback = clip(question.feedback, self._lane.budget.command_output)
         complaint = f"was turned down:\n{feedback}\nAnswer again, with that mended."
         if feedback and not question.last_reply:
-            parts.append(f"An earlier answer {complaint}")
+            parts.insert(where_data_starts if question.is_rewritten else len(parts), f"An earlier answer {complaint}")
         messages = [Message("system", SYSTEM), Message("user", self._context.journal.vault.mask("\n\n".join(parts)))]
         if feedback and question.last_reply:
             messages += [Message("assistant", question.last_reply), Message("user", f"That {complaint}")]
