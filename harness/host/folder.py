@@ -24,7 +24,7 @@ from harness.host.state import State
 from harness.policy import strays
 from harness.policy.fence import FileChange
 
-_NEW_FILES = "new-files"
+_NOTED = "metadata"
 
 
 class Folder(Repo, frozen=True):
@@ -59,7 +59,7 @@ class Folder(Repo, frozen=True):
             return await folder_history.commit(git, entries, parent)
 
     async def advance(
-        self, base: Base, commit: str, packs: Sequence[Path] = (), new_files: Mapping[str, Metadata] = {}
+        self, base: Base, commit: str, packs: Sequence[Path] = (), noted: Mapping[str, Metadata] = {}
     ) -> None:
         """Write a commit's files, whose contents are in `packs`.
 
@@ -73,7 +73,7 @@ class Folder(Repo, frozen=True):
                 )
             unpacked = await self._unpack(git, [pack.read_bytes() for pack in packs])
             await unpacked.read([file.after for file in changes if file.after])  # None may be missing later.
-            files.save(self._unpacked / _NEW_FILES, metadata.encode(new_files))
+            files.save(self._unpacked / _NOTED, metadata.encode(noted))
             files.save(self.git_dir / WRITING, base.commit.encode())
             await git("update-ref", f"refs/heads/{BRANCH}", commit, base.commit)
             await uninterrupted(self._finish_writing())
@@ -105,17 +105,17 @@ class Folder(Repo, frozen=True):
             changes = await self.git.changed_files(before, BRANCH)
             git = self.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=self._unpacked.name)
             contents = iter(await git.read([file.after for file in changes if file.after]))
-            new_files = metadata.read_saved(self._unpacked / _NEW_FILES)
+            noted = metadata.read_saved(self._unpacked / _NOTED)
             drafted = {file for file in changes if self._draft_of(file).exists()}
             for file in changes:
-                self._write(file, next(contents) if file.after else None, new_files.get(file.path), file in drafted)
+                self._write(file, next(contents) if file.after else None, noted.get(file.path), file in drafted)
             (self.git_dir / WRITING).unlink()
         await files.remove_tree(self._unpacked)
 
     def _draft_of(self, file: FileChange) -> Path:
         return (self.path / file.path).with_name(f".harness-{file.new_blob[:12]}")
 
-    def _write(self, file: FileChange, data: bytes | None, if_new: Metadata | None, was_drafted: bool) -> None:
+    def _write(self, file: FileChange, data: bytes | None, noted: Metadata | None, was_drafted: bool) -> None:
         path, draft = self.path / file.path, self._draft_of(file)
         written = folder_files.read(path) if was_drafted else None
         is_cut_short = data is not None and written is not None and data.startswith(written)
@@ -124,7 +124,8 @@ class Folder(Repo, frozen=True):
         elif data is None:
             path.unlink()
         else:
-            wanted = metadata.after(file, metadata.of(path)) if file.before else if_new
+            its = metadata.after(file, metadata.of(path))
+            wanted = its.no_more_open_than(noted) if its else noted
             folder_files.write(path, data, draft, 0o777 if file.is_executable else 0o666, wanted)
 
     async def _refreshed(self, state: State, about: Collection[str]) -> "Folder":

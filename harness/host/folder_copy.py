@@ -61,11 +61,12 @@ class FolderCopy(PrivateRepo):
         """Merge as usual. A file whose content at `onto` can no longer be read is a conflict."""
         entries = await self.files(onto)
         touched = {file.path: entries[file.path] for file in files if file.path in entries}
-        if unreadable := touched.keys() - await self.obtain(touched):
-            return Merge(await self.tree_of(onto), frozenset(unreadable))
-        may_have_moved = any(file.before and file.path not in entries for file in files)
+        unreadable = touched.keys() - await self.obtain(touched)
+        readable = [file for file in files if file.path not in unreadable]
+        may_have_moved = any(file.before and file.path not in entries for file in readable)
         origin = await self.less_new_files(made_on, onto) if may_have_moved and await self.has(made_on) else onto
-        return await super().replay(files, origin, onto)
+        merged = await super().replay(readable, origin, onto)
+        return merged._replace(conflicts=merged.conflicts | unreadable)
 
     async def less_new_files(self, since: str, commit: str) -> str:
         """Return `commit` less the files that are new `since` another. From there, git can follow a rename to them."""

@@ -84,9 +84,13 @@ async def drop_contents(state: State, git: Git) -> None:
         mark.unlink()
 
 
+def with_contents(state: State) -> set[Path]:
+    return {mark.parent for mark in state.root.glob(f"folders/*/{_MARK_OF_CONTENTS}")}
+
+
 async def drop_all_contents(state: State) -> None:
     """Take the files out of every history, also of a folder that has moved, or that no lane names any more."""
-    for git_dir in {mark.parent for mark in state.root.glob(f"folders/*/{_MARK_OF_CONTENTS}")}:
+    for git_dir in with_contents(state):
         async with locks.held(lock_of(git_dir)) as lock:
             with suppress(GitError):  # It is reported to whoever opens that folder.
                 await drop_contents(state, replace(git_of(git_dir), holding=(lock,)))

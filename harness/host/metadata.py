@@ -33,6 +33,13 @@ class Metadata(Struct, frozen=True):
         attributes = {name: value for name, value in self.attributes.items() if name not in _ACLS}
         return replace(self, mode=self.mode & 0o700, attributes=attributes)
 
+    def no_more_open_than(self, other: "Metadata | None") -> "Metadata":
+        """Return it with the owner, group and access of `other`, if more classes of users could read it."""
+        if not other or not self.mode & ~other.mode & 0o044:
+            return self
+        attributes = {**self.for_the_owner_alone().attributes, **other.attributes}
+        return replace(other, mode=self.mode & (other.mode | 0o700), attributes=attributes)
+
     def give_to(self, path: Path) -> bool:
         """Return whether the file now has all of it. Where it cannot, no one gains access."""
         _tried(os.chmod, path, _OWNER_ONLY)  # Some file systems have one mode and one owner for all their files.

@@ -56,6 +56,13 @@ async def files_of(git: Git, commit: str) -> dict[str, Entry]:
     return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in rows}
 
 
+async def blobs_of(git: Git, files: Iterable[FileChange]) -> bytes:
+    """Return a pack of both sides of each file."""
+    sides = (side for file in files for side in ((file.old_mode, file.before), (file.new_mode, file.after)))
+    blobs = dict.fromkeys(blob for mode, blob in sides if blob and mode != SUBMODULE)
+    return await git("pack-objects", "--stdout", "-q", stdin=joined(list(blobs), "\n"))
+
+
 def make_git_dir(folder: Path, repo: Repo | None, head: str) -> None:
     """By hand, since that takes no process and no template."""
     for part in ("objects/info", "objects/pack", "refs/heads", "info"):
@@ -232,9 +239,7 @@ class PrivateRepo:
 
     async def pack_blobs(self, files: Iterable[FileChange]) -> bytes:
         """The contents of some files before and after, which outlive any rewrite of the history."""
-        sides = (side for file in files for side in ((file.old_mode, file.before), (file.new_mode, file.after)))
-        blobs = dict.fromkeys(blob for mode, blob in sides if blob and mode != SUBMODULE)
-        return await self.git("pack-objects", "--stdout", "-q", stdin=joined(list(blobs), "\n"))
+        return await blobs_of(self.git, files)
 
     async def pack(self, commit: str, known: Iterable[str]) -> bytes:
         """What `commit` needs beyond the `known` commits."""

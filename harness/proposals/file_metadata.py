@@ -38,6 +38,8 @@ async def note_down(
     for file in changed:
         if file.before:
             its = metadata.of(root / file.path)
+            if its and step is ProposalState.ACCEPTING:
+                its = its.no_more_open_than(metadata.for_output(root / file.path, _made_anew_from(root, change, file)))
         elif step is ProposalState.UNDOING:
             its = earlier.get(file.path, metadata.private() if change.content.in_folder else None)
         else:
@@ -47,6 +49,12 @@ async def note_down(
             wanted[file.path] = its
     files.save(_note(ledger, change), metadata.encode(earlier | wanted))
     return wanted
+
+
+def _made_anew_from(root: Path, change: Proposal[Change], output: FileChange) -> list[Path]:
+    """Return the source of a file that is the output for another, as a translation is."""
+    inputs = (input_file(item) for item in change.items_with([output.path]) if item.output == output.path)
+    return list(filter(metadata.of, (root / name for name in inputs if name and name != output.path)))
 
 
 def _sources(root: Path, tree: Collection[str], change: Proposal[Change], output: FileChange) -> list[Path]:
@@ -61,8 +69,8 @@ def _sources(root: Path, tree: Collection[str], change: Proposal[Change], output
     items = change.items_with([output.path]) or change.content.items
     named = [root / item.input for item in items if input_file(item)]
     named += present(path for item in items for path in (item.id, *item.files))
-    named += present(file.path for file in change.files.values() if not file.after)
-    return named or present(tree if change.content.in_folder else ())
+    removed = present(file.path for file in change.files.values() if not file.after)
+    return (named or present(tree if change.content.in_folder else ())) + removed
 
 
 async def give_back(ledger: Ledger, repo: Repo, change: Proposal[Change], intent: Decision) -> None:

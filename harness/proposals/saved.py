@@ -1,25 +1,29 @@
 """What is kept of a proposal beside the ledger: its objects, its patch, and what the gates were shown."""
 
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from difflib import unified_diff
 from itertools import groupby
 from pathlib import Path
 
+from harness.errors import Refused
 from harness.formats import patch
 from harness.formats.duration import DAY
 from harness.formats.text import lossy
-from harness.host import files, folder_files
+from harness.host import files, folder_files, folder_history
 from harness.host.folder import open_place
 from harness.host.folder_copy import private_repo_of
-from harness.host.private_repo import PrivateRepo
+from harness.host.git import GitError
+from harness.host.private_repo import PrivateRepo, blobs_of
 from harness.host.repo import Repo
+from harness.ledger import proposals
 from harness.ledger.events import Change, ProposedItem
-from harness.ledger.proposal import Proposal, input_file
+from harness.ledger.proposal import Proposal, input_file, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.digest import digest
 from harness.policy.items import PREPARED, WHOLE_REPO
+from harness.policy.states import UNDER_WAY, ProposalState
 
 KEPT_FOR = 30 * DAY
 """After a reject."""
@@ -104,8 +108,27 @@ def keep_pack(ledger: Ledger, change: AnyProposal, name: str, pack: bytes) -> No
 
 async def restore(ledger: Ledger, change: AnyProposal, into: PrivateRepo | Repo) -> None:
     """Git may have collected the change's objects."""
+    require_contents(ledger, change)
     for pack in packs(ledger, change):
         await into.receive(pack.read_bytes())
+
+
+def require_contents(ledger: Ledger, change: AnyProposal) -> None:
+    """Refuse a change to a plain folder whose saved copy is gone, since its branch holds no contents."""
+    if is_change(change) and change.content.in_folder and not packs(ledger, change):
+        raise Refused(f"the saved copy of {change.id} has expired. To have the work again, run {change.lane}.")
+
+
+async def take_from_folder_histories(ledger: Ledger) -> None:
+    """Save the files of each change that was taken up again after its copy expired, while its history has them."""
+    histories = folder_history.with_contents(ledger.state)
+    in_use = (ProposalState.PENDING, ProposalState.ACCEPTED, ProposalState.UNDONE, *UNDER_WAY)
+    for change in filter(is_change, proposals.in_steps(ledger, *in_use) if histories else ()):
+        git_dir = ledger.state.folder_history(change.content.repo)
+        if git_dir in histories and not pack_named(ledger, change, "blobs").exists():
+            with suppress(GitError):  # Another command may just have done all this.
+                pack = await blobs_of(folder_history.git_of(git_dir), change.files.values())
+                keep_pack(ledger, change, "blobs", pack)
 
 
 def is_still_in_its_folder(proposal: AnyProposal, item: ProposedItem) -> bool:

@@ -13,6 +13,7 @@ from harness.ledger.journal import Journal
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
 from harness.policy.states import EXIT_CODES, EffectState
+from harness.proposals import saved
 
 # What an effect becomes when its sender dies at each step.
 _CUT_SHORT = {EffectState.PREPARED: EffectState.FAILED, EffectState.SUBMITTED: EffectState.UNKNOWN}
@@ -22,6 +23,7 @@ _CUT_SHORT = {EffectState.PREPARED: EffectState.FAILED, EffectState.SUBMITTED: E
 async def open_ledger(state: State) -> AsyncIterator[Ledger]:
     async with store.connect(state) as ledger:
         await recover(ledger)
+        await saved.take_from_folder_histories(ledger)
         await folder_history.drop_all_contents(state)
         yield ledger
 

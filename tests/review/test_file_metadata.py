@@ -9,7 +9,7 @@ import pytest
 from harness.host import files, metadata
 from harness.host.private_repo import blob_id
 from tests.support.model_server import call, material
-from tests.support.world import write
+from tests.support.world import Repo, write
 
 ACL = "system.posix_acl_access"
 # The owner writes, user 4321 reads, and the file's group and all others have nothing.
@@ -66,6 +66,28 @@ def test_an_output_is_as_private_as_its_source(world, place):
     assert facts(root / "fr/shared.md") == (0o640, OWNER, GROUP, {ACL: ONE_READER})
     assert facts(root / "fr/secret.md") == facts(root / "fr/locked/in.md") == (0o600, os.geteuid(), os.getegid(), {})
     assert facts(root / "fr/open.md") == facts(root / "open.md")
+
+
+def test_an_output_that_is_made_anew_follows_a_source_that_has_become_private(world, place):
+    root, keys = place
+    world.transform(**keys, inputs=["/open.md"], output="fr/{path}")
+    world.cli("accept", world.propose()["id"])
+    os.setxattr(root / "fr/open.md", "user.xdg.tags", b"blue")
+    write(root, {"open.md": "now private\n"})
+    (root / "open.md").chmod(0o600)
+    if keys["repo"]:
+        Repo(root, world.env, {}).commit({"open.md": "now private\n"})
+    world.cli("accept", world.propose()["id"])
+    assert facts(root / "fr/open.md") == (0o600, os.geteuid(), os.getegid(), {"user.xdg.tags": b"blue"})
+
+
+def test_what_an_agent_writes_in_a_folder_is_private_though_it_removes_an_open_file(world, model):
+    write(root := world.folder / "vault", NOTES)
+    (root / "secret.md").chmod(0o600)
+    world.agent(None, folder=str(root), writes=["*.md"])
+    model.script(call("execute_code", command="cat open.md secret.md > both.md; rm open.md"), "Done.")
+    world.cli("accept", world.propose()["id"])
+    assert facts(root / "both.md")[0] == 0o600
 
 
 def test_a_file_that_an_agent_moves_stays_private_there_and_back(world, model, place):

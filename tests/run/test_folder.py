@@ -175,6 +175,60 @@ def test_accept_and_undo_follow_a_note_that_was_moved_and_edited_while_others_we
     assert (contents(vault)["last.md"], contents(vault)["deep/b.md"]) == (LONG + "typed\n", "top\n")
 
 
+def test_one_note_that_is_edited_twice_does_not_make_another_pass_for_accepted(world, vault):
+    write(vault, {"deep/b.md": f"{LONG}b\n"})
+    proposal = world.propose()
+    for edits in ({"a.md": f"{LONG}one\n", "deep/b.md": f"{LONG}b\nmine\n"}, {"a.md": f"{LONG}two\n"}):
+        write(vault, edits)
+        assert [item["state"] for item in world.proposal(proposal["id"])["items"]] == ["pending"] * 2
+    world.cli("accept", proposal["id"])
+    assert contents(vault)["deep/b.md"] == LONG.replace("top", "TOP") + "b\nmine\n"
+
+
+def test_undo_takes_back_the_rest_of_a_change_of_which_the_person_had_typed_a_part(world, model, vault):
+    world.agent(None, folder=str(vault), writes=["**/*.md"])
+    model.script(call("execute_code", command="sed -i s/top/TOP/ a.md deep/b.md"), "Done.")
+    proposal, typed = world.propose(), LONG.replace("top", "TOP")
+    write(vault, {"a.md": f"{typed}one\n"})
+    world.cli("accept", proposal["id"])
+    write(vault, {"a.md": f"{typed}two\n"})
+    world.cli("undo", proposal["id"])
+    assert (contents(vault)["a.md"], contents(vault)["deep/b.md"]) == (f"{typed}two\n", "top\n")
+
+
+@pytest.mark.parametrize("output", ["fr/{path}", None])
+def test_a_revision_shows_the_earlier_answer_unless_it_may_hold_a_deleted_line(world, model, vault, output):
+    write(vault, {"a.md": f"{LONG}secret\n"})
+    world.transform(None, folder=str(vault), output=output)
+    proposal = world.propose()
+    write(vault, {"a.md": LONG})
+    world.cli("revise", proposal["id"], "Louder.")
+    model.script("LOUD\n")
+    world.run("proposed")
+    assert all("Louder." in str(request) and "secret" not in str(request) for request in model.requests)
+    assert sum("TOP" in str(request) for request in model.requests) == (1 if output else 2)
+
+
+def test_an_agent_that_revises_is_not_shown_its_reply_once_a_file_has_been_deleted(world, model, vault):
+    write(vault, {"diary.txt": "secret\n"})
+    world.agent(None, folder=str(vault), writes=["*.txt"])
+    model.script(call("write_file", path="new.txt", content="one\n"), "The diary says: secret.")
+    proposal = world.propose()
+    (vault / "diary.txt").unlink()
+    world.cli("revise", proposal["id"], "Count on.")
+    model.script(call("execute_code", command="git log --all -p; git diff; echo two >> new.txt"), "Done.")
+    world.run("proposed")
+    assert "+one" in str(model.requests) and "secret" not in str(model.requests)
+
+
+def test_a_change_whose_saved_copy_has_expired_says_so(world, vault):
+    proposal = world.propose()
+    write(vault, {"a.md": "typed\n", "deep/b.md": "typed\n"})
+    assert world.proposal(proposal["id"])["state"] == "superseded"
+    shutil.rmtree(world.state / "proposals" / proposal["id"])
+    assert "has expired" in world.cli("accept", proposal["id"], code=1).stderr
+
+
 def test_a_task_stays_done_when_its_file_is_moved_and_is_due_again_when_that_is_deleted(world, model, vault):
     world.agent(
         None, folder=str(vault), writes=["*.txt"], each={"command": """echo '{"id": "a", "text": "Write it."}'"""}

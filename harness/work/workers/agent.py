@@ -168,10 +168,9 @@ class _Try(Try):
             if tried := briefing.setbacks(self._assignment.judged):
                 parts.append(f"These changes were tried, and are not in the files:\n{as_data(tried, 'earlier tries')}")
         if revising:
-            earlier = "Your earlier change is already in the files." if revising.tree else "Your earlier report:"
-            parts.append(
-                f"{earlier}\n{as_data(clip(lossy(revising.output), lane.budget.command_output), 'your reply')}"
-            )
+            earlier = "Your earlier change is already in the files." if revising.tree else "You have written a report."
+            reply = clip(lossy(revising.output), lane.budget.command_output)
+            parts.append(f"{earlier}\n{as_data(reply, 'your reply')}" if reply else earlier)
             parts.append(f"The person has read it, and asks for this: {revising.note}")
         if complaint:
             parts.append(self._heard(complaint))

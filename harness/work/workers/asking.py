@@ -49,7 +49,9 @@ class Asker:
             parts.append(as_data(lossy(site.prepared), "prepare"))
         if item.text and question.needs_the_items_text and question.data != item.text:
             parts.append(briefing.task_of(item))
-        if revising:
+        if revising and not revising.output:
+            parts.append(f"The person has read an earlier answer, and asks for this: {revising.note}")
+        elif revising:
             earlier = question.earlier_answer if question.earlier_answer is not None else lossy(revising.output)
             parts.append(as_data(earlier, "your earlier answer"))
             parts.append(f"The person has read that answer, and asks for this: {revising.note}")
