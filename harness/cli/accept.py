@@ -40,8 +40,6 @@ async def command(
         raise click.UsageError("--keep goes with --only.")
     if reason and (keep or not only):
         raise click.UsageError("--reason says why the rest is rejected, so it goes with --only, and not with --keep.")
-    if message is not None and len(message.strip().splitlines()) != 1:
-        raise click.UsageError("--message takes one line of text.")
     wishes = Wishes(message and message.strip(), runs_hooks=not no_verify)
     async with opened(reconciled=True) as (workspace, ledger):
         ids = [lookup.proposal_id(ledger, prefix) for prefix in prefixes]

@@ -21,11 +21,12 @@ from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.review import contents, lookup
 from harness.review.accept import Terms, accept
+from harness.review.commit_rules import HookRefusal
 from harness.review.contents import Contents
 from harness.review.order import easiest_first
 from harness.review.regate import GateRefusal
 from harness.review.reject import reject
-from harness.review.revise import awaits_the_person, send_back
+from harness.review.revise import awaits_the_person, send_back, waiting
 from harness.review.undo import undo
 from harness.workspace import Workspace
 
@@ -44,6 +45,13 @@ _KEYS = {
     "q": "quit",
 }
 _LONGEST_LINE = 2000
+
+
+class _Retry(NamedTuple):
+    """A way to do again what was just refused."""
+
+    label: str
+    act: Callable[[], None]
 
 
 class _Shown(NamedTuple):
@@ -78,8 +86,7 @@ class ReviewSession:
         """It stays in view while some of it is pending."""
         self._decided: list[tuple[str, str | None]] = []
         """Each decision's proposal, and the mark that it left."""
-        self._overrule: Callable[[], None] | None = None
-        """Does again what a gate has just refused."""
+        self._retries: dict[str, _Retry] = {}
 
     def run(self) -> None:
         while shown := _with_ledger(self._next):
@@ -99,23 +106,23 @@ class ReviewSession:
         decided = {its_id for its_id, _ in self._decided}
         self._sent_back = {one.id for one in pending if one.id in decided and not awaits_the_person(one)}
         passed = self._skipped | self._sent_back
-        if not (waiting := [one for one in pending if one.id not in passed]):
+        if not (left := [one for one in pending if one.id not in passed]):
             return None
-        proposal = next((one for one in waiting if one.id == self._current), waiting[0])
-        self._current, self._overrule = proposal.id, None
-        return _Shown(proposal, await contents.of_proposal(workspace, ledger, proposal), len(waiting))
+        proposal = next((one for one in left if one.id == self._current), left[0])
+        self._current, self._retries = proposal.id, {}
+        return _Shown(proposal, await contents.of_proposal(workspace, ledger, proposal), len(left))
 
     def _review(self, shown: _Shown) -> bool:
         """Show a proposal and act on the person's keys. Return False if they quit."""
         _show_the_top(shown)
-        while (key := _ask({"o": "overrule", **_KEYS} if self._overrule else _KEYS)) != "q":
+        while (key := _ask({key: retry.label for key, retry in self._retries.items()} | _KEYS)) != "q":
             try:
                 if self._act(key, shown):
                     return True
             except lookup.Stale as error:
                 say((str(error), "red"))
                 return True
-            except GateRefusal as error:
+            except (GateRefusal, HookRefusal) as error:
                 say((error.without_advice, "red"))
             except HarnessError as error:
                 say((str(error), "red"))
@@ -132,13 +139,15 @@ class ReviewSession:
             case "f":
                 if not (only := _pick(shown, "Numbers to accept; the rest is rejected")):
                     return False
-                self._accept(shown, Terms(only, seen=shown.contents.mark))
+                has_a_rest = set(shown.names).difference(only, waiting(shown.proposal))
+                reason = _prompt("Why the rest is rejected (Enter for no reason)") if has_a_rest else ""
+                self._accept(shown, Terms(only, seen=shown.contents.mark, reason=reason or None))
             case "e":
                 if not (chosen := shown.names if len(shown.names) == 1 else _pick(shown, "The number to edit")):
                     return False
                 self._edit(shown, chosen[0], anyway=False)
-            case "o" if self._overrule:
-                self._overrule()
+            case _ if key in self._retries:
+                self._retries[key].act()
             case "s":
                 self._skipped.add(shown.proposal.id)
             case "u":
@@ -170,8 +179,18 @@ class ReviewSession:
         try:
             self._record(its_id, "accepted", lambda workspace, ledger: accept(workspace, ledger, its_id, terms))
         except GateRefusal:
-            self._overrule = lambda: self._accept(shown, replace(terms, anyway=True))
+            self._retries = {"o": _Retry("overrule", lambda: self._accept(shown, replace(terms, anyway=True)))}
             raise
+        except HookRefusal as refusal:
+            unverified = replace(terms, commit=replace(terms.commit, runs_hooks=False))
+            self._retries = {"n": _Retry("no hooks", lambda: self._accept(shown, unverified))}
+            if refusal.wants_a_subject:
+                self._retries["m"] = _Retry("message", lambda: self._accept_with_a_subject(shown, terms))
+            raise
+
+    def _accept_with_a_subject(self, shown: _Shown, terms: Terms) -> None:
+        if subject := _prompt("The commit's subject (Enter to go back)"):
+            self._accept(shown, replace(terms, commit=replace(terms.commit, subject=subject)))
 
     def _edit(self, shown: _Shown, name: str, anyway: bool) -> None:
         def correct(workspace: Workspace, ledger: Ledger) -> Awaitable[tuple[str, str]]:
@@ -181,7 +200,7 @@ class ReviewSession:
         try:
             _, said = _with_ledger(correct)
         except GateRefusal:
-            self._overrule = lambda: self._edit(shown, name, anyway=True)
+            self._retries = {"o": _Retry("overrule", lambda: self._edit(shown, name, anyway=True))}
             raise
         say((f"{shown.proposal.id} edited: {said}.", "green"))
 

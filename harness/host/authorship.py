@@ -69,4 +69,7 @@ class Author(Struct, frozen=True):
             return await self.git.text(*args, stdin=stdin)
         except GitError as error:
             how = "signed, as commit.gpgsign asks" if self.signs else "made in your name"
-            raise HarnessError(f"the commit could not be {how}. Nothing was changed. {error}") from None
+            advice = "Check git's user.name and user.email"
+            if self.signs:
+                advice += ", and unlock your key in ssh-agent or gpg-agent, since git cannot ask for it here"
+            raise HarnessError(f"the commit could not be {how}. Nothing was changed. {advice}.\n{error}") from None

@@ -81,6 +81,21 @@ class Git(Struct, frozen=True):
         """The output of a command that was given `-z`."""
         return os.fsdecode(await self(*args, stdin=stdin)).split("\0")[:-1]
 
+    async def configured(self, pattern: str, *options: str) -> list[tuple[str, str]]:
+        """Return the person's settings whose keys match, in order, and none that the harness has laid over them."""
+        listing = await self.attempt("config", "-z", "--show-scope", *options, "--get-regexp", pattern)
+        fields = os.fsdecode(listing.stdout).split("\0")[:-1]
+        entries = (entry for scope, entry in zip(fields[::2], fields[1::2], strict=True) if scope != "command")
+        return [(key, value if has_value else "true") for key, has_value, value in (e.partition("\n") for e in entries)]
+
+    async def without_hooks(self) -> "Git":
+        """Switch off the hooks that the configuration names, as it can since git 2.54. No hooksPath stops those."""
+        names = {key.removesuffix(".event") for key, _ in await self.configured(r"^hook\..*\.event$")}
+        env = {"GIT_CONFIG_COUNT": str(len(names))}
+        for number, name in enumerate(names):
+            env |= {f"GIT_CONFIG_KEY_{number}": f"{name}.enabled", f"GIT_CONFIG_VALUE_{number}": "false"}
+        return self.with_env(**env)
+
     async def look_up(self, names: Sequence[str]) -> list[tuple[str, int] | None]:
         """The id and size of each object, or None where there is none."""
         if not names:

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.errors import Refused
 from harness.formats.text import lossy
@@ -17,13 +18,15 @@ from harness.host.mounts import Mounts
 from harness.host.private_repo import PrivateRepo, make_git_dir
 from harness.host.repo import Repo
 
-ON_FILES = ("pre-commit", "pre-merge-commit")
+ON_A_MERGE = "pre-merge-commit"
+ON_FILES = ("pre-commit", ON_A_MERGE)
 ON_THE_MESSAGE = ("prepare-commit-msg", "commit-msg")
 MESSAGE_FILE = "COMMIT_EDITMSG"
 # Other settings may hold a token.
 _SETTINGS_READ = r"^((hooks?|secrets|gerrit|trailer|lefthook|husky)\..*|core\.(whitespace|commentchar))$"
 _INSTALLED_IN_THE_REPO = ("node_modules", ".venv", "venv")
-_ABSOLUTE_PATH = re.compile(r"(?<![\w$}.])/[\w./+@-]+")
+_PARTS_OF_A_PREFIX = ("bin", "lib", "lib64", "libexec")
+_FULL_PATH = re.compile(r"""(?:(~|\$HOME"?|\$\{HOME\}"?)|(?<![\w$}.]))(/[\w./+@-]+)""")
 _LONGEST_SCRIPT = 100_000
 
 
@@ -31,14 +34,21 @@ class Hooks(Struct, frozen=True):
     repo: Repo
     folder: Path
     names: Sequence[str]
+    settings: Sequence[tuple[str, str]]
+    """Those that a hook may read. They include the hooks that are commands in the configuration, and not files."""
 
     @classmethod
     async def of(cls, repo: Repo) -> "Hooks":
-        # The last value is the one with which the harness switches hooks off.
-        *configured, _ = await repo.git.fields("config", "-z", "--type=path", "--get-all", "core.hooksPath")
-        folder = Path(os.path.normpath(repo.path / configured[-1])) if configured else repo.git_dir / "hooks"
-        names = [name for name in (*ON_FILES, *ON_THE_MESSAGE) if os.access(folder / name, os.X_OK)]
-        return cls(repo, folder, [] if repo.is_bare else names)
+        paths = [path for _, path in await repo.git.configured(r"^core\.hookspath$", "--type=path")]
+        folder = Path(os.path.normpath(repo.path / paths[-1])) if paths else repo.git_dir / "hooks"
+        settings = await repo.git.configured(_SETTINGS_READ)
+        events = _of_configured_hooks(settings, "event")
+        names = [name for name in (*ON_FILES, *ON_THE_MESSAGE) if name in events or _is_program(folder / name)]
+        return cls(repo, folder, [] if repo.is_bare else names, settings)
+
+    @property
+    def _files(self) -> list[Path]:
+        return [path.resolve() for name in self.names if _is_program(path := self.folder / name)]
 
     @property
     def _is_in_the_git_dir(self) -> bool:
@@ -56,9 +66,8 @@ class Hooks(Struct, frozen=True):
         found = Mounts()
         # Husky keeps its stubs in `_`, and the person's hooks beside that.
         folder = self.folder.parent if self.folder.name == "_" else self.folder
-        places = [] if self._is_in_the_git_dir else [folder]
-        targets = ((self.folder / name).resolve() for name in self.names)
-        places += [target for target in targets if not target.is_relative_to(folder)]
+        places = [folder] if folder.is_dir() and not self._is_in_the_git_dir else []
+        places += [file for file in self._files if not file.is_relative_to(folder)]
         for place in places:
             if not place.is_relative_to(self.repo.path):
                 found = (await mounts.resolve([str(place)], None, state, secrets)).joined_with(found)
@@ -68,36 +77,55 @@ class Hooks(Struct, frozen=True):
             if tool.exists() and not mounts.is_system(tool):
                 with suppress(Refused):  # What no lane may mount stays out.
                     found = (await mounts.resolve([str(tool)], self.repo, state, secrets)).joined_with(found)
-        return found
+        return replace(found, outside=_outermost(found.outside), in_home=_outermost(found.in_home))
 
     def _tools(self) -> Iterator[Path]:
         yield from (self.repo.path / name for name in _INSTALLED_IN_THE_REPO)
         yield from (_pre_commit_home(), *_pre_commit_home().glob("*/py_env-*"), *Path.home().glob(".local/lib/python*"))
         for folder in _own_path():
-            yield _installation_of(folder)
-            yield from (_installation_of(link) for link in folder.glob("*") if link.is_symlink())
-        for name in self.names:
-            script = lossy(files.read((self.folder / name).resolve(), _LONGEST_SCRIPT).data)
-            named = (Path(path) for path in _ABSOLUTE_PATH.findall(script))
-            yield from (_installation_of(path) for path in named if os.path.isfile(path) and os.access(path, os.X_OK))
+            yield from (folder, *_installation_around(folder))
+            for link in filter(Path.is_symlink, folder.glob("*")):
+                yield from _installation_of(link)
+        scripts = [lossy(files.read(file, _LONGEST_SCRIPT).data) for file in self._files]
+        for home, path in _FULL_PATH.findall("\n".join([*scripts, *_of_configured_hooks(self.settings, "command")])):
+            if _is_program(program := Path(f"{Path.home() if home else ''}{path}")):
+                yield from _installation_of(program)
 
     async def lay_out(
-        self, git_dir: Path, private: PrivateRepo, objects: Path, branch: str, head: str, identity: tuple[str, str]
+        self,
+        git_dir: Path,
+        private: PrivateRepo,
+        objects: Path,
+        branch: str,
+        refs: Mapping[str, str],
+        identity: tuple[str, str],
     ) -> None:
         """Make a git folder for one run of a hook. The hook may write it, so no git on the host may use it again."""
         make_git_dir(git_dir, self.repo, f"ref: refs/heads/{branch}")
-        files.save(git_dir / "refs/heads" / branch, f"{head}\n".encode())
+        for ref, commit in refs.items():
+            files.save(git_dir / ref, f"{commit}\n".encode())
         (git_dir / "objects/info/alternates").write_text(f"{objects}\n")
         shutil.copytree(private.folder / "info", git_dir / "info", dirs_exist_ok=True)
         # A hook for all of the person's repos may go on to the repo's own.
         if (own := self.folder if self._is_in_the_git_dir else self.repo.git_dir / "hooks").is_dir():
             shutil.copytree(own, git_dir / "hooks", symlinks=True)
-        listing = await self.repo.git.attempt("config", "-z", "--get-regexp", _SETTINGS_READ)
-        settings = [entry.partition("\n")[::2] for entry in os.fsdecode(listing.stdout).split("\0")[:-1]]
-        settings += [("user.name", identity[0]), ("user.email", identity[1])]
+        settings = [*self.settings, ("user.name", identity[0]), ("user.email", identity[1])]
         settings += [] if self._is_in_the_git_dir else [("core.hooksPath", str(self.folder))]
         for key, value in settings:
             await Git(git_dir.parent, {})("config", "--file", git_dir / "config", "--add", "--", key, value)
+
+
+def _of_configured_hooks(settings: Sequence[tuple[str, str]], field: str) -> list[str]:
+    return [value for key, value in settings if key.startswith("hook.") and key.endswith(f".{field}")]
+
+
+def _outermost(binds: Mapping[Path, Path]) -> dict[Path, Path]:
+    """Leave out what another mount holds. The way to it may be a link, on which nothing can be mounted."""
+    return {place: source for place, source in binds.items() if binds.keys().isdisjoint(place.parents)}
+
+
+def _is_program(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
 def _pre_commit_home() -> Path:
@@ -111,9 +139,17 @@ def _own_path() -> list[Path]:
     return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder) and not mounts.is_system(folder)]
 
 
-def _installation_of(program: Path) -> Path:
-    """Return the virtual environment or the Node packages that a program is part of, or else the program."""
-    for path in (program, target := Path(os.path.realpath(program))):
-        if os.path.isfile((root := path.parent if path.name == "bin" else path.parent.parent) / "pyvenv.cfg"):
-            return root
-    return next((folder for folder in reversed(target.parents) if folder.name == "node_modules"), target)
+def _installation_of(program: Path) -> list[Path]:
+    """Return a program, with what it needs to start."""
+    target = Path(os.path.realpath(program))
+    packages = [folder for folder in reversed(target.parents) if folder.name == "node_modules"][:1]
+    return [*_installation_around(program.parent), *(packages or _installation_around(target.parent) or [target])]
+
+
+def _installation_around(folder: Path) -> list[Path]:
+    """Return the virtual environment, the version manager or the libraries that a folder's programs need."""
+    root = folder.parent
+    if os.path.isfile(root / "pyvenv.cfg") or folder.name == "shims":
+        return [root]
+    # The rest of a prefix, such as conda's or ~/.local, may hold a token.
+    return [root / part for part in _PARTS_OF_A_PREFIX] if folder.name == "bin" else []

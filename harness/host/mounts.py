@@ -32,7 +32,7 @@ class Mounts(Struct):
 
     def joined_with(self, more: "Mounts") -> "Mounts":
         outside, in_tree, links = self.outside | more.outside, self.in_tree | more.in_tree, self.links | more.links
-        return replace(self, outside=outside, in_tree=in_tree, links=links)
+        return replace(self, outside=outside, in_home=self.in_home | more.in_home, in_tree=in_tree, links=links)
 
 
 def is_system(path: Path) -> bool:

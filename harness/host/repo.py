@@ -234,4 +234,4 @@ async def open_repo(path: Path) -> Repo:
         advice = "Run `git init` and commit there, or name the repository's top folder."
         raise Refused(f"{path} is not a git repository. {advice}" if "not a git repo" in said else f"{path}: {said}")
     git_dir, object_format, is_bare = os.fsdecode(found.stdout).rstrip("\n").rsplit("\n", 2)
-    return Repo(path, Path(git_dir), object_format, is_bare == "true", git)
+    return Repo(path, Path(git_dir), object_format, is_bare == "true", await git.without_hooks())

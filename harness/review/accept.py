@@ -255,7 +255,7 @@ def _intent(delivery: Delivery, link: Link, terms: Terms) -> Decision:
     rest = [part for part, state in fates.items() if state is State.REJECTED]
     if change.spared(terms.only) or (terms.only and (rest or terms.keep or link.branch.edited_tip)):
         intent = replace(intent, only=link.taken, rest=saved.digest_of(delivery.ledger, change, rest) if rest else None)
-    return replace(intent, overruled=link.overruled, sends=sends, subject=terms.commit.subject)
+    return replace(intent, overruled=link.overruled, sends=sends, subject=link.subject)
 
 
 def _told(link: Link, base: Base, terms: Terms, pushes: bool) -> str:

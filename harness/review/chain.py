@@ -18,7 +18,7 @@ from harness.policy.states import ProposalState
 from harness.proposals import merge, saved
 from harness.proposals.branch import commit_message, dropped_commits, is_edited
 from harness.proposals.merge import Merged
-from harness.review.commit_rules import CommitRules
+from harness.review.commit_rules import Applied, CommitRules
 from harness.review.regate import regating
 from harness.workspace import Workspace
 
@@ -42,6 +42,7 @@ class Link(NamedTuple):
     files: Sequence[FileChange]
     overruled: Sequence[str]
     was_judged_again: bool
+    subject: str | None
 
 
 async def build(
@@ -77,12 +78,12 @@ async def build(
                 passes = [verdict.gate for verdict in passed.verdicts]
             else:
                 passes = list(change.gate_evidence()) if await _is_as_judged(private, change, merged) else []
-            after = await _commit(repo, private, branch, before, merged, passes, overruled, rules)
+            after, subject = await _commit(repo, private, branch, before, merged, passes, overruled, rules)
             files = await private.git.changed_files(before, after)
             saved.keep_pack(ledger, change, after, await private.pack_blobs(files))
             if base.is_remote:  # No branch will hold the commit while it waits to be sent.
                 saved.keep_pack(ledger, change, f"{after}-whole", await private.pack(after, [before]))
-            links.append(Link(branch, merged.taken, before, after, files, overruled, was_judged_again=bool(passed)))
+            links.append(Link(branch, merged.taken, before, after, files, overruled, bool(passed), subject))
             before = after
     return links
 
@@ -130,7 +131,7 @@ async def _commit(
     passes: Sequence[str],
     overruled: Sequence[str],
     rules: CommitRules,
-) -> str:
+) -> Applied:
     """Return a commit of the merge that follows `before`. It is in both `repo` and `private`."""
     change, content = branch.change, branch.change.content
     is_as_it_landed = branch.tip == content.commit and content.judged_whole
@@ -140,9 +141,9 @@ async def _commit(
     is_merge = merged.fork and keeps_the_branch and not await dropped_commits(private, change, before, str(branch.tip))
     parents = [before, str(branch.tip)] if is_merge else [before]
     if is_merge and merged.fork == before and not overruled:
-        return await rules.applied(change, before, parents[-1])
+        return await rules.applied(change, merged.taken, before, parents[-1])
     subject = f"Accept {'' if set(merged.taken) >= change.files.keys() else 'part of '}{content.branch}"
     message = commit_message(subject, change.lane, change.run, content, passes, overruled)
     commit = await private.commit(merged.tree, parents, message)
     await repo.receive(await private.pack(commit, [before]))
-    return await rules.applied(change, before, commit)
+    return await rules.applied(change, merged.taken, before, commit)

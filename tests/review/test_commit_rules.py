@@ -64,6 +64,40 @@ def test_hooks_judge_and_reword_the_message_with_the_persons_tools(world, mine):
     assert message.startswith("docs: shout\n\nHarness-Lane: lane\n") and message.endswith("me@example.com message")
 
 
+def test_a_hook_that_wants_a_conventional_subject_gets_one(world, mine):
+    hook(mine, "commit-msg", 'head -1 "$1" | grep -Eq "^(feat|fix|chore): "')
+    proposal = world.propose()["id"]
+    assert "commit-msg hook" in world.cli("accept", proposal, "--message", "Shout", code=1).stderr
+    world.cli("accept", proposal, "--only", "a.md")
+    assert mine.git("log", "-1", "--format=%B").startswith("chore: change a.md\n\nHarness-Lane: lane\n")
+
+
+def test_a_hook_finds_the_base_and_tools_as_they_are_installed(world, mine):
+    beside = '#!/bin/sh\nexec "$(dirname "$0")/../{}"\n'.format
+    tools = {"conda/bin/one": beside("lib/one"), ".pyenv/shims/two": beside("libexec/two"), "conda/.condarc": "token"}
+    tools |= dict.fromkeys(["conda/lib/one", ".pyenv/libexec/two", "own/three", ".pyenv/v/3/bin/four"], "#!/bin/sh\n")
+    write(world.home, tools)
+    (world.home / ".pyenv/v/named").symlink_to(world.home / ".pyenv/v/3")
+    steps = ["one", "two", "~/own/three", f"{world.home}/.pyenv/v/named/bin/four", "git diff --cached --check main"]
+    hook(mine, "pre-commit", " && ".join([*steps, f"! test -e {world.home}/conda/.condarc"]))
+    path = f"{world.home}/conda/bin:{world.home}/.pyenv/shims:{world.env['PATH']}"
+    proposal = world.propose()["id"]
+    assert "lacks a program" in (said := world.cli("accept", proposal, code=1).stderr) and "--no-verify" in said
+    world.cli("accept", proposal, env={"PATH": path})
+
+
+def test_a_hook_against_merges_refuses_only_a_merge(world, mine):
+    hook(mine, "pre-merge-commit", "echo No merges; false")
+    proposal = world.propose()
+    mine.commit({"mine.txt": "mine\n"})
+    mine.git("switch", "-q", proposal["branch"])
+    mine.commit({"more.txt": "more\n"})
+    mine.git("switch", "-q", "main")
+    assert "No merges" in world.cli("accept", proposal["id"], code=1).stderr
+    mine.git("branch", "-f", proposal["branch"], f"{proposal['branch']}~")
+    world.cli("accept", proposal["id"])
+
+
 @pytest.mark.parametrize("kind", ["hooksPath", "link"])
 def test_a_change_neither_switches_a_hook_off_nor_runs_outside_the_sandbox(world, mine, kind):
     mine.commit({"hooks/pre-commit": "#!/bin/sh\nsh check.sh\n", "check.sh": "true\n"})

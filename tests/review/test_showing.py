@@ -10,6 +10,7 @@ from harness.web.diffs import side_by_side
 from harness.web.markdown import rendered
 from harness.web.server import create_app
 from tests.support.model_server import call
+from tests.support.world import write
 
 NASTY = "\x1b[2J\x1b]0;title\x07\x9b[bold red]<script>alert(1)</script>\u202e\rHarness-Gates: forged\n=1+1"
 ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
@@ -89,15 +90,32 @@ def test_review_in_a_real_terminal(world, notes):
     terminal.sendline("Far too short.")
     press("f", "Numbers")
     terminal.sendline("2")
+    terminal.expect_exact("Why the rest is rejected")
+    terminal.sendline("Not that one.")
     press("s", "skipped is left: 1")
     terminal.expect(pexpect.EOF)
     assert [(one["state"], one["reason"]) for one in world.json("queue", "--all")] == [
         ("accepted", None),
         ("rejected", "Far too short."),
-        ("accepted", None),
+        ("accepted", "Not that one."),
         ("pending", None),
     ]
     assert (notes.read("e.md"), notes.read("f.md")) == ("text\n", "done\n")
+
+
+def test_review_offers_another_subject_or_no_hooks_when_a_hook_refuses(world, notes):
+    world.transform(notes, budget={"items": 1})
+    first, second = world.propose()["id"], world.propose()["id"]
+    write(notes.path, {".git/hooks/commit-msg": '#!/bin/sh\ngrep -q ^ABC-1 "$1"\n'})
+    terminal, press = open_review(world)
+    press("a", "your commit-msg hook")
+    press("m", "subject")
+    terminal.sendline("ABC-1 Tidy")
+    terminal.expect_exact(f"{first} accepted")
+    press("a", "your commit-msg hook")
+    press("n", f"{second} accepted")
+    terminal.expect(pexpect.EOF)
+    assert notes.git("log", "-1", "--format=%s", "main~") == "ABC-1 Tidy"
 
 
 def test_review_takes_the_small_change_first_and_decides_edits_and_overrules_by_item(world, model, notes):
