@@ -18,6 +18,7 @@ from harness.policy.digest import digest
 from harness.policy.states import ProposalState
 from harness.review import contents, edit, lookup, narrow
 from harness.review.accept import Terms, accept
+from harness.review.commit_rules import Wishes
 from harness.review.contents import Contents
 from harness.review.order import easiest_first
 from harness.review.reject import reject
@@ -73,9 +74,11 @@ async def _accept(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -
         only = only or list(read.acceptable)  # Named, so that none is passed over if it has come to conflict.
     rest = {part.name for part in read.having(ProposalState.PENDING)}.difference(only, waiting(proposal))
     reason = _reason() if only and rest and not keep else None
-    terms = Terms(only, keep, "anyway" in request.form, _seen(), reason)
+    wishes = Wishes(request.form.get("subject", "").strip() or None, runs_hooks="no_hooks" not in request.args)
+    terms = Terms(only, keep, "anyway" in request.form, _seen(), reason, wishes)
     said = await accept(workspace, ledger, proposal.id, terms)
-    drafts.update(ledger, proposal, lambda draft: replace(draft.without_ticks(), reason="" if reason else draft.reason))
+    used = {"subject": "", "reason": ""} if reason else {"subject": ""}
+    drafts.update(ledger, proposal, lambda draft: replace(draft.without_ticks(), **used))
     return ActionResult(f"accepted: {said}", can_be_undone=True)
 
 
@@ -155,6 +158,8 @@ async def decide(workspace: Workspace, ledger: Ledger, prefix: str, action: str)
             try:
                 done = await ACTIONS[action](workspace, ledger, lookup.as_seen(ledger, proposal.id, _seen()))
             except HarnessError as error:
+                if _is_from_the_script():  # It tells us once it has shown the answer.
+                    receipts.keep_refusal(proposals.get(ledger, proposal.id), action, pages.words_of(error))
                 return await (pages.editor if action == "edit" else pages.proposal)(workspace, ledger, prefix, error)
             proposal = proposals.get(ledger, proposal.id)
             following = proposal.id if action == "undo" else _following(ledger, proposal, order)
@@ -163,6 +168,11 @@ async def decide(workspace: Workspace, ledger: Ledger, prefix: str, action: str)
             receipt = Receipt(proposal.id, lookup.mark(proposal), done.text, can_be_undone, next_page)
             receipts.keep(key, receipt)
     return _go_to(receipt.next_page)
+
+
+async def refusal_was_shown(_: Workspace, ledger: Ledger, prefix: str) -> ResponseReturnValue:
+    receipts.forget_refusal(pages.find(ledger, prefix))
+    return "", 204
 
 
 async def keep_draft(_: Workspace, ledger: Ledger, prefix: str) -> ResponseReturnValue:
@@ -182,13 +192,17 @@ async def discard_edit(_: Workspace, ledger: Ledger, prefix: str) -> ResponseRet
 def _keep_the_form(ledger: Ledger, proposal: AnyProposal) -> None:
     if "text" in request.form:
         drafts.update(ledger, proposal, lambda draft: draft.with_edit(request.values["name"], request.form))
-    elif not {"picking", "reason"}.isdisjoint(request.form):
+    elif not {"picking", "reason", "subject"}.isdisjoint(request.form):
         drafts.update(ledger, proposal, lambda draft: draft.with_choices(request.form))
+
+
+def _is_from_the_script() -> bool:
+    return request.headers.get("X-Requested-With") == "review.js"
 
 
 def _go_to(address: str) -> ResponseReturnValue:
     # The page's script goes there by itself. Its request would follow a redirect, and so load that page twice.
-    if request.headers.get("X-Requested-With") == "review.js":
+    if _is_from_the_script():
         return "", 204, {"Location": address}
     return redirect(address, 303)
 

@@ -37,6 +37,7 @@ class Draft(Struct, frozen=True):
     keep: bool = False
     reason: str = ""
     note: str = ""
+    subject: str = ""
     edits: Mapping[str, UnsavedEdit] = {}
 
     def is_ticked(self, name: str, at_first: bool) -> bool:
@@ -44,7 +45,7 @@ class Draft(Struct, frozen=True):
 
     def with_choices(self, form: MultiDict[str, str]) -> "Draft":
         ticked, at_first = set(form.getlist("only")), set(form.getlist("ticked_at_first"))
-        texts = {field: unix_lines(form[field]) for field in ("reason", "note") if field in form}
+        texts = {field: unix_lines(form[field]) for field in ("reason", "note", "subject") if field in form}
         departures = {"unticked": sorted(at_first - ticked), "also_ticked": sorted(ticked - at_first)}
         return replace(self, keep="keep" in form, **departures, **texts)
 

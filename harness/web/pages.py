@@ -18,6 +18,7 @@ from harness.ledger.store import Ledger
 from harness.policy.digest import digest
 from harness.policy.states import ProposalState, Topic
 from harness.review import contents, delivery, edit, lookup, overlaps, revise, status
+from harness.review.commit_rules import HookRefusal
 from harness.review.consequences import what_it_sends
 from harness.review.nights import MARKS
 from harness.review.order import easiest_first
@@ -59,19 +60,26 @@ def reasons(decided: AnyProposal) -> list[str]:
 
 
 def _banner(ledger: Ledger) -> dict[str, Any]:
-    """The action that led here, so that the page can confirm it and offer to undo it."""
+    """Return the action that led here, to confirm it and offer to undo it, and what was refused out of sight."""
+    unseen = {"unseen_refusals": receipts.unseen_refusals(ledger)}
     if not (done := request.args.get("done")):
-        return {}
+        return unseen
     decided = find(ledger, done)
-    return {"decided": decided, "receipt": receipts.find(request.args.get("receipt", ""), decided)}
+    return {**unseen, "decided": decided, "receipt": receipts.find(request.args.get("receipt", ""), decided)}
+
+
+def words_of(error: HarnessError) -> str:
+    return error.without_advice if isinstance(error, GateRefusal | HookRefusal) else str(error)
 
 
 def _trouble(error: HarnessError | None) -> dict[str, Any]:
+    action, said = (request.view_args or {}).get("action"), {"error": words_of(error) if error else ""}
     if isinstance(error, GateRefusal):
         # A reject of some tests is gated too, and "Accept anyway" would take just those.
-        action = (request.view_args or {}).get("action")
-        return {"error": error.without_advice, "failed_gate": error.gate, "can_overrule": action in ("accept", "edit")}
-    return {"error": str(error or "")}
+        return {**said, "failed_gate": error.gate, "can_overrule": action in ("accept", "edit")}
+    if isinstance(error, HookRefusal) and action == "accept":
+        return {**said, "hook_refusal": error, "can_overrule": True}
+    return said
 
 
 def _answer(page: str, error: HarnessError | None, address: str) -> ResponseReturnValue:
@@ -108,6 +116,7 @@ async def history(workspace: Workspace, ledger: Ledger) -> ResponseReturnValue:
         durations={lane.name: charts.duration_bars(runs.newest(ledger, lane.name, charts.BARS)) for lane in lanes},
         settled=_page(decided, start),
         runs=_page(past, first_run),
+        **_banner(ledger),
     )
 
 
@@ -138,6 +147,8 @@ async def proposal(
         **_trouble(error),
         **({} if error else _banner(ledger)),
     )
+    if not error:
+        receipts.forget_refusal(shown)
     return _answer(page, error, url_for("proposal", prefix=shown.id))
 
 

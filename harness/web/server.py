@@ -103,6 +103,7 @@ def _add_addresses(app: Flask, root: Path) -> None:
     app.get("/runs/<prefix>")(opened(pages.run))
     app.post(f"/proposals/<prefix>/<any({', '.join(actions.ACTIONS)}):action>")(opened(actions.decide))
     app.post("/proposals/<prefix>/draft")(opened(actions.keep_draft, reconciled=False))
+    app.post("/proposals/<prefix>/shown")(opened(actions.refusal_was_shown, reconciled=False))
     app.post("/proposals/<prefix>/discard")(opened(actions.discard_edit, reconciled=False))
     app.get("/alive", endpoint="alive")(lambda: ("", 204))
     app.register_error_handler(HarnessError, pages.failure)

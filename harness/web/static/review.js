@@ -184,6 +184,9 @@ async function send(address, body) {
   // A refusal comes as the page that is now true, with the reason on top.
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   if (!one("main", page)) throw new Error(answer.statusText);
+  // Until it hears this, the server takes it that the page was left, and puts the refusal on the next one.
+  const shown = one("[data-shown]", page)?.dataset.shown;
+  if (shown) await post(shown).catch(() => null);
   for (const tag of ["title", "nav", "main"]) one(tag).replaceWith(one(tag, page));
   history.replaceState(null, "", answer.headers.get("Content-Location") ?? location.href);
   setBusy(false);
