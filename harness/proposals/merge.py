@@ -83,10 +83,17 @@ async def _saved_edits(private: PrivateRepo, change: Proposal[Change], on_branch
     superseded = [change.files[path] for path in change.parts(State.SUPERSEDED) if path not in on_branch]
     undone = change.parts(State.UNDONE)
     by_accept = {id(change.accepts[path]): path for path in undone if path in change.accepts}
-    return [
-        BranchEdit(change.content.base, superseded),
-        *[await as_accepted(private, change, path, undone) for path in by_accept.values()],
-    ]
+    edits = [BranchEdit(change.content.base, superseded)]
+    for path in by_accept.values():
+        accept, edit = change.accepts[path], await as_accepted(private, change, path, undone)
+        if accept.is_remote or all(file.path in change.files for file in edit.files):
+            edits.append(edit)
+            continue
+        # The accept followed a rename. Such a file is merged as it was proposed, since its fate goes by that name.
+        in_place = {file.path: file for file in edit.files if file.path in change.files}
+        moved = [change.files[part] for part in undone if change.accepts.get(part) is accept and part not in in_place]
+        edits += [edit._replace(files=list(in_place.values())), BranchEdit(change.content.base, moved)]
+    return edits
 
 
 async def as_accepted(private: PrivateRepo, change: Proposal[Change], path: str, among: Collection[str]) -> BranchEdit:

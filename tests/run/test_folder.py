@@ -173,6 +173,10 @@ def test_accept_and_undo_follow_a_note_that_was_moved_and_edited_while_others_we
     (vault / "filed/a.md").rename(vault / "last.md")
     world.cli("undo", proposal["id"])
     assert (contents(vault)["last.md"], contents(vault)["deep/b.md"]) == (LONG + "typed\n", "top\n")
+    for verb, top, state in (("accept", "TOP", "accepted"), ("undo", "top", "undone")):
+        world.cli(verb, proposal["id"])
+        assert contents(vault)["last.md"] == LONG.replace("top", top) + "typed\n"
+        assert [item["state"] for item in world.proposal(proposal["id"])["items"]] == [state] * 2
 
 
 def test_one_note_that_is_edited_twice_does_not_make_another_pass_for_accepted(world, vault):
