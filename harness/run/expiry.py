@@ -11,7 +11,7 @@ from harness.host import environments, files, locks
 from harness.host.git import GitError
 from harness.host.private_repo import files_of
 from harness.host.repo import open_repo
-from harness.ledger import proposals
+from harness.ledger import proposals, runs
 from harness.ledger.store import Ledger
 from harness.policy.states import ProposalState
 from harness.proposals import saved
@@ -57,9 +57,9 @@ async def expire(ledger: Ledger, now: float) -> int:
         for proposal in proposals.in_steps(ledger, *turned_down, until=cutoff):
             if saved.packs(ledger, proposal):
                 await files.remove_tree(state.proposal(proposal.id))
-    for checkpoint in state.checkpoints("").glob("*/*/*"):
-        if checkpoint.stat().st_mtime < cutoff:
-            checkpoint.unlink(missing_ok=True)
+    for lane in state.checkpoints("").glob("*"):
+        if all(run.started_at < cutoff for run in runs.newest(ledger, lane.name, 1)):
+            await files.remove_tree(lane)
     await clear_history_caches(ledger, unused_since=cutoff)
     await forget_tested_trees(ledger, older_than=now - memory.KEPT_FOR)
     return len(old)

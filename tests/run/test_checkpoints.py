@@ -1,9 +1,11 @@
 """Work that has passed outlasts its run, and is never asked for twice."""
 
 import signal
+import time
 
 import pytest
 
+from harness.formats.duration import DAY
 from tests.run.test_add_tests import CALLS, project
 from tests.support.model_server import Reply, call, material
 from tests.support.world import wait_for
@@ -72,6 +74,14 @@ def test_a_new_prompt_or_redo_asks_again_and_a_dry_run_uses_nothing_up(world, mo
     model.script(shout)
     world.propose()
     assert asked(model) == ["alpha", "beta", "last"] and not checkpoints(world)
+
+
+def test_it_is_deleted_only_when_its_lane_has_not_run_for_a_month(world, model):
+    cut_short(world, model)
+    world.run("no_change", "--dry-run", now=time.time() + 40 * DAY)
+    assert len(checkpoints(world)) == 2
+    world.cli("prune", now=time.time() + 80 * DAY)
+    assert not checkpoints(world)
 
 
 def test_an_item_that_needed_no_change_is_not_asked_about_again(world, model):
