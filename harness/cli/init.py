@@ -47,7 +47,7 @@ async def command(
     root = (folder or chosen_workspace() or here or Path.cwd()).expanduser().resolve()
     look = FirstLook(root, repos, progress)
     if lane and language_gate:
-        lane = look.add_translation(lane, language_gate, _language(language))
+        lane = await look.add_translation(lane, language_gate, _language(language))
     else:
         await (look.add_those_with_work() if repos and not lane else look.add(lane, runs_tests=not no_tests))
     added = [lane] if lane else [work.lane for work in look.work if work.amount]

@@ -21,7 +21,7 @@ Faults = Iterator[tuple[Where, str]]
 
 # Safe as a file, branch and unit name.
 NAME = re.compile(r"(?!.*\.\.|.*\.lock$|.*\.$)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-PLACEHOLDER = re.compile(r"\{(path(?::[^{}]+)?|dir|name|stem|date)\}")
+PLACEHOLDER = re.compile(r"\{((?:path|stem)(?::[^{}]+)?|dir|name|date)\}")
 ITEMS_FILES = "{files}"
 _NO_BRANCH = re.compile(r"[\x00-\x20~^:\\\x7f]|\.\.|@\{|//|^/|/$|^refs/(heads|remotes)/|[*?].*\{.*,|\{.*,.*[*?]")
 """Matches what git allows in no branch's name, a ref's full name, and a glob with braces."""
@@ -246,7 +246,8 @@ def _transform_faults(source: LaneSource) -> Faults:
     if re.search("[{}]", PLACEHOLDER.sub("", output)) or output.rpartition("/")[2] in ("", ".", "{dir}"):
         yield (
             ("output",),
-            "output must name a file, and may use only {path}, {path:FOLDER}, {dir}, {name}, {stem} and {date}.",
+            "output must name a file, and may use only {path}, {path:FOLDER}, {dir}, {name}, {stem}, {stem:ENDING} "
+            "and {date}.",
         )
     has_paths = "inputs" in lane.entries or "each" in lane.entries
     proposes = lane.get_valid("landing") == "proposal"

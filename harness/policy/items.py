@@ -69,8 +69,10 @@ def output_path(template: str, path: str, date: str = "") -> str:
     parts = {"path": path, "dir": folder or ".", "name": name, "stem": splitext(name)[0], "date": date}
 
     def filled(found: re.Match[str]) -> str:
-        key, _, below = found[1].partition(":")
-        return parts[key].removeprefix(f"{normpath(below)}/") if below else parts[key]
+        key, _, less = found[1].partition(":")
+        if key == "stem":
+            return parts[key].removesuffix(less)
+        return parts[key].removeprefix(f"{normpath(less)}/") if less else parts[key]
 
     return normpath(PLACEHOLDER.sub(filled, template))
 

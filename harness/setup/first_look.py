@@ -69,9 +69,10 @@ class FirstLook:
             await self._run_tests(lane)
             await self._drop_unusable_checkers(lane)
 
-    def add_translation(self, lane: str, gate: str, language: HumanLanguage | None) -> str:
+    async def add_translation(self, lane: str, gate: str, language: HumanLanguage | None) -> str:
         """Make the workspace with a lane that translates, and return the lane's name."""
-        fitted = translating.fit(self.root, lane, gate, language)
+        fitted = await translating.fit(self.root, lane, gate, language, self.repos)
+        self.advice += fitted.advice
         self.created += initialise(self.root, fitted.lane, self.repos, fitted.text, fitted.gate)
         return fitted.lane
 

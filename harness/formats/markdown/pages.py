@@ -52,7 +52,7 @@ class Pages:
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in files:
             self._by_name[posixpath.basename(path).lower()].append(path)
-        self._sites = sorted(set(_sites(files, texts)), key=lambda site: (-len(site.root), site.dialect.value))
+        self._sites = sorted(set(sites(files, texts)), key=lambda site: (-len(site.root), site.dialect.value))
         self.targets = cache(_targets)
 
     @classmethod
@@ -100,7 +100,7 @@ class Pages:
         return min(self.ending_with(f"{name}.md") or self.ending_with(name), key=distance, default=None)
 
 
-def _sites(files: Collection[str], texts: Mapping[str, str]) -> Iterator[Site]:
+def sites(files: Collection[str], texts: Mapping[str, str]) -> Iterator[Site]:
     for path in files:
         if not (found := SETTINGS.search(path)):
             continue
