@@ -8,6 +8,7 @@ from harness.checks.subject import MARKDOWN_SUFFIXES, Problem, Subject
 from harness.declaration.lane import Gate
 from harness.formats import numbers, subtitles
 from harness.formats.markdown import MarkdownDocument, parse
+from harness.formats.markdown.inline import END_OF_WIKI_LINK
 from harness.formats.markdown.placing import Placement
 from harness.formats.text import decode, one_line
 
@@ -17,7 +18,7 @@ _CODE = re.compile(
 )
 # Chinese and Japanese follow an address with no space.
 _ADDRESS = r"https?://[^\s<>\"'`\]\u2018-\u201f\u3000-\u9fff\uff00-\uffef]+"
-_LINK = re.compile(rf"{_ADDRESS}|\]\(<?+(?!https?:)([^()<>\s]+)[ )>]|\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]")
+_LINK = re.compile(rf"{_ADDRESS}|\]\(<?+(?!https?:)([^()<>\s]+)[ )>]|\[\[([^\[\]|\n]+)[^\[\]\n]*{END_OF_WIKI_LINK}")
 
 
 class _Passage(NamedTuple):

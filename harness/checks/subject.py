@@ -42,6 +42,8 @@ class Subject(Struct, frozen=True):
     """The other pages of the tree that the output joins."""
     is_out_of_its_tree: bool = False
     """It was made among other pages than it is judged with, so its links to them cannot be followed."""
+    predates_page_rules: bool = False
+    """An earlier release made it, and is not held to the titles and links that it never touched."""
 
     @property
     def is_a_page(self) -> bool:

@@ -61,6 +61,7 @@ def shown(lane: GatedLane, item: ProposedItem, source: bytes, output: bytes, con
         encoding=lane.encoding,
         context=context,
         known_tags=item.known_tags,
+        predates_page_rules=not item.has_page_rules,
     )
     return Work(item, subject)
 

@@ -220,6 +220,8 @@ class ProposedItem(Struct, frozen=True, array_like=True, gc=False):
     """If its output is a JSON report with a list, these are its parts, in the list's order."""
     doubts: Sequence[Doubt] = ()
     """The parts of its output that most need a person's eye, the most suspect first."""
+    has_page_rules: bool = False
+    """It was made by a release that translates a page's titles and mends its links. The first two did neither."""
 
 
 class Evidence(Struct, frozen=True):

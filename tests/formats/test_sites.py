@@ -44,7 +44,8 @@ class Tree:
     def cipher(self, path):
         page = self.placement(path, self.base).source
         parts = enumerate(page.parts, 1)
-        return page.with_texts({n: page.fit(part, part.prose.text.translate(GREEK)) for n, part in parts})
+        texts = {n: part.prose.text.translate(GREEK) for n, part in parts if part.has_words}
+        return page.with_texts({n: page.fit(page.parts[n - 1], text) for n, text in texts.items()})
 
     def output(self, path):
         """Return a page's translation, which both gates must pass, and which a second linking must leave alone."""
@@ -79,6 +80,7 @@ class Tree:
         ("`![](img/bed.png)` <!-- ![](img/bed.png) --> [1](https://a.example/x.md) [2]({{base}}/x.png)", None),
         ("[1]\n\n[1]: file:///srv/plan.pdf", None),
         ("![[bed.png|300]]", None),
+        ("[[1]](../plan.pdf)", "[[1]](../../plan.pdf)"),
     ],
 )
 def test_a_link_leads_from_the_output_to_the_same_file(source, expected):
@@ -125,6 +127,29 @@ def test_mkdocs_gets_titles_ids_of_tabs_and_urls_from_the_pages_own_folder():
     )
 
 
+def test_mkdocs_follows_a_link_by_its_path_alone_and_keeps_pictures_above_a_locale():
+    files = {"docs/a.md": '![](icon.png) <img src="../img/bed.png">\n', "theme/icon.png": ""}
+    one_site = Tree({**files, "mkdocs.yml": ""}, "docs/el/{path:docs}")
+    assert one_site.output("docs/a.md") == '![](../icon.png) <img src="../../img/bed.png">\n'
+    by_locale = Tree({**files, "mkdocs.yml": "plugins:\n  - i18n:\n"}, "{dir}/{stem}.el.md")
+    assert by_locale.output("docs/a.md") == '![](icon.png) <img src="../../img/bed.png">\n'
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '* {0}\n{{#own}}\n\n    === "{0}"\n\n        {0}\n',
+        "#### ::: package.module\n    options:\n      show_source: false\n\n> ## ::: package.Other\n\n{0}\n",
+        '```py title="{0}"\n1\n```\n\n```sh title="Dockerfile"\n2\n```\n',
+        "[[{0}]](https://a.example)\n",
+        "Title: {0}\nTemplate: wide page\n\n{0} @octocat [due:: 1]\n",
+    ],
+)
+def test_only_the_words_of_a_mkdocs_page_change(page):
+    tree = Tree({"docs/a.md": page.format("Output"), "mkdocs.yml": ""})
+    assert tree.output("docs/a.md") == page.format("οθτπθτ")
+
+
 def test_docusaurus_gets_ids_and_links_that_hold_before_and_after_the_other_page_is_translated():
     page = "# Up\n\n## Down\n\n[1](./beds.md#water-the-beds) [2](./beds) ![](./img/bed.png)\n"
     tree = Tree({"docs/a.md": page, "docs/beds.md": BEDS, "docusaurus.config.js": ""}, DOCUSAURUS, ["docs/a.md"])
@@ -156,14 +181,15 @@ def test_the_gate_turns_down(right, wrong, complaint):
 @pytest.mark.parametrize(
     "markup", ['!!! note "{}"\n\n    Dig.', '=== "{}"\n\n    Dig.', ":::tip {}\nDig.\n:::", "> [!tip] {}\n> Dig."]
 )
-def test_the_gate_finds_prose_that_the_splitter_missed(markup, monkeypatch, request):
+@pytest.mark.parametrize("title", ["Before frost", "Frost"])
+def test_the_gate_finds_prose_that_the_splitter_missed(markup, title, monkeypatch, request):
     monkeypatch.setattr(blocks, "TITLE", re.compile("(?!)"))
     request.addfinalizer(parse.cache_clear)
-    source = markup.format("Before frost") + "\n"
+    source = markup.format(title) + "\n"
     assert [part.source for part in MarkdownDocument(source).parts] == ["Dig."]
     tree = Tree({"a.md": source})
     [problem] = tree.problems("a.md", tree.outputs["el/a.md"])
-    assert problem.startswith('"Before frost" is left untranslated')
+    assert problem.startswith(f'"{title}" is left untranslated')
 
 
 @pytest.mark.parametrize(
@@ -178,6 +204,26 @@ def test_the_gate_finds_prose_that_the_splitter_missed(markup, monkeypatch, requ
 )
 def test_the_gate_takes_no_markup_for_prose(markup):
     assert Tree({"a.md": f"{markup}\n"}).output("a.md") == f"{markup}\n".replace("Dig", "διγ")
+
+
+@pytest.mark.parametrize(
+    ("markup", "source", "output"),
+    [
+        ('```py title="{}"\n1\n```\n', "An example", "示例"),
+        ('<img alt="{}">\n', "Using Node.js", "使用Node.js"),
+        ("<Card head={{<b>{}</b>}} />\n", "Why water?", "¿Por qué regar?"),
+    ],
+)
+def test_a_label_may_be_translated_into_any_shape_and_a_name_must_stay(markup, source, output):
+    name = '\n```py title="main.py"\n2\n```\n'
+    tree = Tree({"a.md": markup.format(source) + name})
+    assert tree.problems("a.md", text := markup.format(output) + name) == []
+    assert tree.problems("a.md", text.replace("main", "haupt")) == ['part 2: the name "main.py" has changed. Keep it.']
+
+
+def test_a_tooltip_that_is_a_name_may_stay_however_often_it_is_shown():
+    tree = Tree({"a.md": "Use [1], and then use [1] again.\n\n[1]: https://a.example 'Redux Toolkit'\n"})
+    assert tree.problems("a.md", tree.output("a.md").replace("ρεδθχ τοολκιτ", "Redux Toolkit")) == []
 
 
 @pytest.fixture

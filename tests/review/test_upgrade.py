@@ -17,6 +17,7 @@ import yaml
 from harness.host.state import State
 from harness.ledger import migrations, proposals, store
 from harness.policy.goals import AllPass, KeepGreen, Mend
+from tests.formats.test_translating import into_greek
 from tests.support import warm
 from tests.support.model_server import call, material
 from tests.support.projects import ONE_TRY
@@ -319,3 +320,25 @@ def test_an_accept_into_a_folder_that_the_release_died_in_is_finished_first(worl
     assert (world.proposal(proposal)["state"], (vault / "a.md").read_text()) == ("accepted", "A\n")
     world.cli("undo", proposal)
     assert (vault / "a.md").read_text() == "a\n" and not list(world.state.glob("folders/*/index"))
+
+
+@pytest.mark.parametrize("release", ["last-with-contents"])
+def test_pages_that_a_release_translated_stay_acceptable_and_get_their_titles(world, model, released_cli, released):
+    page = "---\ntitle: The {0} guide\n---\n\n# Sowing\n\n![](bed.png) [Go up](#sowing)\n\n"
+    page += '!!! tip "Frost"\n\nSee the [list].\n\n[list]: https://a.example\n'
+    repo = world.repo({"bed.png": "", **{f"{name}.md": page.format(name) for name in ("bean", "pea")}})
+    world.gate("ok", check="translation", language="el")
+    world.transform(repo, output="el/{path}", format="markdown")
+    model.script(into_greek)
+    assert released_cli("accept", *released("run", "lane")["proposals"]).returncode == 0
+    corrected = repo.read("el/pea.md") + "\nΚαι κάτι δικό μου.\n"
+    repo.commit({"el/pea.md": corrected, "kale.md": page.format("kale")})
+    [pending] = released("run", "lane")["proposals"]
+    repo.commit({"moved.txt": ""})
+
+    world.cli("accept", pending)
+    assert "![](../bed.png)" in repo.read("el/kale.md")
+    assert "0 of 3" in world.cli("calibrate", "ok", code=None).stdout
+    world.cli("accept", world.propose()["id"])
+    assert not re.search(r'guide|"Frost"| \[list\]|\(bed', repo.read("el/bean.md"))
+    assert repo.read("el/pea.md") == corrected

@@ -27,7 +27,7 @@ def problems(placement: Placement, output: MarkdownDocument) -> Iterator[Problem
 def _overlooked(document: MarkdownDocument) -> list[Link]:
     """Return the links that the rendered page has, and that the splitter did not find."""
     found = {link.path for link in document.links}
-    return [link for link in render(document.text).links if link.is_local and link.path and link.path not in found]
+    return [link for link in render(document).links if link.is_local and link.path and link.path not in found]
 
 
 def _fault(placement: Placement, old: Link | None, new: Link | None) -> str | None:

@@ -22,10 +22,14 @@ def pair(subject: Subject, may_keep_prose: bool) -> tuple[Pairs, list[Problem]]:
     if len(source.parts) != len(output.parts) or len(source.blocks) != len(output.blocks):
         counts = f"{len(source.parts)} paragraphs, headings, cells and titles, and the output {len(output.parts)}"
         return Pairs("part"), [Problem(f"The input has {counts}. Give exactly one for each, and nothing else.")]
-    faults = [*_faults_of_form(source, output), *links.problems(placement, output)]
-    if not may_keep_prose:
+    faults, is_old = list(_faults_of_form(source, output)), subject.predates_page_rules
+    if placement.pages.is_whole or not is_old:  # An accept mends an old page's links before it is judged.
+        faults += links.problems(placement, output)
+    if not (may_keep_prose or is_old):
         faults += rendered.unsent(source, output)
-    both = enumerate(zip(source.parts, output.parts, strict=True), 1)
+    both = list(enumerate(zip(source.parts, output.parts, strict=True), 1))
+    if is_old:
+        both = [(number, (before, after)) for number, (before, after) in both if after.is_wholly_new(before)]
     return Pairs("part", [pair for number, sides in both if (pair := _worded(number, *sides))]), faults
 
 
@@ -42,6 +46,9 @@ def _faults_of_form(source: MarkdownDocument, output: MarkdownDocument) -> Itera
         if before_it != after_it:
             words = f'The code or markup "{one_line(before_it or after_it, 80)}" has changed. Keep it exactly as it is.'
             yield Problem(words, tuple(numbers[max(index - 1, 0) : index + 1]))
+    for number, (before, after) in enumerate(zip(source.parts, output.parts, strict=True), 1):
+        if before.is_name and before.source != after.source:
+            yield Problem(f'part {number}: the name "{one_line(before.source)}" has changed. Keep it.', (number,))
     for anchor in sorted(set(anchors.explicit(source.text)) - output.anchors):
         yield Problem(f"The anchor {one_line(anchor)} is missing. Keep it.")
 
@@ -54,7 +61,7 @@ def _worded(number: int, before: MarkdownPart, after: MarkdownPart) -> Pair | No
             source, output = source.replace(title, ""), output.replace(title, "")
     pair = Pair(number, Text(source), Text(output))
     is_only_code = not pair.output.size and pair.source.size <= (_ARTICLE if before.prose.kept else 0)
-    return None if is_only_code else pair
+    return None if is_only_code or before.is_name else pair
 
 
 def _frame(document: MarkdownDocument) -> list[str]:

@@ -29,6 +29,7 @@ _UNKNOWN = " $ "
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
+        (r"^([ \t>]*)#+ +(?=::: )", r"\1"),
         (r'^([ \t>]*)===[!+]* +(?=")', r"\1!!! tab "),
         (r"^([ \t>:]*(?:!!!|\?\?\?\+?) +)[\w -]+$", r'\1note ""'),
         (r"^([ \t>]*)(?:::: +[\w.:/]+(?=\s+:?[a-z_-]+:\s)|\[\[autodoc\]\].*)(?:\n\1[ \t]+\S.*)+", r"\1"),
@@ -49,16 +50,16 @@ _MODULE = re.compile(r"<p>(?:import|export) .*?</p>", re.DOTALL)
 _EXPRESSION = re.compile(r"\{[^{}]*\}")
 _DEEPEST = 20
 _BROKEN_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
-_CODE_OR_NAME = re.compile(r":[\w+-]+:|\[[\^@][^\]]*\]|(?<!\w)[#^][\w/-]+|\+\+\S+\+\+|\w+://\S+")
+_CODE_OR_NAME = re.compile(r":[\w+-]+:|\[[\^@][^\]]*\]|(?<!\w)[#^@][\w/-]+|(?<![\w-])[\w-]+::|\+\+\S+\+\+|\w+://\S+")
 _LEAST_WORDS = 2
 
 
 class _Rendering(HTMLParser):
-    def __init__(self, text: str) -> None:
+    def __init__(self, document: MarkdownDocument) -> None:
         super().__init__()
         self.links: list[Link] = []
-        self._pieces = list(_shown_fields(text))
-        body = unix_lines(frontmatter.split(text)[1])
+        self._pieces = list(_shown_fields(document.text))
+        body = unix_lines(document.text[document.body_start :])
         for pattern, replacement in _REWRITES:
             body = pattern.sub(replacement, body)
         html = _HIDDEN.sub(_UNKNOWN, _renderer().render(body))
@@ -92,16 +93,23 @@ render = lru_cache(maxsize=2)(_Rendering)
 
 def unsent(source: MarkdownDocument, output: MarkdownDocument) -> Iterator[Problem]:
     """Yield each line that a reader sees in the source's words, and that lies in no part. Other rules judge those."""
-    before, after = set(render(source.text).lines), render(output.text).lines
+    before, after = set(render(source).lines), render(output).lines
+    before -= {part.label.text for part in output.parts if part.label}  # A link's tooltip is shown at each use.
     in_no_part = Counter(word for line in after for word in _words(line))
     in_no_part -= Counter(word for part in output.parts for word in _words(part.prose.words))
     for line in after:
-        words = _words(line)
-        if line in before and len(Text(line).words) >= _LEAST_WORDS <= len(words) and Counter(words) <= in_no_part:
+        if line in before and _is_prose(line) and Counter(_words(line)) <= in_no_part:
             yield Problem(
                 f'"{one_line(line, 80)}" is left untranslated: it could not be told from the markup round it. '
                 "Give it a paragraph of its own in the source."
             )
+
+
+def _is_prose(line: str) -> bool:
+    """One word may be a name from code, so it counts only if it is spelled like a title."""
+    word = line.rstrip(".:!?")
+    is_a_title = word.isalpha() and word.istitle() and len(word) > 1
+    return is_a_title or min(len(Text(line).words), len(_words(line))) >= _LEAST_WORDS
 
 
 def _words(text: str) -> list[str]:

@@ -29,7 +29,7 @@ _BLOCK_TAG = (
 )
 # A task's box or the tags of a block before a part, and an anchor after it, stay where they are.
 _LEAD = re.compile(rf"\[[ xX]\]\s+|(?:{_BLOCK_TAG}\s*)*")
-_TAIL = re.compile(rf"(?:\s\{{[#:][^{{}}]*\}}| \^[\w-]+|(?:{_BLOCK_TAG}\s*){{1,20}})\Z")
+_TAIL = re.compile(rf"(?:\s{blocks.ATTRIBUTE_LIST}| \^[\w-]+|(?:{_BLOCK_TAG}\s*){{1,20}})\Z")
 _HEADING_TAIL = re.compile(
     r"""(?: [ ]* (?: \\?\{ (?:[ ]*[\#:.]|/\*|[ ]*[\w-]+=) [^{}]* \} | <a[ ](?:id|name)=[^<>]+></a> | \[\[[a-z\d-]+\]\] )
           | (?<=\S) \[\[[^\[\]|]+\]\] | [ ]\^[\w-]+ ){1,5} \Z""",
@@ -73,7 +73,15 @@ class MarkdownPart(Struct, frozen=True):
     @property
     def has_words(self) -> bool:
         """One that is only code or numbers still counts, since "The `Oven`" may be translated as "`Oven`"."""
-        return any(map(str.isalpha, self.prose.words))
+        return not self.is_name and any(map(str.isalpha, self.prose.words))
+
+    @property
+    def is_name(self) -> bool:
+        return bool(self.label and self.label.is_name)
+
+    def is_wholly_new(self, source: "MarkdownPart") -> bool:
+        """Return whether its words differ from those of its source, and so do the texts of all its links."""
+        return self.prose.words != source.prose.words and not self.prose.short_links
 
 
 class Heading(NamedTuple):
@@ -94,6 +102,8 @@ class MarkdownDocument:
         self.dialect = dialect
         self._newline = newline_of(text)
         front_matter, body = frontmatter.split(text)
+        if not front_matter and dialect is Dialect.MKDOCS and (bare := labels.BARE_FIELDS.match(text)):
+            front_matter, body = bare[0], text[bare.end() :]
         self.body_start = len(front_matter)
         self._offsets = list(accumulate(map(len, lines_of(body)), initial=self.body_start))
         found: dict[str, Any] = {"is_mdx": dialect.is_mdx}
@@ -180,7 +190,7 @@ class MarkdownDocument:
         # A label moves with the markup that holds it, so it is found again by its text.
         new = {(part.label.text, part.label.quoting): text for part, text in changed if part.label}
         moved = [part.label for part in MarkdownDocument(written, self.dialect).parts if part.label] if new else []
-        keyed = ((label, (label.text, label.quoting)) for label in moved)
+        keyed = ((label, (label.text, label.quoting)) for label in moved if not label.is_name)
         return spliced(written, ((one.start, one.stop, one.written(new[key])) for one, key in keyed if key in new))
 
     def fit(self, part: MarkdownPart, reply: str) -> str:

@@ -23,7 +23,7 @@ TAB = r"===[!+]{0,2}[ ]+(?=\")"
 CALLOUT = r"\[![\w|-]+\][+-]?+"
 # A line that a site's generator reads: `:::tip`, `!!! note`, `=== "Tab"`, `--8<-- "file"`, `[TOC]`.
 _DIRECTIVE = re.compile(
-    rf":::|///|{_ADMONITION}|{TAB}|{CALLOUT}(?![(\[])|;*-+8<-+|\*\[[^\]]+\]:|\[\[autodoc\]\]"
+    rf"(?:#+ +(?=::: ))?:::|///|{_ADMONITION}|{TAB}|{CALLOUT}(?![(\[])|;*-+8<-+|\*\[[^\]]+\]:|\[\[autodoc\]\]"
     r"|(\[TOC\]|\[\[(_TOC_|_TOSP_|toc|TOC|open-in-colab)\]\])\s*$"
 )
 TITLE = re.compile(
@@ -38,9 +38,11 @@ TITLE = re.compile(
 """It matches a directive that has a title, which is its last group."""
 _HAS_INDENTED_BODY = re.compile(f"{_ADMONITION}|{TAB}")
 # The lines that are indented under these are settings.
-_HAS_OPTIONS = re.compile(r"(?:::: +[\w.:/]+ *|///+ *\w.*)\n[\s>]*:?[a-z_-]+:\s|\[\[autodoc\]\]")
+_HAS_OPTIONS = re.compile(r"(?:(?:#+ +)?::: +[\w.:/]+ *|///+ *\w.*)\n[\s>]*:?[a-z_-]+:\s|\[\[autodoc\]\]")
 _SNIPPETS = re.compile(r"-+8<-+\n(?:.+\n)+? *-+8<-+(?=\n|\Z)")
 _DEFINITION = re.compile(r"""\[[^\[\]^][^\[\]]*\]: +\S+( +["'(].*["')])? *$""")
+ATTRIBUTE_LIST = r"\{ ?[#:.][^{}]*\}"
+_ATTRIBUTE_LIST = re.compile(ATTRIBUTE_LIST)
 _DESCRIPTION = re.compile(r":[ \t]+(?=\S)")
 _ELEMENT = re.compile(r"<(/?)([A-Za-z][\w.]*)[^<>]*(?:\{[^{}]*\}[^<>]*)?(?<!/)>")
 _SPACE = re.compile(r"[ \t]*")
@@ -79,6 +81,8 @@ def _kept(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
     if state.is_code_block(line):
         return False
     start = _start(state, line)
+    if silent and state.sCount[line] < state.blkIndent and _ATTRIBUTE_LIST.match(state.src, start):
+        return False  # It belongs to the paragraph above, and so does not end the list that holds that.
     stop: int | None
     if not silent and not state.level and _MODULE.match(state.src, start):
         kind, stop = "module", _end_of_module(state.src, start)

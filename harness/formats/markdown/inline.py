@@ -13,6 +13,8 @@ from harness.formats.markdown import markup
 
 SLOT = re.compile(r"\{(\d{1,5})\}")
 CODE = r"(?P<ticks>(?<!`)`+(?!`)).+?(?<!`)(?P=ticks)(?!`)"
+END_OF_WIKI_LINK = r"\]\](?!\([^\s()]*[./\#][^\s()]*\))"
+"""Before an address, as in `[[1]](notes.md)`, the brackets end a plain link whose text is in brackets."""
 _KEPT = re.compile(
     CODE
     + r"""
@@ -25,12 +27,16 @@ _KEPT = re.compile(
     | (?:\\|(?<![ ])[ ]{2,})\n                                   # a hard line break
     | (?<![\w+])\+\+[\w"-]+(?:\+[\w"-]+)*\+\+                    # keys to press
     | (?<=(?<!!)\[\[) [^\[\]|\n]+\| (?=[^\[\]\n]+\]\])           # the target of a wiki link that has a text
-    | (?:!\[\[[^\[\]\n]+|\[\[[^\[\]|\n]+)\]\]                    # an embedded file, or any other wiki link
+    | (?:!\[\[[^\[\]\n]+|\[\[[^\[\]|\n]+)"""
+    + END_OF_WIKI_LINK
+    + r"""                                                       # an embedded file, or any other wiki link
     | \[[\^@][^\[\]\n]+\](?![(\[]) | \[\^[^\[\]\s]+\]            # a citation, a footnote
     | (?:https?://|(?<![a-z])www\.)(?:[!#-'*-;=?-Z^_a-z~\xc0-\u1fff]|\(\w*\))+(?<![.,;:!?*_'])
     | (?<![A-Za-z0-9._+-])[A-Za-z0-9._+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+
     | (?<![A-Za-z\d]):[a-z][a-z0-9_+-]+:(?![A-Za-z\d])           # an emoji's name
     | (?<![!-~])\#[A-Za-z][A-Za-z0-9_/\xc0-\u1fff-]*             # a tag
+    | (?<![A-Za-z\d@])@[A-Za-z][A-Za-z0-9_/-]*                   # a mention
+    | (?<![A-Za-z\d_:-])[A-Za-z][A-Za-z\d_-]*::[ ]               # the name of one of Dataview's fields
     | (?P<label>\[[^\[\]]+\](?!\()(?:\[\])?)                     # perhaps a link's label
     """,
     re.VERBOSE | re.DOTALL,

@@ -21,12 +21,16 @@ _STRING = r"""(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)')"""
 _IN_TAG = re.compile(
     rf"""(?<![\w.-]) (?:{_ATTRIBUTES}) [ ]* (?:=[ ]*\{{?|:) [ ]* {_STRING}
     | `(?:\\.|[^`\\])*` | "[^"\n]*" | <(?:code|pre|kbd)\b.*?</           # code, in which nothing is a label
-    | (?<=[\w"'/<]>) \s* (\w[^<>{{}}=&|]*?) \s* (?=</[A-Za-z>]|<[A-Za-z][\w.]*[\s/>])  # a child in JSX""",
+    | (?<=[\w"'/<]>) \s* ([\w¿¡«“„「][^<>{{}}=&|]*?) \s* (?=</[A-Za-z>]|<[A-Za-z][\w.]*[\s/>])  # JSX's child""",
     re.VERBOSE | re.DOTALL,
 )
-# A title of one word is the name of a file or a language.
-_FENCE_TITLE = re.compile(r"""\btitle=(?:"([^"]* [^"]*)"|'([^']* [^']*)')""")
+_FENCE_TITLE = re.compile(r"""\btitle=(?:"([^"]*)"|'([^']*)')""")
+# A title of one word is the name of a file or a program, unless it is spelled like "Output".
+_NAME_OF_A_FILE = re.compile(r"(?![A-Z][a-z]+(?<!file)\Z)\S+")
 _FIELD = re.compile(rf"""(?:^|(?<=[\r{{]))[ \t]*"?(?:{"|".join(FIELDS)})"? *[=:] *("(?:\\.|[^"\\])+"|'[^']+')""", re.M)
+BARE_FIELDS = re.compile(r"(?:[A-Za-z0-9_-]+:[ \t].*\n(?: {4}.*\n)*)+(?=[ \t]*\r?\n)")
+"""At the top of a page, MkDocs takes such lines for front matter, though they have no fence."""
+_BARE_FIELD = re.compile(rf"^(?:{'|'.join(FIELDS)}):[ \t]+(.*\S)", re.MULTILINE | re.IGNORECASE)
 # With no title, these show the name of their kind, in English.
 _UNTITLED = {
     Dialect.MKDOCS: re.compile(r"(?:!!!|\?\?\?\+?) ?([A-Za-z]+)(?: +[\w-]+)*(?=[ \t]*[\r\n])"),
@@ -58,6 +62,8 @@ class Label(NamedTuple):
     stop: int
     text: str
     quoting: Quoting = Quoting.NONE
+    is_name: bool = False
+    """It is not to be translated. It counts as a label all the same, since a translation may be spelled like a name."""
 
     def written(self, text: str) -> str:
         """Return what must replace this label in the file, for a reader to see `text`."""
@@ -74,7 +80,9 @@ def in_front_matter(text: str) -> Iterator[Label]:
     if block and block.dialect is yaml_dialect:
         with suppress(yaml.YAMLError, RecursionError):
             yield from _in_yaml(text, block)
-    elif block and block.dialect:
+    elif not block:
+        yield from _quoted(_BARE_FIELD, text, 0, len(text))
+    elif block.dialect:
         for found in _FIELD.finditer(text, block.start, block.stop):
             with suppress(ValueError):
                 is_json = found[1][0] == '"'
@@ -93,11 +101,11 @@ def _in_yaml(text: str, block: frontmatter.Block) -> Iterator[Label]:
 
 def in_tag(text: str, start: int, stop: int) -> Iterator[Label]:
     """Yield those of a tag, an expression, or a list of attributes in braces."""
-    return (label for label in _quoted(_IN_TAG, text, start, stop) if not _NAME_FROM_CODE.fullmatch(label.text))
+    return _quoted(_IN_TAG, text, start, stop, _NAME_FROM_CODE)
 
 
 def of_fence(text: str, start: int, stop: int) -> Iterator[Label]:
-    return _quoted(_FENCE_TITLE, text, start, stop)
+    return _quoted(_FENCE_TITLE, text, start, stop, _NAME_OF_A_FILE)
 
 
 def implied_by_directive(text: str, start: int, dialect: Dialect) -> Label | None:
@@ -107,7 +115,9 @@ def implied_by_directive(text: str, start: int, dialect: Dialect) -> Label | Non
     return None
 
 
-def _quoted(pattern: re.Pattern[str], text: str, start: int, stop: int) -> Iterator[Label]:
+def _quoted(
+    pattern: re.Pattern[str], text: str, start: int, stop: int, name: re.Pattern[str] | None = None
+) -> Iterator[Label]:
     for found in pattern.finditer(text, start, stop):
         if (group := found.lastindex) and found[group].strip():
-            yield Label(*found.span(group), found[group])
+            yield Label(*found.span(group), found[group], is_name=bool(name and name.fullmatch(found[group])))

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from markdown_it.common.utils import unescapeAll
 
 from harness.formats.markdown import labels, markup
-from harness.formats.markdown.inline import CODE
+from harness.formats.markdown.inline import CODE, END_OF_WIKI_LINK
 from harness.formats.markdown.labels import Label
 
 _TARGET = r"(?:<(?P<bracketed>[^<>\r\n]*)>|(?P<target>(?:\\.|[^\s()\\]|\([^\s()]*\))+{}))"
@@ -20,7 +20,7 @@ _FURTHER_WORDS = r"""(?:[ ]+[^\s()"']+)*"""
 _IN_TEXT = re.compile(
     rf"""{CODE} | (?P<markup>[<{{]|%%|\$\$|\\\[) | \\.
     | \]\(\s* {_TARGET.format(_FURTHER_WORDS)} {_TITLE} \s*\)
-    | (?P<embed>!)?\[\[ (?P<note>[^\[\]|\r\n]+?) (?P<end>\]\]|\\?\|(?=[^\[\]\r\n]*\]\]))""",
+    | (?P<embed>!)?\[\[ (?P<note>[^\[\]|\r\n]+?) (?P<end>{END_OF_WIKI_LINK}|\\?\|(?=[^\[\]\r\n]*\]\]))""",
     re.VERBOSE | re.DOTALL,
 )
 _DEFINITION = re.compile(rf"\]:\s*{_TARGET.format('')}{_TITLE}")

@@ -171,7 +171,12 @@ class Placement:
     def _ways_to_a_file(self, link: Link) -> Iterator[Way]:
         has_a_suffix = bool(posixpath.splitext(link.path)[1]) and not link.path.endswith(".html")
         is_a_url = link.kind is Kind.HTML or (link.kind is Kind.MARKDOWN and not has_a_suffix)
-        if link.path.startswith("/") or (is_a_url and self._mirrors_urls):
+        if link.path.startswith("/"):
+            return
+        if is_a_url and self._mirrors_urls:
+            # MkDocs puts a locale's pages one folder down, and leaves the other files where they are.
+            if has_a_suffix and self.site.dialect is Dialect.MKDOCS and self.source_path != self.output_path:
+                yield Way("../" + link.address.removeprefix("./"))
             return
         for by_url in (True, False) if is_a_url and self.site.dialect is Dialect.MKDOCS else (False,):
             stem = _joined(_base(self.source_path, by_url), link.path)
@@ -180,7 +185,9 @@ class Placement:
                     yield from self._ways_to(link, source, by_url, ending, written)
                     return
         # The tree need not hold it: a build may write it, and a folder's history holds only what its lanes read.
-        is_found_by_name = not link.path.startswith(".") and self.pages.ending_with(link.path)
+        is_found_by_name = (
+            self.site.dialect.has_wiki_links and not link.path.startswith(".") and self.pages.ending_with(link.path)
+        )
         is_a_route = is_a_url and (not has_a_suffix or self.site.dialect is Dialect.DOCUSAURUS)
         if not (is_found_by_name or is_a_route):
             by_url = is_a_url and self.site.dialect is Dialect.MKDOCS

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct, ValidationError, convert, to_builtins
 
@@ -17,7 +18,13 @@ from harness.proposals import saved
 from harness.work.site import Site
 
 
-def last_sides(site: Site, item: WorkItem, encoding: str | None) -> tuple[bytes, bytes] | None:
+class Sides(NamedTuple):
+    source: bytes
+    output: bytes
+    has_page_rules: bool
+
+
+def last_sides(site: Site, item: WorkItem, encoding: str | None) -> Sides | None:
     """The input and output that were last proposed with this prompt and model. What was rejected does not count."""
     offers = [offer for offer in site.history.submissions.get(item.id, ()) if offer.recipe == site.history.recipe]
     if offers and offers[0].is_refused:
@@ -27,7 +34,9 @@ def last_sides(site: Site, item: WorkItem, encoding: str | None) -> tuple[bytes,
     proposal = proposals.get(site.ledger, offers[0].proposal)
     [its] = [one for one in proposal.content.items if one.id == item.id]
     source, output = saved.sides(site.ledger, proposal, its)
-    return (as_utf8(source, encoding), as_utf8(output, encoding)) if source and output else None
+    if not (source and output):
+        return None
+    return Sides(as_utf8(source, encoding), as_utf8(output, encoding), its.has_page_rules)
 
 
 class Answer(Struct, frozen=True):

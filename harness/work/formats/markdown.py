@@ -9,7 +9,7 @@ from harness.formats.markdown.dialect import Dialect
 from harness.formats.text import decode, decode_exactly, encode_exactly, lines_of
 from harness.policy.items import WorkItem, output_path
 from harness.work.formats.base import Draft, Format, Source, required
-from harness.work.formats.earlier import Progress, last_sides
+from harness.work.formats.earlier import Progress, Sides, last_sides
 from harness.work.formats.keyed import KeyedDraft
 
 
@@ -50,16 +50,19 @@ class MarkdownFormat(Format):
         progress = Progress.of(self.memo, self.site, item)
         output = item.output or output_path(self.lane.output, source.name, self.site.date)
         dialect = (await self.site.area.pages()).site_of(source.name, output).dialect
-        draft = Markdown(source, dialect, progress, _paired(*sides, dialect, source.in_place) if sides else {})
+        draft = Markdown(source, dialect, progress, _paired(sides, dialect, source.in_place) if sides else {})
         if not self.is_afresh:
             draft.done = dict(draft.earlier)
         return draft
 
 
-def _paired(source: bytes, output: bytes, dialect: Dialect, in_place: bool) -> dict[tuple[str, str], str]:
+def _paired(sides: Sides, dialect: Dialect, in_place: bool) -> dict[tuple[str, str], str]:
     """Return each part's new text, by its kind and its old text. In place, a part that the lane wrote is done too."""
-    before, after = (MarkdownDocument(decode(side), dialect).parts for side in (source, output))
+    before, after = (MarkdownDocument(decode(side), dialect).parts for side in (sides.source, sides.output))
     if len(before) != len(after):
         return {}
-    pairs = [*zip(before, after, strict=True), *((part, part) for part in after if in_place)]
+    pairs = list(zip(before, after, strict=True))
+    if not (sides.has_page_rules or in_place):  # What was left as it was may never have been sent.
+        pairs = [(old, new) for old, new in pairs if new.is_wholly_new(old)]
+    pairs += [(part, part) for part in after if in_place]
     return {(old.kind, old.source): new.source for old, new in pairs}

@@ -110,5 +110,5 @@ class SubtitlesFormat(Format):
     async def start(self, item: WorkItem, source: Source | None, number_of_try: int) -> Draft:
         draft = Subtitles(required(source), Progress.of(self.memo, self.site, item))
         if self.is_afresh and (sides := last_sides(self.site, item, self.lane.encoding)):
-            draft.earlier = draft.sentences_of(subtitles.read(sides[1]))
+            draft.earlier = draft.sentences_of(subtitles.read(sides.output))
         return draft

@@ -154,6 +154,7 @@ def proposed(
         input=source,
         known_tags=tuple(known_tags),
         goal=item.goal,
+        has_page_rules=True,
     )
 
 
