@@ -1,6 +1,6 @@
 """Do again what the person has sent back with a note. The same proposal then holds the result."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from harness.gates.verdict import Passed
 from harness.host.private_repo import as_puts
 from harness.ledger import proposals
 from harness.ledger.events import ProposedItem, RevisionFailed
-from harness.ledger.proposal import input_file, is_change
+from harness.ledger.proposal import is_change
 from harness.ledger.proposals import AnyProposal
 from harness.policy.entries import Listed
 from harness.policy.fence import Diff, Fence
@@ -25,6 +25,7 @@ from harness.run.account import status_of
 from harness.run.context import Ending
 from harness.run.landing import Lander
 from harness.run.loop import Done, Loop, Task, TryResult
+from harness.work import erased
 from harness.work.models import Allowance, Purse
 from harness.work.site import Site
 from harness.work.workers.protocol import Assignment, Revising, Unchanged
@@ -57,7 +58,6 @@ async def revise(
         return _given_up(lander, proposal, str(error))
     by_id, tree = {item.id: item for item in listed}, before.tree if before.diff.files else None
     tasks, refused = [], proposal.parts(ProposalState.REJECTED)
-    changed_since = await _changed_in_its_folder(site, proposal)
     for work in (work for work in before.works if work.item.id in request.notes):
         item = by_id.get(work.item.id) or _as_it_was_listed(work.item)
         note, shown = request.notes[work.item.id], work.subject.output
@@ -66,7 +66,7 @@ async def revise(
                 f"{note}\n{_ONLY_THESE}",
                 reports.output_of(site.ledger, proposal, work.item, proposal.sent_back),
             )
-        elif _may_quote(work.item, changed_since):
+        elif await erased.may_be_quoted(site, work.item, proposal.revisions[0].content.base):
             shown = b""
         revising = Revising(note, tree, shown)
         allowance = Allowance(Purse(site.lane.budget.tokens))
@@ -129,20 +129,6 @@ async def _as_it_stands(site: Site, proposal: AnyProposal) -> tuple[Candidate, s
     merged = await merge.merge(area.private, proposal, area.base, tip)
     candidate = await merge.candidate(site.ledger, area, site.lane, merged.tree, (proposal, merged.taken))
     return candidate, tip if branch.is_edited(proposal, tip) else None
-
-
-async def _changed_in_its_folder(site: Site, proposal: AnyProposal) -> set[str]:
-    """Return the files of a plain folder that have been edited or deleted since a proposal was first made."""
-    if not site.lane.in_folder:
-        return set()
-    changed = await site.area.private.git.changed_files(proposal.revisions[0].content.base, site.area.base.commit)
-    return {file.path for file in changed if file.before}
-
-
-def _may_quote(item: ProposedItem, paths: Collection[str]) -> bool:
-    """Return whether an output may hold what these files had. One that replaces its input was merged with it."""
-    source = input_file(item)
-    return source in paths and source != item.output if source else bool(paths)
 
 
 def _as_it_was_listed(item: ProposedItem) -> WorkItem:
