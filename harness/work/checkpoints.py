@@ -17,6 +17,7 @@ from harness.ledger.events import ProposedItem
 from harness.policy.digest import digest
 from harness.policy.fence import Diff, FileChange
 from harness.policy.items import WorkItem, undated
+from harness.work import erased
 from harness.work.models import Author
 from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
@@ -101,6 +102,8 @@ class Checkpoints:
         site = self._site
         private, head = site.area.private, site.area.base.commit
         works = [Work(item, Subject(**asdict(shown), context=site.context)) for item, shown in saved.works]
+        if await erased.may_be_quoted(site, works[0].item, saved.head):
+            return None
         if not saved.files:
             return Candidate(head, Diff(head), works)
         await private.receive(saved.pack)

@@ -12,6 +12,8 @@ async def may_be_quoted(site: Site, item: ProposedItem, made_on: str) -> bool:
     """
     if not site.lane.in_folder:
         return False
+    if not await site.area.private.has(made_on):
+        return True
     changed = await site.area.private.git.changed_files(made_on, site.area.base.commit)
     paths, source = {file.path for file in changed if file.before}, input_file(item)
     return (source in paths and source != item.output) if source else bool(paths)

@@ -225,6 +225,20 @@ def test_an_agent_that_revises_is_not_shown_its_reply_once_a_file_has_been_delet
     assert "+one" in str(model.requests) and "secret" not in str(model.requests)
 
 
+def test_work_that_a_killed_run_left_is_done_again_once_a_file_has_been_deleted(world, model, vault):
+    write(vault, {"diary.txt": "secret\n"})
+    world.gate("ok", "true")
+    world.agent(None, folder=str(vault), writes=["*.txt"])
+    dying = f'#!/bin/sh\ncase "$*" in *unpack-objects*) kill -9 $PPID; exit;; esac\nexec {shutil.which("git")} "$@"\n'
+    write(world.home, {"bin/git": dying})
+    model.script(call("execute_code", command="cp diary.txt copy.txt"), "Done.")
+    world.cli("run", "lane", code=-9, env={"PATH": f"{world.home}/bin:{world.env['PATH']}"})
+    assert list(world.state.glob("checkpoints/*/*/*"))
+    (vault / "diary.txt").unlink()
+    model.script(call("write_file", path="new.txt", content="new\n"), "Done.")
+    assert world.propose()["files"] == ["new.txt"]
+
+
 def test_a_change_whose_saved_copy_has_expired_says_so(world, vault):
     proposal = world.propose()
     write(vault, {"a.md": "typed\n", "deep/b.md": "typed\n"})
