@@ -342,3 +342,19 @@ def test_pages_that_a_release_translated_stay_acceptable_and_get_their_titles(wo
     world.cli("accept", world.propose()["id"])
     assert not re.search(r'guide|"Frost"| \[list\]|\(bed', repo.read("el/bean.md"))
     assert repo.read("el/pea.md") == corrected
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_a_change_to_a_folder_that_the_release_accepted_after_its_copy_expired_can_be_undone(world, model, released):
+    write(vault := world.folder / "vault", {"a.md": "a\n1\n2\n3\n"})
+    world.transform(None, folder=str(vault))
+    model.script(lambda request: material(request).upper())
+    [proposal] = released("run", "lane")["proposals"]
+    write(vault, {"a.md": "typed\n1\n2\n3\n"})
+    assert released("queue", "--all")[0]["state"] == "superseded"
+    shutil.rmtree(world.state / "proposals" / proposal)
+    write(vault, {"a.md": "a\n1\n2\n3\ntyped\n"})
+    released("accept", proposal)
+    assert (vault / "a.md").read_text() == "A\n1\n2\n3\ntyped\n"
+    world.cli("undo", proposal)
+    assert (vault / "a.md").read_text() == "a\n1\n2\n3\ntyped\n"
