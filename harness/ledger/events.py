@@ -341,9 +341,11 @@ class RevisionAsked(Event, frozen=True):
 
 
 class RevisionWithdrawn(Event, frozen=True):
-    """The person has undone their latest send-back."""
+    """The person has undone their latest send-back, or else all of them for some parts or some tests."""
 
     TYPE = "proposal.withdrawn"
+    parts: Sequence[str] = ()
+    tests: Sequence[str] = ()
 
 
 class RevisionFailed(Event, frozen=True):

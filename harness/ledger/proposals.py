@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 from msgspec import structs
@@ -71,8 +72,7 @@ def _changes(proposal: AnyProposal, row: Row, moves: Moves) -> dict[str, Any]:
             send_backs = [*(proposal.send_backs if proposal.request else ()), SendBack(row.seq, proposal.request)]
             return {"request": row.read(RevisionAsked), "send_backs": send_backs, "failed_request": "", "seq": row.seq}
         case RevisionWithdrawn.TYPE:
-            *send_backs, latest = proposal.send_backs
-            request = _still_asked(replace(proposal, request=latest.earlier))
+            request, send_backs = _after_withdrawal(proposal, row.read(RevisionWithdrawn))
             return {"request": request, "send_backs": send_backs, "seq": row.seq}
         case RevisionFailed.TYPE:
             return {"request": None, "failed_request": row.read(RevisionFailed).reason}
@@ -120,6 +120,26 @@ def _decided(proposal: AnyProposal, row: Row, state: ProposalState) -> dict[str,
     if proposal.request:
         changes["request"] = _still_asked(replace(proposal, **changes))
     return changes
+
+
+def _after_withdrawal(
+    proposal: AnyProposal, withdrawn: RevisionWithdrawn
+) -> tuple[RevisionAsked | None, list[SendBack]]:
+    """Return what is still asked, and the send-backs that still add to it."""
+    if not (withdrawn.parts or withdrawn.tests):
+        *send_backs, latest = proposal.send_backs
+        return _still_asked(replace(proposal, request=latest.earlier)), send_backs
+
+    def rest_of(request: RevisionAsked | None) -> RevisionAsked | None:
+        parts = [part for part in replace(proposal, request=request).sent_back if part not in withdrawn.parts]
+        if not (request and parts):
+            return None
+        notes = {item_id: note for item_id, note in request.notes.items() if item_id not in withdrawn.tests}
+        return _still_asked(replace(proposal, request=RevisionAsked(notes, parts)))
+
+    requests = [*(rest_of(one.earlier) for one in proposal.send_backs), rest_of(proposal.request)]
+    steps = zip(proposal.send_backs, pairwise(requests), strict=True)
+    return requests[-1], [SendBack(one.seq, before) for one, (before, after) in steps if before != after]
 
 
 def _still_asked(proposal: AnyProposal) -> RevisionAsked | None:

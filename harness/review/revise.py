@@ -36,13 +36,26 @@ async def send_back(
     return f"the lane's next run will revise it. To have that now: harness run {proposal.lane}"
 
 
-async def withdraw(ledger: Ledger, proposal_id: str, seen: str | None = None) -> None:
-    """Take back the latest send-back, and leave what was decided after it."""
+async def withdraw(ledger: Ledger, proposal_id: str, seen: str | None = None, only: Sequence[str] = ()) -> None:
+    """Take back the latest send-back, or each one of what `only` names, and leave what was decided after it."""
     async with locked_queue(ledger):
         proposal = lookup.as_seen(ledger, proposal_id, seen)
         if not proposal.sent_back:
             raise HarnessError(f"nothing of {proposal_id} waits for a revision.")
-        proposal.record(ledger, RevisionWithdrawn())
+        tests = sorted(narrow.named_tests(proposal, only))
+        parts = [] if tests else choice.named_parts(proposal, only, proposal.sent_back)
+        proposal.record(ledger, RevisionWithdrawn(parts, tests))
+
+
+def names_a_send_back(proposal: AnyProposal, names: Sequence[str]) -> bool:
+    """Return whether some of what is named waits for a revision, and none of it is accepted or rejected."""
+    if not (names and proposal.request):
+        return False
+    if tests := narrow.named_tests(proposal, names):
+        return not tests.isdisjoint(proposal.request.notes)
+    parts = set(choice.named_parts(proposal, names, proposal.fates))
+    decided = proposal.parts(ProposalState.ACCEPTED, ProposalState.REJECTED)
+    return parts.isdisjoint(decided) and not parts.isdisjoint(proposal.sent_back)
 
 
 def awaits_the_person(proposal: AnyProposal) -> bool:

@@ -15,7 +15,7 @@ from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
 from harness.proposals import branch, choice, memory, merge, own_lines, remote, saved
 from harness.proposals.reconcile import finish_step, locked_queue
-from harness.review import lookup, narrow
+from harness.review import lookup, narrow, revise
 from harness.review.base_branch import move_base, tidy_branch
 from harness.review.effects import NoRetract, retract, sending_for, sent_by_accept
 from harness.workspace import owner_of
@@ -47,6 +47,9 @@ async def undo(ledger: Ledger, proposal_id: str, seen: str | None = None, only: 
     if tests := narrow.rejected_tests(proposal, only):
         await narrow.restore(owner_of(ledger.state), ledger, lookup.as_seen(ledger, proposal_id, seen), tests)
         return _pending_again(tests)
+    if revise.names_a_send_back(proposal, only):
+        await revise.withdraw(ledger, proposal_id, seen or lookup.mark(proposal), only)
+        return f"your note on {some(only)} is withdrawn"
     async with sending_for(ledger, proposal.lane):
         retracted = await _retract(ledger, proposal_id, seen, only)
         return await _undo(ledger, proposal_id, seen, only) + retracted

@@ -105,6 +105,22 @@ def test_undo_takes_back_the_latest_note(world, proposal):
     world.cli("verify")
 
 
+def test_one_files_note_is_withdrawn_whatever_was_decided_since(world, notes):
+    notes.commit({"c.md": "gamma\n", "d.md": "delta\n"})
+    world.transform(notes)
+    its = world.propose()["id"]
+    for name in ("a.md", "b.md", "c.md"):
+        world.cli("revise", its, f"Not {name}.", "--only", name)
+    world.cli("undo", its, "--only", "c.md")
+    assert world.cli("undo", its) and world.proposal(its)["revise"] == "Not a.md."
+    world.cli("accept", its)
+    assert "withdrawn" in world.cli("undo", its, "--only", "a.md").stdout
+    shown = world.proposal(its)
+    assert (shown["revise"], [item["state"] for item in shown["items"]]) == (None, ["pending", *["accepted"] * 3])
+    world.cli("undo", its, "--only", "a.md", code=1)
+    world.cli("verify")
+
+
 def test_a_decision_made_while_the_model_revises_stands(world, model, notes, proposal):
     world.cli("revise", proposal["id"], "Again.", "--only", "a.md")
     model.script(lambda _: world.cli("reject", proposal["id"]) and "second")
