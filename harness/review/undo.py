@@ -133,6 +133,7 @@ async def _forget(ledger: Ledger, note: AnyProposal, parts: Sequence[str]) -> st
 
 async def _restore(ledger: Ledger, repo: Repo, change: Proposal[Change], parts: Sequence[str]) -> None:
     content = change.content
+    saved.require_contents(ledger, change)
     # What went with the branch would come back with it, so that becomes the person's own reject.
     deleted = [part for part in change.parts(State.REJECTED) if change.fates[part].decision.by is Decider.GIT]
     if stays := [part for part in deleted if part not in parts]:

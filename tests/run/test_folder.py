@@ -239,12 +239,16 @@ def test_work_that_a_killed_run_left_is_done_again_once_a_file_has_been_deleted(
     assert world.propose()["files"] == ["new.txt"]
 
 
-def test_a_change_whose_saved_copy_has_expired_says_so(world, vault):
+@pytest.mark.parametrize(("verb", "state"), [("accept", "superseded"), ("undo", "rejected")])
+def test_a_change_whose_saved_copy_has_expired_says_so(world, vault, verb, state):
     proposal = world.propose()
+    if verb == "undo":
+        world.cli("reject", proposal["id"], "--only", "a.md")
     write(vault, {"a.md": "typed\n", "deep/b.md": "typed\n"})
-    assert world.proposal(proposal["id"])["state"] == "superseded"
+    assert world.proposal(proposal["id"])["state"] == state
     shutil.rmtree(world.state / "proposals" / proposal["id"])
-    assert "has expired" in world.cli("accept", proposal["id"], code=1).stderr
+    assert "has expired" in world.cli(verb, proposal["id"], code=1).stderr
+    assert world.proposal(proposal["id"])["state"] == state
 
 
 def test_a_task_stays_done_when_its_file_is_moved_and_is_due_again_when_that_is_deleted(world, model, vault):
