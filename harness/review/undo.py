@@ -116,7 +116,7 @@ async def _undo(ledger: Ledger, proposal_id: str, seen: str | None, only: Sequen
         if isinstance(proposal.content, Note):
             return await _forget(ledger, proposal, parts)
         proposal.decide(ledger, Decision(dict.fromkeys(parts, State.UNDONE), Decider.PERSON))
-        return "it is no longer filed"
+        return f"your accept of {some(parts)} is taken back" if only else "it is no longer filed"
 
 
 async def _forget(ledger: Ledger, note: AnyProposal, parts: Sequence[str]) -> str:

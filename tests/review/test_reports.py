@@ -63,7 +63,7 @@ def test_only_the_entries_that_were_accepted_become_tasks(world, code, report):
     assert "1 of 2" in world.cli("status").stdout
     asked = world.json("ask", "lane", "Be quick.")["id"]
     assert tasks() == ["Be quick.", "Test the writer", "From the list"]
-    world.cli("undo", report["id"], "--only", "2")
+    assert "your accept of 2 is taken back" in world.cli("undo", report["id"], "--only", "2").stdout
     world.cli("ask", "lane", "--withdraw", asked)
     assert tasks() == ["From the list"]
     world.cli("ask", "lane", "--withdraw", asked, code=1)
