@@ -24,6 +24,12 @@ _DOCS_PATH = re.compile(
     r"""(?:\bdocs["']?\s*:|plugin-content-docs["'],)[^{}\[\],]*\{(?:[^{}]|\{[^{}]*\})*?\bpath: *["']([^"']+)"""
 )
 _LOCALES = re.compile(r"\blocales: *\[([^\]]*)")
+_AS_ONE_SITE = {
+    r"^nav:": "The menu is set by nav in {}. Name the translated pages there, or in not_in_nav.",
+    r"^\s*-? *mkdocstrings\b": "A page of mkdocstrings and its translation define the same names, which a strict build "
+    "refuses. Leave such pages out of the lane's inputs.",
+}
+"""What to tell the person of a setting, where the translation is built along with its source."""
 
 
 class Layout(NamedTuple):
@@ -73,8 +79,8 @@ def _mkdocs(site: Site, name: str, settings: str, pages: Collection[str], tag: s
             locale = listed
         else:
             advice.append(f'To publish the translation, add "locale: {tag}" to the languages of i18n in {name}.')
-    elif re.search(r"^nav:", settings, re.MULTILINE):
-        advice.append(f"The menu is set by nav in {name}. Name the translated pages there, or in not_in_nav.")
+    else:
+        advice += (text.format(name) for sign, text in _AS_ONE_SITE.items() if re.search(sign, settings, re.MULTILINE))
     if site.locales is not None and not _BY_FOLDER.search(settings):
         return Layout(*_by_suffix(docs, below, locale), advice)
     if _below(source := f"{docs}{_SOURCE_LOCALE}/", pages) and not _is_a_translation(_SOURCE_LOCALE, below):

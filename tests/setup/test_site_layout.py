@@ -28,9 +28,18 @@ ELSEWHERE = "presets: [['classic', {blog: {path: 'blog'}, docs: {versions: {path
             "i18n.locales",
         ),
         ({"docusaurus.config.js": "locales: ['en', 'el']"}, "docs/a.md", f"{DOCUSAURUS}/a.md", ""),
+        ({"mkdocs.yml": "plugins:\n  - mkdocstrings\n"}, "docs/a.md", "docs/translations/el/a.md", "strict build"),
         ({"examples/mkdocs.yml": ""}, "", "translations/el/README.md", ""),
     ],
-    ids=["mkdocs", "by suffix", "by folder", "docusaurus with its pages elsewhere", "docusaurus", "no site"],
+    ids=[
+        "mkdocs",
+        "by suffix",
+        "by folder",
+        "docusaurus with its pages elsewhere",
+        "docusaurus",
+        "with an API",
+        "no site",
+    ],
 )
 def test_init_puts_a_translation_where_the_site_looks_for_it(world, model, settings, pages, outputs, advice):
     repo = world.repo({**settings, **dict.fromkeys(["README.md", *pages.split()], PAGE)})
