@@ -150,6 +150,12 @@ def test_only_the_words_of_a_mkdocs_page_change(page):
     assert tree.output("docs/a.md") == page.format("οθτπθτ")
 
 
+@pytest.mark.parametrize("folder", ["my docs  # kept here", '"./my docs/"\r'])
+def test_mkdocs_may_keep_its_pages_in_a_folder_with_a_space(folder):
+    tree = Tree({"my docs/a.md": "!!! note\n", "mkdocs.yml": f"docs_dir: {folder}\n"})
+    assert tree.output("my docs/a.md") == '!!! note "νοτε"\n'
+
+
 def test_docusaurus_gets_ids_and_links_that_hold_before_and_after_the_other_page_is_translated():
     page = "# Up\n\n## Down\n\n[1](./beds.md#water-the-beds) [2](./beds) ![](./img/bed.png)\n"
     tree = Tree({"docs/a.md": page, "docs/beds.md": BEDS, "docusaurus.config.js": ""}, DOCUSAURUS, ["docs/a.md"])

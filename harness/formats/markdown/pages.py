@@ -15,7 +15,7 @@ from harness.formats.markdown.dialect import Dialect
 
 SETTINGS = re.compile(r"(?:^|/)(?:(mkdocs\.ya?ml)|(docusaurus\.config\.[cm]?[jt]s)|\.obsidian/[^/]+)$")
 """It matches the path of a file that marks the root of a site or a vault."""
-_DOCS_DIR = re.compile(r"""^docs_dir: *["']?([^"'\s#]+)""", re.MULTILINE)
+_DOCS_DIR = re.compile(r"""^docs_dir: *["']?([^"'#\r\n]*[^"'#\s])""", re.MULTILINE)
 _I18N_PLUGIN = re.compile(r"^\s*-? *i18n\b", re.MULTILINE)
 _FRAGMENT = re.compile(r"""(?:\]\(|\]: *|(?:href|to)=["']?)[^\s#()"']*#([^\s()<>"']+)""")
 
