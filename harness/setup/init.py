@@ -80,9 +80,16 @@ def _with_repos(lane: str, repos: Sequence[Path]) -> str:
     if not repos:
         return lane
     paths = ", ".join(json.dumps(str(repo.expanduser().resolve()), ensure_ascii=False) for repo in repos)
-    line = f"repo: {paths}" if len(repos) == 1 else f"repo: [{paths}]"
+    takes_files = "inputs" in (keys := strict_yaml.parse(lane).value) and "each" not in keys
+    key = "folder" if takes_files and len(repos) == 1 and _is_outside_git(repos[0].expanduser().resolve()) else "repo"
+    line = f"{key}: {paths}" if len(repos) == 1 else f"repo: [{paths}]"
     lane, replaced = re.subn(r"(?m)^repo: .*", lambda _: line, lane)
     return lane if replaced else lane.replace(f"{_BACKED_UP},", f"{paths},")
+
+
+def _is_outside_git(path: Path) -> bool:
+    is_bare_repo = (path / "HEAD").is_file() and (path / "objects").is_dir()
+    return path.is_dir() and not is_bare_repo and not any((one / ".git").exists() for one in (path, *path.parents))
 
 
 def _create(path: Path, data: bytes) -> bool:

@@ -47,6 +47,14 @@ def test_tidy_notes(world, model):
     assert repo.blob(branch, "food/soup.md") == b"---\ntitle: Soup\ntags: [lentil]\n---\nLentil soup.\n"
 
 
+def test_init_takes_notes_outside_git_as_a_folder(world, model):
+    write(vault := world.folder / "vault", {"soup.md": "Lentil soup.\n"})
+    world.cli("init", "--lane", "tidy-notes", "--repo", vault)
+    model.script({"title": "Soup", "tags": ["lentil"]})
+    world.cli("accept", world.propose(lane="tidy-notes")["id"])
+    assert "title: Soup" in (vault / "soup.md").read_text() and not (vault / ".git").exists()
+
+
 def test_translate_transcripts(world, model):
     repo = world.repo({"talk.vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\nHeat it to 220.\n"})
     add(world, "translate-transcripts", repo)
