@@ -93,7 +93,7 @@ def test_enter_on_a_tick_box_decides_nothing(world, four, open_page, has_script)
     page.get_by_label("a.md").uncheck()
     for label in ("a.md", "Keep the rest pending"):
         page.get_by_label(label).press("Enter")
-    page.get_by_label("Reason").press("Shift+Enter")
+    page.get_by_label("Reason", exact=True).press("Shift+Enter")
     page.get_by_role("button", name="Accept").click()
     expect(page.get_by_role("status")).to_contain_text("accepted")
     assert fates(world, four) == "raaa"
