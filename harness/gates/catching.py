@@ -20,6 +20,7 @@ from harness.gates.suite_trial import Trial
 from harness.gates.verdict import Verdict
 from harness.host.sandbox import OWN
 from harness.languages import is_test_path, language_of
+from harness.languages.mutation import Mutant
 from harness.policy.goals import Catch
 from harness.policy.states import GateStatus
 from harness.testing.memory import BaseRecord
@@ -168,10 +169,16 @@ class Catching(Trial):
         return await _gathered(problem(file, names, env) for file, names in files for env in _OTHER_MACHINES)
 
     async def _no_other_catches(self) -> list[str]:
-        """One run with all the faults does. It finds a test that sees a line's result without running it."""
-        faults = [one.goal.fault for one in self._made_on_this_base]
-        catcher = faults and await self._lab.catcher(faults, self._lab.results)
+        """Find a test that sees a line's result without running it."""
+        catcher = await self._catcher_of_one([one.goal.fault for one in self._made_on_this_base])
         return [f"{catcher} catches the same fault already."] if catcher else []
+
+    async def _catcher_of_one(self, faults: Sequence[Mutant]) -> str | None:
+        """One run with all the faults mostly does. But some break only together, as by leaving a variable unused."""
+        catcher = await self._lab.catcher(faults, self._lab.results) if faults else None
+        if catcher and (middle := len(faults) // 2):
+            return await self._catcher_of_one(faults[:middle]) or await self._catcher_of_one(faults[middle:])
+        return catcher
 
 
 def _unless_all_pass(tried: Tried, names: Sequence[str], how: str) -> str | None:

@@ -10,7 +10,7 @@ from msgspec import DecodeError, Struct, field, json
 
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import mutants
-from harness.code.writing.purity import impure_lines
+from harness.code.writing.purity import impure_lines, switch_lines
 from harness.formats.test_results import Result, Results, Status
 from harness.gates import suite_run
 from harness.gates.suite_candidate import CandidateTests
@@ -77,8 +77,21 @@ class Lab(Struct):
             paths = [path for path in await self.tests.area.files() if language_of(path) and not is_test_path(path)]
             sources = [(path, data) for path, data in (await self.tests.read(paths)).items() if b"\0" not in data]
             found = await asyncio.to_thread(lambda: {one[0]: impure_lines(read_source(*one)) for one in sources})
+            taken_as_off = await self._switches_in_use([path for path, lines in found.items() if lines])
+            for path, line in taken_as_off:
+                found[path].discard(line)
             self._impure = {path: lines for path, lines in found.items() if lines}
         return self._impure
+
+    async def _switches_in_use(self, paths: Sequence[str]) -> set[tuple[str, int]]:
+        """Return the lines that ask about a switch and that the base's tests run, so that they rely on it already."""
+        files = [file for path in paths if (file := await self.file(path))]
+        switches = {file.path: lines for file in files if (lines := switch_lines(file, self.tests.area.env))}
+        if not (switches and self.sound_tests):
+            return set()
+        probes = await self._probes(switches)
+        run = await self._run(self._only(self.sound_tests), probes.edits, _NAMING_TESTS)
+        return {place for _, place in probes.hits(run)}
 
     async def measure_reach(self, lines: Lines) -> Reach:
         """Run the tests with probes on these lines, unless that has been done on this tree before."""

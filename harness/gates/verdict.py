@@ -78,6 +78,8 @@ class TurnedDown(Struct, frozen=True):
     problems: Sequence[Problem] = ()
     loss: Loss | None = None
     """It is None if a gate turned the candidate down."""
+    is_put_off: bool = False
+    """The model has not been asked yet, so nothing was lost."""
 
     def __str__(self) -> str:
         # A checker's first words say what is wrong, and a test runner's last.

@@ -154,7 +154,8 @@ class Loop(Struct, frozen=True):
         task.tries, task.result, task.is_in_a_try = task.tries + 1, result, False
         match result:
             case TurnedDown():
-                task.losses[result.loss or result.by] += 1
+                if not result.is_put_off:
+                    task.losses[result.loss or result.by] += 1
                 may_go_on = True
             case Failed():
                 task.losses[result.loss] += 1
@@ -255,6 +256,8 @@ class Loop(Struct, frozen=True):
         for remaining in reversed(range(max(self.worker.attempts, its_try.least_attempts))):
             result = await self._attempt(its_try, complaint, is_last=not remaining)
             if isinstance(result, TurnedDown):
+                if result.is_put_off:
+                    return result
                 self.report(assignment.item.id, complaint := result)
             elif not isinstance(result, Produced):
                 return result

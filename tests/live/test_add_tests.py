@@ -78,3 +78,18 @@ def test_node_tests_take_the_habits_of_their_file(world, model):
         "  it('raises RangeError for negative weight', async () => {\n"
         "    await assert.rejects(label(-1), RangeError)\n  })\n})\n"
     )
+
+
+def test_whole_go_tests_are_kept_though_their_faults_do_not_compile_together(world, model):
+    source = GO.partition("func Split")[0].replace('"errors"', '"fmt"') + (
+        "func Check(value interface{}) error {\n\tif value == nil {\n\t\tpanic(0)\n\t}\n"
+        "\tswitch value := value.(type) {\n"
+        '\tcase error:\n\t\treturn fmt.Errorf("failed: %w", value)\n'
+        '\tcase int:\n\t\treturn fmt.Errorf("%d is no text", value)\n\t}\n\treturn nil\n}\n'
+    )
+    repo = world.repo({"go.mod": "module example.com/cart\n\ngo 1.19\n", "cart.go": source, "cart_test.go": GO_TEST})
+    refuses = 'func {}(t *testing.T) {{\n\tif Check({}) == nil {{\n\t\tt.Fatal("no error")\n\t}}\n}}\n\n'
+    panics = "func TestCheckPanicsWithoutError(t *testing.T) {\n\tdefer func() {\n\t\tif recover() == nil {\n"
+    panics += '\t\t\tt.Fatal("no panic")\n\t\t}\n\t}()\n\tCheck(nil)\n}\n'
+    model.script(refuses.format("TestCheckWraps", "io.EOF") + refuses.format("TestCheckRefusesInt", "1") + panics)
+    assert accepted(world, repo) == {"TestCheckWraps", "TestCheckRefusesInt", "TestCheckPanicsWithoutError"}

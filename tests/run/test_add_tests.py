@@ -1,14 +1,22 @@
 """`add-tests`, from finding the work to deciding on single tests. The other languages are in tests/live."""
 
+import asyncio
+import re
 import sys
 
 import pytest
 
 from harness.code.codebase import Codebase
+from harness.code.source import read_source
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home, place_for
+from harness.code.writing.prompts import Ask
+from harness.code.writing.purity import switch_lines
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
+from harness.languages import language_of
+from harness.languages.style import Call, Outcome
+from harness.work.workers.track_record import TrackRecord
 from tests.support.model_server import material
 from tests.support.projects import OUR_PYTHON, add_lane, states
 
@@ -84,7 +92,8 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
 
     model.script("shipping(-2)")
     assert [item["goal"]["test"] for item in proposals(world)["change"]["items"]] == ["test_shipping_returns_5_for_20"]
-    assert "raise ValueError" not in model.requests[0]["messages"][1]["content"].partition("these lines run")[2]
+    _, faults = material(model.requests[0]).split("No test notices")
+    assert "- `raise ValueError" not in faults
 
 
 @pytest.mark.parametrize(
@@ -98,6 +107,8 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
         ("with pytest.raises(TypeError):\n        shipping(None)", "not raise on purpose"),
         ("with pytest.raises(Exception):\n        shipping(None)", "not raise on purpose"),
         ("assert shipping(3) is not None", "Check the value"),
+        ("assert isinstance(shipping(3), int)", "Check the value"),
+        ("assert not isinstance(shipping(3), ValueError)", "Check the value"),
         ("assert shipping(True) == 5", "no caller would pass True"),
     ],
 )
@@ -251,7 +262,9 @@ def test_the_harness_tries_its_own_calls_before_it_asks_a_weak_model(world, mode
     unknown = "".join(f"\n\ndef {name}(text):\n    return text.{name}()\n" for name in ("upper", "lower", "title"))
     repo = project(world, CART.partition("\n\ndef shipping")[0] + unknown, tries=2)
     model.script(lambda request: "upper()\nlower()\ntitle()")
-    world.run("gate_failed", lane="add-tests")
+    items = world.events(world.run("gate_failed", lane="add-tests"), "run.item")
+    lost = sum(item["losses"].get("(format)", 0) for item in items)
+    assert lost == len(model.requests) < sum(item["tries"] for item in items)  # To wait for the model is no loss.
 
     repo.commit({SOURCE: CART})
     model.script("")
@@ -285,3 +298,103 @@ def test_what_a_failing_test_runs_gets_no_test_that_would_pin_its_bug(world, mod
     project(world, CART + caller, OLD + red)
     standing = states(world, "add-tests")
     assert standing == {f"{SOURCE}::total": "due", f"{SOURCE}::shipping": "left_out", f"{SOURCE}::due": "left_out"}
+
+
+RIGHT = "shipping(1) == 5\nshipping(2) == 5\nshipping(30) == 15"
+SWITCHED = """\
+from os import environ
+
+
+def checked(function):
+    def wrapper(*args):
+        if environ.get("CART_IS_STRICT", "no") == "yes":
+            raise ValueError(args)
+        return function(*args)
+
+    return wrapper
+
+
+"""
+
+
+@pytest.mark.parametrize(("behind_it", "outcome"), [("total|shipping", "proposed"), ("shipping", "gate_failed")])
+def test_a_switch_bars_no_test_if_the_tests_of_the_base_pass_it_too(world, model, behind_it, outcome):
+    project(world, SWITCHED + re.sub(rf"def ({behind_it})", r"@checked\n\g<0>", CART))
+    model.script(RIGHT)
+    world.run(outcome, lane="add-tests")
+    assert "def wrapper" in material(model.requests[0])
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "is_a_switch"),
+    [
+        ("a.py", 'def f():\n    if os.getenv("CART_DEBUG"):\n        return 1\n', True),
+        ("a.js", "function f() {\n  if (process.env.CART_DEBUG) return 1\n}\n", True),
+        ("a.go", 'func f() {\n\tif os.Getenv("CART_DEBUG") != "" {\n\t}\n}\n', True),
+        ("a.py", 'def f():\n    if os.getenv("CI"):\n        return 1\n', False),
+        ("a.py", 'def f():\n    if os.getenv("SET_BY_THE_LANE"):\n        return 1\n', False),
+        ("a.py", 'def f():\n    if os.getenv("CART_DEBUG") or time.time():\n        return 1\n', False),
+        ("a.py", "def f(name):\n    if os.getenv(name):\n        return 1\n", False),
+        ("a.py", 'def f():\n    return os.getenv("CART_URL")\n', False),
+    ],
+)
+def test_only_a_condition_on_an_unset_variable_of_the_project_is_a_switch(path, code, is_a_switch):
+    assert switch_lines(read_source(path, code.encode()), ["SET_BY_THE_LANE"]) == ({2} if is_a_switch else set())
+
+
+def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
+    async def asked(record, is_plain):
+        async with record.turn(may_wait=True, is_plain=is_plain) as ask:
+            return ask
+
+    record = TrackRecord(tmp_path / "record")
+    assert [asyncio.run(asked(record, is_plain)) for is_plain in (True, False)] == [Ask.RESULTS, Ask.TESTS]
+    for right in (0, 1, 1):
+        record.note(right, 0)
+        assert asyncio.run(asked(record, is_plain=True)) is Ask.TESTS
+
+
+def test_a_trusted_model_may_say_that_the_faults_change_nothing(world, model):
+    project(world, CART + "\n\ndef vat(net: int):\n    return net // 5\n", tries=2)
+    model.script(RIGHT, "No effect.")
+    items = world.events(world.run("proposed", lane="add-tests"), "run.item")
+    assert len(model.requests) == 2 and "No effect" in model.requests[1]["messages"][1]["content"]
+    assert items and not any(item["losses"] for item in items)
+
+
+@pytest.mark.parametrize(("between", "table"), [("", "[(1, 5), (30, 15)]"), ("CASES.append((2, 5))\n", "CASES")])
+def test_a_table_beside_a_test_is_written_into_it_unless_it_is_changed(between, table):
+    test = '@pytest.mark.parametrize("weight, fee", {})\ndef test_fee(weight, fee):\n    assert shipping(weight) == fee'
+    reply = f"CASES = [(1, 5), (30, 15)]\n{between}\n\n{test.format('CASES')}\n"
+    assert [code for _, code in composer_for(CART).reader.read(reply).tests] == [test.format(table)]
+
+
+@pytest.mark.parametrize(
+    ("title", "is_its_own"),
+    [("costs %i for %s", True), ("costs $fee for $cart.size", True), ("weighs %s", False), ("%s", False)],
+)
+def test_the_rows_of_a_javascript_table_test_are_known_by_its_title(title, is_its_own):
+    assert bool(language_of("a.js").cases.likeness("cart > costs 5 for two", title, ())) == is_its_own
+
+
+def test_the_class_of_an_error_that_is_returned_counts_as_a_result():
+    composer = composer_for(CART)
+    [written] = composer.reader.read("def test_it():\n    assert isinstance(shipping(3), ValidationError)").tests
+    assert composer.flaw(composer.whole(*written)) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "fault"),
+    [
+        ("a.py", "def f():\n    return False\n", "return True"),
+        ("a.js", "export function f() {\n  return false;\n}\n", "return true;"),
+    ],
+)
+def test_the_fault_for_a_false_result_is_one_that_a_caller_would_notice(path, code, fault):
+    [target] = targets_in(read_source(path, code.encode()))
+    assert target.faults.on_line(2, is_reached=False).after == fault
+
+
+def test_a_call_from_the_docs_takes_the_quotes_of_the_test_file():
+    style = language_of("a.py").style('assert total("a") == 1')
+    assert style.asserting(Call("label('b')"), Outcome(("'c'",))) == ['assert label("b") == "c"']

@@ -23,7 +23,7 @@ from harness.languages.style import Call, Declaration, Outcome
 from harness.languages.trees import Edit, text_of, walk
 
 _LONGEST_VALUE = 160
-_ERROR_TYPE = re.compile(r"\b(?:[A-Z]\w*Error|\w*Exception)\b")
+_ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exception)\b")
 _GIBBERISH = re.compile(r"\[object Object\]|%!\w?\(|\b(nan|NaN)\b|[\"'].*(None|undefined|<nil>).*[\"']$")
 """A result like this comes of an argument that the function was not made for."""
 _SAYS_NOTHING = re.compile(r"(?i)tests?|cases?|examples?|function|works|[\d\W_]")
@@ -124,7 +124,7 @@ class Composer:
         if test.code.encode(self._home.file.encoding, "replace").count(b"?") > test.code.count("?"):
             return f"it holds a character that the encoding of {self._home.path} lacks."
         if self._style.expects_an_error.search(test.code):
-            expected = _ERROR_TYPE.findall(test.code) or ["Error"]
+            expected = _ERROR_TYPE.findall(test.code.replace(test.name, "", 1)) or ["Error"]
             is_meant = all(self.raises_on_purpose(error, by_itself=True) for error in expected)
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]

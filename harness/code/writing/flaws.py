@@ -13,6 +13,8 @@ _EQUALITIES = ("==", "===", "!=", "!==", "is", "<=", ">=")
 _COMPARER = re.compile(r"(?i)equal|assertIs$|\.to(Be|BeCloseTo)$|\.is$")
 _ASSERTING_NAMES = frozenset(("self", "t", "assert", "expect"))
 _ONLY_EXISTS = re.compile(r"is not None\s*$|IsNotNone|(?i:isinstance)|\btype(\(|of )|toBe(Defined|InstanceOf|TypeOf)")
+_IS_AN_ERROR = re.compile(r"(?i:instance_?of|isinstance)\(.*\b[A-Z]\w*(Error|Failure)\s*,?\s*\)")
+"""Where an error is returned and not raised, its class is the result."""
 _MOST_STEPS = 5
 
 
@@ -38,9 +40,15 @@ def flaw_in(code: str, language: Language, style: Style) -> str | None:
     checks = [node for node in _checks(root, style) if names_in(node, language.syntax).plain - _ASSERTING_NAMES]
     if not checks:
         return "its assertions hold whatever the code does."
-    if all(_ONLY_EXISTS.search(text_of(node).partition("\n")[0]) for node in checks):
+    if all(_says_only_that_it_exists(text_of(node)) for node in checks):
         return "it checks only that there is a result, or its type. Check the value."
     return None
+
+
+def _says_only_that_it_exists(check: str) -> bool:
+    is_denied = re.search(r"not isinstance|NotIsInstance|\.not\.", check)
+    is_an_error = not is_denied and _IS_AN_ERROR.search(" ".join(check.split()))
+    return bool(_ONLY_EXISTS.search(check.partition("\n")[0])) and not is_an_error
 
 
 def _values_of_variables(root: Node) -> dict[str, Node]:

@@ -1,21 +1,26 @@
 """Ask a model for tests of one function, or only for calls."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.prompts import Prompt, fenced
+from harness.code.source import SourceFile
 from harness.code.writing import additions
+from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import Target
 from harness.formats.text import clip
 from harness.languages.mutation import Mutant
 from harness.languages.protocol import Kind
+from harness.languages.trees import text_of
 
+NO_EFFECT = "No effect"
 _MOST_FAULTS, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS = 12, 6, 4, 5
-_LONGEST_EXAMPLE, _LONGEST_HELPER = 900, 600
+_LONGEST_EXAMPLE, _LONGEST_HELPER, _LONGEST_CALLEE, _LONGEST_DECORATOR = 900, 600, 1200, 2000
 
 
 class Ask(StrEnum):
@@ -29,19 +34,17 @@ class Ask(StrEnum):
 def for_target(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant], ask: Ask) -> Prompt:
     if ask is Ask.TESTS:
         return _for_tests(target, home, faults[:_MOST_FAULTS])
-    return _for_calls(target, inputs, faults, with_results=ask is Ask.RESULTS)
+    return _for_calls(target, home, inputs, faults, with_results=ask is Ask.RESULTS)
 
 
 def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
     file, example = target.file, home.example
     constants = views.context(file, target.function, 1500)
-    around = [constants, *_called_code(target, home), *(text for text in _owner(target) if text not in constants)]
+    owner = (text for text in _owner(target) if text not in constants)
+    around = dict.fromkeys([constants, *_called_code(target, home), *owner])
     code = "\n\n".join([*filter(None, around), *(views.whole(file, one) for one in _definitions(target))])
-    listed = "\n".join(
-        f"- `{one.before}`{f' (number {one.repeats + 1} of its like)' * bool(one.repeats)} becomes `{one.after}`"
-        for one in faults
-    )
-    imports = clip("\n".join(dict.fromkeys(one.text for one in example.imports)), _LONGEST_HELPER)
+    listed = "\n".join(f"- {_line_of(one, target)} becomes `{one.after}`" for one in faults)
+    imports = clip("\n".join(dict.fromkeys(text_of(one.node) for one in example.imports)), _LONGEST_HELPER)
     tests = "\n\n".join([imports, *(_examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)])])
     parts = [
         fenced(file, code),
@@ -55,16 +58,23 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
         "stand alone, with no mock, file, clock or new helper. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         f"Where you cannot work a value out, write only `{target.called_as}(...)` on a line outside any test, and its "
-        "result will be recorded. Pass over a fault that changes nothing. Reply with only the code."
+        "result will be recorded. Pass over a fault that changes nothing for any caller. Reply with only the code, or, "
+        f"if you pass over them all, with: {NO_EFFECT}."
     )
-    return Prompt("\n\n".join(parts), request, 400 * min(len(faults), _MOST_CALLS) + 400)
+    return Prompt("\n\n".join(parts), request, 600 * min(len(faults), _MOST_CALLS) + 2400)
 
 
-def _for_calls(target: Target, inputs: Inputs, faults: Sequence[Mutant], with_results: bool) -> Prompt:
+def _line_of(fault: Mutant, target: Target) -> str:
+    alike = sum(line.strip() == fault.before for line in text_of(target.function.outer).split("\n"))
+    return f"`{fault.before}`" + f" (number {fault.repeats + 1} of the {alike} such lines)" * (alike > 1)
+
+
+def _for_calls(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant], with_results: bool) -> Prompt:
     file = target.file
     name = f"{inputs.receiver.variable}.{target.called_as}" if inputs.receiver else target.called_as
     made = [f"There is an object: {inputs.receiver.statement}"] if inputs.receiver else []
-    code = "\n\n".join([*_owner(target), *(views.without_docs(file, one) for one in _definitions(target))])
+    around = [*(_decorators(target, home) if with_results else ()), *_owner(target)]
+    code = "\n\n".join([*around, *(views.without_docs(file, one) for one in _definitions(target))])
     docs = views.docs(file, target.entry)[:_LONGEST_HELPER] if with_results else ""
     parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.made_up()[:1])]
     lines = ", ".join(f"`{one.before}`" for one in faults[:3])
@@ -75,25 +85,41 @@ def _for_calls(target: Target, inputs: Inputs, faults: Sequence[Mutant], with_re
         else "Write only the calls: no results, no comments, no asserts."
     )
     request = f"List {number} different calls of `{name}` with realistic literal arguments, one on each line, "
-    return Prompt("\n\n".join(filter(None, parts)), f"{request}so that these lines run: {lines}. {form}", 75 * number)
+    size = (200 if with_results else 75) * number
+    return Prompt("\n\n".join(filter(None, parts)), f"{request}so that these lines run: {lines}. {form}", size)
 
 
 def _called_code(target: Target, home: Home) -> list[str]:
-    """Return the functions that the target calls, from its own file or a neighbour. A long one gives its head."""
+    """A long function gives only its head."""
+    helpers = [pair for pair in _called(target, home) if not _decorates(pair[1], target)]
+    whole = [(views.without_docs(*pair), views.head(*pair)) for pair in helpers[:_MOST_HELPERS]]
+    shown = [code if len(code) <= _LONGEST_CALLEE else f"{head} ..." for code, head in whole]
+    return [*_decorators(target, home), *shown]
+
+
+def _decorators(target: Target, home: Home) -> list[str]:
+    """A decorator may change the result, so the model cannot tell what to expect without it."""
+    own = (pair for pair in _called(target, home) if _decorates(pair[1], target))
+    return [clip(views.without_docs(*pair), _LONGEST_DECORATOR) for pair in own]
+
+
+def _decorates(function: Definition, target: Target) -> bool:
+    return bool(re.search(rf"(?m)^\s*@{re.escape(function.name)}\b", text_of(target.entry.outer)))
+
+
+def _called(target: Target, home: Home) -> list[tuple[SourceFile, Definition]]:
+    """Return the functions that the target uses, from its own file or a neighbour."""
     function, file, codebase = target.function, target.file, home.codebase
-    imported = (
-        path for one in file.imports if one.name in function.names.free for path in codebase.imported(file, one)
-    )
+    used = function.names.free | set(re.findall(r"@(\w+)", views.head(file, target.entry)))
+    imported = (path for one in file.imports if one.name in used for path in codebase.imported(file, one))
     paths = dict.fromkeys([file.path, *imported, *file.language.imports.implicit(file.path, codebase)])
-    called = [
+    return [
         (other, one)
         for other in filter(None, map(codebase.file, paths))
         for one in other.definitions
         if one.kind is Kind.FUNCTION and one not in _definitions(target) and one.scope in ((), function.scope)
-        if one.name in (function.names.all if one.scope else function.names.free)
+        if one.name in (function.names.all if one.scope else used)
     ]
-    whole = [(views.without_docs(*pair), views.head(*pair)) for pair in called[:_MOST_HELPERS]]
-    return [code if len(code) <= _LONGEST_HELPER else f"{head} ..." for code, head in whole]
 
 
 def _definitions(target: Target) -> list[Definition]:
@@ -122,7 +148,9 @@ def _spelled(target: Target, home: Home) -> str:
 
 def _examples(target: Target, home: Home) -> list[str]:
     """Return the tests of the example file, with the short ones that use the target first."""
-    codes = [additions.code_of(home.example, one) for one in home.tests]
+    codes = [additions.code_of(home.example, one) for one in home.tests if "${" not in one.name]
+    # The model would copy what makes a test unfit.
+    codes = [code for code in codes if not flaw_in(code, home.example.language, home.style)] or codes
     owner = target.subject.partition(".")[0]
     fitting = [code for code in codes if len(code) <= _LONGEST_EXAMPLE] or [
         clip(code, _LONGEST_EXAMPLE) for code in codes

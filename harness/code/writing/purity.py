@@ -1,14 +1,41 @@
 """Find the code whose result depends on the clock, on chance or on the machine."""
 
 import re
+from collections.abc import Callable, Collection
 
 from harness.code.source import SourceFile
 from harness.languages.protocol import Kind
 from harness.languages.trees import Edit, is_comment, text_of, walk
 
+_CONDITION = re.compile(r"\s*(\} *)?(else +|el)?if\b")
+_SET_BY_MACHINES = re.compile(
+    r"(?i)CI|TZ|OS|OSTYPE|PWD|HOSTNAME|SHELL|COMSPEC|LOGNAME|DISPLAY|COLUMNS|LINES|EDITOR|PAGER|TEMP|MSYSTEM"
+    r"|(LANG|LC_|XDG_|SSH_|WSL|USER|TMP|GITHUB_|GITLAB_|CI_|CONDA_|PYTEST_|JEST_|VITEST|npm_|HARNESS_)\w*"
+    r"|\w*(HOME|PATH|TERM|COLOR|PROXY|APPDATA|_ENV)\w*"
+)
+
 
 def impure_lines(file: SourceFile) -> set[int]:
     """Return the lines of a file's functions that ask for such a thing, or use a constant that did."""
+    return _impure_lines(file, lambda line: line)
+
+
+def switch_lines(file: SourceFile, set_variables: Collection[str]) -> set[int]:
+    """Return the impure lines that only ask about a switch: a variable that is unset, and that no machine sets."""
+    if not file.language.style:
+        return set()
+    variable = file.language.style.mutations.named_variable
+
+    def unless_set(found: re.Match[str]) -> str:
+        return found[0] if found[1] in set_variables or _SET_BY_MACHINES.fullmatch(found[1]) else ""
+
+    def without_switches(line: str) -> str:
+        return variable.sub(unless_set, line) if _CONDITION.match(line) else line
+
+    return impure_lines(file) - _impure_lines(file, without_switches) if variable.search(file.text()) else set()
+
+
+def _impure_lines(file: SourceFile, as_read: Callable[[str], str]) -> set[int]:
     if not file.language.style:
         return set()
     impure = file.language.style.mutations.impure
@@ -21,7 +48,7 @@ def impure_lines(file: SourceFile) -> set[int]:
         tainted |= {constant.name} if is_impure(text_of(constant.node)) else set()
     if not (tainted or impure.search(file.text())):
         return set()
-    numbers = {number for number, line in enumerate(_without_prose(file).split("\n"), 1) if is_impure(line)}
+    numbers = {number for number, line in enumerate(_without_prose(file).split("\n"), 1) if is_impure(as_read(line))}
     bodies = [one.body for one in file.definitions if one.function and one.body]
     return {line for body in bodies for line in numbers if body.start_point.row < line <= body.end_point.row + 1}
 

@@ -1,9 +1,11 @@
 """Read a model's reply: whole tests, assertions that stand alone, and bare calls."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from harness.code import views
 from harness.code.layout import reindent
 from harness.code.names import Names, names_in
 from harness.code.source import SourceFile
@@ -48,11 +50,32 @@ class ReplyReader:
             file = SourceFile("", self._language, f"{code}\n".encode())
             written.imports += file.imports
             tests = [one for one in self._style.tests_in(file.root) if self._style.assertion.search(text_of(one.node))]
-            written.tests += [(one, code_of(file, one)) for one in tests if not one.node.has_error]
+            written.tests += [(one, self._standing_alone(file, one, tests)) for one in tests if not one.node.has_error]
             echoes = [one.outer for one in file.definitions if one.name == self._called_as and one.body]
             taken = sorted([*(one.node for one in tests), *echoes[:1]], key=lambda node: node.start_byte)
             self._read_loose(file.edited(Edit(node.start_byte, node.end_byte, "") for node in taken).text(), written)
         return written
+
+    def _standing_alone(self, file: SourceFile, test: Declaration, tests: Sequence[Declaration]) -> str:
+        """Return a test's code with the tables and texts that the reply keeps beside it written in place."""
+        code, syntax = code_of(file, test), self._language.syntax
+        outside = list(walk(file.root, lambda node: all(node != one.node for one in tests)))
+        mentions = Counter(text_of(node) for node in outside if node.type in syntax.plain_names)
+        for node in (node for node in outside if node.type in (*ASSIGNMENTS, "var_spec")):
+            name, value = text_of(node.named_children[0]), node.named_children[-1]
+            value = value.named_children[0] if value.type == "expression_list" else value
+            is_table = value.type in (*self._style.collections, "composite_literal")
+            piece = SourceFile("", self._language, code.encode())
+            uses = [one for one in walk(piece.root) if one.type in syntax.plain_names and text_of(one) == name]
+            # A table that is named more often may be changed on the way.
+            is_constant = value.type in syntax.strings or (is_table and len(uses) == 1)
+            if is_constant and mentions[name] == 1 and name in names_in(piece.root, syntax).free:
+                text = views.code_of(file, value).lstrip()
+                code = piece.edited(
+                    Edit(one.start_byte, one.end_byte, reindent(text, syntax, piece.indent_at(one.start_byte)).lstrip())
+                    for one in uses
+                ).text()
+        return code
 
     def _read_loose(self, text: str, written: Written) -> None:
         def without_its_result(found: re.Match[str]) -> str:

@@ -20,6 +20,7 @@ class GoMutations(Mutations):
     conditionals = ("if_statement",)
     unobserved = re.compile(_UNOBSERVED)
     impure = re.compile(_IMPURE)
+    named_variable = re.compile(r'\bos\.(?:Getenv|LookupEnv)\("(\w+)"\)')
 
     def negated(self, condition: str) -> str:
         return f"!({condition})"

@@ -158,7 +158,7 @@ class GoStyle(Style):
             ]
         if any(re.search(r"\(0x[0-9a-f]+\)|^errors\.New\(|\{.*\.\d{7}", value) for value in values):
             return []
-        has_error = last == "<nil>"
+        has_error = last in ("<nil>", "nil")
         wanted = results if has_error else values
         names = [f"got{number or ''}" for number in range(len(wanted))]
         lines = [f"{', '.join([*names, *['err'] * has_error])} := {call.expression}"]

@@ -10,6 +10,8 @@ from harness.languages.trees import Edit, Node, text_of
 from harness.languages.values import ValueLog
 
 _NOISE = r"at .*:\d+|❯ "
+_FILLED_IN = re.compile(r"%[sdifjoOp#$]|\$\w+(?:\.\w+)*")
+"""`it.each` puts the values of a row in these places of a title."""
 _HOOK = re.compile(r"(\w+\.)?before(Each|All)?\(")
 
 
@@ -34,7 +36,11 @@ class ScriptCases(Cases):
         return text_of(title)[1:-1] if title and title.type in ("string", "template_string") else None
 
     def likeness(self, reported: str, name: str, scope: Sequence[str]) -> int:
-        return 1 + len(name) if reported.endswith(name) else 0
+        if reported.endswith(name):
+            return 1 + len(name)
+        words = _FILLED_IN.split(name)
+        is_a_row = len(words) > 1 and re.search(".*".join(map(re.escape, words)) + r"\Z", reported, re.DOTALL)
+        return len("".join(words).strip()) if is_a_row else 0
 
     def fixture_files(self, test_path: str) -> list[str]:
         return []

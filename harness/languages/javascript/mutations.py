@@ -8,6 +8,7 @@ from harness.languages.trees import Edit, Node, text_of
 _UNOBSERVED = (
     r"(\w+\.)*(console|log|logger|metrics)\.\w+\(|(debug|warn|log|assert)\(|super\(|.*\bprocess\.(platform|versions?)\b"
 )
+_AS_GOOD_AS_VOID = ("return undefined", "return false")
 _IMPURE = (
     r"\bDate\.now|new Date\(\)|\bperformance\.now|Math\.random|\brandom(UUID|Bytes|Int)|getRandomValues|\bfetch\("
     r"|\bset(Timeout|Interval)\(|\bprocess\.(cwd|pid|hrtime|exit|env|arch)\b|\b(homedir|hostname|cpus|userInfo|spawn\w*)\("
@@ -21,6 +22,7 @@ class ScriptMutations(Mutations):
     conditionals = ("if_statement", "ternary_expression")
     unobserved = re.compile(_UNOBSERVED)
     impure = re.compile(_IMPURE)
+    named_variable = re.compile(r"\bprocess\.env\.(\w+)")
 
     def negated(self, condition: str) -> str:
         return f"(!{condition})" if condition.startswith("(") else f"!({condition})"
@@ -28,7 +30,7 @@ class ScriptMutations(Mutations):
     def undone(self, statement: Node) -> Edit | None:
         start, text = statement.start_byte, text_of(statement)
         match statement.type:
-            case "return_statement" if statement.named_child_count and text.rstrip(";") != "return undefined":
+            case "return_statement" if statement.named_child_count and text.rstrip(";") not in _AS_GOOD_AS_VOID:
                 return Edit(start, start + len("return"), "return void")
             case "throw_statement":
                 return Edit(start, start + len("throw"), "void")

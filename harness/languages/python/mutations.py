@@ -34,6 +34,7 @@ class PythonMutations(Mutations):
     conditionals = ("if_statement", "elif_clause")
     unobserved = re.compile(_UNOBSERVED)
     impure = re.compile(_IMPURE)
+    named_variable = re.compile(r"""\b(?:environ\.get|getenv)\(["'](\w+)["']""")
 
     def negated(self, condition: str) -> str:
         if re.fullmatch(r"not [\w.]+(\(.*\))?", condition):
@@ -45,7 +46,8 @@ class PythonMutations(Mutations):
         is_one_line = "\n" not in text
         first = statement.children[0] if statement.children else statement
         match statement.type:
-            case "return_statement" if text not in ("return", "return None"):
+            # Few callers could tell None from False, so that line gets `return True`.
+            case "return_statement" if text not in ("return", "return None", "return False"):
                 return Edit(start, end, "return None") if is_one_line else Edit(start, first.end_byte + 1, "")
             case "raise_statement":
                 return Edit(start, end, "pass") if is_one_line else Edit(start, first.end_byte + 1, "")

@@ -192,6 +192,7 @@ class PythonStyle(Style):
 
     def asserting(self, call: Call, outcome: Outcome) -> list[str]:
         expression = f"{outcome.reader}({_bare(call.expression)})" if outcome.reader else call.expression
+        expression = self._requoted(expression)
         if outcome.error:
             raises = "self.assertRaises" if self._is_unittest else "pytest.raises"
             return [*call.setup, f"with {raises}({outcome.error}):\n    {expression}"]

@@ -37,6 +37,8 @@ class Sifter:
         self._lines_run: set[tuple[str, int]] = set()
         self.caught_earlier: set[Mutant] = set()
         """The faults that a test for another function has turned out to catch."""
+        self.disproved: list[NewTest] = []
+        """The tests that ran on the base and failed."""
         self.complaints: list[str] = []
         """What the model could do better. None gives away a result, which it would only copy."""
 
@@ -89,6 +91,7 @@ class Sifter:
         results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
         for test in sound:
             if (result := results.get(test.name)) and result.failures and not result.timed_out:
+                self.disproved.append(test)
                 said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
                 is_raised_there = places and self._target.file.path.endswith(
                     places[0].path.removeprefix(f"{self._root}/")

@@ -38,7 +38,7 @@ from harness.work.workers.track_record import TrackRecord
 
 _ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
 _MOST_COMPLAINTS = 8
-_NO_CALL = "The project shows no arguments for it, so it waits for the model."
+_PUT_OFF = TurnedDown("its turn", "The harness found no test of its own, so it waits for the model.", is_put_off=True)
 _NO_CATCH = "No test catches one of the faults. Choose arguments for which a fault changes the result."
 
 
@@ -87,6 +87,7 @@ class TestsTry(Try):
         self._asker = Asker(night.lane, night.context, assignment, number)
         # A weak model's turn comes after the harness has tried its own calls on every function.
         self._may_wait = not number and night.lane.budget.tries > 1 and not assignment.revising
+        self._has_asked = self._sees_no_effect = False
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         if not (function := self._function):
@@ -95,7 +96,7 @@ class TestsTry(Try):
             return Unchanged(f"in {function.home.path}, the name {name} stands for something else.")
         composer = Composer(function.target, function.home, partial(self._is_taken, function))
         if self._may_wait and self._night.record.is_weak and not (composer.examples or composer.inputs.made_up()):
-            return TurnedDown("format", _NO_CALL, loss=Loss.FORMAT)
+            return _PUT_OFF
         if function.surviving:
             function.faults, function.surviving = await function.surviving(function.faults), None
         if not function.faults:
@@ -113,6 +114,10 @@ class TestsTry(Try):
             candidate = await self._chosen(function, composer, sifter, from_the_model)
         if candidate or not function.faults:
             return Produced(candidate) if candidate else Unchanged("another new test catches its faults.")
+        if self._sees_no_effect:
+            return Unchanged("the model finds that its faults change nothing for a caller.")
+        if not self._has_asked:
+            return _PUT_OFF
         function.complaint = "\n".join(list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]) or _NO_CATCH
         return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
 
@@ -134,9 +139,11 @@ class TestsTry(Try):
     ) -> list[NewTest]:
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
         record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
-        async with record.turn(self._may_wait) as ask:
+        async with record.turn(self._may_wait, function.target.is_plain) as ask:
             ask = Ask.TESTS if self._assignment.revising else ask
+            self._has_asked = ask is not None
             reply = await self._reply(function, composer, ask, complaint) if ask else ""
+            self._sees_no_effect = record.is_trusted and prompts.NO_EFFECT in reply
             written = composer.reader.read(reply)
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
@@ -145,7 +152,9 @@ class TestsTry(Try):
             drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
             if ask is not Ask.CALLS and function.target.called_as in reply:
-                record.note(len(expecting), len(drafts) - len(expecting))
+                # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
+                judged = [one for one in drafts if ask is Ask.TESTS or one in (*expecting, *sifter.disproved)]
+                record.note(len(expecting), len(judged) - len(expecting))
         if record.only_guesses:
             bugs, was_disputed = self._night.context.possible_bugs, False
             bugs[:] = [bug for bug in bugs if bug.sign is not Sign.EXPECTATION]
@@ -153,11 +162,8 @@ class TestsTry(Try):
         if was_disputed or (ask in (Ask.TESTS, Ask.RESULTS) and Sign.EXPECTATION in function.signs):
             return expecting
         calls = [call for call in written.calls if call.expression not in guesses]
-        made_up = (
-            composer.inputs.made_up(list(map(composer.arguments_of, calls)))
-            if ask is not Ask.TESTS and not record.is_trusted
-            else []
-        )
+        needs_help = not (record.is_trusted or self._assignment.revising or (ask is Ask.TESTS and written.tests))
+        made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if needs_help else []
         recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
         return [*expecting, *await sifter.passing(recorded if sifter.has_run(function.faults) else [], if_not=None)]
 

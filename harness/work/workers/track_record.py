@@ -34,8 +34,12 @@ class TrackRecord:
 
     @property
     def is_trusted(self) -> bool:
+        return self._tally.right + self._tally.wrong >= _ENOUGH and self._is_mostly_right
+
+    @property
+    def _is_mostly_right(self) -> bool:
         right, wrong = self._tally.right, self._tally.wrong
-        return right + wrong >= _ENOUGH and right >= _TRUSTED_SHARE * (right + wrong)
+        return right > 0 and right >= _TRUSTED_SHARE * (right + wrong)
 
     @property
     def only_guesses(self) -> bool:
@@ -45,18 +49,19 @@ class TrackRecord:
 
     @property
     def is_weak(self) -> bool:
-        has_had_its_chance = self._tally.replies >= _ENOUGH - (not self._tally.right)
-        return not self.is_trusted and (self.only_guesses or has_had_its_chance)
+        chances = 2 * _ENOUGH if self._is_mostly_right else _ENOUGH - (not self._tally.right)
+        return not self.is_trusted and (self.only_guesses or self._tally.replies >= chances)
 
     @asynccontextmanager
-    async def turn(self, may_wait: bool) -> AsyncIterator[Ask | None]:
+    async def turn(self, may_wait: bool, is_plain: bool) -> AsyncIterator[Ask | None]:
         """Say what to ask for: nothing, if the model is weak and the question `may_wait`.
 
-        An unknown model gets one question at a time.
+        An unknown model gets one question at a time. Only a function that `is_plain` suits calls with their results.
         """
         async with self._probation:
             if not (self.is_trusted or self.is_weak):
-                yield Ask.RESULTS
+                is_in_doubt = not self._tally.replies or self._tally.wrong > self._tally.right
+                yield Ask.RESULTS if is_plain and is_in_doubt else Ask.TESTS
                 return
         if self.is_trusted:
             yield Ask.TESTS
