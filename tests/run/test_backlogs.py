@@ -64,7 +64,7 @@ def test_an_item_is_held_to_its_files_and_parked_after_three_runs(world, model, 
     [advice] = [notice["next"] for notice in world.json("status")["notices"] if notice["kind"] == "parked"]
     model.script(writes_its_file)
     assert "proposed" in world.cli(*advice.split()[1:]).stdout
-    assert "no item nope" in world.run("refused", "--item", "nope")["reason"]
+    assert "no item nope" in world.cli("run", "lane", "--item", "nope", code=2).stderr
 
 
 @pytest.mark.parametrize("keys", [{"max_pending": 2}, {"budget": {"items": 2}}])
