@@ -398,3 +398,9 @@ def test_the_fault_for_a_false_result_is_one_that_a_caller_would_notice(path, co
 def test_a_call_from_the_docs_takes_the_quotes_of_the_test_file():
     style = language_of("a.py").style('assert total("a") == 1')
     assert style.asserting(Call("label('b')"), Outcome(("'c'",))) == ['assert label("b") == "c"']
+
+
+def test_no_calls_are_made_up_for_a_model_that_has_been_right_so_far(world, model):
+    project(world)
+    model.script("shipping(1) == 5")
+    assert [item["goal"]["test"] for item in proposals(world)["change"]["items"]] == ["test_shipping_returns_5_for_1"]

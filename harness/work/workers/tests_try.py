@@ -162,7 +162,7 @@ class TestsTry(Try):
         if was_disputed or (ask in (Ask.TESTS, Ask.RESULTS) and Sign.EXPECTATION in function.signs):
             return expecting
         calls = [call for call in written.calls if call.expression not in guesses]
-        needs_help = not (record.is_trusted or self._assignment.revising or (ask is Ask.TESTS and written.tests))
+        needs_help = not (record.is_mostly_right or self._assignment.revising or (ask is Ask.TESTS and written.tests))
         made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if needs_help else []
         recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
         return [*expecting, *await sifter.passing(recorded if sifter.has_run(function.faults) else [], if_not=None)]

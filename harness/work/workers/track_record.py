@@ -34,10 +34,10 @@ class TrackRecord:
 
     @property
     def is_trusted(self) -> bool:
-        return self._tally.right + self._tally.wrong >= _ENOUGH and self._is_mostly_right
+        return self._tally.right + self._tally.wrong >= _ENOUGH and self.is_mostly_right
 
     @property
-    def _is_mostly_right(self) -> bool:
+    def is_mostly_right(self) -> bool:
         right, wrong = self._tally.right, self._tally.wrong
         return right > 0 and right >= _TRUSTED_SHARE * (right + wrong)
 
@@ -49,7 +49,7 @@ class TrackRecord:
 
     @property
     def is_weak(self) -> bool:
-        chances = 2 * _ENOUGH if self._is_mostly_right else _ENOUGH - (not self._tally.right)
+        chances = 2 * _ENOUGH if self.is_mostly_right else _ENOUGH - (not self._tally.right)
         return not self.is_trusted and (self.only_guesses or self._tally.replies >= chances)
 
     @asynccontextmanager
