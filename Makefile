@@ -17,6 +17,7 @@ test-live: $(VENV)/.sandbox
 
 soak: $(VENV)/.sandbox
 	HARNESS_SOAK=1 $(BIN)/pytest -n auto -rP tests/soak tests/formats tests/policy tests/model/test_parsers.py tests/schedule/test_calendar.py
+	$(BIN)/pytest -m week -rP
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ from tests.support.model_server import Reply, call, material
 from tests.support.projects import shipped, states
 from tests.support.world import wait_for
 
-pytestmark = pytest.mark.live
+pytestmark = pytest.mark.week
 
 MONDAY = 10
 SLOW_NIGHT, REBOOT, NO_REVIEW, LAST_NEW_WORK = 1, 2, 2, 3
