@@ -50,7 +50,7 @@ def test_tidy_notes(world, request, server):
 def shorten(world, lane):
     """The small model can run on until its window is full, which takes minutes on a CPU."""
     path = world.root / f"lanes/{lane}.yaml"
-    path.write_text(path.read_text() + "sampling: {max_tokens: 400}\n")
+    path.write_text(path.read_text().replace("attempts: 5", "attempts: 1") + "sampling: {max_tokens: 400}\n")
 
 
 def test_translate_transcripts(world, ollama):
