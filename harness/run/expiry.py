@@ -21,10 +21,12 @@ from harness.workspace import Workspace
 
 async def expire_daily(workspace: Workspace, ledger: Ledger) -> None:
     stamp = ledger.state.root / "expired"
-    if not stamp.exists() or abs(time() - stamp.stat().st_mtime) > DAY:
-        stamp.touch()
-        await expire(ledger, time())
-        await environments.prune(ledger.state, await needed_environments(workspace, ledger), time() - DAY)
+    # Lanes that start together would each delete what the other is looking at.
+    with locks.attempt(ledger.state.lock("expiry")) as lock:
+        if lock is not None and (not stamp.exists() or abs(time() - stamp.stat().st_mtime) > DAY):
+            stamp.touch()
+            await expire(ledger, time())
+            await environments.prune(ledger.state, await needed_environments(workspace, ledger), time() - DAY)
 
 
 async def needed_environments(workspace: Workspace, ledger: Ledger) -> set[str]:
