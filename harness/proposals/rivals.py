@@ -40,7 +40,8 @@ class Record:
         recent = proposals.landed(self._ledger, self.lane.name, _RECENT_PROPOSALS)
         states = [proposal.state for proposal in recent]
         rejected = states.count(ProposalState.REJECTED) + states.count(ProposalState.UNDONE)
-        nights_shut_out = {run.started_at // DAY for run in takewhile(_was_shut_out, self.past)}
+        earlier_nights = (run for run in self.past if time() - run.started_at > _LONGEST_NIGHT)
+        nights_shut_out = {run.started_at // DAY for run in takewhile(_was_shut_out, earlier_nights)}
         return backpressure.weight(states.count(ProposalState.ACCEPTED), rejected, len(nights_shut_out))
 
     @property
@@ -103,6 +104,9 @@ class Rivals:
         has_run_lately = bool(record.past) and now - record.past[0].started_at < _IN_USE_FOR
         if not lane.schedule or not (has_run_lately or lane.name in installs.current(self._ledger).schedules):
             return False
+        own_slot = cron.latest_slot(self._lane.schedule or lane.schedule, zone, now)
+        if runs.firings(self._ledger, lane.name, max(own_slot, now - _LONGEST_NIGHT)):
+            return False  # It has had its chance tonight.
         last_slot = cron.latest_slot(lane.schedule, zone, now)
         is_late = now - last_slot < DAY and not runs.firings(self._ledger, lane.name, last_slot)
         return is_late or next(cron.slots_after(lane.schedule, zone, now)) < self._morning
