@@ -44,8 +44,8 @@ async def examine_model(
         async with asyncio.timeout(_PATIENCE), http.session(model.url, key) as session:
             model = replace(model, wait=min(model.wait, 2))
             client = Client(session, model, await discover(session, model, float("inf")))
+            findings.append(_window(await client.window(), lanes, subject))
             findings.append(Diagnosis("ok", subject, await _obeys_a_schema(client)))
-            findings.append(_window(client, lanes, subject))
             findings.append(await _calls_a_tool(client, subject, any(isinstance(lane, Agent) for lane in lanes)))
             if any(isinstance(lane, Repair) for lane in lanes):
                 findings.append(await _gives_log_probabilities(client, subject))
@@ -96,8 +96,8 @@ async def _gives_log_probabilities(client: Client, subject: str) -> Diagnosis:
     return Diagnosis("warning", subject, f"it does not give log probabilities, so repairs make fewer guesses. {advice}")
 
 
-def _window(client: Client, lanes: Sequence[ModelLane], subject: str) -> Diagnosis:
-    if not (window := client.server.window):
+def _window(window: int | None, lanes: Sequence[ModelLane], subject: str) -> Diagnosis:
+    if not window:
         return Diagnosis(
             "warning", subject, "the server does not report its window. Set context for it in harness.yaml."
         )

@@ -54,6 +54,13 @@ def test_doctor_passes_a_sound_set_up(world, model, code):
     assert {check["level"] for check in world.json("doctor")["checks"]} == {"ok"}
 
 
+def test_doctor_tells_the_window_of_a_model_that_breaks_the_schema(world, model, code):
+    world.agent(code)
+    model.listing = Reply(body={"data": [{"id": "qwen", "max_model_len": 2048}]})
+    model.script(*["not JSON"] * 4)
+    assert "window is 2048" in world.cli("doctor", code=1).stdout
+
+
 def test_doctor_gives_each_fault_its_fix(world, model, code):
     world.configure(secrets={"key": {"env": "KEY"}})
     world.gate("ok", ["no-such-program"])
