@@ -4,7 +4,7 @@ import click
 
 from harness.cli.common import json_option, lane_names, opened, verb
 from harness.cli.output import emit, say
-from harness.review.items import ask, withdraw
+from harness.review.asking import ask, withdraw
 
 
 @verb('harness ask do-tasks "Add a --quiet flag."')

@@ -4,6 +4,7 @@ from harness.cli.common import json_option, lane_names, opened, verb
 from harness.cli.output import coloured, emit, say, table
 from harness.declaration.lane import is_branch_glob
 from harness.formats.text import one_line
+from harness.policy.origin import is_grant
 from harness.review.items import list_items
 
 
@@ -30,6 +31,8 @@ async def command(lane: str, as_json: bool) -> None:
             places["repo"] = [str(item.repo) for item in listed]
         if follows_branches and any(item.id != item.base for item in listed):
             places["branch"] = [str(item.base) for item in listed]
+        if any(is_grant(item.origin) for item in listed):
+            places["origin"] = [item.origin or "-" for item in listed]
         header = (*places, "id", "state", "proposal", "title", "last reason")
         table([(*place, *row) for row, *place in zip(rows, *places.values(), strict=True)], header)
     else:

@@ -23,6 +23,7 @@ _COLUMNS = (
     "mode",
     "model",
     "tokens",
+    "origin",
 )
 
 

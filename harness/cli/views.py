@@ -11,6 +11,7 @@ from harness.formats.duration import spell
 from harness.formats.text import one_line, some
 from harness.ledger.events import Change
 from harness.ledger.proposals import AnyProposal
+from harness.policy import origin
 from harness.policy.differences import Comparison, Kind
 from harness.policy.goals import Catch
 from harness.policy.states import ProposalState
@@ -118,6 +119,8 @@ def _heading(proposal: AnyProposal) -> Iterator[str]:
     yield render(coloured(proposal.state), f" {content.KIND} from {proposal.lane}{place}{revision}  {proposal.size}")
     by_model = f", by {'the fallback model ' if content.by_fallback else ''}{content.model}" if content.model else ""
     yield render((f"run {proposal.run}, {when(proposal.landed_at)}{by_model}", "dim"))
+    if content.origin:
+        yield render((origin.described(content.origin), "yellow" if origin.is_grant(content.origin) else "dim"))
     if isinstance(content, Change) and not content.in_folder:
         yield render((f"{content.branch} onto {content.base_branch}", "dim"))
 
@@ -165,8 +168,8 @@ def fate_lines(proposal: AnyProposal) -> Iterator[str]:
 
 def _revisions(proposal: AnyProposal, contents: Contents) -> Iterator[str]:
     for step in contents.steps:
-        origin = "is your edit." if step.edited else "answers your note:"
-        yield render((f"Revision {step.revision} {origin}", "bold"))
+        cause = "is your edit." if step.edited else "answers your note:"
+        yield render((f"Revision {step.revision} {cause}", "bold"))
         yield from _quoted(step.note)
     if proposal.request:
         yield render(
@@ -182,7 +185,13 @@ def _revisions(proposal: AnyProposal, contents: Contents) -> Iterator[str]:
 
 def run_lines(run: dict[str, Any]) -> Iterator[str]:
     yield render((run["run"], "bold"), f"  {run['lane']}  ", coloured(run["state"]))
-    facts = [run["trigger"], run["started_at"], spell(run["duration_s"] or 0), run["model"], f"{run['tokens']} tokens"]
+    facts = [
+        origin.described(run["origin"]),
+        run["started_at"],
+        spell(run["duration_s"] or 0),
+        run["model"],
+        f"{run['tokens']} tokens",
+    ]
     yield render((", ".join(filter(None, facts)), "dim"))
     yield from _quoted(run["reason"])
     for entry in run["transcript"]:
@@ -217,7 +226,7 @@ def queue_table(listed: Sequence[AnyProposal], indent: str = "") -> None:
     rows = [
         (
             one.id,
-            one.lane,
+            f"{one.lane} for {one.content.origin}" if origin.is_grant(one.content.origin) else one.lane,
             place(one),
             one.content.KIND,
             state(one),

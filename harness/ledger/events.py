@@ -11,7 +11,9 @@ from harness.policy.doubts import Doubt
 from harness.policy.entries import Label
 from harness.policy.fence import FileChange
 from harness.policy.goals import AllPass, Goal
+from harness.policy.items import Limits
 from harness.policy.ladder import Step
+from harness.policy.origin import PERSON
 from harness.policy.states import Decider, GateStatus, ItemStatus, ProposalState
 
 Key = tuple[str, str]
@@ -56,6 +58,7 @@ class RunEnded(Event, frozen=True):
 
 class StopAsked(Event, frozen=True):
     TYPE = "run.stop"
+    origin: str = PERSON
 
 
 class SlotTaken(Event, frozen=True):
@@ -145,6 +148,10 @@ class ItemFinished(Detail, frozen=True):
     """How many of its tries ended at each gate, or for each other cause."""
     branch: str | None = None
     """It is set if a glob matched the base."""
+    origin: str | None = None
+    tokens: int = 0
+    seconds: float = 0
+    """These two are set if it has limits of its own, which hold over all runs."""
 
 
 class ItemsRecorded(Event, frozen=True):
@@ -260,6 +267,8 @@ class Content(Event, frozen=True, kw_only=True, tag_field="kind"):
     """The other test files that fail on the base, and were seen to pass with it."""
     facts: str = ""
     """What `prepare` found, for a report. No model has had a hand in it."""
+    origin: str | None = None
+    """Whose intent its items were. Releases before 0.3.0 did not record that."""
 
     @property
     def matched_branch(self) -> str | None:
@@ -399,10 +408,41 @@ class TaskAsked(Event, frozen=True):
     TYPE = "lane.asked"
     text: str
     repo: str | None
+    origin: str = PERSON
+    limits: Limits | None = None
 
 
 class TaskWithdrawn(Event, frozen=True):
     TYPE = "lane.withdrawn"
+    origin: str = PERSON
+
+
+class ContentReturned(Event, frozen=True):
+    """A grant was given this many bytes of a diff, a report or a reason."""
+
+    TYPE = "grant.read"
+    origin: str
+    size: int
+
+
+class AskOwed(Event, frozen=True):
+    """The person has asked a peer's lane for a task, which is still to be delivered."""
+
+    TYPE = "peer.asked"
+    peer: str
+    lane: str
+    text: str
+    repo: str | None
+
+
+class AskDelayed(Event, frozen=True):
+    TYPE = "peer.delayed"
+    reason: str
+
+
+class AskClosed(Event, frozen=True):
+    TYPE = "peer.closed"
+    was_delivered: bool
 
 
 class LaneResumed(Event, frozen=True):

@@ -1,8 +1,8 @@
-"""What has become of a lane's items, and what the person has asked of it."""
+"""What has become of a lane's items."""
 
 from harness.declaration.lane import GatedLane
 from harness.ledger import effects, proposals
-from harness.ledger.events import Change, ItemsRecorded, Report, TaskAsked, TaskWithdrawn
+from harness.ledger.events import Change, ItemsRecorded, Report
 from harness.ledger.places import Moves
 from harness.ledger.store import Ledger
 from harness.policy.digest import recipe_digest
@@ -38,6 +38,7 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None, branch: str | None) 
                 merged_as=fate.decision.after,
                 goal=item.goal,
                 is_on_its_way=fate.decision.is_remote and fate.state is ProposalState.ACCEPTED,
+                origin=content.origin,
             )
             history.submissions[item.id].append(submission)
     for effect in effects.confirmed(ledger, lane.name):
@@ -53,16 +54,3 @@ def read(ledger: Ledger, lane: GatedLane, repo: str | None, branch: str | None) 
             history.tried.update([*recorded.failed, *recorded.unfinished])
             history.reasons |= recorded.reasons
     return history
-
-
-def asked(ledger: Ledger, lane: str, repo: str | None) -> dict[str, str]:
-    """Return the text of each task that has not been withdrawn, by its id, oldest first."""
-    moves, gone = Moves(ledger), withdrawn(ledger, lane)
-    tasks = ((row, task) for row, task in ledger.every(TaskAsked, lane) if row.subject not in gone)
-    return {
-        row.subject: task.text for row, task in tasks if task.repo is None or moves.repo(row.seq, task.repo) == repo
-    }
-
-
-def withdrawn(ledger: Ledger, lane: str) -> set[str]:
-    return {row.subject for row, _ in ledger.every(TaskWithdrawn, lane)}

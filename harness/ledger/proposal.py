@@ -227,6 +227,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             "kind": content.KIND,
             "lane": self.lane,
             "run": self.run,
+            "origin": content.origin,
             "state": self.state,
             "title": content.title or self.title,
             "revision": len(self.revisions),
@@ -257,6 +258,7 @@ class Proposal(Struct, Generic[C], frozen=True, dict=True):
             yield {
                 "id": label.id,
                 "title": label.title,
+                "origin": self.content.origin,
                 "state": fate.state,
                 "reason": fate.decision.reason,
                 "files": self.parts_of_item(item) if self.files else [],

@@ -14,6 +14,7 @@ from harness.ledger.events import ItemFinished, ItemsParked, Paused, Revised, Ru
 from harness.ledger.progress import Progress
 from harness.ledger.store import E, Head, Ledger, Row
 from harness.policy.items import WHOLE_REPO
+from harness.policy.origin import PERSON, TIMER
 from harness.policy.states import RunState, Topic
 
 SCHEDULED, MANUAL = "scheduled", "manual"
@@ -54,12 +55,17 @@ class Run(Struct, frozen=True):
     def is_scheduled(self) -> bool:
         return self.start.trigger == SCHEDULED
 
+    @property
+    def origin(self) -> str:
+        return TIMER if self.is_scheduled else PERSON
+
     def document(self) -> dict[str, Any]:
         return {
             "run": self.id,
             "lane": self.lane,
             "version": self.start.version,
             "trigger": self.start.trigger,
+            "origin": self.origin,
             "outcome": self.outcome,
             "state": self.state,
             "reason": self.reason,

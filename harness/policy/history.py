@@ -55,6 +55,7 @@ class Submission(Struct, frozen=True, gc=False):
     goal: Goal
     is_on_its_way: bool = False
     """It was accepted for a remote's base, and has not been seen there yet: its pull request is open."""
+    origin: str | None = None
 
 
 class History(Struct):

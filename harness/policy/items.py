@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from posixpath import dirname, normpath, split, splitext
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -30,6 +31,13 @@ class Recurs(Enum):
     """The person asked for it once."""
 
 
+class Limits(NamedTuple):
+    """What one item may use, besides what its lane's budget says."""
+
+    tokens: int
+    time: float
+
+
 class WorkItem(Struct, frozen=True, gc=False):
     id: str
     version: str
@@ -51,6 +59,9 @@ class WorkItem(Struct, frozen=True, gc=False):
     recurs: Recurs = Recurs.WHEN_CHANGED
     is_request: bool = False
     """The person typed its text, so that is an instruction. Any other text is data."""
+    origin: str | None = None
+    """Whose intent it was, if that is not whoever began the run."""
+    limits: Limits | None = None
 
     @property
     def is_task(self) -> bool:

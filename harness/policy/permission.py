@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.declaration.config import Ruling
 from harness.declaration.lane import Effect
@@ -11,6 +12,7 @@ from harness.declaration.sources import LaneSource
 from harness.errors import Refused
 from harness.policy import boundaries, launch, tools
 from harness.policy.launch import Cleared
+from harness.policy.origin import is_grant
 
 EVERY_CATEGORY = "*"
 
@@ -64,6 +66,11 @@ def decide(source: LaneSource, act: Act, lapse: Callable[[], str | None]) -> Per
         if cause := lapse():
             raise Refused(boundaries.needs_approval(lane.name, cause))
     return Permit(cleared, effect, ruling is Ruling.ASK, min(lane.budget.command_time, lane.budget.time))
+
+
+def for_origin(permit: Permit, origin: str | None) -> Permit:
+    """Narrow a permit to whose intent the item was. Text that came by a grant starts no effect unattended."""
+    return replace(permit, waits_for_accept=True) if is_grant(origin) else permit
 
 
 def require_leave_to_push(rules: Mapping[str, Ruling], branch: str) -> None:

@@ -69,6 +69,7 @@ class Proposer(Struct, frozen=True):
     model: str | None
     by_fallback: bool
     prepared: bytes | None = None
+    origin: str | None = None
 
     async def propose(self, passed: Passed, summary: str) -> AnyProposal:
         assert not passed.candidate.is_part
@@ -87,8 +88,8 @@ class Proposer(Struct, frozen=True):
         return proposals.get(ledger, proposal_id)
 
     async def propose_note(self, note: str) -> AnyProposal:
-        origin = self._origin(digest(note.encode()))
-        content = replace(Note(**asdict(origin)), title=one_line(note), summary=note, added=len(note.splitlines()))
+        authorship = self._authorship(digest(note.encode()))
+        content = replace(Note(**asdict(authorship)), title=one_line(note), summary=note, added=len(note.splitlines()))
         return await self._land_text(self._fresh_id(), content, note + "\n", {})
 
     async def propose_findings(self, works: Sequence[Work], title: str) -> AnyProposal:
@@ -113,7 +114,7 @@ class Proposer(Struct, frozen=True):
     ) -> AnyProposal:
         ledger, candidate, revision = self.ledger, passed.candidate, len(old.revisions) + 1
         common, kept = self._described(candidate, passed.verdicts, summary, revision)
-        common = replace(common, judged_whole=not passed.overruled)
+        common = replace(common, judged_whole=not passed.overruled, origin=old.content.origin)
         if by is Decider.PERSON:
             common = replace(common, recipe=old.content.recipe)
         held = {item.id for item in old.content.items if item.is_held}
@@ -166,13 +167,14 @@ class Proposer(Struct, frozen=True):
         tree = await private.tree_with(head, as_puts(pending)) if earlier.conflicts else earlier.tree
         return (await private.diff(tree, candidate.tree)).patch
 
-    def _origin(self, its_digest: str) -> Content:
+    def _authorship(self, its_digest: str) -> Content:
         return Content(
             digest=its_digest,
             lane_kind=self.lane.kind,
             model=self.model,
             by_fallback=self.by_fallback,
             recipe=recipe_digest(self.lane),
+            origin=self.origin,
         )
 
     def _described(
@@ -195,7 +197,7 @@ class Proposer(Struct, frozen=True):
             kept |= {f"{item.evidence}.input": one.subject.input, f"{item.evidence}.output": one.subject.output}
         about = items[0].id if len(items) == 1 else ""
         common = replace(
-            self._origin(digest_of(candidate)),
+            self._authorship(digest_of(candidate)),
             title=_title(candidate),
             summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
             verdicts=[

@@ -1,8 +1,7 @@
-"""A lane's backlog: list it, and add to it."""
+"""List a lane's backlog."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from harness.declaration.lane import Backlog, GatedLane, Transform
@@ -13,9 +12,7 @@ from harness.gates.judge import Judge
 from harness.host.folder import open_place
 from harness.host.repo import Base, Repo
 from harness.host.sandbox import working_bwrap
-from harness.host.state import new_id
-from harness.ledger import item_history, proposals
-from harness.ledger.events import TaskAsked, TaskWithdrawn
+from harness.ledger import item_history
 from harness.ledger.store import Ledger, LedgerError
 from harness.policy.fence import walled_in
 from harness.policy.history import ItemState, Standing
@@ -29,7 +26,6 @@ from harness.work.sources.listing import Listing
 from harness.work.workers.drafts import Drafts
 from harness.workspace import Workspace
 
-_LONGEST_TASK = 20_000
 _AS_ITEM = {
     ProposalState.PENDING: ItemState.PENDING,
     ProposalState.ACCEPTED: ItemState.ACCEPTED,
@@ -46,6 +42,8 @@ class Listed(NamedTuple):
     proposal: str | None
     repo: str | None
     base: str | None
+    origin: str | None = None
+    """It is None for an item of the lane's own backlog that no run has landed yet."""
 
 
 async def list_items(workspace: Workspace, ledger: Ledger, name: str) -> list[Listed]:
@@ -127,6 +125,8 @@ async def _of_base(workspace: Workspace, site: Site) -> list[Listed]:
     if isinstance(lane, Transform) and lane.backlog is Backlog.FILES:
         standings |= await _screened(Drafts(lane, site, vault, is_afresh=False), listing, standings)
     titles = {item.id: item.title or item.text for item in listing.items}
+    origins = {item_id: submissions[0].origin for item_id, submissions in site.history.submissions.items()}
+    origins |= {item.id: item.origin for item in listing.items if item.origin}
     always_due = {item.id for item in listing.items if item.recurs is Recurs.EVERY_RUN}
     for item_id, (latest, *_) in site.history.submissions.items():
         # What has been mended leaves its backlog, but the person still wants to see what became of it.
@@ -136,7 +136,15 @@ async def _of_base(workspace: Workspace, site: Site) -> list[Listed]:
             titles[item_id] = latest.title
     place = area.repo_name, area.base.branch if area.repo and not lane.in_folder else None
     return [
-        Listed(item_id, standing.state, standing.reason, vault.mask(titles.get(item_id, "")), standing.proposal, *place)
+        Listed(
+            item_id,
+            standing.state,
+            standing.reason,
+            vault.mask(titles.get(item_id, "")),
+            standing.proposal,
+            *place,
+            origins.get(item_id),
+        )
         for item_id, standing in standings.items()
     ]
 
@@ -148,29 +156,3 @@ async def _screened(drafts: Drafts, listing: Listing, standings: Mapping[str, St
         item_id: Standing(ItemState.LEFT_OUT if result.reason else ItemState.DONE, result.reason)
         for item_id, result in (await drafts.screen(undecided, len(undecided))).items()
     }
-
-
-def ask(workspace: Workspace, ledger: Ledger, name: str, text: str, repo: Path | None) -> str:
-    """Queue a task for the lane, and return the new item's id."""
-    lane = workspace.cleared(name).lane
-    if not lane.takes_requests:
-        raise UsageError(f"{name} takes no requests. Give it `each: {{asked: true}}`.")
-    if not 0 < len(text := text.strip()) <= _LONGEST_TASK:
-        raise UsageError(f"say what should be done, in up to {_LONGEST_TASK} characters.")
-    repos = [path.resolve() for path in lane.repos]
-    if (repo and repo.resolve() not in repos) or (not repo and len(repos) > 1):
-        raise UsageError(f"name one of its repos with --repo: {', '.join(map(str, repos))}.")
-    task_id = new_id("a", 7)
-    ledger.append(TaskAsked(workspace.vault().mask(text), str(repo.resolve()) if repo else None), task_id, name)
-    return task_id
-
-
-def withdraw(ledger: Ledger, name: str, task_id: str) -> list[str]:
-    """Take back a task, so that no run takes it up. Return the pending proposals that already answer it."""
-    if task_id not in {row.subject for row, _ in ledger.every(TaskAsked, name)}:
-        raise UsageError(f"you have asked {name} for no task {task_id}. See `harness items {name}`.")
-    if task_id in item_history.withdrawn(ledger, name):
-        raise HarnessError(f"{task_id} is already withdrawn.")
-    ledger.append(TaskWithdrawn(), task_id, name)
-    pending = (one for one in proposals.pending(ledger) if one.lane == name)
-    return [one.id for one in pending if any(item.id == task_id for item in one.content.items)]

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from harness.errors import Cause, Loss, Outcome
 from harness.formats.duration import spell
 from harness.formats.text import count, one_line, some
@@ -89,7 +91,11 @@ class Account:
             kept.keep(journal, repo, task.result.passed.candidate)
         reason = journal.vault.mask(reason)
         made, branch = (task.made, task.tries, task.losses), self._site.area.matched_branch
-        journal.record(ItemFinished(repo, item.id, item.version, item.output, status, reason, *made, branch))
+        finished = ItemFinished(repo, item.id, item.version, item.output, status, reason, *made, branch)
+        finished = replace(finished, origin=item.origin or self._run.options.origin)
+        if item.limits and self._run.options.lands and not task.assignment.revising:
+            finished = replace(finished, tokens=task.assignment.allowance.purse.spent, seconds=round(task.seconds, 3))
+        journal.record(finished)
         self._run.options.progress(f"{item.id}: {status.replace('_', ' ')}")
 
     def settle(self, task: Task, lander: Lander) -> None:

@@ -12,6 +12,7 @@ from harness.ledger import runs
 from harness.ledger.journal import Journal
 from harness.ledger.progress import Progress
 from harness.policy.launch import Cleared
+from harness.policy.origin import PERSON, TIMER
 from harness.run.turn import Turn
 from harness.work.models import Models
 from harness.workspace import Workspace
@@ -68,6 +69,10 @@ class Options(Struct, frozen=True):
     @property
     def lands(self) -> bool:
         return not (self.dry_run or self.replay)
+
+    @property
+    def origin(self) -> str:
+        return TIMER if self.scheduled else PERSON
 
     @property
     def mode(self) -> str:

@@ -10,6 +10,7 @@ from harness.ledger import runs
 from harness.ledger.events import LaneResumed, Paused, StopAsked
 from harness.ledger.runs import Run
 from harness.ledger.store import Ledger
+from harness.policy.origin import PERSON
 from harness.run.recovery import recover
 
 # A run gives its children 1.5 s. One that has not ended soon after is killed.
@@ -21,11 +22,11 @@ def _process_of(run: Run) -> Process | None:
     return found if found and found.started == run.start.ticks else None
 
 
-async def stop(ledger: Ledger, lane: str | None) -> list[Run]:
+async def stop(ledger: Ledger, lane: str | None, origin: str = PERSON) -> list[Run]:
     # Newest first, so that a run that is waiting does not get the turn of one that has just been stopped.
     targets = sorted((run for run in runs.running(ledger) if lane in (None, run.lane)), key=lambda run: -run.started_at)
     for run in targets:
-        ledger.append(StopAsked(), run.id, run.lane, run.id)
+        ledger.append(StopAsked(origin), run.id, run.lane, run.id)
     process_table.send(filter(None, map(_process_of, targets)), signal.SIGTERM)
     give_up = monotonic() + _PATIENCE
     while (left := [run for run in targets if ledger.state.is_alive(run.id)]) and monotonic() < give_up:

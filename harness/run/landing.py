@@ -1,7 +1,7 @@
 """What becomes of the work that the judge passed: an effect, a branch or a report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from time import time
 
@@ -19,7 +19,7 @@ from harness.ledger.events import ON_ACCEPT
 from harness.ledger.proposals import AnyProposal
 from harness.policy.digest import digest
 from harness.policy.items import WorkItem
-from harness.policy.permission import Act
+from harness.policy.permission import Act, for_origin
 from harness.policy.states import EffectState, ProposalState
 from harness.proposals import land
 from harness.run import approval, effect, guard
@@ -75,7 +75,10 @@ class Lander:
         # A proposal that holds any of the fallback's work says so.
         authors = [*([models.author] if models.used else []), *self._earlier_authors] or [models.author]
         author = max(authors, key=lambda one: one.is_fallback)
-        return land.Proposer(site.ledger, site.lane, site.area, journal.vault, journal.run_id, *author, self.prepared)
+        origin = self._run.options.origin
+        return land.Proposer(
+            site.ledger, site.lane, site.area, journal.vault, journal.run_id, *author, self.prepared, origin
+        )
 
     async def secure(self, task: Task, done: Done, suspects: Sequence[PossibleBug]) -> None:
         """Put work that has just passed on the disk, where it outlasts the run."""
@@ -107,7 +110,7 @@ class Lander:
             if other := self._duplicate(done.passed):
                 self.undecided |= {item.id} if other.state is ProposalState.PENDING else set()
                 return Unchanged(_already(other))
-            await self._land(done.passed, done.summary)
+            await self._land(done.passed, done.summary, item.origin)
         elif same := self._site.history.same_result(item, candidate.works[0].item.result):
             self.undecided |= set() if same.is_refused else {item.id}
             return Unchanged(f"the same output is in {same.proposal}.")
@@ -159,7 +162,7 @@ class Lander:
         elif other := self._duplicate(together.best):
             self.endings.append(Ending(Outcome.NO_CHANGE, _already(other)))
         else:
-            await self._land(together.best, "")
+            await self._land(together.best, "", self._run.options.origin)
         out_of_time = TurnedDown("time", "It ran out before this could be judged with the rest.", loss=Loss.TIME)
         ids = (passed.item_id for passed in alone)
         return {its_id: together.left_out.get(its_id, out_of_time) for its_id in ids if its_id not in landed}
@@ -180,13 +183,13 @@ class Lander:
             seconds += sum(gate.timeout for gate in self._site.lane.gates if gate.runs_in_sandbox)
         return seconds
 
-    async def land_notes(self, notes: Sequence[str]) -> Ending | None:
+    async def land_notes(self, notes: Mapping[str, str | None]) -> Ending | None:
         lane, landed = self._site.lane, []
         if not self._run.options.lands:
             return None
-        for note in notes:
+        for note, origin in notes.items():
             if not land.find_duplicate(self._site.ledger, lane.name, digest(note.encode())):
-                landed.append((await self.proposer.propose_note(note)).id)
+                landed.append((await replace(self.proposer, origin=origin).propose_note(note)).id)
         return (
             Ending(Outcome.PROPOSED, f"{', '.join(landed)}: {count(len(landed), 'memory note')}.") if landed else None
         )
@@ -216,20 +219,22 @@ class Lander:
         reason = f"{mode}: {count(outputs, 'output')} passed the gates, and nothing was landed."
         self.endings.append(Ending(Outcome.NO_CHANGE, reason))
 
-    async def _land(self, passed: Passed, summary: str) -> None:
+    async def _land(self, passed: Passed, summary: str, origin: str | None) -> None:
         lane = self._site.lane
         if not self._run.options.lands:
             self._not_landed(len(passed.candidate.works))
         elif lane.effect:
-            await self._send_and_land(lane.effect, passed, summary)
+            await self._send_and_land(lane.effect, passed, summary, origin)
         else:
-            proposal = await self.proposer.propose(await self._site.judge.compared(passed), summary)
+            proposal = await replace(self.proposer, origin=origin).propose(
+                await self._site.judge.compared(passed), summary
+            )
             self.mended_by |= dict.fromkeys(proposal.content.also_mends, proposal.id)
             self.undecided.update(proposal.content.also_mends)
             self._site.tell("note", f"landed as {proposal.id}", "")
             self.endings.append(Ending(Outcome.PROPOSED, described(proposal)))
 
-    async def _send_and_land(self, declared: Effect, passed: Passed, summary: str) -> None:
+    async def _send_and_land(self, declared: Effect, passed: Passed, summary: str, origin: str | None) -> None:
         """Send each output, and land a proposal that shows what went out and holds what waits for the person."""
         if self._stopped:
             raise self._stopped
@@ -240,7 +245,7 @@ class Lander:
             for work in passed.candidate.works:
                 if digest(work.subject.output) in before:
                     self.repeats.add(work.item.id)
-                elif await self._send(declared, work):
+                elif await self._send(declared, work, origin):
                     before.add(digest(work.subject.output))
                     sent.append(work)
                 else:
@@ -249,23 +254,23 @@ class Lander:
             self._stopped = error
             # It has had its answer. Kept, it would be offered night after night in place of a new one.
             self._checkpoints.discard(self._checkpointed[work.item.id])
-            await self._propose_outputs(passed, sent, held, summary)
+            await self._propose_outputs(passed, sent, held, summary, origin)
             raise
-        await self._propose_outputs(passed, sent, held, summary)
+        await self._propose_outputs(passed, sent, held, summary, origin)
         if sent:
             self.endings.append(Ending(Outcome.SUCCEEDED, f"{count(len(sent), 'effect')} confirmed."))
         elif not held:
             self.endings.append(Ending(Outcome.NO_CHANGE, "the same payload was confirmed before."))
 
-    async def _send(self, declared: Effect, work: Work) -> bool:
-        """Send one output. Return False if a rule or the guard leaves that to the person."""
+    async def _send(self, declared: Effect, work: Work, origin: str | None) -> bool:
+        """Send one output. Return False if a rule, its origin or the guard leaves that to the person."""
         run, payload = self._run, work.subject.output
         about = effect.About(self._site.area.repo_name, work.item.id, work.item.version)
         # A rule that the person has made since the run began holds too.
         source = replace(run.cleared.source, config=Workspace(run.workspace.root).document)
         try:
             permit = approval.permit(run.workspace, self._site.ledger, source, Act.RUN, declared.command)
-            permit = await guard.consult(permit, run.journal, payload, about)
+            permit = await guard.consult(for_origin(permit, origin), run.journal, payload, about)
             if permit.waits_for_accept:
                 return False
             attempt = await effect.send(permit, run.journal, run.folder, payload, about)
@@ -277,7 +282,9 @@ class Lander:
             raise EffectStopped(Outcome.FAILED, f"the effect sent nothing: it {attempt.reason}")
         return True
 
-    async def _propose_outputs(self, passed: Passed, sent: Sequence[Work], held: Sequence[Work], summary: str) -> None:
+    async def _propose_outputs(
+        self, passed: Passed, sent: Sequence[Work], held: Sequence[Work], summary: str, origin: str | None
+    ) -> None:
         ids, held_ids = {work.item.id for work in (*sent, *held)}, {work.item.id for work in held}
         if not ids:
             return
@@ -288,7 +295,7 @@ class Lander:
             work._replace(item=structs.replace(work.item, is_held=work.item.id in held_ids))
             for work in passed.candidate.works
         ]
-        proposal = await self.proposer.propose(
+        proposal = await replace(self.proposer, origin=origin).propose(
             replace(passed, candidate=replace(passed.candidate, works=works)), summary
         )
         if held:

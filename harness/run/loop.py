@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
+from math import inf
 from time import monotonic
 
 from msgspec import Struct, field
@@ -13,6 +14,7 @@ from harness.errors import HarnessError, Loss, Outcome, OutOfBudget
 from harness.gates.candidate import Candidate
 from harness.gates.verdict import CutShort, GateError, Passed, TurnedDown
 from harness.host.alarm import TooSlow
+from harness.host.deadline import Deadline
 from harness.ledger.progress import Meter
 from harness.ledger.store import LedgerError
 from harness.model.messages import Overflow, ServerFault, Unusable
@@ -75,6 +77,12 @@ class Task(Struct):
         """This is the time that it has used, and that other items could not."""
         allowance = self.assignment.allowance
         return max(self.seconds - allowance.waited, allowance.seconds)
+
+    @property
+    def time_left(self) -> float:
+        """This is what remains of the item's own limit. A revision is the person's wish, and has none."""
+        limits = self.assignment.item.limits
+        return limits.time - self.seconds if limits and not self.assignment.revising else inf
 
     def cut_off(self, loss: Loss) -> None:
         """Count a try that the end of the run has left without a result."""
@@ -142,7 +150,7 @@ class Loop(Struct, frozen=True):
         async with self.turn.for_a_try(), self.place():
             task.is_in_a_try, began = True, monotonic()
             try:
-                if isinstance(result := await self._resumed(task) or await self._attempts(task), Done):
+                if isinstance(result := await self._resumed(task) or await self._in_its_own_time(task), Done):
                     task.made = result.passed.candidate.works[0].item.result
                     result = await self.take(task, result)
             except HarnessError as error:
@@ -165,7 +173,8 @@ class Loop(Struct, frozen=True):
                 may_go_on = True
             case _:
                 may_go_on = False
-        task.is_finished = not may_go_on or task.tries == lane.budget.tries or assignment.allowance.is_spent
+        is_spent = assignment.allowance.is_spent or task.time_left <= 0
+        task.is_finished = not may_go_on or task.tries == lane.budget.tries or is_spent
         if not isinstance(result, Done) and self._waits(task):
             return
         will_come_again = isinstance(result, Failed) and not result.is_its_own_fault
@@ -218,6 +227,18 @@ class Loop(Struct, frozen=True):
                 self.site.tell("note", f"{task.assignment.item.id}: an earlier run had finished it", "")
                 return Done(judgement, work.summary, work.author)
         return None
+
+    async def _in_its_own_time(self, task: Task) -> TryResult:
+        if task.time_left == inf:
+            return await self._attempts(task)
+        with suppress(TimeoutError):
+            async with Deadline(task.time_left, self.meter.clock).enforced():
+                return await self._attempts(task)
+        return Failed(
+            f"the time that {task.assignment.item.origin} may spend on it ran out.",
+            Loss.TIME,
+            outcome=Outcome.TIMED_OUT,
+        )
 
     async def _attempts(self, task: Task) -> TryResult:
         assignment, complaint = task.assignment, None

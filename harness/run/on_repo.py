@@ -127,7 +127,7 @@ class _RepoRun:
         self._account = Account(run, site)
         self._walled = walled_in(site.area.repo.path, run.walled) if site.area.repo else set()
         self._revisions: list[Ending] = []
-        self._notes: list[str] = []
+        self._notes: dict[str, str | None] = {}
         self._possible_bugs: list[PossibleBug] = []
         self._batches: Batches | None = None
         self._is_landing = asyncio.Lock()
@@ -211,7 +211,8 @@ class _RepoRun:
         shared = Purse(site.lane.budget.tokens) if site.lane.lands_together else None
         tasks = []
         for item in items:
-            allowance = Allowance(shared or Purse(site.lane.budget.tokens))
+            tokens = min(site.lane.budget.tokens, item.limits.tokens) if item.limits else site.lane.budget.tokens
+            allowance = Allowance(shared or Purse(tokens))
             tasks.append(Task(Assignment(item, fence_for(item), allowance), context.resumed.get(item.id)))
         place = self._capacity.place if options.lands else nullcontext
         if site.lane.lands_together:
@@ -253,7 +254,7 @@ class _RepoRun:
         workable = [item for item in due if item.id not in screened]
         account.planned(plan, left_out, later=len(workable[wanted:]))
         account.found = still_found(site, plan)
-        return workable[:wanted]
+        return [replace(item, origin=item.origin or options.origin) for item in workable[:wanted]]
 
     async def _uncommitted(self) -> Collection[str]:
         area = self._site.area

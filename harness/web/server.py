@@ -18,6 +18,7 @@ from werkzeug.serving import make_server
 from harness.errors import HarnessError
 from harness.formats.duration import spell
 from harness.formats.text import count, inert, one_line, some
+from harness.policy import origin
 from harness.review import lookup
 from harness.review.contents import short_names
 from harness.review.opening import catch_up_with_git
@@ -80,6 +81,7 @@ def _set_up_templates(app: Flask) -> None:
         short_names=short_names,
         reasons=pages.reasons,
         promise_of=offers.promise,
+        origin=origin,
         nonce=secrets.token_hex,
     )
 

@@ -36,10 +36,13 @@ _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
 
 
 async def list_items(site: Site) -> Listing:
-    """List the lane's backlog, after any tasks that the person has asked for or accepted."""
-    lane, tasks = site.lane, list[WorkItem]()
+    """List the lane's backlog, after any tasks that were asked for or accepted."""
+    lane, tasks, obstacles = site.lane, list[WorkItem](), dict[str, str]()
     for backlog, is_wanted in ((Backlog.ASKED, lane.takes_requests), (Backlog.ACCEPTED, lane.follows)):
         if is_wanted and backlog is not lane.backlog:
-            tasks += (await _SOURCES[backlog](site)).items
+            first = await _SOURCES[backlog](site)
+            tasks += first.items
+            obstacles |= first.obstacles
     listing, ids = await _SOURCES[lane.backlog](site), {task.id for task in tasks}
-    return listing._replace(items=[*tasks, *(item for item in listing.items if item.id not in ids)])
+    items = [*tasks, *(item for item in listing.items if item.id not in ids)]
+    return listing._replace(items=items, obstacles={**listing.obstacles, **obstacles})

@@ -210,4 +210,4 @@ class _Try(Try):
         waiting = sum(isinstance(one.content, Note) for one in proposals.pending(context.site.ledger))
         if len(context.notes) >= min(_MAX_NOTES, context.config.max_pending - waiting):
             raise ToolError("There is no room for more notes. Go on with the task.")
-        context.notes.append(note)
+        context.notes[note] = self._assignment.item.origin

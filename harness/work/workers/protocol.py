@@ -94,8 +94,8 @@ class WorkerContext(Struct, frozen=True):
     progress: Callable[[str], None]
     is_afresh: bool = False
     """Nothing of an earlier run may be used again."""
-    notes: list[str] = []
-    """The model has suggested these notes for its memory."""
+    notes: dict[str, str | None] = {}
+    """The model has suggested these notes for its memory, each while it worked on an item of this origin."""
     possible_bugs: list[PossibleBug] = []
     resumed: dict[str, Resumed] = {}
     """An earlier run's finished work, by item."""
