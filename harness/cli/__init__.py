@@ -32,6 +32,7 @@ SECTIONS = {
         "settle",
         "distill",
     ),
+    "Other programs": ("mcp", "pair"),
     "The record": ("log", "verify", "prune", "measure"),
 }
 VERBS = [verb for verbs in SECTIONS.values() for verb in verbs]

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from harness.cli import on_peer
 from harness.cli.common import json_option, lane_names, opened, verb
 from harness.cli.output import emit, say
 from harness.review.asking import ask, withdraw
@@ -12,11 +13,18 @@ from harness.review.asking import ask, withdraw
 @click.argument("text", required=False)
 @click.option("--repo", metavar="PATH", type=click.Path(path_type=Path), help="Which, if the lane has several.")
 @click.option("--withdraw", "withdrawn", metavar="ID", help="In place of TEXT: take back a task that you asked for.")
+@on_peer.option
 @json_option
-async def command(lane: str, text: str | None, repo: Path | None, withdrawn: str | None, as_json: bool) -> None:
+async def command(
+    lane: str, text: str | None, repo: Path | None, withdrawn: str | None, peer: str | None, as_json: bool
+) -> int | None:
     """Queue a task for a lane's next run, or withdraw one."""
     if (text is None) == (withdrawn is None):
         raise click.UsageError("Give either TEXT or --withdraw ID.")
+    if peer is not None:
+        if withdrawn is not None:
+            return await on_peer.withdraw(peer, lane, withdrawn, as_json)
+        return await on_peer.ask(peer, lane, text or "", repo.resolve().name if repo else None, as_json)
     async with opened(lane) as (workspace, ledger):
         if withdrawn is None:
             item = ask(workspace, ledger, lane, text or "", repo)
@@ -31,3 +39,4 @@ async def command(lane: str, text: str | None, repo: Path | None, withdrawn: str
         emit(document)
     else:
         say(said)
+    return 0

@@ -1,6 +1,7 @@
 import click
 from msgspec import to_builtins
 
+from harness.cli import on_peer
 from harness.cli.common import json_option, opened, recent_ids, verb
 from harness.cli.output import emit
 from harness.cli.views import proposal_lines, run_lines
@@ -11,9 +12,13 @@ from harness.review import contents, lookup
 
 @verb("harness show p3f9")
 @click.argument("prefix", metavar="ID", shell_complete=recent_ids)
+@on_peer.option
 @json_option
-async def command(prefix: str, as_json: bool) -> None:
+async def command(prefix: str, peer: str | None, as_json: bool) -> None:
     """Show a proposal with its diff, or tell the story of a run."""
+    if peer is not None:
+        await on_peer.show(peer, prefix, as_json)
+        return
     async with opened(reconciled=True) as (workspace, ledger):
         topic, full_id = lookup.resolve(ledger, prefix, Topic.PROPOSAL, Topic.RUN)
         if topic is Topic.RUN:

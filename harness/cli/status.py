@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from harness.cli import on_peer
 from harness.cli.common import json_option, opened, verb
 from harness.cli.output import COLOURS, Span, coloured, emit, say, table
 from harness.cli.views import queue_table
@@ -19,9 +20,14 @@ _SHOWN = 8
 
 @verb("harness status --check")
 @click.option("--check", is_flag=True, help="Exit 1 when a failure, a missed night or an unknown effect needs you.")
+@on_peer.option
 @json_option
-async def command(check: bool, as_json: bool) -> int:
+async def command(check: bool, peer: str | None, as_json: bool) -> int | None:
     """Show the morning brief."""
+    if peer is not None:
+        if check:
+            raise click.UsageError("Give either --check or --on.")
+        return await on_peer.status(peer, as_json)
     async with opened(reconciled=True) as (workspace, ledger):
         status = gather(workspace, ledger, time())
     if as_json:

@@ -1,7 +1,7 @@
 """`harness.yaml`, typed."""
 
 from collections.abc import Mapping
-from datetime import time, tzinfo
+from datetime import datetime, time, tzinfo
 from enum import StrEnum
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -45,6 +45,38 @@ class Notify(Struct, frozen=True):
     secrets: Mapping[str, str]
 
 
+class Right(StrEnum):
+    READ = "read"
+    ASK = "ask"
+    STOP = "stop"
+
+
+class GrantBudget(Struct, frozen=True):
+    asks: int = 20
+    bytes: int = 0
+    """These two are for any 24 hours."""
+    tokens: int | None = None
+    time: float | None = None
+    """These two are for each ask."""
+
+
+class Grant(Struct, frozen=True):
+    name: str
+    lanes: list[str]
+    may: frozenset[Right]
+    expires: datetime | None
+    """If it has no zone, it is in the workspace's."""
+    budget: GrantBudget
+
+
+class Peer(Struct, frozen=True):
+    name: str
+    host: str
+    port: int | None
+    key: str | None
+    known_hosts: str | None
+
+
 class Config(Struct, frozen=True):
     timezone: str | None
     models: Mapping[str, Model]
@@ -60,6 +92,8 @@ class Config(Struct, frozen=True):
     rules: Mapping[str, Ruling]
     guard: Command | None
     notify: Notify | None
+    grants: Mapping[str, Grant]
+    peers: Mapping[str, Peer]
 
     @property
     def zone(self) -> tzinfo:
@@ -74,6 +108,17 @@ def typed_amounts(entries: Mapping[str, Any]) -> dict[str, Any]:
 def _model(name: str, entries: Mapping[str, Any]) -> Model:
     amounts = typed_amounts({key: entries[key] for key in ("wait", "concurrency", "context") if key in entries})
     return Model(name, **{**entries, **amounts, "url": entries["url"].rstrip("/")})
+
+
+def _grant(name: str, entries: Mapping[str, Any]) -> Grant:
+    expires = datetime.fromisoformat(entries["expires"]) if "expires" in entries else None
+    budget = GrantBudget(**typed_amounts(entries.get("budget", {})))
+    return Grant(name, entries["lanes"], frozenset(map(Right, entries["may"])), expires, budget)
+
+
+def _peer(name: str, entries: Mapping[str, Any]) -> Peer:
+    port = int(entries["port"]) if "port" in entries else None
+    return Peer(name, entries["host"], port, entries.get("key"), entries.get("known_hosts"))
 
 
 def build_notify(entries: Mapping[str, Any]) -> Notify:
@@ -98,4 +143,6 @@ def build_config(entries: Mapping[str, Any]) -> Config:
         rules={category: Ruling(word) for category, word in entries.get("effects", {}).items()},
         guard=entries.get("guard", {}).get("command"),
         notify=build_notify(entries["notify"]) if "notify" in entries else None,
+        grants={name: _grant(name, grant) for name, grant in entries.get("grants", {}).items()},
+        peers={name: _peer(name, peer) for name, peer in entries.get("peers", {}).items()},
     )

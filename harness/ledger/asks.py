@@ -42,6 +42,10 @@ class Ask(NamedTuple):
         )
         return Limits(limits.tokens - tokens, limits.time - seconds)
 
+    @property
+    def is_spent(self) -> bool:
+        return self.left is not None and min(self.left) <= 0
+
 
 def of_lane(ledger: Ledger, lane: str) -> list[Ask]:
     """Return all that were ever asked of the lane, oldest first."""

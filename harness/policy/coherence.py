@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import partial
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -15,7 +16,7 @@ from harness.formats import cron
 from harness.formats.glossary import read as read_glossary
 from harness.formats.strict_yaml import Where
 from harness.formats.text import did_you_mean, is_encoding
-from harness.policy import globs, lint_rules
+from harness.policy import globs, lint_rules, origin
 
 Faults = Iterator[tuple[Where, str]]
 
@@ -68,6 +69,18 @@ def config_faults(config: Document) -> Faults:
         yield from _unknown(("notify", "secrets"), "secret", name, config)
     if schedule := notify.get("schedule"):
         yield from _attempt(("notify", "schedule"), "", partial(cron.normalise, schedule))
+    yield from _grant_faults(config)
+
+
+def _grant_faults(config: Document) -> Faults:
+    for name, grant in config.get_valid("grants", {}).items():
+        if name.lower() in origin.OWN:
+            yield ("grants", name), f'"{name}" is what the record calls you or a timer. Give the grant another name.'
+        if expires := grant.get("expires"):
+            try:
+                datetime.fromisoformat(expires)
+            except ValueError:
+                yield ("grants", name, "expires"), f'"{expires}" is no date or time. Give one such as 2030-06-01.'
 
 
 def gate_faults(gate: GateSource) -> list[str]:

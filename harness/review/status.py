@@ -14,7 +14,7 @@ from harness.errors import Cause, Outcome
 from harness.formats import cron
 from harness.formats.duration import DAY, spell
 from harness.formats.text import count, lossy, one_line, some
-from harness.ledger import effects, installs, proposals, runs
+from harness.ledger import effects, installs, outbox, proposals, runs
 from harness.ledger.calibrations import not_live
 from harness.ledger.events import Installed, Notified, StillFound
 from harness.ledger.proposals import AnyProposal
@@ -37,6 +37,7 @@ _RECENT_RUNS = 30
 _RECENT_PROPOSALS = 30
 _SUPERSEDED_SHOWN_FOR = 7 * DAY
 _BRIEF_GRACE = 3600
+_DELIVERY_GRACE = 600
 
 
 class Notice(NamedTuple):
@@ -89,12 +90,12 @@ def gather(workspace: Workspace, ledger: Ledger, now: float) -> Brief:
     grid, installed = nights.outcomes(ledger), installs.current(ledger)
     status = Brief(workspace.name, list(map(str, nights.dates)), proposals.pending(ledger))
     status.notices += _workspace_notices(ledger, config, status.pending, now)
+    status.notices += _outbox_notices(ledger, now)
     status.notices += _overlap_notices(ledger, status.pending)
     for name in sorted({*workspace.lane_files, *installed.schedules}):
         past, recent = runs.recent_real(ledger, name, _RECENT_RUNS), proposals.landed(ledger, name, _RECENT_PROPOSALS)
-        past.sort(
-            key=lambda run: run.outcome is not RunState.RUNNING
-        )  # Starts that it caused to be skipped came later.
+        # A run at work goes first, though the starts that it caused to be skipped came later.
+        past.sort(key=lambda run: run.outcome is not RunState.RUNNING)
         its_nights = grid.get(name, [None] * NIGHTS)
         lane = LaneStatus(name, its_nights, funnel.of(ledger, name), past[0] if past else None)
         status.lanes.append(lane)
@@ -144,6 +145,15 @@ def _workspace_notices(ledger: Ledger, config: Config, pending: list[AnyProposal
         yield Notice("", "notify_failed", f"the brief was not sent: {one_line(last.failure)}", "harness notify", True)
     elif is_brief_due(config, ledger, now - _BRIEF_GRACE):
         yield Notice("", "notify_missed", "no brief was sent when its schedule last came round", "harness install")
+
+
+def _outbox_notices(ledger: Ledger, now: float) -> Iterator[Notice]:
+    for its_id, since, ask, reason in outbox.owed(ledger):
+        if now - since >= _DELIVERY_GRACE:
+            text = (
+                f'{its_id} has been owed to {ask.lane} on {ask.peer} for {spell(now - since)}: "{one_line(ask.text)}"'
+            )
+            yield Notice("", "undelivered", f"{text}. {reason}", f"harness status --on {ask.peer}", urgent=True)
 
 
 def is_brief_due(config: Config, ledger: Ledger, now: float) -> bool:

@@ -45,6 +45,7 @@ def block(workspace: Workspace, lanes: Sequence[Lane], now: float) -> str:
             in_machine_time.append(schedule)
     lines += [_line(when, workspace, "catch-up", "--fired") for when in calendar.second_chances(in_machine_time, now)]
     lines += [_line("@reboot", workspace, "catch-up")] if lanes else []
+    lines += [_line("*/5 * * * *", workspace, "catch-up", "--asks")] if workspace.config.peers else []
     if (notify := workspace.config.notify) and notify.schedule:
         if minutes := calendar.foreign_minutes(notify.schedule, workspace.config.zone, get_localzone(), now):
             lines.append(_line(f"{minutes} * * * *", workspace, "notify", "--if-due"))

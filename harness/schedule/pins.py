@@ -21,6 +21,11 @@ def command(workspace: Workspace, *args: str) -> list[str]:
 
 
 def environment(workspace: Workspace, *programs: str) -> dict[str, str]:
+    return {"LANG": "C.UTF-8", "HARNESS_STATE_DIR": _printable(workspace.state.root), **machine(workspace, *programs)}
+
+
+def machine(workspace: Workspace, *programs: str) -> dict[str, str]:
+    """Return all but the state folder, which is made when it is looked for."""
     found = filter(None, (find_bwrap(), *map(shutil.which, ("git", *programs))))
     shell = [os.path.abspath(folder) for folder in os.get_exec_path()]
     # In the shell's order, so that the same one of two namesakes is found.
@@ -29,7 +34,7 @@ def environment(workspace: Workspace, *programs: str) -> dict[str, str]:
         key=lambda folder: shell.index(folder) if folder in shell else len(shell),
     )
     folders = dict.fromkeys([*holders, *PATH.split(":")])
-    pinned = {"HARNESS_STATE_DIR": str(workspace.state.root), "HOME": str(workspace.home), "PATH": ":".join(folders)}
+    pinned = {"HOME": str(workspace.home), "PATH": ":".join(folders)}
     pinned |= {name: os.environ[name] for name in ("TZ", "XDG_CACHE_HOME") if os.environ.get(name)}
     return {"LANG": "C.UTF-8", **printable(pinned)}
 

@@ -91,6 +91,10 @@ def units(workspace: Workspace, lanes: Sequence[Cleared], now: float) -> dict[st
         made[f"{name}.service"] = _render("notify.service", workspace, ("notify",), credentials=loads)
         firings = _lines("OnCalendar", calendar.on_calendar(config.notify.schedule, config.zone, now))
         made[f"{name}.timer"] = _render("notify.timer", workspace, (), calendar=firings)
+    if config.peers:
+        outbox = f"harness.{workspace.name}.outbox"
+        made[f"{outbox}.service"] = _render("outbox.service", workspace, ("catch-up", "--asks"))
+        made[f"{outbox}.timer"] = _render("outbox.timer", workspace, ())
     if start != "manual":
         made[model_unit] = _model_unit(workspace, start)
     return made

@@ -2,12 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from harness.errors import UsageError
+from harness.formats.text import did_you_mean
 from harness.host import process
 from harness.policy import launch
 from harness.policy.launch import Violation
@@ -27,7 +28,7 @@ def check(paths: Sequence[Path], fallback: Path | None) -> tuple[int, list[Viola
         workspace = workspaces.setdefault(root, Workspace(root))
         path = given.resolve() if given.is_dir() and given.name != "lanes" else given.parent.resolve() / given.name
         lanes |= dict.fromkeys(_lane_files(workspace, path), workspace)
-    return len(lanes), _violations(lanes)
+    return len(lanes), _violations(workspaces.values(), lanes)
 
 
 def check_tracked() -> tuple[int, list[Violation]]:
@@ -40,7 +41,7 @@ def check_tracked() -> tuple[int, list[Violation]]:
     for workspace in (Workspace(path.parent) for path in tracked if path.name == CONFIG):
         is_whole = workspace.root / "lanes" in tracked  # A link, or a submodule.
         lanes |= {path: workspace for path in _lane_files(workspace, workspace.root) if is_whole or path in tracked}
-    return len(lanes), sorted([*_violations(lanes), *_untracked_gates(lanes, tracked)])
+    return len(lanes), sorted([*_violations(set(lanes.values()), lanes), *_untracked_gates(lanes, tracked)])
 
 
 def _untracked_gates(lanes: Mapping[Path, Workspace], tracked: Set[Path]) -> Iterator[Violation]:
@@ -54,8 +55,21 @@ def _untracked_gates(lanes: Mapping[Path, Workspace], tracked: Set[Path]) -> Ite
                     yield Violation(_shown(path), lane.parsed.line("gates"), "gate_chain", message)
 
 
-def _violations(lanes: Mapping[Path, Workspace]) -> list[Violation]:
-    violations: set[Violation] = set()
+def _lanes_granted_in_vain(workspace: Workspace) -> Iterator[Violation]:
+    """These stop no run. But a lane that is later given such a name would be granted unawares."""
+    config = workspace.document
+    for name, grant in config.get_valid("grants", {}).items():
+        for lane in (lane for lane in grant["lanes"] if lane not in workspace.lane_files):
+            message = f'there is no lane "{lane}".{did_you_mean(lane, workspace.lane_files)}'
+            yield Violation(config.file, config.parsed.line("grants", name, "lanes"), "declaration", message)
+
+
+def _violations(workspaces: Iterable[Workspace], lanes: Mapping[Path, Workspace]) -> list[Violation]:
+    violations = {
+        replace(one, file=_shown(workspace.root / one.file))
+        for workspace in workspaces
+        for one in (*launch.config_violations(workspace.document), *_lanes_granted_in_vain(workspace))
+    }
     for path, workspace in lanes.items():
         if isinstance(verdict := launch.clear(workspace.lane_at(path)), list):
             violations.update(replace(one, file=_shown(workspace.root / one.file)) for one in verdict)

@@ -10,7 +10,7 @@ from typing import Any
 from harness.declaration.config import McpServer
 from harness.errors import HarnessError, ServerDown
 from harness.formats.text import clip, one_line
-from harness.host import http, mcp
+from harness.host import mcp
 from harness.tools.context import Arguments, Shown, ToolContext, ToolError
 from harness.tools.toolbox import Tool
 
@@ -61,5 +61,5 @@ class Remote:
         try:
             async with mcp.connected(self._url, self._token, self._timeout) as client:
                 yield client
-        except http.BrokenConnection as error:
+        except mcp.Disconnected as error:
             raise ToolError(f'The MCP server "{self._name}" at {self._url} failed: {error}.') from None

@@ -27,10 +27,13 @@ def test_every_declaration_in_the_docs_passes_the_launch_gate(world, name):
         shutil.copytree(PROJECT / shipped, world.root / shipped, dirs_exist_ok=True)
     world.configure(secrets={"blog-token": {"env": "T"}, "forge-token": {"env": "T"}})
     gates = {file_named_by(one): one for one in DECLARATIONS.values() if one.startswith("# gates/")}
-    world.write({**gates, (file := file_named_by(text)): text})
+    if (file := file_named_by(text)) == "harness.yaml" and "models:" not in text:
+        text += f"models: {{default: {world.model}}}\n"
+    world.write({**gates, file: text})
     folder, _, stem = file.removesuffix(".yaml").partition("/")
     assert folder in ("harness", "lanes", "gates")
     world.transform("repo", gates=[stem if folder == "gates" else "ok"])
+    world.agent("repo", name="do-tasks")  # The pages' grants name it.
     if "reversibility: R2" in text:
         world.cli("approve", stem, "--yes")
     world.cli("check")

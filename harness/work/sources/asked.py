@@ -10,6 +10,7 @@ from harness.work.sources.listing import Listing
 
 
 async def list_items(site: Site) -> Listing:
+    standing = asks.standing(site.ledger, site.lane.name, site.area.repo_name)
     items = [
         WorkItem(
             ask.id,
@@ -21,11 +22,11 @@ async def list_items(site: Site) -> Listing:
             origin=ask.task.origin,
             limits=ask.left,
         )
-        for ask in asks.standing(site.ledger, site.lane.name, site.area.repo_name)
+        for ask in standing
     ]
     spent = {
-        item.id: f"what {item.origin} may spend on it is spent. Withdraw it, or ask for it yourself."
-        for item in items
-        if item.limits and min(item.limits) <= 0
+        ask.id: f"what {ask.task.origin} may spend on it is spent. Withdraw it, or ask for it yourself."
+        for ask in standing
+        if ask.is_spent
     }
     return Listing(sorted(items, key=lambda item: not item.is_request), spent)
