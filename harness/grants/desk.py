@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from harness.declaration.config import Grant
+from harness.declaration.lane import GatedLane
 from harness.formats.duration import DAY
 from harness.grants import messages
 from harness.grants.messages import Failure, Item
@@ -67,7 +68,8 @@ class Desk(Struct, frozen=True, dict=True):
         if not self._asks_left:
             return Failure(f'the grant "{name}" has used its {self.grant.budget.asks} asks of the last 24 hours.')
         lane = self.workspace.cleared(call.lane).lane
-        if not lane.takes_requests:
+        # Where items share a proposal and a budget, a grant's could be neither told apart nor held to its own.
+        if not (isinstance(lane, GatedLane) and lane.takes_requests) or lane.lands_together:
             return Failure(f"{lane.name} takes no requests.")
         repos = [path.resolve() for path in lane.repos if call.repo in (None, path.name)]
         if len(repos) > 1 or (call.repo and not repos):
