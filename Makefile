@@ -43,7 +43,7 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev,mcp]"
+	$(BIN)/pip install --quiet --editable ".[browser,dev,mcp]"
 	touch $@
 
 # Where the system has no bubblewrap, conda-forge's goes into the environment.

@@ -30,6 +30,8 @@ _TOKEN = re.compile(rf"([\w./@+-]+)(?:(?::|#L|[\"'`]?,? \(?(?:at |on )?lines? ){
 _PATH = re.compile(rf".*[\w-]\.(?:{_EXTENSIONS})|.*/[\w.-]*\.[a-z]\w{{0,7}}")
 _PATH_IF_IT_HAS_A_LINE = re.compile(r".*[A-Za-z]\.(?!com|org|net)[a-z]{1,5}|.*(Make|Docker)file")
 _QUOTE = re.compile(r'"([^"\n]+)"|“([^“”\n]+)”|`([^`\n]+)`|^> ?(.+)$', re.MULTILINE)
+_CALLOUT = re.compile(r"\[!\w+\][+-]?|\S+:[*_]*|[*_`]\S+[*_`]")
+"""A lone word after > is a quote, such as a price or a Chinese sentence, unless it is a label or a name."""
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _SPAN = re.compile(r'^\+\+\+ b/(.+)|^@@ \S+ \+(\d+)(?:,(\d+))? @@|from="(.+), lines (\d+)-(\d+) of', re.MULTILINE)
 
@@ -120,7 +122,8 @@ def _quotes(text: str) -> Iterator[str]:
     for found in _QUOTE.finditer(_FENCED.sub("", text)):
         quote = next(filter(None, found.groups())).strip().strip('"“”')
         # A lone word in backticks is a name, and is judged as a path or a commit if it is one.
-        if len(quote.split()) > 1 and any(map(str.isalnum, quote)):
+        is_set_off = found[4] and not _CALLOUT.fullmatch(quote)
+        if (is_set_off or len(quote.split()) > 1) and any(map(str.isalnum, quote)):
             yield quote
 
 

@@ -27,6 +27,7 @@ from harness.declaration.lane import (
 from harness.declaration.sources import GateSource, LaneSource, schema_of, text_of
 from harness.formats import cron
 from harness.formats.duration import seconds
+from harness.formats.urls import origin_of
 
 _AGENT_BUDGET = Budget(changed_lines=400, changed_bytes=200_000)
 
@@ -61,6 +62,7 @@ def build_lane(source: LaneSource, config: Config) -> HostScript | GatedLane:
     if entries["kind"] == "agent":
         return Agent(
             **common,
+            sites=tuple(dict.fromkeys(filter(None, map(origin_of, entries.get("sites", ()))))),
             only_when_gates_fail="when" in entries,
             keeps_tests=entries.get("keep_tests", False),
             reproduces_bugs=entries.get("goal") == "reproduce",

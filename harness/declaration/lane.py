@@ -11,6 +11,7 @@ from harness.declaration.commands import Command
 from harness.declaration.config import Model
 from harness.declaration.sources import File
 from harness.formats.schema import Schema
+from harness.formats.urls import Origin
 
 
 class Budget(Struct, frozen=True):
@@ -114,6 +115,7 @@ class Backlog(StrEnum):
     UNTESTED = "untested"
     COMMAND = "command"
     CHECKLIST = "checklist"
+    PAGES = "pages"
     ACCEPTED = "accepted"
     ASKED = "asked"
 
@@ -121,7 +123,7 @@ class Backlog(StrEnum):
 class Each(Struct, frozen=True):
     backlog: Backlog
     argument: Any
-    """The name of the gate or the lane, the command, or the file."""
+    """The name of the gate or the lane, the command, the file, or the pages."""
     takes_requests: bool
     """What the person asks for is an item too, and comes first."""
     follows: str = ""
@@ -151,6 +153,7 @@ class Lane(Struct, frozen=True, kw_only=True):
     """The model comes first, and then its fallback."""
     thinking: bool | None = None
     tools: tuple[str, ...] = ()
+    sites: tuple[Origin, ...] = ()
     each: Each | None = None
     secrets: Mapping[str, str] = {}
     repeatable: bool = True
@@ -243,6 +246,11 @@ class GatedLane(Lane, frozen=True, kw_only=True):
         return self.each.argument.removeprefix("./") if self.each and self.backlog is Backlog.CHECKLIST else None
 
     @property
+    def pages(self) -> tuple[str, ...]:
+        """Return the addresses of the web pages that are its backlog, if any are."""
+        return tuple(self.each.argument) if self.each and self.backlog is Backlog.PAGES else ()
+
+    @property
     def edits_only(self) -> tuple[str, ...]:
         """Return the globs that confine its changes besides `writes`, if there are any."""
         return ()
@@ -264,7 +272,7 @@ class GatedLane(Lane, frozen=True, kw_only=True):
 
     @property
     def needs_sandbox(self) -> bool:
-        runs_code = bool(self.commands or self.setup) or "execute_code" in self.tools
+        runs_code = bool(self.commands or self.setup or self.sites) or "execute_code" in self.tools
         return runs_code or any(gate.runs_in_sandbox for gate in self.gates)
 
 

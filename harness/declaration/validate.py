@@ -84,6 +84,8 @@ def _expectation(error: Any) -> str:
         return "one of " + ", ".join(value)
     if rule in ("minimum", "maximum"):
         return f"at {'least' if rule == 'minimum' else 'most'} {value}"
+    if rule == "maxItems":
+        return f"a list of at most {value}"
     return "free of repeats" if rule == "uniqueItems" else "filled in"
 
 

@@ -28,11 +28,7 @@ class Field(Struct, frozen=True):
     required: bool = False
     disabled: bool = False
     readonly: bool = False
-    max_length: int | None = None
     options: Sequence[Option] = ()
-    action: str = ""
-    method: str = ""
-    """These two are set if a button overrides its form's."""
 
     def as_text(self) -> str:
         states = [state for state in ("checked", "required", "disabled", "readonly") if getattr(self, state)]
@@ -50,7 +46,6 @@ class Field(Struct, frozen=True):
 class Form(Struct, frozen=True):
     action: str
     method: str
-    enctype: str
     label: str = ""
     fields: Sequence[Field] = ()
 

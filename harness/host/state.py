@@ -57,6 +57,9 @@ class State(Struct, frozen=True):
     def checkpoints(self, lane: str) -> Path:
         return self.root / "checkpoints" / lane
 
+    def page(self, lane: str, repo: str | None, url: str) -> Path:
+        return self.root / "pages" / lane / short_hash(f"{repo}\n{url}")
+
     def tested(self, surroundings: str) -> Path:
         return self.root / "tested" / short_hash(surroundings)
 

@@ -32,6 +32,14 @@ class Quota(NamedTuple):
         return f"was ended for writing more than {size} or {self.files} files to the disk"
 
 
+def overuse(family: Sequence[process_table.Process], memory: int) -> str | None:
+    if len(family) > MAX_PROCESSES:
+        return f"was ended for starting more than {MAX_PROCESSES} processes"
+    if sum(member.memory for member in family) > memory:
+        return f"was ended for using more than {memory >> 20} MiB of memory (budget.command_memory)"
+    return None
+
+
 class Watchdog:
     def __init__(
         self, worktree: Worktree, memory: int, quota: Quota, layers: Sequence[Path], folders: Sequence[Path]
@@ -46,10 +54,8 @@ class Watchdog:
 
     async def reason_to_end(self, pid: int) -> str | None:
         family = process_table.family(lambda process: process.pid == pid)
-        if len(family) > MAX_PROCESSES:
-            return f"was ended for starting more than {MAX_PROCESSES} processes"
-        if sum(member.memory for member in family) > self._memory:
-            return f"was ended for using more than {self._memory >> 20} MiB of memory (budget.command_memory)"
+        if reason := overuse(family, self._memory):
+            return reason
         if self._a_layer_is_flooded(family):
             return Quota().complaint
         return await self._flood() if self._disk_is_filling() else None

@@ -113,6 +113,19 @@ class ToolUsed(Detail, frozen=True):
     child: bool
 
 
+class PageOpened(Event, frozen=True):
+    """What became of the browser's requests for one page."""
+
+    TYPE = "run.page"
+    url: str
+    reached: Mapping[str, int]
+    """How many were answered, by "ORIGIN at IP-ADDRESS"."""
+    refused: Sequence[str]
+    failed: Sequence[str]
+    unnamed: int = 0
+    """How many more were refused or failed."""
+
+
 class StepTried(Detail, frozen=True):
     """One try of a repair."""
 

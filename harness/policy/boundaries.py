@@ -51,7 +51,9 @@ def toolset(source: LaneSource) -> Faults:
         elif name not in tools.BUILT_IN:
             hint = did_you_mean(name, tools.BUILT_IN) or f" The tools are {', '.join(tools.BUILT_IN)}."
             yield where, f'"{name}" is not a tool.{hint}'
-    if set(tools.BUILT_IN) <= set(lane["tools"]):
+        elif name in tools.NEED_SITES and "sites" not in lane:
+            yield where, f'"{name}" needs an agent with sites, as in sites: [https://docs.example.com].'
+    if set(tools.BUILT_IN) - tools.NEED_SITES <= set(lane["tools"]):
         yield ("tools",), "naming every built-in tool is a wildcard. Keep only those that the lane needs."
 
 

@@ -17,7 +17,9 @@ BUILT_IN = (
     "execute_code",
     "delegate",
     "propose_memory",
+    "open_page",
 )
+NEED_SITES = frozenset({"open_page"})
 WRITING = frozenset({"write_file", "edit_file"})
 ONLY_UP_TO_CAP = frozenset({"execute_code", "delegate"})
 NOT_FOR_CHILDREN = frozenset({"delegate", "propose_memory"})

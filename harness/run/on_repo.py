@@ -38,6 +38,7 @@ from harness.run.loop import Done, Loop, Task, TryResult
 from harness.run.still_found import still_found
 from harness.work import plan as planning
 from harness.work import sources, workers
+from harness.work.browsing import browser_for
 from harness.work.checkpoints import Checkpoints
 from harness.work.models import Allowance, Purse
 from harness.work.possible_bugs import PossibleBug
@@ -71,6 +72,8 @@ async def run_on(run: RunContext, lane: GatedLane, number: int, target: Target) 
         site = await Site.open(lane, zone, area, judge, journal.ledger, history, run.scripts, journal.tell)
         judge.deadline = run.models.deadline = Deadline(lane.budget.time, journal.meter.clock, run.curfew)
         site = replace(site, prepared=recorded and recorded.prepared, is_replay=bool(recorded))
+        if lane.sites and run.bwrap:
+            site = replace(site, browser=await browser_for(lane, journal, run.bwrap, run.folder))
         return await _RepoRun(run, site, number, recorded).ending()
 
 

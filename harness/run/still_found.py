@@ -20,6 +20,8 @@ def still_found(site: Site, plan: Plan) -> StillFound | None:
             f"{name} ({one.state})" for name, one in plan.standings.items() if one.state is not ItemState.LEFT_OUT
         )
         return StillFound(repo, site.judge.mask(text), is_failure=True) if (text := some(failing)) else None
+    if lane.pages and (unread := [url for url in plan.having(ItemState.LEFT_OUT) if url in lane.pages]):
+        return StillFound(repo, f"{some(unread)} cannot be read", is_failure=True)
     standing = plan.standings.get(PREPARED)
     report = standing.proposal if standing else None
     if not (site.prepared and (lane.alerts or report)):

@@ -20,8 +20,9 @@ from harness.gates.area import WorkArea
 from harness.gates.candidate import read_context
 from harness.gates.checkout import Checkout
 from harness.host import git, process
+from harness.host.browser.chromium import BLANK, Browser
 from harness.host.folder import open_place
-from harness.host.sandbox import working_bwrap
+from harness.host.sandbox import Sandbox, working_bwrap
 from harness.host.secrets import Vault
 from harness.ledger import installs
 from harness.ledger.calibrations import not_live
@@ -124,6 +125,8 @@ async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator
             yield await _tried(subject, _secret(vault, name))
     for command in lane.host_commands:
         yield await _tried(subject, _host_program(cleared, ledger, command))
+    if lane.sites:
+        yield await _tried(subject, _browser(lane, ledger))
     if isinstance(lane, GatedLane):
         for path in lane.repos or [None]:
             try:
@@ -134,6 +137,15 @@ async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator
     for gate in not_live(ledger, lane):
         text = f"the gate {gate} is not live, so a scheduled run is refused. Run `harness calibrate {gate}`."
         yield Diagnosis("fault" if lane.schedule else "warning", subject, text)
+
+
+async def _browser(lane: Lane, ledger: Ledger) -> str:
+    """Start it on a blank page, with no site to reach."""
+    sandbox = Sandbox(await working_bwrap(), memory=lane.budget.command_memory << 20)
+    async with ledger.state.scratch() as folder:
+        browser = Browser((), sandbox, folder, lane.budget.command_time, lambda *_: None)
+        await browser.read(BLANK)
+    return f"{browser.programs.chromium} starts in the sandbox, under Playwright"
 
 
 async def _secret(vault: Vault, name: str) -> str:

@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from harness.formats.schema import Schema
+from harness.formats.text import one_line
+from harness.formats.urls import origin_of
 from harness.host.process import Finished
 from harness.host.worktree import Worktree
 from harness.policy.fence import Fence
+from harness.tools.visit import Visit
 
 PAGE_BYTES = 16_000
 
@@ -52,6 +55,7 @@ class ToolContext(Struct):
     repo_path: Path
     fence: Fence | None
     output_limit: int
+    visit: Visit | None = None
     readings: dict[str, RowsShown] = {}
     strays: set[str] = set()
     """New files that the fence would turn down."""
@@ -69,6 +73,19 @@ class ToolContext(Struct):
         if ".git" in map(str.casefold, path.relative_to(root).parts):
             raise Denied(f"{name} is git's own, which the file tools do not reach.")
         return path, str(path.relative_to(root))
+
+    def address(self, asked: str) -> str:
+        """Return the web address that the model means, if it is one that the model may open."""
+        assert self.visit, "the launch gate demands sites"
+        openable, origin = self.visit.openable, origin_of(asked.strip())
+        if url := openable.find(asked):
+            return url
+        if origin not in openable.sites:
+            raise Denied(f"{one_line(asked)} is not on one of your sites: {', '.join(map(str, openable.sites))}.")
+        raise Denied(
+            f"{one_line(asked)} is not an address that you were given, or a link that you have seen. "
+            f"Copy one exactly, or start from {origin}/."
+        )
 
     async def done(self, what: str, name: str) -> str:
         """Report a write to the model, with what the fence will say of it when it judges the final diff."""

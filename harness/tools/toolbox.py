@@ -12,7 +12,17 @@ from harness.host import alarm
 from harness.host.git import GitError
 from harness.host.process import CannotStart
 from harness.policy import tools as rules
-from harness.tools import delegate, edit_file, execute_code, list_files, propose_memory, read_file, search, write_file
+from harness.tools import (
+    delegate,
+    edit_file,
+    execute_code,
+    list_files,
+    open_page,
+    propose_memory,
+    read_file,
+    search,
+    write_file,
+)
 from harness.tools.context import Arguments, Denied, Shown, ToolContext, ToolError
 
 
@@ -41,6 +51,7 @@ _BUILT_IN: dict[str, _BuiltIn] = {
     "execute_code": execute_code,
     "delegate": delegate,
     "propose_memory": propose_memory,
+    "open_page": open_page,
 }
 
 

@@ -42,6 +42,7 @@ class Approval(Struct, frozen=True):
         yield f"run {f'on the schedule {lane.schedule}' if lane.schedule else 'when started'}, with nobody watching"
         yield from (f"read {repo}" for repo in lane.repos)
         yield from (f"send what it reads to {model.model} at {model.url}" for model in lane.models)
+        yield from (f"read pages of {site}" for site in lane.sites)
         yield from (f"use the tool {tool}" for tool in lane.tools)
         if isinstance(lane, GatedLane) and lane.setup:
             yield f"run this on each base, in the sandbox and with the network: {commands.spell(lane.setup.command)}"

@@ -15,6 +15,7 @@ from harness.formats.text import lossy
 from harness.gates.area import WorkArea
 from harness.gates.candidate import read_context
 from harness.gates.judge import Judge
+from harness.host.browser.chromium import Browser
 from harness.host.process import Finished
 from harness.ledger.store import Ledger
 from harness.policy.history import History
@@ -37,6 +38,8 @@ class Site(Struct, frozen=True):
     tell: Tell
     prepared: bytes | None = None
     is_replay: bool = False
+    browser: Browser | None = None
+    """Only a run has one, so that each request is on record."""
 
     @classmethod
     async def open(

@@ -211,3 +211,14 @@ def test_only_a_commit_can_be_cited_as_one(output, holds):
         "+Subproject commit 5ab0d01e\n\n100644 blob b10b333\ta\ntree b10b444\n:100644 100644 b10b555 b10b666 M\ta\n"
     )
     assert (problems("citations", output, evidence) == []) == holds
+
+
+@pytest.mark.parametrize(
+    ("output", "holds"),
+    [
+        *(("> $15", True), ("> 价格已上调。", True), ("> [!NOTE]\n> **Note:**\n> It costs", True)),
+        *(("> It costs\n> $16", False), ("> It costs\n> 价格已下调。", False)),
+    ],
+)
+def test_a_quotation_on_a_line_of_its_own_is_checked_however_short(output, holds):
+    assert (problems("citations", output, "It costs\n$15\n价格已上调。\n") == []) == holds

@@ -19,6 +19,9 @@ limits: {time: 1h}
 AGENT, TRANSFORM = {**AGENT, "repo": "r"}, {**TRANSFORM, "repo": "r"}
 SCRIPT = {"kind": "script", "command": ["true"]}
 MISSING = object()
+SITE = "https://docs.example.com"
+READER = {**AGENT, "landing": "inbox", "tools": ["open_page"], "sites": [SITE]}
+WITHOUT_SITES = [tool for tool in tools.BUILT_IN if tool not in tools.NEED_SITES]
 
 
 def source(lane, config=CONFIG):
@@ -53,6 +56,8 @@ BREACHES = [
     *(("toolset", {**AGENT, "tools": value}) for value in (["red_file"], list(tools.BUILT_IN), ["mcp:kb.delete"])),
     ("toolset", {**AGENT, "tools": ["mcp:kb.*"]}),
     ("toolset", {**TRANSFORM, "tools": []}),
+    ("toolset", {**AGENT, "tools": WITHOUT_SITES}),
+    ("toolset", {**READER, "tools": [*WITHOUT_SITES, "open_page"]}),
     *(("wall", {**AGENT, "tools": [name]}) for name in ("memory", "CronJob", "send_message", "mcp:kb.Send_Message")),
     ("wall", approved({**AGENT, "reversibility": "R2", "tools": ["memory"]})),
     *(("reversible_tools", approved({**AGENT, "reversibility": "R2", "tools": [one]})) for one in tools.ONLY_UP_TO_CAP),
@@ -164,6 +169,26 @@ def test_a_default_budget_comes_down_to_a_limit():
 def test_every_violation_is_reported_at_once():
     lane = {**AGENT, "tools": ["memory", "*", "delegate"], "reversibility": "R3", "landing": "x", "gates": [], "x": 1}
     assert len({one.boundary for one in violations(lane)}) == 7
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"sites": MISSING}, "needs an agent with sites"),
+        ({"sites": [f"{SITE}:{port}" for port in range(1, 10)]}, "at most 8"),
+        ({"sites": SITE}, "must be a list"),
+        *(({"sites": [site]}, "not an http or https origin") for site in ("*", "example.com", "https://*.example.com")),
+        ({"sites": [f"{SITE}/guide"]}, f"Write {SITE}."),
+        ({"tools": ["read_file"]}, "nothing uses sites"),
+        ({"each": {"pages": [f"{SITE}:8443/news"]}}, "not among the lane's sites"),
+        ({"each": {"pages": ["file:///etc/passwd"]}}, "not an http or https address"),
+        ({"each": {"pages": [SITE]}, "landing": "proposal"}, "landing: inbox"),
+        ({**TRANSFORM, "tools": MISSING}, '"sites" does not apply'),
+    ],
+)
+def test_sites_are_whole_origins_that_an_agent_uses(keys, words):
+    assert violations(READER) == []
+    assert any(words in one.message for one in violations({**READER, **keys}))
 
 
 WORDS = st.sampled_from([*tools.BUILT_IN, *tools.GRADES, "agent", "script", "inbox", "proposal", "ok", "1m", "r", "*"])

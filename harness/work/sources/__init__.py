@@ -13,6 +13,7 @@ from harness.work.sources import (
     failing_tests,
     files,
     findings,
+    pages,
     regressions,
     single,
     untested,
@@ -30,6 +31,7 @@ _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
     Backlog.UNTESTED: untested.list_items,
     Backlog.COMMAND: command.list_items,
     Backlog.CHECKLIST: checklist.list_items,
+    Backlog.PAGES: pages.list_items,
     Backlog.ACCEPTED: accepted.list_items,
     Backlog.ASKED: asked.list_items,
 }

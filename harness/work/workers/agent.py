@@ -7,9 +7,11 @@ from functools import partial
 from harness.declaration.lane import ModelLane, Repair
 from harness.errors import OutOfBudget
 from harness.formats.text import clip, lossy, one_line
+from harness.formats.urls import named_in
 from harness.gates.candidate import Candidate
 from harness.gates.checkout import Checkout
 from harness.gates.verdict import TurnedDown
+from harness.host.browser.chromium import Browser
 from harness.host.process import Finished
 from harness.ledger import proposals
 from harness.ledger.events import Note
@@ -18,9 +20,11 @@ from harness.policy import tools as rules
 from harness.policy.coherence import ITEMS_FILES
 from harness.policy.goals import Reproduce
 from harness.policy.items import WorkItem
+from harness.policy.sites import Openable
 from harness.tools import toolbox
 from harness.tools.context import ToolContext, ToolError
 from harness.tools.toolbox import Tool
+from harness.tools.visit import Visit
 from harness.work.workers import briefing, worktree
 from harness.work.workers.conversation import Conversation, Effort
 from harness.work.workers.protocol import (
@@ -82,6 +86,15 @@ class AgentWorker:
         return tools
 
 
+def _visit(lane: ModelLane, browser: Browser | None, assignment: Assignment) -> Visit | None:
+    """Only the person's own words name an address: a file, a backlog or a grant's request does not."""
+    item, revising, openable = assignment.item, assignment.revising, Openable(lane.sites)
+    openable.add(lane.pages)
+    for words in (lane.prompt, item.text if item.is_request else "", revising.note if revising else ""):
+        openable.add(named_in(words))
+    return Visit(browser, openable) if browser else None
+
+
 class _Try(Try):
     def __init__(
         self,
@@ -99,6 +112,7 @@ class _Try(Try):
         seen = [text for text in (lossy(prepared or b""), item.text) if text]
         self._effort = Effort(ask, context.journal, context.progress, lane.budget.turns, label, seen)
         last_words = "say briefly what you changed." if lane.makes_changes else "that reply is your report."
+        self._visit = _visit(lane, context.site.browser, assignment)
         self._conversation = Conversation(self._effort, SYSTEM + last_words, tools, self._tool_context(tools))
         self._has_begun = False
 
@@ -153,6 +167,8 @@ class _Try(Try):
             writes = (", ".join(item.files) if glob == ITEMS_FILES else glob for glob in lane.writes or lane.edits_only)
             parts.append(f"Change only files that match: {', '.join(writes)}")
         parts += [f"To run the tests: {command}" for command in await self._test_commands()]
+        if "open_page" in lane.tools:
+            parts.append(f"The sites that you can read: {', '.join(map(str, lane.sites))}")
         if isinstance(item.goal, Reproduce):
             parts.append(_REPRODUCE)
         if site.prepared:
@@ -200,7 +216,7 @@ class _Try(Try):
         fence = self._assignment.fence if lane.makes_changes else None
         root = self._context.site.area.root
         return ToolContext(
-            self._checkout.worktree, execute, delegate, self._remember, root, fence, budget.command_output
+            self._checkout.worktree, execute, delegate, self._remember, root, fence, budget.command_output, self._visit
         )
 
     def _remember(self, note: str) -> None:
