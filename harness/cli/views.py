@@ -52,7 +52,7 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
     """What it is, why to believe it, what has become of it, and then the work itself: all, or `only` some parts."""
     yield from _heading(proposal)
     if proposal.content.facts:
-        yield render(("What the lane's script found:", "bold"))
+        yield render(("What the lane found, with no model:", "bold"))
         yield from _quoted(proposal.content.facts)
     yield from _evidence(proposal)
     for overlap in contents.overlaps:

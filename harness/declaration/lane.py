@@ -251,6 +251,10 @@ class GatedLane(Lane, frozen=True, kw_only=True):
         return tuple(self.each.argument) if self.each and self.backlog is Backlog.PAGES else ()
 
     @property
+    def needs_browser(self) -> bool:
+        return bool(self.pages) or "open_page" in self.tools
+
+    @property
     def edits_only(self) -> tuple[str, ...]:
         """Return the globs that confine its changes besides `writes`, if there are any."""
         return ()

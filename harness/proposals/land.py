@@ -195,6 +195,7 @@ class Proposer(Struct, frozen=True):
         kept = {f"{start}change.patch": self.vault.masked(candidate.diff.patch)} if candidate.diff.files else {}
         for item, one in zip(items, works, strict=True):
             kept |= {f"{item.evidence}.input": one.subject.input, f"{item.evidence}.output": one.subject.output}
+        found = items[0].text.encode() if items[0].title in self.lane.pages else self.prepared
         about = items[0].id if len(items) == 1 else ""
         common = replace(
             self._authorship(digest_of(candidate)),
@@ -205,7 +206,7 @@ class Proposer(Struct, frozen=True):
                 for one in verdicts
             ],
             also_mends=sorted({file for one in verdicts for file in one.also_mended}),
-            facts="" if self.lane.makes_changes else self.vault.mask(reports.facts_in(self.prepared)),
+            facts="" if self.lane.makes_changes else self.vault.mask(reports.facts_in(found)),
             judged_whole=True,
             items=items,
             repo=self.area.repo_name,

@@ -20,6 +20,7 @@ from harness.gates.area import WorkArea
 from harness.gates.candidate import read_context
 from harness.gates.checkout import Checkout
 from harness.host import git, process
+from harness.host.browser import programs as browser_programs
 from harness.host.browser.chromium import BLANK, Browser
 from harness.host.folder import open_place
 from harness.host.sandbox import Sandbox, working_bwrap
@@ -125,7 +126,7 @@ async def _lane(cleared: Cleared, ledger: Ledger, vault: Vault) -> AsyncIterator
             yield await _tried(subject, _secret(vault, name))
     for command in lane.host_commands:
         yield await _tried(subject, _host_program(cleared, ledger, command))
-    if lane.sites:
+    if isinstance(lane, GatedLane) and lane.needs_browser:
         yield await _tried(subject, _browser(lane, ledger))
     if isinstance(lane, GatedLane):
         for path in lane.repos or [None]:
@@ -145,7 +146,7 @@ async def _browser(lane: Lane, ledger: Ledger) -> str:
     async with ledger.state.scratch() as folder:
         browser = Browser((), sandbox, folder, lane.budget.command_time, lambda *_: None)
         await browser.read(BLANK)
-    return f"{browser.programs.chromium} starts in the sandbox, under Playwright"
+    return f"{browser_programs.find().chromium} starts in the sandbox, under Playwright"
 
 
 async def _secret(vault: Vault, name: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.declaration.lane import GatedLane
 from harness.host import mounts
+from harness.host.browser import programs
 from harness.host.browser.chromium import Browser
 from harness.host.browser.traffic import Traffic
 from harness.host.sandbox import Sandbox
@@ -16,6 +17,8 @@ _NAMED_IN_LEDGER = 50
 
 async def browser_for(lane: GatedLane, journal: Journal, bwrap: str, folder: Path) -> Browser:
     """Its sandbox has none of the lane's files, mounts or variables."""
+    if lane.needs_browser:
+        programs.find()  # Refuse now, and not once the model has been asked.
     bare = await mounts.resolve((), None, journal.ledger.state.root, journal.vault.paths)
     sandbox = Sandbox(bwrap, mounts=bare, memory=lane.budget.command_memory << 20)
     return Browser(lane.sites, sandbox, folder, lane.budget.command_time, partial(_record, journal))

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from tests.support.model_server import material
+from tests.docs.pages import blocks, file_named_by
+from tests.support.model_server import call, material
 from tests.support.sites import WebSite
-from tests.support.world import BIN
+from tests.support.world import BIN, PROJECT
 
 EXAMPLE = "https://docs.example.com"
 
@@ -50,6 +52,7 @@ def test_a_change_is_reported_once_with_checked_quotations_and_no_change_asks_no
     assert "is not in the evidence" in model.requests[1]["messages"][-1]["content"]
     shown = world.cli("show", report).stdout
     assert f"{site.url}/pricing" in shown and "> Team costs $15" in shown and "$50" not in shown
+    assert "REMOVED: Team costs $10" in shown, "what the model leaves out is still shown"
 
     world.cli("reject", report)
     watch("no_change")
@@ -90,3 +93,22 @@ def test_doctor_starts_the_browser_and_says_how_to_get_one(world, site, watch):
     assert "apt install chromium" in world.cli("doctor", code=1).stdout
     assert "apt install chromium" in watch("refused")["reason"]
     assert site.connections == 0
+
+
+def test_the_how_to(world, model, site):
+    world.root = world.home / "night"
+    world.configure()
+    opening = call("open_page", url=f"{site.url}/changelog")
+    model.script(lambda request: opening if len(request["messages"]) == 2 else "> The first release.")
+    for kind, text in blocks(PROJECT / "docs/browser.md")[1:]:  # The first installs what `make` has.
+        text = text.replace(EXAMPLE, site.url)
+        for lane in world.root.glob("lanes/watch-pages.yaml"):
+            lane.write_text(lane.read_text().replace(EXAMPLE, site.url))
+        if kind == "yaml":
+            world.write({file_named_by(text): text})
+        elif kind == "sh":
+            subprocess.run(["bash", "-ec", text], cwd=world.root, env=world.env, check=True, stdin=subprocess.DEVNULL)
+    assert [report["lane"] for report in world.json("queue")] == ["look-up"]
+    site.pages["/changelog"] += "<h1>2.1</h1><p>It is faster."
+    model.script("> It is faster.")
+    world.run("proposed", "--scheduled", lane="watch-pages")

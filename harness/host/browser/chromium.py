@@ -48,7 +48,6 @@ class Browser:
     ) -> None:
         from harness.host.web import Web  # Imported late: it loads the HTTP client.
 
-        self.programs = programs.find()
         self._web, self._sandbox, self._folder = Web(sites), sandbox, folder
         self._timeout, self._record = timeout, record
         self._slots = asyncio.Semaphore(machine.room_for_commands(sandbox.memory))
@@ -75,9 +74,10 @@ class Browser:
         return reading.page, traffic
 
     async def _run(self, url: str, cookies: Sequence[Cookie], traffic: Traffic) -> Finished:
+        driver, chromium = programs.find()
         from harness.host.browser.proxy import Proxy  # Imported late: it needs the extra.
 
-        proxy, chromium = Proxy(self._web, traffic), self.programs.chromium
+        proxy = Proxy(self._web, traffic)
         job = {"url": url, "cookies": cookies, "chromium": str(chromium), "socket": str(_SOCKET)}
 
         async def reason_to_end(pid: int) -> str | None:
@@ -85,7 +85,7 @@ class Browser:
             return watchdog.overuse(family, self._sandbox.memory) or (proxy.excess and f"{proxy.excess} for it")
 
         with TemporaryDirectory(dir=self._folder) as folder:
-            given = {_SCRIPTS: Path(__file__).with_name("sandbox"), _DRIVER: self.programs.driver}
+            given = {_SCRIPTS: Path(__file__).with_name("sandbox"), _DRIVER: driver}
             given |= {_SOCKET: Path(folder, "proxy"), **{Path(name): Path(name) for name in _SETTINGS}}
             given |= {} if mounts.is_system(chromium) else {chromium.parent: chromium.parent}
             binds = [word for place, source in given.items() for word in ("--ro-bind-try", str(source), str(place))]
