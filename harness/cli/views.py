@@ -63,7 +63,7 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
     if contents.supersession:
         yield render(one_line(contents.supersession, 1000))
     yield from (render(one_line(sentence, 1000)) for sentence in contents.consequences)
-    if proposal.content.summary and proposal.files:
+    if proposal.content.summary and (proposal.files or contents.is_a_form):
         yield render(("The model's own claim, which nothing has checked:", "yellow"))
         yield from _quoted(proposal.content.summary)
     yield from _revisions(proposal, contents)
@@ -84,6 +84,11 @@ def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalStat
             continue
         if marks or not (proposal.files or len(contents.parts) == 1):
             yield render((one_line(part.name), "bold"), (f"  {', '.join(marks)}".rstrip(), "yellow"))
+        if form := part.form:
+            for heading, text in form.rows():
+                yield render((one_line(heading, 1200), "cyan"))
+                yield from (render(("  │ ", "dim"), line) for line in text.split("\n"))
+            continue
         yield from _diff_lines(part.patch) if proposal.files else _quoted(part.output)
     yield from _diff_lines(contents.shared_file.rest if contents.shared_file else "")
 

@@ -154,6 +154,8 @@ def _model_keys(source: LaneSource, config: Config) -> dict[str, Any]:
 def _effect(entries: Mapping[str, Any] | None) -> Effect | None:
     if entries is None:
         return None
+    if "form" in entries:
+        return Effect(None, None, {}, entries.get("category"), form=entries["form"])
     command, status = entries["command"], entries.get("status")
     # The shipped script goes with its own `status`, or a closed pull request would hold its items for good.
     if not status and [word.rpartition("/")[2] for word in command[-2:]] == ["pull-request", "open"]:

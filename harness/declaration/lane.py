@@ -72,13 +72,15 @@ class Gate(Struct, frozen=True):
 
 
 class Effect(Struct, frozen=True):
-    command: Command
+    command: Command | None
     retract: Command | None
     secrets: Mapping[str, str]
     category: str | None
     """The person's rules refer to the effect by this name."""
     status: Command | None = None
     """It says what has become of a change that was delivered."""
+    form: str = ""
+    """In place of a command: the page whose form the harness submits."""
 
     @property
     def commands(self) -> list[Command]:
@@ -164,6 +166,11 @@ class Lane(Struct, frozen=True, kw_only=True):
     @property
     def makes_changes(self) -> bool:
         return False
+
+    @property
+    def form(self) -> str:
+        """Return the page whose form its model drafts, if there is one."""
+        return next((effect.form for effect in (self.effect, self.on_accept) if effect and effect.form), "")
 
     @property
     def takes_requests(self) -> bool:

@@ -407,6 +407,8 @@ class EffectPlanned(Event, frozen=True, omit_defaults=True):
     accept: int = 0
     """The number of the event that it follows from, if the person's accept sends it."""
     variables: Mapping[str, str] = {}
+    form: str = ""
+    """The lane's `form`, if that is sent in place of a command."""
 
 
 class EffectMoved(Event, frozen=True, omit_defaults=True):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from harness.errors import Unreadable
+from harness.formats import submission
 from harness.formats.schema import parse_json
 from harness.formats.text import lossy, one_line
 from harness.policy.items import PREPARED, WHOLE_REPO
@@ -94,12 +95,12 @@ def _fields(value: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
 
 
 class Listed:
-    """An item's output, taken apart. One that is not JSON has no entries."""
+    """An item's output, taken apart. One that is not JSON has no entries, and nor has a form, which is sent whole."""
 
     def __init__(self, item_id: str, output: bytes) -> None:
         self._value = None
         with suppress(Unreadable):
-            self._value = parse_json(lossy(output))
+            self._value = None if submission.in_output(output) else parse_json(lossy(output))
         self._fields = dict(_fields(self._value))
         lists = {keys: value for keys, value in self._fields.items() if isinstance(value, list)}
         self._lists = {keys: its for keys, its in lists.items() if any(isinstance(one, dict) for one in its)}

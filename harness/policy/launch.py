@@ -6,9 +6,11 @@ from harness.declaration.build import build_lane
 from harness.declaration.config import Config, build_config
 from harness.declaration.lane import GatedLane, HostScript
 from harness.declaration.sources import Document, LaneSource
-from harness.policy import coherence, site_keys
+from harness.policy import coherence, form_keys, site_keys
 from harness.policy.boundaries import BOUNDARIES, approval, judged_keys
 from harness.policy.tools import mcp_parts
+
+_COHERENCE = (coherence.lane_faults, site_keys.faults, form_keys.faults)
 
 
 class Violation(Struct, frozen=True, order=True):
@@ -62,7 +64,7 @@ def _lane_violations(source: LaneSource, but_for_approval: bool) -> list[Violati
     judged = judged_keys(lane.entries)
     found = [(problem.line, "declaration", problem.message) for problem in lane.problems if problem.key not in judged]
     if not lane.fault:
-        checks = [("declaration", coherence.lane_faults), ("declaration", site_keys.faults), *BOUNDARIES.items()]
+        checks = [*(("declaration", faults) for faults in _COHERENCE), *BOUNDARIES.items()]
         for boundary, faults in checks if but_for_approval else [*checks, ("reversibility", approval)]:
             found += [(lane.parsed.line(*where), boundary, message) for where, message in faults(source)]
     return sorted(Violation(lane.file, *violation) for violation in found)

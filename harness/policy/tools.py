@@ -18,8 +18,9 @@ BUILT_IN = (
     "delegate",
     "propose_memory",
     "open_page",
+    "draft_form",
 )
-NEED_SITES = frozenset({"open_page"})
+NEED_SITES = frozenset({"open_page", "draft_form"})
 WRITING = frozenset({"write_file", "edit_file"})
 ONLY_UP_TO_CAP = frozenset({"execute_code", "delegate"})
 NOT_FOR_CHILDREN = frozenset({"delegate", "propose_memory"})

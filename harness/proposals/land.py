@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
-from harness.formats import patch
+from harness.formats import patch, submission
 from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
@@ -200,7 +200,7 @@ class Proposer(Struct, frozen=True):
         common = replace(
             self._authorship(digest_of(candidate)),
             title=_title(candidate),
-            summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files else "",
+            summary=clip(self.vault.mask(summary), _MAX_SUMMARY) if candidate.diff.files or self.lane.form else "",
             verdicts=[
                 Evidence(one.gate, about, clip(one.output, _MAX_VERDICT), one.caveats, one.comparison)
                 for one in verdicts
@@ -278,7 +278,9 @@ def _report_text(candidate: Candidate) -> str:
 
 def _report(common: Content, text: str) -> Report:
     title = common.title
-    if not title and len(common.items) == 1:
+    if not title and (form := submission.in_output(text.encode())):
+        title = one_line(f"A form for {form.page}")
+    elif not title and len(common.items) == 1:
         title = some((label.title for label in common.items[0].entries), 1) or _title_of(text)
     report = Report(**asdict(common))
     return replace(report, title=title, digest=digest(text.strip().encode()), added=len(text.splitlines()))

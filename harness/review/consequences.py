@@ -80,5 +80,8 @@ def what_it_sends(workspace: Workspace, proposal: AnyProposal) -> Iterator[str]:
             continue
         if effect:
             what = "each item that was held back" if act is Act.RUN else "what you accept"
-            yield f"Accept sends {what}, by running: {commands.spell(effect.command)}"
+            if effect.command is None:
+                yield "Accept submits this form, once, unless it has changed since the draft."
+            else:
+                yield f"Accept sends {what}, by running: {commands.spell(effect.command)}"
             yield f"Undo runs: {commands.spell(effect.retract)}" if effect.retract else "Undo cannot take that back."

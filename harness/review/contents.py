@@ -10,6 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.errors import HarnessError, Outcome, Refused
+from harness.formats import submission
+from harness.formats.submission import Submission
 from harness.formats.text import lossy, some
 from harness.host import files, history
 from harness.host.git import GitError
@@ -57,6 +59,11 @@ class Part(Struct, frozen=True):
     def state(self) -> ProposalState:
         return self.fate.state
 
+    @property
+    def form(self) -> Submission | None:
+        """Return the form that it is the draft of, if it is one."""
+        return None if self.patch else submission.in_output(self.output.encode())
+
 
 class Step(NamedTuple):
     """From one revision to the next."""
@@ -103,6 +110,10 @@ class Contents(Struct, frozen=True):
         """Return the passages of the pending parts that most need a person's eye, the most suspect first."""
         pending = (passage for part in self.having(ProposalState.PENDING) for passage in part.doubts)
         return sorted(pending, key=lambda passage: -passage.signs.weight)
+
+    @property
+    def is_a_form(self) -> bool:
+        return len(self.parts) == 1 and self.parts[0].form is not None
 
     def having(self, state: ProposalState) -> list[Part]:
         return [part for part in self.parts if part.state is state]

@@ -89,11 +89,12 @@ class Delivery(Struct, frozen=True):
         async with self.ledger.state.scratch() as folder:
             for owed in effects.owed(self.ledger, proposal):
                 sent.append(attempt := await self._send(proposal, owed, journal, folder))
+                sender, reason = "form" if attempt.plan.form else "command", attempt.reason.rstrip(".")
                 if attempt.state is EffectState.UNKNOWN:
                     advice = effect.how_to_settle(attempt)
-                    raise HarnessError(f"what it sends is unknown: the command {attempt.reason.rstrip('.')}. {advice}")
+                    raise HarnessError(f"what it sends is unknown: the {sender} {reason}. {advice}")
                 if attempt.state is EffectState.FAILED:
-                    raise NothingSent(f"the command sent nothing: it {attempt.reason.rstrip('.')}.")
+                    raise NothingSent(f"the {sender} sent nothing: it {reason}.")
         if len(sent) != 1:
             return f"{count(len(sent), 'effect')} sent" if sent else ""
         receipt = lossy(files.read(self.ledger.state.effect(sent[0].id) / "receipt", 1_000_000).data).strip()
@@ -110,6 +111,10 @@ class Delivery(Struct, frozen=True):
             # The gates may have run for minutes since the approval was last looked at.
             permit = approval.permit(self.workspace, self.ledger, self.permits[act].cleared.source, act)
             return await effect.send(permit, journal, folder, payload, about)
+        if (declared := self.permits[act].effect) and declared.form:
+            # The output itself, as it was shown. Several outputs are no submission, and are refused as that.
+            drafts = b"".join(saved.sides(self.ledger, proposal, item)[1] for item in proposal.content.items)
+            return await effect.send(self.permits[act], journal, folder, drafts, about)
         parts = [
             part
             for part, fate in proposal.fates.items()

@@ -53,19 +53,47 @@ def _never_started(command: Command, finished: Finished) -> str | None:
     return fault if fault and f": {command.split()[0]}: " in fault else None
 
 
+def _prepared(journal: Journal, topic: Topic, plan: EffectPlanned, payload: bytes) -> EffectAttempt:
+    attempt = EffectAttempt(topic, new_id("e"), journal.lane, journal.run_id, plan)
+    files.save(journal.ledger.state.effect(attempt.id) / "payload", payload)
+    attempt.prepare(journal.ledger)
+    return attempt
+
+
+async def _submit(permit: Permit, journal: Journal, payload: bytes, attempt: EffectAttempt) -> EffectAttempt:
+    from harness.run import submission  # Imported late: it loads the HTTP client.
+
+    ledger, state, reason = journal.ledger, EffectState.FAILED, "was cut short"
+
+    def submitted() -> None:
+        nonlocal state
+        attempt.move(ledger, EffectState.SUBMITTED)
+        state = EffectState.UNKNOWN
+
+    try:
+        state, reason, receipt = await submission.send(permit, journal, payload, submitted)
+        if receipt:
+            files.save(ledger.state.effect(attempt.id) / "receipt", journal.vault.mask(receipt).encode())
+            journal.tell("output", "the site's answer to the form", receipt)
+    finally:
+        ended = attempt.move(ledger, state, reason)
+    return ended
+
+
 async def send(permit: Permit, journal: Journal, folder: Path, payload: bytes, about: About) -> EffectAttempt:
     """`folder` is the scratch folder whose life marks ours."""
-    ledger, lane, declared = journal.ledger, permit.cleared.lane, permit.effect
+    ledger, declared = journal.ledger, permit.effect
     assert declared and (about.proposal or not permit.waits_for_accept)
+    if declared.form:
+        plan = EffectPlanned([], digest(payload), folder.name, *about, form=declared.form)
+        return await _submit(permit, journal, payload, _prepared(journal, Topic.EFFECT, plan, payload))
     topic, command = (Topic.RETRACTION, declared.retract) if about.retracts else (Topic.EFFECT, declared.command)
     assert command
     variables = {**about.variables, **on_host.secret_variables(journal, declared.secrets, topic)}
     if about.proposal:  # The person is there, and a push may need their keys.
         variables |= {name: os.environ[name] for name in ("SSH_AUTH_SOCK",) if name in os.environ}
     plan = EffectPlanned(command if isinstance(command, str) else list(command), digest(payload), folder.name, *about)
-    attempt = EffectAttempt(topic, new_id("e"), lane.name, journal.run_id, plan)
-    files.save(ledger.state.effect(attempt.id) / "payload", payload)
-    attempt.prepare(ledger)
+    attempt = _prepared(journal, topic, plan, payload)
     attempt.move(ledger, EffectState.SUBMITTED)
     state, reason = EffectState.UNKNOWN, "was cut short"
     try:

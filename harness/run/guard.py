@@ -66,6 +66,7 @@ def _facts(permit: Permit, run_id: str, payload: bytes, about: About) -> dict[st
         "category": effect.category,
         "command": effect.command,
         "retract": effect.retract,
+        **({"form": effect.form} if effect.form else {}),
         "secrets": sorted(set(effect.secrets.values())),
         "command_time": permit.command_time,
         "repo": about.repo,

@@ -1,5 +1,6 @@
 """What becomes of the work that the judge passed: an effect, a branch or a report."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from msgspec import structs
 from msgspec.structs import replace
 
 from harness.declaration.lane import Effect, Scope
-from harness.errors import HarnessError, Loss, Outcome, OutOfBudget, Refused
+from harness.errors import HarnessError, Loss, Outcome, OutOfBudget, Refused, Skipped
 from harness.formats.text import count
 from harness.gates.candidate import Work
 from harness.gates.together import Together
@@ -65,6 +66,8 @@ class Lander:
         """The item that each piece of passed work answers, by that work's id."""
         self._size = Counter[str]()
         self._stopped: EffectStopped | None = None
+        self._sending = asyncio.Lock()
+        """One effect at a time, since the one that is under way may end unknown, or hold the same payload."""
         self._earlier_authors: list[Author] = []
         self._began = time()
         self._seconds_in_item_gates = 0.0
@@ -224,7 +227,8 @@ class Lander:
         if not self._run.options.lands:
             self._not_landed(len(passed.candidate.works))
         elif lane.effect:
-            await self._send_and_land(lane.effect, passed, summary, origin)
+            async with self._sending:
+                await self._send_and_land(lane.effect, passed, summary, origin)
         else:
             proposal = await replace(self.proposer, origin=origin).propose(
                 await self._site.judge.compared(passed), summary
@@ -273,13 +277,15 @@ class Lander:
             permit = await guard.consult(for_origin(permit, origin), run.journal, payload, about)
             if permit.waits_for_accept:
                 return False
+            effect.require_none_unknown(self._site.ledger, self._site.lane.name)  # An accept may have left one.
             attempt = await effect.send(permit, run.journal, run.folder, payload, about)
-        except Refused as refusal:
-            raise EffectStopped(Outcome.REFUSED, str(refusal)) from None
+        except (Refused, Skipped) as refusal:
+            raise EffectStopped(refusal.outcome, str(refusal)) from None
+        sender = "form" if declared.form else "effect"
         if attempt.state is EffectState.UNKNOWN:
-            raise EffectStopped(Outcome.UNKNOWN, f"the effect {attempt.reason}. {effect.how_to_settle(attempt)}")
+            raise EffectStopped(Outcome.UNKNOWN, f"the {sender} {attempt.reason}. {effect.how_to_settle(attempt)}")
         if attempt.state is EffectState.FAILED:
-            raise EffectStopped(Outcome.FAILED, f"the effect sent nothing: it {attempt.reason}")
+            raise EffectStopped(Outcome.FAILED, f"the {sender} sent nothing: it {attempt.reason}")
         return True
 
     async def _propose_outputs(

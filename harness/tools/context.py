@@ -13,6 +13,7 @@ from harness.formats.urls import origin_of
 from harness.host.process import Finished
 from harness.host.worktree import Worktree
 from harness.policy.fence import Fence
+from harness.tools.drafting import Drafting
 from harness.tools.visit import Visit
 
 PAGE_BYTES = 16_000
@@ -56,6 +57,7 @@ class ToolContext(Struct):
     fence: Fence | None
     output_limit: int
     visit: Visit | None = None
+    drafting: Drafting | None = None
     readings: dict[str, RowsShown] = {}
     strays: set[str] = set()
     """New files that the fence would turn down."""

@@ -14,6 +14,7 @@ from harness.host.process import CannotStart
 from harness.policy import tools as rules
 from harness.tools import (
     delegate,
+    draft_form,
     edit_file,
     execute_code,
     list_files,
@@ -52,6 +53,7 @@ _BUILT_IN: dict[str, _BuiltIn] = {
     "delegate": delegate,
     "propose_memory": propose_memory,
     "open_page": open_page,
+    "draft_form": draft_form,
 }
 
 

@@ -51,7 +51,11 @@ class Approval(Struct, frozen=True):
             yield f"run {commands.spell(lane.command)}"
         if effect := lane.effect:
             gates, secrets = ", ".join(gate.name for gate in lane.gates), dict(effect.secrets)
-            yield f"once {gates} pass, give the output to this, outside the sandbox: {commands.spell(effect.command)}"
+            if effect.command is None:
+                yield f"once {gates} pass, submit the form at {effect.form}, with the values that the model chooses"
+            else:
+                spelled = commands.spell(effect.command)
+                yield f"once {gates} pass, give the output to this, outside the sandbox: {spelled}"
             yield (
                 f"take it back with {commands.spell(effect.retract)}"
                 if effect.retract

@@ -85,6 +85,9 @@ def of(part: Part) -> Rendering:
 
 
 def _report(part: Part) -> Rendering:
+    if form := part.form:
+        rows = [Field(heading, text, text) for heading, text in form.rows()]
+        return Rendering(records=[Record("", rows)], json=part.output, given=part.source)
     if entry := part.entry:
         in_full = "" if entry.heading == entry.title else entry.heading
         return Rendering(fields=_fields(entry.details, entry.details), opening=in_full, given=part.source)

@@ -21,10 +21,10 @@ async def browser_for(lane: GatedLane, journal: Journal, bwrap: str, folder: Pat
         programs.find()  # Refuse now, and not once the model has been asked.
     bare = await mounts.resolve((), None, journal.ledger.state.root, journal.vault.paths)
     sandbox = Sandbox(bwrap, mounts=bare, memory=lane.budget.command_memory << 20)
-    return Browser(lane.sites, sandbox, folder, lane.budget.command_time, partial(_record, journal))
+    return Browser(lane.sites, sandbox, folder, lane.budget.command_time, partial(record, journal))
 
 
-def _record(journal: Journal, url: str, traffic: Traffic) -> None:
+def record(journal: Journal, url: str, traffic: Traffic) -> None:
     mask = journal.vault.mask
     refused, failed = ([mask(str(miss)) for miss in misses] for misses in (traffic.refused, traffic.failed))
     unnamed = len(refused[_NAMED_IN_LEDGER:]) + len(failed[_NAMED_IN_LEDGER:])
@@ -33,4 +33,4 @@ def _record(journal: Journal, url: str, traffic: Traffic) -> None:
     )
     lines = [f"reached {place}: {requests}" for place, requests in traffic.reached.items()]
     lines += [*(f"refused {miss}" for miss in refused), *(f"failed {miss}" for miss in failed)]
-    journal.tell("note", f"the browser's requests for {url}", "\n".join(lines))
+    journal.tell("note", f"the requests for {url}", "\n".join(lines))

@@ -18,13 +18,16 @@ from harness.ledger.events import Note
 from harness.model.messages import Overflow, Unusable, as_data
 from harness.policy import tools as rules
 from harness.policy.coherence import ITEMS_FILES
+from harness.policy.forms import ANY_REST
 from harness.policy.goals import Reproduce
 from harness.policy.items import WorkItem
 from harness.policy.sites import Openable
 from harness.tools import toolbox
 from harness.tools.context import ToolContext, ToolError
+from harness.tools.drafting import Drafting
 from harness.tools.toolbox import Tool
 from harness.tools.visit import Visit
+from harness.work import browsing
 from harness.work.workers import briefing, worktree
 from harness.work.workers.conversation import Conversation, Effort
 from harness.work.workers.protocol import (
@@ -89,7 +92,7 @@ class AgentWorker:
 def _visit(lane: ModelLane, browser: Browser | None, assignment: Assignment) -> Visit | None:
     """Only the person's own words name an address: a file, a backlog or a grant's request does not."""
     item, revising, openable = assignment.item, assignment.revising, Openable(lane.sites)
-    openable.add(lane.pages)
+    openable.add([*lane.pages, lane.form.removesuffix(ANY_REST)])
     for words in (lane.prompt, item.text if item.is_request else "", revising.note if revising else ""):
         openable.add(named_in(words))
     return Visit(browser, openable) if browser else None
@@ -112,7 +115,9 @@ class _Try(Try):
         seen = [text for text in (lossy(prepared or b""), item.text) if text]
         self._effort = Effort(ask, context.journal, context.progress, lane.budget.turns, label, seen)
         last_words = "say briefly what you changed." if lane.makes_changes else "that reply is your report."
-        self._visit = _visit(lane, context.site.browser, assignment)
+        last_words = "say briefly what you drafted, or why you could not." if lane.form else last_words
+        self._visit, record = _visit(lane, context.site.browser, assignment), partial(browsing.record, context.journal)
+        self._drafting = Drafting(lane.form, lane.sites, lane.budget.command_time, record) if lane.form else None
         self._conversation = Conversation(self._effort, SYSTEM + last_words, tools, self._tool_context(tools))
         self._has_begun = False
 
@@ -130,16 +135,24 @@ class _Try(Try):
             if self._may_settle_for_a_test:
                 await self._candidate("")
             raise
-        made = await self._candidate(reply)
+        output = reply
+        if self._drafting and not ran_out:
+            if not self._drafting.draft:
+                return self._excuse("drafted no form", reply)
+            output = self._drafting.draft.as_json().decode()
+        made = await self._candidate(output)
         if ran_out and (isinstance(made, TurnedDown) or not made.diff.files):
             raise ran_out
         if isinstance(made, TurnedDown):
             return made
         if isinstance(self._assignment.item.goal, Reproduce) and not made.diff.files:
             # To press a model that finds no bug would only have it make one up.
-            its_words = one_line(self._context.journal.vault.mask(reply), _LONGEST_EXCUSE)
-            return Unchanged(f"the model did not reproduce it, and claims: {its_words}")
+            return self._excuse("did not reproduce it", reply)
         return Produced(made, reply, ran_out)
+
+    def _excuse(self, failure: str, reply: str) -> Unchanged:
+        its_words = one_line(self._context.journal.vault.mask(reply), _LONGEST_EXCUSE)
+        return Unchanged(f"the model {failure}, and claims: {its_words}")
 
     @property
     def _may_settle_for_a_test(self) -> bool:
@@ -169,6 +182,8 @@ class _Try(Try):
         parts += [f"To run the tests: {command}" for command in await self._test_commands()]
         if "open_page" in lane.tools:
             parts.append(f"The sites that you can read: {', '.join(map(str, lane.sites))}")
+        if lane.form:
+            parts.append(f"Your result is the form that you draft with draft_form, at {lane.form}")
         if isinstance(item.goal, Reproduce):
             parts.append(_REPRODUCE)
         if site.prepared:
@@ -185,6 +200,7 @@ class _Try(Try):
                 parts.append(f"These changes were tried, and are not in the files:\n{as_data(tried, 'earlier tries')}")
         if revising:
             earlier = "Your earlier change is already in the files." if revising.tree else "You have written a report."
+            earlier = "You have drafted this. Draft it again, with every value." if lane.form else earlier
             reply = clip(lossy(revising.output), lane.budget.command_output)
             parts.append(f"{earlier}\n{as_data(reply, 'your reply')}" if reply else earlier)
             parts.append(f"The person has read it, and asks for this: {revising.note}")
@@ -216,7 +232,15 @@ class _Try(Try):
         fence = self._assignment.fence if lane.makes_changes else None
         root = self._context.site.area.root
         return ToolContext(
-            self._checkout.worktree, execute, delegate, self._remember, root, fence, budget.command_output, self._visit
+            self._checkout.worktree,
+            execute,
+            delegate,
+            self._remember,
+            root,
+            fence,
+            budget.command_output,
+            self._visit,
+            self._drafting,
         )
 
     def _remember(self, note: str) -> None:
