@@ -1,6 +1,6 @@
 """What changed between two texts of a page, in a form that a weak model does not misread."""
 
-_CONTEXT = 2
+_CONTEXT = 1
 _LABELS = {"-": "REMOVED: ", "+": "ADDED: ", " ": "unchanged: "}
 
 

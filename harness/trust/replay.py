@@ -113,6 +113,8 @@ async def replay(
     lane, before, after = workspace.cleared(name).lane, Score(), Score()
     if not isinstance(lane, ModelLane):
         raise HarnessError(f"{name} is a script, which has no model to try again.")
+    if lane.pages:
+        raise HarnessError(f"{name} keeps no page's earlier texts, so its runs cannot be replayed.")
     for old in runs.that_asked_a_model(ledger, name, how_many):
         still_there = [await _still_there(ledger, lane, old, one) for one in _recorded(ledger, old, lane)]
         if not (recorded := list(filter(None, still_there))):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -38,7 +39,7 @@ def watch(world, site):
 
 def test_a_change_is_reported_once_with_checked_quotations_and_no_change_asks_no_model(world, model, site, watch):
     assert "2 pages for the first time" in watch("no_change")["reason"]
-    site.pages["/pricing"] = prices("$10", markup="class=new")
+    site.pages["/pricing"] = "<nav><a href=/jobs>A new entry</a></nav>" + prices("$10", markup="class=new")
     watch("no_change")
     assert model.requests == []
 
@@ -46,7 +47,7 @@ def test_a_change_is_reported_once_with_checked_quotations_and_no_change_asks_no
     model.script("Dearer.\n> Team costs $50 a month.", "Dearer.\n> Team costs $15 a month.")
     [report] = watch("proposed")["proposals"]
     assert material(model.requests[0]).split("\n")[2:] == [
-        *("Under the heading: Plans", "unchanged: Filler.", "unchanged: Filler."),
+        *("Under the heading: Plans", "unchanged: Filler."),
         *("REMOVED: Team costs $10 a month.", "ADDED: Team costs $15 a month."),
     ]
     assert "is not in the evidence" in model.requests[1]["messages"][-1]["content"]
@@ -57,6 +58,28 @@ def test_a_change_is_reported_once_with_checked_quotations_and_no_change_asks_no
     world.cli("reject", report)
     watch("no_change")
     assert len(model.requests) == 2
+    assert "cannot be replayed" in world.cli("replay", "watch-pages", code=1).stderr
+
+
+def test_a_report_that_is_sent_back_is_revised_from_its_own_change(world, model, site, watch):
+    watch("no_change")
+    site.pages["/pricing"] = prices("$15")
+    model.script("> Team costs $15")
+    [report] = watch("proposed")["proposals"]
+    world.cli("revise", report, "Give the old price too.")
+    model.script("> Team costs $10\n\n> Team costs $15")
+    assert watch("proposed")["proposals"] == [report]
+    assert "> Team costs $10" in world.json("show", report)["text"]
+
+
+def test_a_page_that_is_only_half_there_is_no_change(world, model, site, watch):
+    with closing(WebSite()) as unnamed:
+        site.pages["/changelog"] += f"<script src={unnamed.url}/entries.js></script><script src=/more.js></script>"
+        site.pages["/more.js"] = "document.write('<p>More.')"
+        assert f"Requests to {unnamed.url} were refused" in watch("no_change")["reason"]
+        site.pages["/more.js"] = lambda _: None
+        assert "a part of it did not load" in watch("no_change")["reason"]
+    assert "failing" in world.cli("status", code=None).stdout and model.requests == []
 
 
 def test_no_change_is_lost_to_a_failure_a_dry_run_or_a_report_that_waits(world, model, site, watch):

@@ -1,10 +1,12 @@
 """The web pages whose text has changed since it was last reported, or else since it was first seen."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.formats import page_changes
 from harness.formats.text import clip, count, lossy, some
+from harness.formats.urls import origin_of
 from harness.host import files
 from harness.host.browser.chromium import Browser, NoPage
 from harness.policy.digest import digest
@@ -26,6 +28,8 @@ class _Watched:
         self._folder = site.area.state.page(site.lane.name, site.area.repo_name, url)
         self._reports = [one for every in site.history.submissions.values() for one in every if one.title == url]
         self.is_new = not self._baseline.exists()
+        self.refused: set[str] = set()
+        """The origins of its requests that were refused."""
 
     @property
     def _baseline(self) -> Path:
@@ -35,11 +39,16 @@ class _Watched:
     async def look(self, browser: Browser) -> str | None:
         """Keep the page's text as it is now. Return why that cannot be done."""
         try:
-            page, _ = await browser.read(self.url)
+            page, traffic = await browser.read(self.url)
         except NoPage as error:
             return f"it cannot be read: {error}."
-        if page.status >= 400 or not page.text:
-            return f"it answers with status {page.status}." if page.status >= 400 else "it has no text."
+        if page.status >= 400:
+            return f"it answers with status {page.status}."
+        if traffic.failed:  # What is missing would pass for a change.
+            return f"a part of it did not load: {traffic.failed[0]}."
+        self.refused = {str(origin) for miss in traffic.refused if (origin := origin_of(miss.url))}
+        if not page.text:
+            return f"it has no text.{_went_without(self.refused)}"
         text = self._site.area.vault.masked(f"{page.text}\n".encode())
         now = [self._folder / _version(text), self._folder / _LATEST]
         for path in [*now, self._baseline] if self.is_new else now:
@@ -66,14 +75,18 @@ def _version(text: bytes) -> str:
     return digest(text)[-16:]
 
 
+def _went_without(origins: Collection[str]) -> str:
+    return f" Requests to {some(sorted(origins))} were refused, so some text may be missing." if origins else ""
+
+
 async def list_items(site: Site) -> Listing:
     """With no browser, as for `harness items`, list what the last run saw."""
-    pages, unread, first_seen = [_Watched(site, url) for url in argument(site)], {}, 0
-    if site.browser and not site.is_replay:
+    pages, unread, remark = [_Watched(site, url) for url in argument(site)], {}, ""
+    if site.browser:
         unread = {page.url: why for page in pages if (why := await page.look(site.browser))}
         if len(unread) == len(pages):
             raise HarnessError("no page could be read. " + some(f"{url}: {why}" for url, why in unread.items()))
-        first_seen = sum(page.is_new and page.url not in unread for page in pages)
-    items = [item for page in pages if (item := await page.change())]
-    remark = f"saw {count(first_seen, 'page')} for the first time, to compare later" if first_seen else ""
-    return Listing(items, unlisted=unread, remark=remark)
+        if new := [page for page in pages if page.is_new and page.url not in unread]:
+            refused = {origin for page in new for origin in page.refused}
+            remark = f"saw {count(len(new), 'page')} for the first time.{_went_without(refused)}".rstrip(".")
+    return Listing([item for page in pages if (item := await page.change())], unlisted=unread, remark=remark)

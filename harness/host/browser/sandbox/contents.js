@@ -2,12 +2,14 @@
 module.exports = () => {
   const UNREAD = "script, style, noscript, template, select, textarea, iframe, canvas, audio, video, object, title";
   const CONTROLS = "input, select, textarea, button";
+  const MENUS = ":is(nav, [role=navigation]):not(article *)";
   const [lines, links, controls] = [[], [], []];
   let [line, mark] = ["", ""];
   const flowing = (text) => (text ?? "").replace(/\s+/g, " ").trim();
   // A field's name hides the form's own property of that name.
   const own = (form, key) => Reflect.get(HTMLFormElement.prototype, key, form);
   const matches = (element, selector) => Element.prototype.matches.call(element, selector);
+  const within = (element, selector) => Element.prototype.querySelectorAll.call(element, selector);
 
   function endLine() {
     const text = flowing(line).replace(/ \|$/, "");
@@ -38,9 +40,10 @@ module.exports = () => {
       const text = flowing(element.innerText) || flowing(element.textContent) || element.ariaLabel;
       links.push({ text: text || element.title || element.querySelector("img")?.alt || "", url: element.href });
     }
-    if (style.display === "none") {
-      // A menu that is folded away still has links.
-      for (const link of Element.prototype.querySelectorAll.call(element, "a[href]")) {
+    // A site's menu gives only its links, or one new entry would be a change to every page.
+    const isMenu = matches(element, MENUS) && !within(element, "main, article, h1").length;
+    if (isMenu || style.display === "none") {
+      for (const link of within(element, "a[href]")) {
         if (/^https?:/.test(link.href)) links.push({ text: flowing(link.textContent), url: link.href });
       }
       return;
@@ -48,7 +51,7 @@ module.exports = () => {
     if (matches(element, CONTROLS) && !element.form) controls.push(element);
     if (matches(element, UNREAD)) return;
     // A row of plain cells is one line, so that a figure stays beside its name.
-    const isCell = style.display === "table-cell" && !Element.prototype.querySelector.call(element, "table, pre, ul, ol, p ~ p");
+    const isCell = style.display === "table-cell" && !within(element, "table, pre, ul, ol, p ~ p").length;
     const isBlock = matches(element, "br") || !/^(inline|contents|ruby|math)/.test(style.display);
     const gap = () => (isBlock && !inCell && !isCell ? endLine() : (line += isBlock ? " " : ""));
     gap();
