@@ -24,7 +24,7 @@ async def command(
     if peer is not None:
         if withdrawn is not None:
             return await on_peer.withdraw(peer, lane, withdrawn, as_json)
-        return await on_peer.ask(peer, lane, text or "", repo.resolve().name if repo else None, as_json)
+        return await on_peer.ask(peer, lane, text or "", str(repo.resolve()) if repo else None, as_json)
     async with opened(lane) as (workspace, ledger):
         if withdrawn is None:
             item = ask(workspace, ledger, lane, text or "", repo)

@@ -32,7 +32,7 @@ async def withdraw(peer: str, lane: str, its_id: str, as_json: bool) -> int:
         item = await sending.withdraw(workspace, ledger, peer, its_id)
     pending = [item.proposal] if item and item.state == "pending" else []
     if as_json:
-        emit({"peer": peer, "lane": lane, "id": its_id, "withdrawn": True, "pending": pending})
+        emit({"peer": peer, "lane": item.lane if item else lane, "id": its_id, "withdrawn": True, "pending": pending})
     else:
         say(f"{its_id} is withdrawn.", *(f" {one} already answers it, and is pending on {peer}." for one in pending))
     return 0

@@ -143,6 +143,6 @@ def build_config(entries: Mapping[str, Any]) -> Config:
         rules={category: Ruling(word) for category, word in entries.get("effects", {}).items()},
         guard=entries.get("guard", {}).get("command"),
         notify=build_notify(entries["notify"]) if "notify" in entries else None,
-        grants={name: _grant(name, grant) for name, grant in entries.get("grants", {}).items()},
-        peers={name: _peer(name, peer) for name, peer in entries.get("peers", {}).items()},
+        grants={name: _grant(name, grant) for name, grant in (entries.get("grants") or {}).items()},
+        peers={name: _peer(name, peer) for name, peer in (entries.get("peers") or {}).items()},
     )

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from time import time
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from harness.declaration.config import Grant
 from harness.declaration.lane import GatedLane
@@ -71,12 +72,14 @@ class Desk(Struct, frozen=True, dict=True):
         # Where items share a proposal and a budget, a grant's could be neither told apart nor held to its own.
         if not (isinstance(lane, GatedLane) and lane.takes_requests) or lane.lands_together:
             return Failure(f"{lane.name} takes no requests.")
-        repos = [path.resolve() for path in lane.repos if call.repo in (None, path.name)]
+        its_repos = [str(path.resolve()) for path in lane.repos]
+        repos = _meant_by(call.repo, its_repos) if call.repo else its_repos
         if len(repos) > 1 or (call.repo and not repos):
-            return Failure(f"name one of its repos: {', '.join(path.name for path in lane.repos)}.", is_usage=True)
-        task = TaskAsked(text, str(repos[0]) if call.repo else None, name)
+            return Failure(
+                f"name one of its repos: {', '.join(contents.short_names(its_repos).values())}.", is_usage=True
+            )
         limits, its_id = grants.narrowest(self.grant, lane, call.tokens, call.time), call.id or new_id("a")
-        self.ledger.append(replace(task, limits=limits), its_id, lane.name)
+        self.ledger.append(TaskAsked(text, repos[0] if repos else None, name, limits), its_id, lane.name)
         return Item(its_id, lane.name, name, "queued", runs.timestamp(time()))
 
     def _withdraw(self, its_id: str) -> Item | Failure:
@@ -147,6 +150,11 @@ class Desk(Struct, frozen=True, dict=True):
         proposal = self._answer_to(ask)
         at = runs.timestamp(ask.row.at)
         return Item(ask.id, ask.row.lane, ask.task.origin, _state(ask, proposal), at, proposal.id if proposal else None)
+
+
+def _meant_by(name: str, repos: Sequence[str]) -> list[str]:
+    """Another machine keeps a repo at another path, so its folder's name is enough."""
+    return [name] if name in repos else [repo for repo in repos if Path(repo).name == Path(name).name]
 
 
 def _state(ask: asks.Ask, proposal: AnyProposal | None) -> str:

@@ -31,9 +31,9 @@ class Ask(Call, frozen=True):
     lane: _Lane
     text: Annotated[str, Meta(max_length=LONGEST_TASK, description="What should be done.")]
     id: _NewId | None = None
-    repo: Annotated[str, Meta(max_length=255, description="Its folder's name, if the lane has several.")] | None = None
+    repo: Annotated[str, Meta(max_length=4096, description="Its folder's name, if the lane has several.")] | None = None
     tokens: Annotated[int, Meta(gt=0, description="Spend no more than this on it.")] | None = None
-    time: Annotated[float, Meta(gt=0, description="Spend no more seconds than this on it.")] | None = None
+    time: Annotated[float, Meta(ge=30, description="Spend no more seconds than this on it.")] | None = None
 
 
 class Withdraw(Call, frozen=True):

@@ -43,6 +43,8 @@ def _public_key(given: str) -> str:
     if "PRIVATE KEY" in text:
         raise UsageError("that is a private key, which stays on its own machine. Give the file that ends in .pub.")
     if not (found := _PUBLIC_KEY.fullmatch(text.strip())):
+        if not is_file and not re.search(r"\s", given):
+            raise UsageError(f"there is no file {given}. Give one public key, or its file.")
         raise UsageError("give one public key, such as `ssh-ed25519 AAAA...`, or a file that holds only that.")
     if _fields(b64decode(found["blob"]))[:1] != [found["kind"].encode()]:
         raise UsageError("that key is damaged or cut short. Copy it again.")

@@ -65,7 +65,8 @@ def _ssh(workspace: Workspace, peer: Peer) -> list[str]:
     if peer.port:
         options.append(f"Port={peer.port}")
     if peer.key:
-        options += ["IdentitiesOnly=yes", f"IdentityFile={file(peer.key)}"]
+        # An agent's keys would be offered first, and one of them may open a shell.
+        options += ["IdentitiesOnly=yes", "IdentityAgent=none", f"IdentityFile={file(peer.key)}"]
     if peer.known_hosts:
         options.append(f"UserKnownHostsFile={file(peer.known_hosts)}")
     return ["ssh", *(f"-o{option}" for option in options), "--", peer.host, _IF_NOT_PAIRED]

@@ -27,14 +27,16 @@ def _one_at_a_time(ledger: Ledger) -> AbstractAsyncContextManager[int]:
 
 
 async def ask(workspace: Workspace, ledger: Ledger, peer: str, lane: str, text: str, repo: str | None) -> Sent:
-    """If the peer cannot be reached, the ask waits. If the peer turns it down, that is raised."""
+    """If the peer cannot be reached, the ask waits. If the peer turns down its first try, that is raised."""
     new = AskOwed(peers.named(workspace, peer).name, lane, workspace.vault().mask(checked(text)), repo)
     async with _one_at_a_time(ledger):
         # Whoever types it again, having seen it fail, means the same ask.
-        if not (its_id := next((one.id for one in outbox.owed(ledger) if one.ask == new), None)):
-            ledger.append(new, its_id := new_id("a"))
+        earlier = next((one.id for one in outbox.owed(ledger) if one.ask == new), None)
+        its_id = earlier or new_id("a")
+        if not earlier:
+            ledger.append(new, its_id)
         [sent] = (one for one in await _send_all(workspace, ledger, peer) if one.id == its_id)
-        if sent.obstacle and not isinstance(sent.obstacle, Unreachable):
+        if sent.obstacle and not (earlier or isinstance(sent.obstacle, Unreachable)):
             ledger.append(AskClosed(was_delivered=False), its_id)
             raise sent.obstacle
     return sent

@@ -73,7 +73,7 @@ def config_faults(config: Document) -> Faults:
 
 
 def _grant_faults(config: Document) -> Faults:
-    for name, grant in config.get_valid("grants", {}).items():
+    for name, grant in (config.get_valid("grants") or {}).items():
         if name.lower() in origin.OWN:
             yield ("grants", name), f'"{name}" is what the record calls you or a timer. Give the grant another name.'
         if expires := grant.get("expires"):

@@ -22,6 +22,7 @@ from harness.ledger.store import Ledger
 from harness.policy import backpressure
 from harness.policy.backpressure import Claim
 from harness.policy.digest import recipe_digest
+from harness.policy.origin import is_grant
 from harness.policy.states import ProposalState
 from harness.proposals.rivals import Rivals
 
@@ -160,7 +161,9 @@ def distrust(ledger: Ledger, lane: GatedLane, config: Config) -> str | None:
     recipe = recipe_digest(lane)
     by_decision: defaultdict[int, list[ProposalState]] = defaultdict(list)
     for proposal in proposals.since_resumed(ledger, lane.name):
-        for fate in map(proposal.fate_of, proposal.content.items if proposal.content.recipe == recipe else ()):
+        # To reject what another asked for says nothing of the lane.
+        counts = proposal.content.recipe == recipe and not is_grant(proposal.content.origin)
+        for fate in map(proposal.fate_of, proposal.content.items if counts else ()):
             by_decision[fate.seq].append(fate.state)
     newest_first = (states for _, states in sorted(by_decision.items(), reverse=True))
     was_taken = {ProposalState.ACCEPTED, ProposalState.UNDONE}

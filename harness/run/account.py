@@ -93,8 +93,10 @@ class Account:
         made, branch = (task.made, task.tries, task.losses), self._site.area.matched_branch
         finished = ItemFinished(repo, item.id, item.version, item.output, status, reason, *made, branch)
         finished = replace(finished, origin=item.origin or self._run.options.origin)
-        if item.limits and self._run.options.lands and not task.assignment.revising:
-            finished = replace(finished, tokens=task.assignment.allowance.purse.spent, seconds=round(task.seconds, 3))
+        allowance = task.assignment.allowance
+        # A night on which the model was never reached costs an ask nothing.
+        if item.limits and allowance.seconds and self._run.options.lands and not task.assignment.revising:
+            finished = replace(finished, tokens=allowance.purse.spent, seconds=round(task.own_seconds, 3))
         journal.record(finished)
         self._run.options.progress(f"{item.id}: {status.replace('_', ' ')}")
 

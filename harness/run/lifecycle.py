@@ -18,9 +18,10 @@ from harness.host.line import WaitingLine
 from harness.host.repo import open_repo
 from harness.host.state import new_id
 from harness.ledger import effects, places, runs
-from harness.ledger.events import RunEnded, RunStarted
+from harness.ledger.events import RunEnded, RunStarted, StopAsked
 from harness.ledger.journal import Journal
 from harness.ledger.store import Ledger, LedgerError
+from harness.policy.origin import is_grant
 from harness.policy.permission import Act
 from harness.policy.states import EXIT_CODES, EffectState, worst
 from harness.proposals import moves, remote
@@ -104,7 +105,9 @@ class _Lifecycle:
             ending = await self.task
         except asyncio.CancelledError as stop:
             number = self.signal or signal.SIGTERM
-            reason = " ".join([f"it was stopped by {number.name}.", *getattr(stop, "__notes__", ())])
+            askers = (asked.origin for asked in runs.events_of(self.journal.ledger, self.journal.run_id, StopAsked))
+            cause = next((f"the grant {name}" for name in askers if is_grant(name)), number.name)
+            reason = " ".join([f"it was stopped by {cause}.", *getattr(stop, "__notes__", ())])
             ending = Ending(Outcome.STOPPED, reason, 130 if number == signal.SIGINT else None)
         except Exception as error:
             ending = self.failure(error)

@@ -82,7 +82,7 @@ class Task(Struct):
     def time_left(self) -> float:
         """This is what remains of the item's own limit. A revision is the person's wish, and has none."""
         limits = self.assignment.item.limits
-        return limits.time - self.seconds if limits and not self.assignment.revising else inf
+        return limits.time - self.own_seconds if limits and not self.assignment.revising else inf
 
     def cut_off(self, loss: Loss) -> None:
         """Count a try that the end of the run has left without a result."""
@@ -231,14 +231,19 @@ class Loop(Struct, frozen=True):
     async def _in_its_own_time(self, task: Task) -> TryResult:
         if task.time_left == inf:
             return await self._attempts(task)
-        with suppress(TimeoutError):
-            async with Deadline(task.time_left, self.meter.clock).enforced():
+        allowance, origin = task.assignment.allowance, task.assignment.item.origin
+        try:
+            async with Deadline(task.time_left, allowance.clock).enforced():
                 return await self._attempts(task)
-        return Failed(
-            f"the time that {task.assignment.item.origin} may spend on it ran out.",
-            Loss.TIME,
-            outcome=Outcome.TIMED_OUT,
-        )
+        except OutOfBudget as error:
+            if error.loss is not Loss.TOKENS:
+                raise
+            return Failed(f"the tokens that {origin} may spend on it are spent.", Loss.TOKENS)
+        except TimeoutError:
+            reason = f"the time that {origin} may spend on it ran out"
+            if allowance.seconds:
+                return Failed(f"{reason}.", Loss.TIME, outcome=Outcome.TIMED_OUT)
+            return Failed(f"{reason} before the model was reached.", Loss.TIME, False, outcome=Outcome.TIMED_OUT)
 
     async def _attempts(self, task: Task) -> TryResult:
         assignment, complaint = task.assignment, None

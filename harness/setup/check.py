@@ -58,7 +58,7 @@ def _untracked_gates(lanes: Mapping[Path, Workspace], tracked: Set[Path]) -> Ite
 def _lanes_granted_in_vain(workspace: Workspace) -> Iterator[Violation]:
     """These stop no run. But a lane that is later given such a name would be granted unawares."""
     config = workspace.document
-    for name, grant in config.get_valid("grants", {}).items():
+    for name, grant in (config.get_valid("grants") or {}).items():
         for lane in (lane for lane in grant["lanes"] if lane not in workspace.lane_files):
             message = f'there is no lane "{lane}".{did_you_mean(lane, workspace.lane_files)}'
             yield Violation(config.file, config.parsed.line("grants", name, "lanes"), "declaration", message)

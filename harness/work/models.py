@@ -1,8 +1,8 @@
 """A run's way to its model: connect late, fall back only where the lane says so, take turns, and count tokens."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,6 +40,24 @@ class Allowance(Struct):
     """The time that the model has worked for it."""
     waited: float = 0
     """The time that it has stood in line for the model."""
+    _in_line: int = 0
+    _in_line_since: float = 0
+
+    def clock(self) -> float:
+        """This clock stands still while it is in line."""
+        return (self._in_line_since if self._in_line else monotonic()) - self.waited
+
+    @contextmanager
+    def in_line(self) -> Iterator[None]:
+        if not self._in_line:
+            self._in_line_since = monotonic()
+        self._in_line += 1
+        try:
+            yield
+        finally:
+            self._in_line -= 1
+            if not self._in_line:
+                self.waited += monotonic() - self._in_line_since
 
     @property
     def is_spent(self) -> bool:
@@ -71,15 +89,12 @@ class _Queue:
     @asynccontextmanager
     async def place(self, allowance: Allowance) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            began = monotonic()
-            try:
+            with allowance.in_line():
                 await stack.enter_async_context(self._tickets)
                 ticket = await stack.enter_async_context(self._line.ticket())
                 stack.callback(self._count, in_line=-1)
                 self._count(in_line=1)
                 await self._line.admit(ticket)
-            finally:
-                allowance.waited += monotonic() - began
             stack.callback(self._count, served=-1)
             self._count(served=1)
             yield

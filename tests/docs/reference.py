@@ -7,7 +7,14 @@ import click
 from harness.cli import SECTIONS, cli
 from harness.declaration import validate
 
-TYPES = {"string": "text", "integer": "number", "boolean": "true or false", "array": "list", "object": "keys"}
+TYPES = {
+    "string": "text",
+    "integer": "number",
+    "boolean": "true or false",
+    "array": "list",
+    "object": "keys",
+    "null": "nothing",
+}
 
 
 def type_of(schema):

@@ -158,6 +158,16 @@ def test_what_the_box_turns_down_is_not_owed(laptop, box):
     assert laptop.json("status", now=time.time() + 601)["notices"] == []
 
 
+def test_an_ask_that_waits_is_not_lost_by_typing_it_again(laptop, box, sshd):
+    sshd.stop()
+    asked = laptop.json("ask", "lane", "Add a file.", "--on", "box", code=75)
+    sshd.start()
+    box.configure(grants={"laptop": {**GRANT, "may": ["read"]}})
+    assert "may not ask" in laptop.json("ask", "lane", "Add a file.", "--on", "box", code=75)["reason"]
+    box.configure(grants={"laptop": GRANT})
+    assert [one["id"] for one in laptop.json("status", "--on", "box")["asks"]] == [asked["id"]]
+
+
 def test_the_page_on_pairing(laptop, box, sshd, code):
     """Only the box's address is changed, and `ssh box` stands for a shell there."""
     box.agent(code, name="do-tasks", each={"asked": True})

@@ -108,7 +108,7 @@ def test_removing_a_grant_works_in_an_open_session_and_undoes_nothing(box):
         editor.call("status")
         box.write({"harness.yaml": "grants: [PRIVATE"})
         assert "PRIVATE" not in editor.refusal("status")
-        box.configure()
+        box.configure(grants=None)
         assert "no grant" in editor.refusal("show", id=asked["id"]) and editor.tools() == {}
     assert box.propose()["origin"] == "editor"
     assert "no grant" in box.cli("mcp", "--as", "editor", code=78).stderr
@@ -176,12 +176,55 @@ def test_grant_lane_and_request_combine_to_the_narrowest(box, model, code, narro
 
 
 def test_an_ask_is_ended_when_the_grants_time_is_up(box, model):
-    grant(box, budget={"time": "1s"})
+    grant(box, budget={"time": "6s"})
     model.script(Reply("Late.", delay=60))
     with session(box) as editor:
         asked = editor.call("ask", lane="lane", text="Take your time.")
         assert "editor may spend" in box.run("timed_out")["reason"]
         assert editor.call("show", id=asked["id"])["state"] == "spent"
+
+
+def test_a_night_without_the_model_costs_an_ask_nothing(box, model):
+    box.configure(
+        model={"wait": "30s"}, grants={"editor": {"lanes": ["lane"], "may": ["ask"], "budget": {"time": "3s"}}}
+    )
+    with session(box) as editor:
+        editor.call("ask", lane="lane", text="Add a file.")
+    model.listing = Reply(status=503, body={})
+    assert "before the model was reached" in box.run("timed_out")["reason"]
+    assert [item["state"] for item in box.json("items", "lane")] == ["due"]
+
+
+def test_a_grant_goes_before_the_backlog_and_does_not_pause_the_lane(box, model, code):
+    code.commit({"TODO.md": "- [ ] Mine.\n"})
+    box.agent(code, each={"asked": True, "checklist": "TODO.md"})
+    box.configure(model={"concurrency": 1}, grants={"editor": {"lanes": ["lane"], "may": ["ask"]}})
+    with session(box) as editor:
+        for number in range(5):
+            editor.call("ask", lane="lane", text=f"Junk {number}.")
+    assert [item["origin"] for item in box.json("items", "lane")] == ["editor"] * 5 + [None]
+
+    def add_a_file(request):
+        is_first = len(request["messages"]) == 2
+        return call("write_file", path=f"src/{len(model.requests)}.py", content="x") if is_first else "Done."
+
+    model.script(add_a_file)
+    box.agent(code, each={"asked": True}, max_pending=5)
+    for proposal in box.run("proposed")["proposals"]:
+        box.cli("reject", proposal)
+    assert len(box.json("queue", "--all")) == 5
+    box.cli("ask", "lane", "Mine.")
+    box.run("proposed")
+
+
+def test_a_report_that_a_grant_asked_for_keeps_its_origin_when_it_is_accepted(box, model, code):
+    box.transform(code, inputs=None, each={"asked": True}, landing="inbox")
+    box.agent(code, name="other", each={"accepted": "lane"})
+    model.script("Add a file.")
+    with session(box) as editor:
+        editor.call("ask", lane="lane", text="Draft a task.")
+    box.cli("accept", box.propose()["id"])
+    assert [item["origin"] for item in box.json("items", "other")] == ["editor"]
 
 
 def test_a_grant_stops_a_run_and_the_record_says_who(box, model):
@@ -191,7 +234,7 @@ def test_a_grant_stops_a_run_and_the_record_says_who(box, model):
     with session(box) as editor:
         wait_for(lambda: model.requests)
         [run] = editor.call("stop", lane="lane")["runs"]
-    assert running.wait(30) == 143
+    assert running.wait(30) == 143 and box.json("show", run)["reason"] == "it was stopped by the grant editor."
     assert [event["origin"] for event in box.events({"run": run}, "run.stop")] == ["editor"]
 
 

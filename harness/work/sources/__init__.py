@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from harness.declaration.lane import Backlog
 from harness.policy.items import WorkItem
+from harness.policy.origin import is_grant
 from harness.work.site import Site
 from harness.work.sources import (
     accepted,
@@ -38,7 +39,7 @@ _SOURCES: dict[Backlog, Callable[[Site], Awaitable[Listing]]] = {
 
 
 async def list_items(site: Site) -> Listing:
-    """List the lane's backlog, after any tasks that were asked for or accepted."""
+    """List the lane's backlog, after the tasks that the person asked for or accepted, and then those of grants."""
     lane, tasks, obstacles = site.lane, list[WorkItem](), dict[str, str]()
     for backlog, is_wanted in ((Backlog.ASKED, lane.takes_requests), (Backlog.ACCEPTED, lane.follows)):
         if is_wanted and backlog is not lane.backlog:
@@ -47,4 +48,5 @@ async def list_items(site: Site) -> Listing:
             obstacles |= first.obstacles
     listing, ids = await _SOURCES[lane.backlog](site), {task.id for task in tasks}
     items = [*tasks, *(item for item in listing.items if item.id not in ids)]
+    items.sort(key=lambda item: (item.origin is None, is_grant(item.origin)))
     return listing._replace(items=items, obstacles={**listing.obstacles, **obstacles})

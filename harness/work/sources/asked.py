@@ -1,4 +1,4 @@
-"""What was queued with `ask`: first by the person, and then through a grant."""
+"""What was queued with `ask`, by the person or through a grant."""
 
 from harness.ledger import asks
 from harness.policy.digest import digest
@@ -29,4 +29,4 @@ async def list_items(site: Site) -> Listing:
         for ask in standing
         if ask.is_spent
     }
-    return Listing(sorted(items, key=lambda item: not item.is_request), spent)
+    return Listing(items, spent)
