@@ -9,6 +9,7 @@ from typing import Any
 from harness.cli.output import Span, coloured, render, table
 from harness.formats.duration import spell
 from harness.formats.text import one_line, some
+from harness.ledger.asks import Ask
 from harness.ledger.events import Change
 from harness.ledger.proposals import AnyProposal
 from harness.policy import origin
@@ -51,6 +52,7 @@ def _diff_lines(diff: str) -> Iterator[str]:
 def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalState | None = None) -> Iterator[str]:
     """What it is, why to believe it, what has become of it, and then the work itself: all, or `only` some parts."""
     yield from _heading(proposal)
+    yield from _quoted(contents.asked)
     if proposal.content.facts:
         yield render(("What the lane found, with no model:", "bold"))
         yield from _quoted(proposal.content.facts)
@@ -186,6 +188,12 @@ def _revisions(proposal: AnyProposal, contents: Contents) -> Iterator[str]:
     if contents.steps and (latest := contents.steps[-1]).diff:
         yield render((f"\nWhat changed since revision {latest.revision - 1}:", "bold"))
         yield from (render(("  ┆ ", "dim")) + line for line in _diff_lines(latest.diff))
+
+
+def ask_lines(ask: Ask) -> Iterator[str]:
+    yield render((ask.id, "bold"), f"  {ask.row.lane}", "  withdrawn" * ask.is_withdrawn)
+    yield render((f"{origin.described(ask.task.origin)}, {when(ask.row.at)}", "dim"))
+    yield from _quoted(ask.task.text)
 
 
 def run_lines(run: dict[str, Any]) -> Iterator[str]:

@@ -42,6 +42,17 @@ class Ask(NamedTuple):
         )
         return Limits(limits.tokens - tokens, limits.time - seconds)
 
+    def document(self) -> dict[str, object]:
+        task = self.task
+        return {
+            "id": self.id,
+            "lane": self.row.lane,
+            "origin": task.origin,
+            "text": task.text,
+            "repo": task.repo,
+            "withdrawn": self.is_withdrawn,
+        }
+
     @property
     def is_spent(self) -> bool:
         return self.left is not None and min(self.left) <= 0

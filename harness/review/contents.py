@@ -15,7 +15,7 @@ from harness.formats.submission import Submission
 from harness.formats.text import lossy, some
 from harness.host import files, history
 from harness.host.git import GitError
-from harness.ledger import effects, proposals, runs
+from harness.ledger import asks, effects, proposals, runs
 from harness.ledger.events import Change, Note, ProposedItem
 from harness.ledger.journal import read_transcript
 from harness.ledger.proposal import Fate, Proposal, is_change
@@ -23,6 +23,7 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.entries import Entry
 from harness.policy.goals import Catch
+from harness.policy.origin import is_grant
 from harness.policy.states import ProposalState
 from harness.proposals import branch, merge, reports, saved
 from harness.review import lookup, overlaps, shown_tests, superseded
@@ -100,6 +101,8 @@ class Contents(Struct, frozen=True):
     supersession: str = ""
     shared_file: SharedFile | None = None
     """The file that the parts are in, if they are tests."""
+    asked: str = ""
+    """All of the text that a grant asked for, of which the title is only the start."""
 
     @property
     def diff(self) -> str:
@@ -138,7 +141,7 @@ def short_names(repos: Iterable[str | None]) -> dict[str | None, str]:
 
 async def of_proposal(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Contents:
     contents = await alone(ledger, proposal)
-    contents = replace(contents, supersession=superseded.explain(ledger, proposal))
+    contents = replace(contents, supersession=superseded.explain(ledger, proposal), asked=_asked(ledger, proposal))
     if effects.owed(ledger, proposal):
         sentences = ["Accept only sends what was accepted before.", *what_it_sends(workspace, proposal)]
         return replace(contents, is_unsent=True, consequences=sentences)
@@ -152,6 +155,11 @@ async def of_proposal(workspace: Workspace, ledger: Ledger, proposal: AnyProposa
         consequences=what_accept_does(workspace, proposal),
         acceptable=[] if is_sure_to_be_refused(workspace, proposal) else acceptable,
     )
+
+
+def _asked(ledger: Ledger, proposal: AnyProposal) -> str:
+    found = (asks.find(ledger, item.id) for item in proposal.content.items if is_grant(proposal.content.origin))
+    return "\n\n".join(ask.task.text for ask in found if ask)
 
 
 async def _acceptable(ledger: Ledger, proposal: AnyProposal) -> Sequence[str]:

@@ -251,7 +251,9 @@ def test_a_kill_at_any_statement_of_the_migration_leaves_it_whole_or_not_begun(w
         shutil.copytree(saved, world.state)
         code = subprocess.run([sys.executable, "-c", migrate, world.state / "ledger.db", str(statement)]).returncode
         assert version(world) == (1 if code else len(migrations.MIGRATIONS))
-        assert world.json("log") == [{**run, "version": None, "state": "succeeded", "progress": None}]
+        assert world.json("log") == [
+            {**run, "version": None, "origin": "person", "state": "succeeded", "progress": None}
+        ]
         if not code:
             break
     assert code == 0 and statement > 3
