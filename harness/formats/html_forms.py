@@ -218,7 +218,8 @@ def _controls(parser: _Parser, element: _Element) -> Iterator[Control]:
         kind = Kind.ANY if element.has("multiple") else Kind.ONE
         options = [option for option in element.options if not option.is_disabled]
         chosen = [option for option in element.options if option.has("selected")]
-        chosen = chosen if kind is Kind.ANY else chosen[-1:] or options[:1]
+        is_drop_down = _number(element.get("size"), 1) <= 1
+        chosen = chosen if kind is Kind.ANY else chosen[-1:] or options[:1] * is_drop_down
         values = [_choice(option).value for option in chosen if not option.is_disabled]
         yield Control(name, kind, its_type, label, values, list(map(_choice, options)), is_required)
     elif its_type in ("radio", "checkbox"):
@@ -226,11 +227,19 @@ def _controls(parser: _Parser, element: _Element) -> Iterator[Control]:
         legend = one_line(group.text, _LONGEST_LABEL) if (group := element.around.get("fieldset")) else ""
         yield Control(name, kind, its_type, legend, [choice.value] * element.has("checked"), [choice], is_required)
     else:
-        value = "".join(element.words).removeprefix("\n") if its_type == "textarea" else element.get("value")
         kind = Kind.FIXED if its_type in ("hidden", "submit") or element.has("readonly") else Kind.TEXT
         longest = int(limit) if re.fullmatch("[0-9]{1,9}", limit := element.get("maxlength")) else None
         least, most = _number(element.get("min"), -inf), _number(element.get("max"), inf)
-        yield Control(name, kind, its_type, label, [value], (), is_required, longest, least, most)
+        yield Control(name, kind, its_type, label, [_value(element)], (), is_required, longest, least, most)
+
+
+def _value(element: _Element) -> str:
+    if element.type == "textarea":
+        return "".join(element.words).removeprefix("\n")
+    if element.type in ("hidden", "submit"):
+        return element.get("value")
+    line = element.get("value").replace("\n", "")
+    return line.strip() if element.type in ("email", "url") else line
 
 
 def _number(text: str, default: float) -> float:

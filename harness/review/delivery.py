@@ -114,6 +114,9 @@ class Delivery(Struct, frozen=True):
         if (declared := self.permits[act].effect) and declared.form:
             # The output itself, as it was shown. Several outputs are no submission, and are refused as that.
             drafts = b"".join(saved.sides(self.ledger, proposal, item)[1] for item in proposal.content.items)
+            sent = effects.standing(effects.of_run(self.ledger, proposal.run))
+            if any(one.plan.payload == digest(drafts) and not one.plan.proposal for one in sent):
+                raise NothingSent("its run has sent this form already, when the lane had it under effect.")
             return await effect.send(self.permits[act], journal, folder, drafts, about)
         parts = [
             part

@@ -18,8 +18,8 @@ SENT = [("event", "17"), ("name", "Ada"), ("day", "2"), ("diet", "veg"), ("note"
 
 
 class Club(WebSite):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, certificate=None):
+        super().__init__(certificate)
         self.form, self.signed_up, self._tokens = FORM, [], {}
         self.reply = lambda handler: handler.answer(status=303, Location="/thanks")
         self.pages |= {"/dinner": self._show, "/join": self._take, "/thanks": "Thank you."}

@@ -5,10 +5,12 @@ import re
 import shlex
 import shutil
 import threading
+from contextlib import closing
 from itertools import count
 
 import pytest
 
+from harness.host.browser.certificate import self_signed
 from harness.web.server import create_app
 from tests.docs.pages import blocks, file_named_by
 from tests.support.forms import ANSWERS, FORM, SENT, Club, drafts, form_lane
@@ -177,12 +179,43 @@ def test_a_redirect_to_the_page_an_old_encoding_and_an_odd_cookie(world, model, 
     assert (post.body, post.headers["Cookie"], post.headers["Referer"]) == (b"a=Zo%E9", "a=\xe9", f"{club.url}/2030/")
 
 
+def test_https_is_verified_and_never_left_for_plain_http(world, model, other):
+    (certificate := world.folder / "site.pem").write_bytes(self_signed("localhost"))
+    trust = {"SSL_CERT_FILE": str(certificate)}
+    with closing(Club(certificate)) as club:
+        sites = [club.url, other.url, club.url.replace("127.0.0.1", "localhost")]
+        club.url, club.form = sites[-1], FORM.replace("/join", f"{other.url}/join")
+        form_lane(world, club, sites=sites)
+        drafts(model)
+        world.run("no_change", env=trust)
+        assert "plain http" in model.tool_results()[0]
+        club.form = FORM
+        draft = world.propose(env=trust)["id"]
+        assert "CERTIFICATE_VERIFY_FAILED" in world.cli("accept", draft, code=1).stderr
+        world.cli("accept", draft, env=trust)
+    assert (club.signed_up, other.connections) == ([SENT], 0)
+
+
+def test_with_no_connection_nothing_was_sent(world, club, other):
+    club.form = FORM.replace("/join", f"{other.url}/join")
+    form_lane(world, club, sites=[club.url, other.url])
+    draft = world.propose()["id"]
+    other.close()
+    assert "cannot be reached" in world.cli("accept", draft, code=1).stderr
+    assert (states(world), world.proposal(draft)["state"]) == (["failed"], "pending")
+
+
 def test_an_approved_lane_sends_it_once(world, club):
     form_lane(world, club, "effect", prompt="Not yet approved.")
     (lane := world.root / "lanes/lane.yaml").write_text(lane.read_text().replace("Not yet", "Never"))
     world.run("refused")
     assert f"submit the form at {club.url}/dinner" in world.cli("approve", "lane", "--yes").stdout
-    world.cli("accept", world.run("succeeded")["proposals"][0])
+    [shown] = world.run("succeeded")["proposals"]
+    world.run("no_change")
+    form_lane(world, club)
+    assert "already" in world.cli("accept", shown, code=1).stderr
+    form_lane(world, club, "effect")
+    world.cli("accept", shown)
     world.run("no_change")
     assert club.signed_up == [SENT]
 
