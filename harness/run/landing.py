@@ -1,6 +1,5 @@
 """What becomes of the work that the judge passed: an effect, a branch or a report."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -66,8 +65,6 @@ class Lander:
         """The item that each piece of passed work answers, by that work's id."""
         self._size = Counter[str]()
         self._stopped: EffectStopped | None = None
-        self._sending = asyncio.Lock()
-        """One effect at a time, since the one that is under way may end unknown, or hold the same payload."""
         self._earlier_authors: list[Author] = []
         self._began = time()
         self._seconds_in_item_gates = 0.0
@@ -227,8 +224,7 @@ class Lander:
         if not self._run.options.lands:
             self._not_landed(len(passed.candidate.works))
         elif lane.effect:
-            async with self._sending:
-                await self._send_and_land(lane.effect, passed, summary, origin)
+            await self._send_and_land(lane.effect, passed, summary, origin)
         else:
             proposal = await replace(self.proposer, origin=origin).propose(
                 await self._site.judge.compared(passed), summary

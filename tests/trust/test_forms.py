@@ -278,6 +278,20 @@ def test_with_no_clear_answer_it_is_unknown_and_nothing_more_is_sent(world, mode
     assert [dict(one)["name"] for one in club.signed_up] == ["Ada", "Eve"]
 
 
+def test_nor_does_a_run_send_once_an_accept_has_left_an_unknown(world, model, club):
+    def accept_meanwhile(_):
+        world.cli("accept", held, code=1)
+        return call("draft_form", fields={"name": "Eve"})
+
+    world.configure(effects={"sign-up": "ask"})
+    form_lane(world, club, "effect")
+    held, club.reply = world.propose()["id"], lambda _: None
+    world.configure()
+    model.script(accept_meanwhile, "Done.")
+    assert "harness settle" in world.run("skipped")["reason"]
+    assert club.signed_up == [SENT]
+
+
 def test_an_answer_that_never_comes_stops_the_items_that_are_under_way(world, model, club):
     def draft_for(request):
         name = "Eve" if "Eve" in request["messages"][1]["content"] else "Ada"
