@@ -10,13 +10,17 @@ import pytest
 from tests.support.projects import OUR_PYTHON, add_lane, states
 from tests.support.world import BIN
 
-PACKAGES = ("eslint@9", "prettier@3", "typescript@5", "@biomejs/biome@2")
+PACKAGES = ("eslint@9", "prettier@3", "typescript@5", "@biomejs/biome@2", "oxfmt@0.43")
 TEST = "import assert from 'node:assert';\nimport { total } from './cart.js';\n\nassert.equal(total([1, 2]), 3);\n"
 CART = "/** @type {(prices: number[]) => number} */\nexport function total(prices) {\n  return prices.length;\n}\n"
 SETTINGS = {
     "eslint tsc prettier": {
         "eslint.config.js": "export default [{ rules: { 'prefer-const': 'error' } }];\n",
         ".prettierrc": "{}",
+    },
+    "eslint tsc oxfmt": {
+        "eslint.config.js": "export default [{ rules: { 'prefer-const': 'error' } }];\n",
+        ".oxfmtrc.json": "{}",
     },
     "biome tsc biome-format": {"biome.json": '{"formatter": {"indentStyle": "space"}}'},
 }

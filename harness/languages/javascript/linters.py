@@ -1,4 +1,4 @@
-"""Run ESLint, Biome, tsc and Prettier, and know what would keep them from looking."""
+"""Run ESLint, Biome, tsc, Prettier and Oxfmt, and know what would keep them from looking."""
 
 import codecs
 import re
@@ -28,6 +28,7 @@ _BIOME_CONFIGS = ("biome.json", "biome.jsonc")
 _BIOME_FINDING = re.compile(r"(?m)^::(?:error|warning) title=([^,]+),file=(.*?),line=(\d+),.*?::(.*)")
 _BIOME_FAILED = re.compile(r"title=(internalError|configuration|deserialize)")
 _PRETTIER_CONFIGS = (".prettierrc*", "prettier.config.*")
+_OXFMT_CONFIGS = (".oxfmtrc*", "oxfmt.config.*")
 _TSC_ERROR = re.compile(r"(?m)^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+): (.*)")
 _TSC_SYNTAX = re.compile(r"TS1(0\d|1[0-6])\d")
 _TSC_PACKAGES = "git ls-files ':(glob)**/package.json'"
@@ -242,17 +243,26 @@ class BiomeFormat(_NodeChecker, Formatter):
         require_success(await shell(f"biome format --write --no-errors-on-unmatched {quote(f'./{path}')}"))
 
 
+class Oxfmt(_NodeChecker, Formatter):
+    name = program = "oxfmt"
+    configs = _OXFMT_CONFIGS
+    suffixes = _SUFFIXES
+
+    async def format(self, shell: Shell, path: str) -> None:
+        require_success(await shell(f"oxfmt --write --no-error-on-unmatched-pattern {quote(f'./{path}')}"))
+
+
 LINTS = Lints(
     linters=(Eslint(), Biome(), Tsc()),  # What tsc builds must not be linted, so it comes last.
-    formatters=(Prettier(), BiomeFormat()),
+    formatters=(Prettier(), BiomeFormat(), Oxfmt()),
     suffixes=_SUFFIXES,
     stub_suffixes=(".d.ts", ".d.mts", ".d.cts"),
     settings=(
-        *(*_ESLINT_CONFIGS, *_BIOME_CONFIGS, *_PRETTIER_CONFIGS),
+        *(*_ESLINT_CONFIGS, *_BIOME_CONFIGS, *_PRETTIER_CONFIGS, *_OXFMT_CONFIGS),
         *(".eslintignore", "eslint-suppressions.json", ".prettierignore", "tsconfig*.json", "package.json"),
     ),
     silencer=re.compile(
-        r"(//|/\*)[\s*]*(eslint\b|globals? \w|biome-ignore|prettier-ignore|@ts-(ignore|expect|noch)).*"
+        r"(//|/\*)[\s*]*(eslint\b|globals? \w|(biome|prettier|oxfmt)-ignore|@ts-(ignore|expect|noch)).*"
     ),
     definition=re.compile(r"(?m)^\s*(?:export )?(?:default )?(?:abstract |async )?(?:function\*?|class) (\w+)"),
 )

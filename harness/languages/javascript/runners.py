@@ -9,6 +9,7 @@ from shlex import quote
 from typing import ClassVar, NamedTuple
 
 from harness.errors import Unreadable
+from harness.languages.javascript import borp
 from harness.languages.javascript.monorepo import Monorepo, NodePackage
 from harness.languages.javascript.scripts import WORD, only_checks, steps_of, without_pipe
 from harness.languages.runner import Launch, Runner, Selection
@@ -158,7 +159,7 @@ class NodeProject(Runner):
 
     def _steps(self, monorepo: Monorepo, package: NodePackage, commands: list[str]) -> tuple[list[_Step], list[str]]:
         """Return the steps to run of a package's commands, or none if they start no runner, and the other commands."""
-        steps = list(map(self._step, commands))
+        steps = [self._step(borp.as_node_test(one, package.folder, self.tree)) for one in commands]
         if not (runs := [step for step in steps if step.tool]):
             return [], commands
         early = steps[: len(steps) - steps[::-1].index(runs[-1])]

@@ -13,7 +13,10 @@ _ANOTHER_SCRIPT = re.compile(
 )
 _SEVERAL_SCRIPTS = re.compile(r"(?:npm-run-all2?|run-[sp]) (.*)")
 _PROGRAM = re.compile(r"(?:(?:\w+=\S*|cross-env|npx|pnpm|yarn|exec|node|tsx) )*(\S*)")
-_CHECKERS = re.compile(r"lint|format|prettier|biome|check|^(xo|standard|flow|tsd|attw|knip|remark|type-coverage)$")
+_CHECKERS = re.compile(
+    r"lint|format|fmt|prettier|biome|check|^(xo|standard|dprint|flow|tsd|tstyche|attw|knip|remark|type-coverage)$"
+)
+_ONLY_LOOKS = re.compile(r" (--noEmit|--check|--list-different)(?![\w-])")
 
 
 def steps_of(name: str, scripts: Mapping[str, str], callers: tuple[str, ...] = ()) -> Iterator[str]:
@@ -41,7 +44,7 @@ def _names_packages(arguments: str) -> bool:
 def only_checks(step: str) -> bool:
     """Return whether a step is a linter or the like, which builds nothing that a test could need."""
     program = found[1] if (found := _PROGRAM.match(step)) else ""
-    return bool(_CHECKERS.search(program)) or "--noEmit" in step or (program == "echo" and ">" not in step)
+    return bool(_CHECKERS.search(program) or _ONLY_LOOKS.search(step)) or (program == "echo" and ">" not in step)
 
 
 def without_pipe(step: str) -> str:
