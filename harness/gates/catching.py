@@ -12,6 +12,7 @@ from harness.code.added_tests import alterations
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions
 from harness.code.writing.flaws import flaw_in
+from harness.code.writing.purity import why_impure
 from harness.formats.test_results import Status
 from harness.formats.text import clip, count, some
 from harness.gates.lab import Lab, Tried
@@ -139,7 +140,7 @@ class Catching(Trial):
             alone = additions.without_tests(file, others, await self._lab.file(file.path))
             tried = await self._lab.try_out(alone, [goal.test], watching=impure)
             for path, line in tried.lines_run:
-                return f"{goal.test}: it depends on the clock, on chance or on the machine, through {path}:{line}."
+                return f"{goal.test}: {why_impure(path, line)}"
             if not (complaint := _unless_all_pass(tried, [goal.test], "alone")):
                 self._lab.steady.add(key)
             return complaint

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from msgspec import DecodeError, Struct, field, json
@@ -54,6 +55,7 @@ class Lab(Struct):
     steady: set[tuple[str, ...]] = set()
     """The new tests that have been seen to pass alone."""
     _impure: Lines | None = None
+    _finding_impure: asyncio.Lock = field(default_factory=asyncio.Lock)
     _sources: dict[str, SourceFile | None] = {}
 
     @property
@@ -73,15 +75,24 @@ class Lab(Struct):
 
     async def impure_lines(self) -> Lines:
         """Return the lines in the sources' functions that read the clock, draw a lot, or ask about the machine."""
-        if self._impure is None:
-            paths = [path for path in await self.tests.area.files() if language_of(path) and not is_test_path(path)]
-            sources = [(path, data) for path, data in (await self.tests.read(paths)).items() if b"\0" not in data]
-            found = await asyncio.to_thread(lambda: {one[0]: impure_lines(read_source(*one)) for one in sources})
-            taken_as_off = await self._switches_in_use([path for path, lines in found.items() if lines])
-            for path, line in taken_as_off:
-                found[path].discard(line)
-            self._impure = {path: lines for path, lines in found.items() if lines}
+        async with self._finding_impure:
+            if self._impure is None:
+                self._impure = await self._find_impure_lines()
         return self._impure
+
+    async def _find_impure_lines(self) -> Lines:
+        paths = [path for path in await self.tests.area.files() if language_of(path) and not self._is_a_test(path)]
+        sources = [(path, data) for path, data in (await self.tests.read(paths)).items() if b"\0" not in data]
+        found = await asyncio.to_thread(lambda: {one[0]: impure_lines(read_source(*one)) for one in sources})
+        for path, line in await self._switches_in_use([path for path, lines in found.items() if lines]):
+            found[path].discard(line)
+        return {path: lines for path, lines in found.items() if lines}
+
+    def _is_a_test(self, path: str) -> bool:
+        """A package's inner folder `test` may be a part of the product, but not if the tests are in it."""
+        folder = PurePosixPath(path).parent
+        is_among_tests = folder.name == "test" and any(one.file.startswith(f"{folder}/") for one in self.sound_tests)
+        return is_test_path(path) or is_among_tests
 
     async def _switches_in_use(self, paths: Sequence[str]) -> set[tuple[str, int]]:
         """Return the lines that ask about a switch and that the base's tests run, so that they rely on it already."""
@@ -105,7 +116,9 @@ class Lab(Struct):
             batches = reach.batches(self.sound_tests, RUNNERS[tests.gate.runner].names_tests_to_probes)
             runs = await asyncio.gather(*(self._run(self._only(one), probes.edits, _NAMING_TESTS) for one in batches))
             red = await self._run(self._only(failing), probes.edits, _NAMING_TESTS) if failing else None
-            self.memory.keep(name, known := Reach.of(probes, list(zip(batches, runs, strict=True)), red))
+            known = Reach.of(probes, list(zip(batches, runs, strict=True)), red)
+            if not known.trouble:
+                self.memory.keep(name, known)
         self.reach = known
         return known
 

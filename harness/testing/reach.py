@@ -52,6 +52,8 @@ class Reach(Struct):
     """Tests that did not pass with the probes in place, and so may run any line."""
     in_failures: dict[str, list[int]] = {}
     """The lines that the base's failing tests run, by path. Any of them may hold the bug."""
+    trouble: str = ""
+    """What went wrong, if no test at all passed with the probes in place. Any fault would then seem to be caught."""
 
     @classmethod
     def of(cls, probes: Probes, runs: Sequence[tuple[Sequence[Result], SuiteRun]], failing: SuiteRun | None) -> "Reach":
@@ -65,6 +67,9 @@ class Reach(Struct):
             failed = {one.name for one in run.results.values() if one.failures}
             is_sound = not run.fault and not any(run.results[name].is_stand_in for name in failed)
             reach.unmeasured += [name for name in names if name in failed or not is_sound]
+        if runs and not any(one.passes for _, run in runs for one in run.results.values() if not run.fault):
+            _, run = runs[0]
+            reach.trouble = run.explanation if run.fault else "\n".join(one.text for one in run.results.values())
         if not found:  # The tests may use a build of the sources, or run where a probe cannot write.
             reach.unmeasured = [one.name for tests, _ in runs for one in tests]
         reach.groups = list(map(list, numbers))

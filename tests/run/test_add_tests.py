@@ -404,3 +404,51 @@ def test_no_calls_are_made_up_for_a_model_that_has_been_right_so_far(world, mode
     project(world)
     model.script("shipping(1) == 5")
     assert [item["goal"]["test"] for item in proposals(world)["change"]["items"]] == ["test_shipping_returns_5_for_1"]
+
+
+def names_in_the_change(world):
+    return {item["goal"]["test"] for item in proposals(world)["change"]["items"]}
+
+
+def test_a_line_that_no_test_runs_does_not_keep_the_other_faults_waiting(world, model):
+    project(world, tests=OLD.replace("total\n", "shipping, total\n") + "    assert shipping(30) > shipping(1)\n")
+    model.script("def test_twenty_is_light():\n    assert shipping(20) == 5")
+    assert names_in_the_change(world) == {"test_twenty_is_light"}
+
+
+def test_a_test_that_reads_the_clock_does_not_take_the_others_with_it(world, model):
+    dated = CART.replace("return 15", "return _year() // 1000") + "\n\ndef _year():\n    return time.gmtime().tm_year\n"
+    project(world, f"import time\n{dated}")
+    model.script("def test_heavy():\n    assert shipping(21) == 2\n\n\ndef test_light():\n    assert shipping(1) == 5")
+    assert names_in_the_change(world) == {"test_light"}
+
+
+def test_a_fault_whose_test_was_turned_down_is_still_to_be_caught(world, model):
+    repo = world.repo({SOURCE: CART, TESTS: OLD})
+    budget, gates = {"tries": 2, "attempts": 1}, ["tests", "no-secrets"]
+    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=gates, budget=budget)
+    sound = "def test_light():\n    assert shipping(1) == 5"
+    model.script(f'{sound}, "AKIA{"QW3RT5Y7" * 2}"', sound)
+    assert names_in_the_change(world) == {"test_light"} and len(model.requests) == 2
+
+
+def test_what_sets_up_the_tests_inside_a_package_may_ask_about_the_machine(world, model):
+    set_up = 'import os\n\n\ndef _set_up():\n    if "CI" in os.environ:\n        print("CI")\n\n\n_set_up()\n'
+    files = {"src/shop/__init__.py": "", "src/shop/cart.py": CART, "src/shop/test/__init__.py": set_up}
+    repo = world.repo({**files, "src/shop/test/test_cart.py": OLD.replace("from cart", "from shop.cart")})
+    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"], budget={"tries": 1})
+    model.script("def test_light():\n    assert shipping(1) == 5")
+    assert names_in_the_change(world) == {"test_light"}
+
+
+def test_tests_that_no_edit_of_the_sources_gets_past_are_an_error_and_catch_nothing(world, model):
+    checksum = f"import pathlib\n\nassert len(pathlib.Path({SOURCE!r}).read_text()) == {len(CART)}, 'It was edited.'\n"
+    repo = project(world)
+    repo.commit({"conftest.py": checksum})
+    said = world.cli("items", "add-tests", code=1).stderr
+    assert "no fault can be tried" in said and "It was edited." in said
+
+
+def test_what_a_model_expects_of_a_property_is_kept():
+    source = "class Cart:\n    @property\n    def size(self):\n        return 3\n"
+    assert composer_for(source).reader.read("Cart().size == 3").guesses == {"Cart().size": "3"}

@@ -20,6 +20,7 @@ _LONGEST_CALL = 120
 _MOST_CALLS, _MOST_SPOILED = 36, 9
 _OBJECT = "the object"
 """It stands among a method's arguments for what the method is called on."""
+_PROPERTY = re.compile(r"\s*(@\w*property|get )")
 _USES_FILES = re.compile(
     r"\b(os|fs|shutil|subprocess|ioutil|filepath)\.(?!path\.)"
     r"|\b(open|unlink|rmtree|mkdir|(read|write)(_text|_bytes|File|FileSync))\("
@@ -51,6 +52,10 @@ class Inputs:
     def object_parameters(self) -> set[str]:
         """Return the parameters that have no declared type, but are known to take an object and no literal."""
         return {one.name for one in parameters_of(self._entry) if self._values.takes_an_object(self._entry, one)}
+
+    @property
+    def is_a_property(self) -> bool:
+        return bool(_PROPERTY.match(self._head))
 
     @property
     def _needs_an_object(self) -> bool:
@@ -126,7 +131,7 @@ class Inputs:
     def _use(self, method: Definition, text: str, in_order: Sequence[str]) -> str:
         """Return how a method is used on the object, which for a property or an operator is not by a call."""
         variable, name, head = self._variable, method.name, views.head(self._target.file, method)
-        if re.match(r"\s*(@\w*property|get )", head):
+        if _PROPERTY.match(head):
             return f"{variable}.{name}"
         if re.match(r"\s*(@\w+\.setter|set )", head):
             return f"{variable}.{name} = {text}"

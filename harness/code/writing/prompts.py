@@ -79,8 +79,9 @@ def _for_calls(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
     parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.made_up()[:1])]
     lines = ", ".join(f"`{one.before}`" for one in faults[:3])
     number = min(len(faults) + 2, _CALLS_WITH_RESULTS if with_results else _MOST_CALLS)
+    use = name if inputs.is_a_property else f"{name}(...)"
     form = (
-        f"Write each as `{name}(...) == result`, with the result that its docs and its name promise."
+        f"Write each as `{use} == result`, with the result that its docs and its name promise."
         if with_results
         else "Write only the calls: no results, no comments, no asserts."
     )

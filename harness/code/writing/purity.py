@@ -20,6 +20,10 @@ def impure_lines(file: SourceFile) -> set[int]:
     return _impure_lines(file, lambda line: line)
 
 
+def why_impure(path: str, line: int) -> str:
+    return f"it depends on the clock, on chance or on the machine, through {path}:{line}."
+
+
 def switch_lines(file: SourceFile, set_variables: Collection[str]) -> set[int]:
     """Return the impure lines that only ask about a switch: a variable that is unset, and that no machine sets."""
     if not file.language.style:

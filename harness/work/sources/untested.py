@@ -9,6 +9,7 @@ from functools import cache
 
 from harness.code.writing import homes
 from harness.code.writing.targets import Target, targets_in
+from harness.errors import Unreadable
 from harness.formats.text import count, lossy
 from harness.gates.lab import Lab
 from harness.languages import is_test_path
@@ -43,6 +44,8 @@ async def list_items(site: Site) -> Listing:
     if not lines:
         return Listing([], remark="no file that `inputs` names has a function that tests could be written for")
     reach = await lab.measure_reach(lines)
+    if reach.trouble:
+        raise Unreadable(f"no test passes once a probe is in the sources, so no fault can be tried. {reach.trouble}")
     reaching = {path: reach.lines_by_test_file(path, lab.results) for path in lines}
     places = {path: homes.place_for(path, reaching[path], codebase.sources) for path in lines}
 
@@ -68,7 +71,6 @@ async def list_items(site: Site) -> Listing:
         faults = [one for one in every if one.place not in held and not caught.holds(target, one)]
         if not faults or not (place := place_of(target)):
             continue
-        # Lines that no test runs need no trial. The others wait until those have their tests.
         unreached = [one for one in faults if not reach.is_reached(one.path, one.line)]
         if unreached:
             title, likely = f"no test runs {count(len(unreached), 'line')}", float(min(len(unreached), 5))
@@ -77,7 +79,7 @@ async def list_items(site: Site) -> Listing:
             title, likely = f"{count(len(faults), 'planted fault')} to try", sum(chances[-5:]) / _HURDLE
         # What is learnt of a fault tonight does not make the function new again tomorrow.
         version = digest([target.meaning, [one.after for one in every if one.place not in held]])
-        goal, files = Catch(tuple(unreached or faults), site.area.base.commit), (target.file.path, place[1])
+        goal, files = Catch(tuple(faults), site.area.base.commit), (target.file.path, place[1])
         item = WorkItem(target.id, version, goal, files=files, output=place[0], title=title)
         ranked.append(((target.is_public, likely * _worth(target, uses, ages, tested)), item))
         if proposal := waiting.get(item.output):

@@ -11,6 +11,7 @@ from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home
+from harness.code.writing.purity import why_impure
 from harness.code.writing.targets import Target
 from harness.formats.test_results import Result, Status
 from harness.formats.text import one_line
@@ -35,6 +36,7 @@ class Sifter:
         """`suspect` is told of each possible bug, with the code that shows it and what came of that."""
         self._lab, self._target, self._home, self._composer, self._report = lab, target, home, composer, suspect
         self._lines_run: set[tuple[str, int]] = set()
+        self._has_run_impure_lines = False
         self.caught_earlier: set[Mutant] = set()
         """The faults that a test for another function has turned out to catch."""
         self.disproved: list[NewTest] = []
@@ -103,7 +105,21 @@ class Sifter:
                     self._suspect_a_crash(test.code, said)
                 else:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
-        return [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
+        passed = [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
+        return await self._pure(passed) if self._has_run_impure_lines else passed
+
+    async def _pure(self, tests: Sequence[NewTest]) -> list[NewTest]:
+        """Drop the tests that run an impure line. For one of them, the gate would turn down all."""
+        if not tests:
+            return []
+        file, names = self._home.with_tests(tests), [one.name for one in tests]
+        tried = await self._lab.try_out(file, names, watching=await self._lab.impure_lines())
+        if not tried.lines_run:
+            return list(tests)
+        if middle := len(tests) // 2:
+            return [*await self._pure(tests[:middle]), *await self._pure(tests[middle:])]
+        self.complaints.append(f"{names[0]}: {why_impure(*min(tried.lines_run))}")
+        return []
 
     def has_run(self, faults: Sequence[Mutant]) -> list[Mutant]:
         """Return the faults whose lines the new tests have run."""
@@ -143,12 +159,14 @@ class Sifter:
         """Run some tests on the base. If one keeps the file from loading, run the others without it."""
         if not tests:
             return {}
-        watching = {self._target.file.path: self._target.faults.lines}
+        path, own, impure = self._target.file.path, self._target.faults.lines, await self._lab.impure_lines()
+        watching = {**impure, path: sorted({*own, *impure.get(path, ())})}
         tried = await self._lab.try_out(
             self._home.with_tests(tests), [one.name for one in tests], watching=watching, env=env
         )
         if not tried.trouble:
-            self._lines_run.update(tried.lines_run)
+            self._lines_run.update((its, line) for its, line in tried.lines_run if its == path and line in own)
+            self._has_run_impure_lines |= any(line in impure.get(its, ()) for its, line in tried.lines_run)
             return tried.results
         if culprits := tests if len(tests) == 1 else self._blamed(tests, tried):
             self.complaints.append(one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)), 400))

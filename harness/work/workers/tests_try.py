@@ -77,6 +77,8 @@ class Function:
     surviving: Callable[[Sequence[Mutant]], Awaitable[list[Mutant]]] | None = None
     """It keeps the faults that the base's tests miss. That is dear, so it is done once, and as late as can be."""
     complaint: str = ""
+    offered: Sequence[NewTest] = ()
+    """The tests that its last try gave to the judge."""
     signs: set[Sign] = field(default_factory=set)
     """What has suggested that it has a bug."""
 
@@ -94,10 +96,14 @@ class TestsTry(Try):
             return _ALL_CAUGHT
         if function.home.means_another_by(name := function.target.subject.partition(".")[0]):
             return Unchanged(f"in {function.home.path}, the name {name} stands for something else.")
+        await self._withdraw(function)
         composer = Composer(function.target, function.home, partial(self._is_taken, function))
         if self._may_wait and self._night.record.is_weak and not (composer.examples or composer.inputs.made_up()):
             return _PUT_OFF
         if function.surviving:
+            # Lines that no test runs need no trial, and are work enough for a weak model.
+            unreached = [one for one in function.faults if not function.lab.reach.is_reached(one.path, one.line)]
+            function.faults = (self._night.record.is_weak and unreached) or function.faults
             function.faults, function.surviving = await function.surviving(function.faults), None
         if not function.faults:
             return _ALL_CAUGHT
@@ -120,6 +126,12 @@ class TestsTry(Try):
             return _PUT_OFF
         function.complaint = "\n".join(list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]) or _NO_CATCH
         return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
+
+    async def _withdraw(self, function: Function) -> None:
+        """A function gets another try only if its tests were turned down. Their faults are then still to be caught."""
+        async with (offered := self._night.offered[function.home.path]).lock:
+            offered.tests = [test for test in offered.tests if test not in function.offered]
+            function.offered = []
 
     async def _load_trouble(self, function: Function, sifter: Sifter) -> str:
         """A module that no test runs may need a package that is not installed. That is found out once."""
@@ -206,6 +218,7 @@ class TestsTry(Try):
             catchers = catchers[:1] if self._assignment.revising else catchers
             named = composer.named([one.test for one in catchers], [one.faults for one in catchers])
             offered.tests += named
+            function.offered = named
         catchers = [one._replace(test=test) for one, test in zip(catchers, named, strict=True)]
         return await self._candidate(function, composer, catchers) if catchers else None
 
