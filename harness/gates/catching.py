@@ -123,7 +123,7 @@ class Catching(Trial):
         own_places = re.compile("|".join(re.escape(str(path)) for path in (self._tests.area.root, f"{OWN}/")))
         problems = []
         for goal, file, code in self._new:
-            flaw = flaw_in(code, file.language, additions.style_of(file))
+            flaw = flaw_in(code, file.language, additions.style_of(file), goal.fault.function)
             if flaw := flaw or (own_places.search(code) and "it holds a path of this machine."):
                 problems.append(f"{goal.test}: {flaw}")
         return problems

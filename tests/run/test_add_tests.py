@@ -50,8 +50,8 @@ def project(world, source=CART, tests=OLD, tries=1, **files):
     return repo
 
 
-def composer_for(source):
-    codebase = Codebase([SOURCE], {SOURCE: source.encode(), TESTS: OLD.encode()}.get)
+def composer_for(source, tests=OLD):
+    codebase = Codebase([SOURCE], {SOURCE: source.encode(), TESTS: tests.encode()}.get)
     *_, target = targets_in(codebase.file(SOURCE))
     usage = Usage(target.file, [codebase.file(TESTS)], codebase)
     return Composer(target, Home(target.file, TESTS, codebase.file(TESTS), codebase, usage), lambda _: False)
@@ -358,7 +358,7 @@ def test_a_trusted_model_may_say_that_the_faults_change_nothing(world, model):
     project(world, CART + "\n\ndef vat(net: int):\n    return net // 5\n", tries=2)
     model.script(RIGHT, "No effect.")
     items = world.events(world.run("proposed", lane="add-tests"), "run.item")
-    assert len(model.requests) == 2 and "No effect" in model.requests[1]["messages"][1]["content"]
+    assert len(model.requests) == 3 and "No effect" in model.requests[2]["messages"][1]["content"]
     assert items and not any(item["losses"] for item in items)
 
 
@@ -452,3 +452,56 @@ def test_tests_that_no_edit_of_the_sources_gets_past_are_an_error_and_catch_noth
 def test_what_a_model_expects_of_a_property_is_kept():
     source = "class Cart:\n    @property\n    def size(self):\n        return 3\n"
     assert composer_for(source).reader.read("Cart().size == 3").guesses == {"Cart().size": "3"}
+
+
+@pytest.mark.parametrize(
+    ("source", "home"),
+    [("index.js", "test/basic.test.js"), ("lib/index.js", "lib/index.test.js"), ("lib/fee.js", "lib/fee.test.js")],
+)
+def test_a_test_file_beside_a_source_is_that_ones_and_shows_where_its_neighbours_go(source, home):
+    sources = ["index.js", "lib/index.js", "lib/tax.js", "lib/fee.js"]
+    reached = {"lib/index.test.js": 1, "lib/tax.test.js": 0, "test/basic.test.js": 9, "test/cli.test.js": 3}
+    assert place_for(source, reached, sources)[0] == home
+
+
+@pytest.mark.parametrize(
+    ("second_reply", "name"),
+    [
+        ("def test_light():\n    assert shipping(2) == 5", "test_light"),
+        ("def test_total_of_one():\n    assert total([1]) == 1", "test_shipping_returns_5_for_1"),
+    ],
+)
+def test_a_model_that_gets_its_first_calls_right_writes_that_functions_tests_too(world, model, second_reply, name):
+    project(world)
+    model.script("shipping(1) == 5", second_reply)
+    assert names_in_the_change(world) == {name}
+
+
+@pytest.mark.parametrize(("weight", "group"), [("self.weight", "TestFees"), ("1", "TestShipping")])
+def test_a_test_goes_into_the_class_that_sets_up_what_it_uses(weight, group):
+    tests = "import unittest\n\n\nclass TestFees(unittest.TestCase):\n    def setUp(self):\n        self.weight = 1\n\n"
+    composer = composer_for(CART, tests + "    def test_a(self):\n        self.assertEqual(self.weight, 1)\n")
+    [written] = composer.reader.read(f"def test_light(self):\n    self.assertEqual(shipping({weight}), 5)").tests
+    assert composer.whole(*written).group == group
+
+
+@pytest.mark.parametrize(
+    ("method", "check", "is_sound"),
+    [
+        ("__eq__", "assert Box(1) == Box(1)", True),
+        ("__eq__", "box = Box(1)\n    assert box == box", False),
+        ("__add__", "assert Box(1) == Box(1)", False),
+        ("cached", "first = Box(1).cached(2)\n    assert Box(1).cached(2) is first", True),
+        ("cached", "first = Box(1).cached(2)\n    assert first is first", False),
+    ],
+)
+def test_two_like_calls_may_be_compared_to_test_equality_or_a_cache(method, check, is_sound):
+    composer = composer_for(f"class Box:\n    def {method}(self, other):\n        return other.size > 1\n")
+    [written] = composer.reader.read(f"def test_it():\n    {check}").tests
+    assert (composer.flaw(composer.whole(*written)) is None) == is_sound
+
+
+def test_a_benchmark_that_no_test_runs_is_left_out(world):
+    repo = world.repo({SOURCE: CART, TESTS: OLD, "src/perf/timing.py": CART})
+    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"])
+    assert states(world, "add-tests")["src/perf/timing.py::shipping"] == "left_out"

@@ -78,6 +78,8 @@ class Composer:
 
     def named(self, chosen: Sequence[NewTest], faults: Sequence[Sequence[Mutant]]) -> list[NewTest]:
         """Give the tests that were chosen their final names. `faults` has those that each one catches."""
+        if not chosen:  # Others that were written may yet be chosen.
+            return []
         wanted, self._wanted_names = self._wanted_names, {}
         names = [
             self._claim(self._best_name(test, wanted[test.name], its)) for test, its in zip(chosen, faults, strict=True)
@@ -119,7 +121,7 @@ class Composer:
 
     def flaw(self, test: NewTest) -> str | None:
         """Return why a test is not worth a run."""
-        if flaw := flaw_in(test.code, self._language, self._style):
+        if flaw := flaw_in(test.code, self._language, self._style, self._target.function.name):
             return flaw
         if test.code.encode(self._home.file.encoding, "replace").count(b"?") > test.code.count("?"):
             return f"it holds a character that the encoding of {self._home.path} lacks."
@@ -187,10 +189,12 @@ class Composer:
         free = names_in(piece.root, piece.syntax).free - {one.name for one in piece.imports}
         references = {one: self._home.reference(one) for one in sorted(free & defined - self._home.file.global_names)}
         piece = piece.edited(_respellings(piece, {one: spelled for one, (spelled, _) in references.items()}))
-        frame = self._parsed(self._style.group(self._group, "")).root if self._group else piece.root
+        needs = (free - defined - self._home.file.global_names).union(re.findall(r"\bself\.(\w+)", code))
+        group = self._home.group_having(needs, self._group)
+        frame = self._parsed(self._style.group(group, "")).root if group else piece.root
         others = free.union(names_in(frame, piece.syntax).free) - defined
         imports = [*map(self._import_of, sorted(others)), *(needed for _, needed in references.values())]
-        return NewTest(name, self._group, piece.text().rstrip(), list(filter(None, imports)))
+        return NewTest(name, group, piece.text().rstrip(), list(filter(None, imports)))
 
     def _unqualified(self, code: str) -> str:
         """Drop the source's own module or package from before a name, where the test file does not import that."""

@@ -11,6 +11,8 @@ from harness.languages.trees import Node, text_of, walk
 
 _EQUALITIES = ("==", "===", "!=", "!==", "is", "<=", ">=")
 _COMPARER = re.compile(r"(?i)equal|assertIs$|\.to(Be|BeCloseTo)$|\.is$")
+_IDENTITY = re.compile(r"^is$|assertIs$")
+_DEFINES_EQUALITY = ("__eq__", "__ne__", "__hash__")
 _ASSERTING_NAMES = frozenset(("self", "t", "assert", "expect"))
 _ONLY_EXISTS = re.compile(r"is not None\s*$|IsNotNone|(?i:isinstance)|\btype(\(|of )|toBe(Defined|InstanceOf|TypeOf)")
 _IS_AN_ERROR = re.compile(r"(?i:instance_?of|isinstance)\(.*\b[A-Z]\w*(Error|Failure)\s*,?\s*\)")
@@ -18,8 +20,8 @@ _IS_AN_ERROR = re.compile(r"(?i:instance_?of|isinstance)\(.*\b[A-Z]\w*(Error|Fai
 _MOST_STEPS = 5
 
 
-def flaw_in(code: str, language: Language, style: Style) -> str | None:
-    """Return why a test would prove nothing, or would not hold elsewhere."""
+def flaw_in(code: str, language: Language, style: Style, function: str = "") -> str | None:
+    """Return why a test of a function would prove nothing, or would not hold elsewhere."""
     if not style.assertion.search(code):
         return "it asserts nothing."
     if found := style.introspection.search(code):
@@ -29,13 +31,20 @@ def flaw_in(code: str, language: Language, style: Style) -> str | None:
     root = language.syntax.parse(code.encode())
     values = _values_of_variables(root)
 
-    def resolved(node: Node) -> list[str]:
+    def resolved(node: Node) -> Node:
         for _ in range(_MOST_STEPS):
             node = values.get(text_of(node), node)
+        return node
+
+    def spelled(node: Node) -> list[str]:
         return [language.syntax.spelling(part) for part in walk(node) if not part.child_count]
 
-    for left, right in _comparisons(root, style):
-        if resolved(left) == resolved(right):
+    for left, right, how in _comparisons(root, style):
+        one, other = resolved(left), resolved(right)
+        # Two like calls give the same object only from a cache, and equal objects only if their class says so.
+        tells_something = _IDENTITY.search(how) or function.endswith(_DEFINES_EQUALITY)
+        are_two_calls = one != other and one.type == style.call_type
+        if spelled(one) == spelled(other) and not (are_two_calls and tells_something):
             return f"it compares `{text_of(left)}` with itself."
     checks = [node for node in _checks(root, style) if names_in(node, language.syntax).plain - _ASSERTING_NAMES]
     if not checks:
@@ -67,15 +76,15 @@ def _values_of_variables(root: Node) -> dict[str, Node]:
     }
 
 
-def _comparisons(root: Node, style: Style) -> Iterator[tuple[Node, Node]]:
+def _comparisons(root: Node, style: Style) -> Iterator[tuple[Node, Node, str]]:
     for node in walk(root):
         if node.child_count == 3 and node.children[1].type in _EQUALITIES:
-            yield node.children[0], node.children[2]
+            yield node.children[0], node.children[2], node.children[1].type
         elif node.type == style.call_type and _COMPARER.search(text_of(node.children[0])):
             subjects = [inner for inner in walk(node.children[0]) if inner.type == style.call_type]
             arguments = [one for call in (*subjects[:1], node) for one in call.children[-1].named_children]
             if len(sides := [one for one in arguments if text_of(one) != "t"]) > 1:
-                yield sides[0], sides[1]
+                yield sides[0], sides[1], text_of(node.children[0])
 
 
 def _checks(root: Node, style: Style) -> Iterator[Node]:

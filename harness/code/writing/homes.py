@@ -20,6 +20,7 @@ from harness.languages.protocol import Import
 from harness.languages.style import Declaration, Style
 from harness.languages.trees import is_comment, text_of
 
+_SETS_UP = re.compile(r"\A(?:def|const|let|var|(?:async )?function) (\w+)|\b(?:self|cls)\.(\w+) = ")
 _LICENCE = re.compile(r"(?i)copyright|SPDX-License")
 
 
@@ -31,6 +32,18 @@ def _subject_of(test_path: str) -> str:
 
 def _name_of(source_path: str) -> str:
     return posixpath.basename(module_of(source_path)).lstrip("_") or PurePosixPath(source_path).stem
+
+
+def _mate(test_path: str, sources: Collection[str]) -> str | None:
+    """Return the source of a test file's own name that lies beside it."""
+    bare = PurePosixPath(test_path).parent / _subject_of(test_path)
+    return next((path for path in sources if path.rpartition(".")[0] == str(bare)), None)
+
+
+def _is_named_for(test_path: str, source: str, sources: Collection[str]) -> bool:
+    is_alike = _subject_of(test_path) in (_name_of(source), PurePosixPath(source).stem)
+    mate = _mate(test_path, sources) if is_alike else None
+    return mate == source if mate else _subject_of(test_path) == _name_of(source)
 
 
 def _nearness(path: str, other: str) -> tuple[bool, int]:
@@ -50,11 +63,15 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
         return None
     is_in_packages = bool(language.syntax.methods_stand_apart)
     within_reach = [path for path in kin if _nearness(path, source)[0]] if is_in_packages else kin
-    namesakes = [path for path in within_reach if _subject_of(path) == _name_of(source)]
+    namesakes = [path for path in within_reach if _is_named_for(path, source, sources)]
     has_twins = sum(_name_of(path) == _name_of(source) for path in sources) > 1
     is_the_only_pair = len(namesakes) == 1 and not has_twins
     if fitting := [path for path in namesakes if tests[path] or _nearness(path, source)[0] or is_the_only_pair]:
         return (best := max(fitting, key=lambda path: (_nearness(path, source), tests[path]))), best
+    beside = [] if is_in_packages else [path for path in kin if _nearness(path, source)[0] and _mate(path, sources)]
+    if len(beside) > 1:  # Its neighbours each have their tests beside them.
+        example = max(beside, key=tests.__getitem__)
+        return _like(example, source, sources, PurePosixPath(source).stem), example
     example = max(within_reach or kin, key=lambda path: (tests[path], _nearness(path, source)))
     names = set(map(_name_of, sources))
     is_one_for_each = 2 * sum(_subject_of(path) in names for path in kin) > len(kin)
@@ -64,10 +81,10 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
     return _like(example, source, sources, qualified + _name_of(source)), example
 
 
-def place_by_use(target: Target, tests: Mapping[str, Counter[str]]) -> tuple[str, str] | None:
+def place_by_use(target: Target, tests: Mapping[str, Counter[str]], sources: Collection[str]) -> tuple[str, str] | None:
     """Return the test file that names a target most, unless its module has one of its own. `tests` counts words."""
     tests = {path: words for path, words in tests.items() if language_of(path)}
-    if any(_subject_of(path) == _name_of(target.file.path) for path in tests):
+    if any(_is_named_for(path, target.file.path, sources) for path in tests):
         return None
     name = target.subject.partition(".")[0]
     best = max(tests, key=lambda path: tests[path][name], default=None)
@@ -134,6 +151,19 @@ class Home:
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
         return next(chain(named, mentioning), self.style.group_name(target.subject))
+
+    def group_having(self, needs: set[str], usual: str) -> str:
+        """Return the group that sets up the most of the names that a test needs, or else the usual one."""
+        provided = {usual: set[str](), **self._set_up_by_group}
+        return max(provided, key=lambda name: len(needs & provided[name]))
+
+    @cached_property
+    def _set_up_by_group(self) -> dict[str, set[str]]:
+        tests, found = [one.node for one in additions.declared_in(self.file)], dict[str, set[str]]()
+        for group in self.style.groups_in(self.file.root):
+            members = (text_of(one) for one in (group.body.named_children if group.body else ()) if one not in tests)
+            found.setdefault(group.name, {one[1] or one[2] for text in members for one in _SETS_UP.finditer(text)})
+        return found
 
     def means_another_by(self, name: str) -> bool:
         """Return whether the file has taken a name of the source's from some other source, or defines it itself."""

@@ -24,7 +24,7 @@ _CHANGES_A_FIELD = re.compile(
     r"\b(?:self|this|[a-z])\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:append|extend|add|push|update)\()"
 )
 _OBJECT_TYPE = re.compile(r"(^|[ *\]])(?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(")
-_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|bench(marks?)?)/")
+_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|bench(marks?)?|perf)/")
 _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 
 
@@ -49,13 +49,16 @@ class Target:
         return self.file.syntax.normal_form(self.function.outer)
 
     @property
+    def is_shipped(self) -> bool:
+        return not _BESIDE_THE_PRODUCT.search(self.file.path)
+
+    @property
     def is_public(self) -> bool:
         """A method that stands apart from its type is public only if that is too."""
         function = self.function
         owners = () if function.parent else function.scope
-        is_shipped = not _BESIDE_THE_PRODUCT.search(self.file.path)
         return (
-            is_shipped
+            self.is_shipped
             and self.entry is function
             and all(self.style.is_public(one, function.outer, self.file.root) for one in owners)
         )

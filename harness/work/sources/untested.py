@@ -57,7 +57,7 @@ async def list_items(site: Site) -> Listing:
         path = target.file.path
         callers = {test: words_in(test) for test, reached in reaching[path].items() if reached and is_test_path(test)}
         is_in_a_package = target.file.syntax.methods_stand_apart
-        return (None if is_in_a_package else homes.place_by_use(target, callers)) or places[path]
+        return (None if is_in_a_package else homes.place_by_use(target, callers, codebase.sources)) or places[path]
 
     held, caught = _held(site.history), Caught(lab)
     uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
@@ -84,6 +84,8 @@ async def list_items(site: Site) -> Listing:
         ranked.append(((target.is_public, likely * _worth(target, uses, ages, tested)), item))
         if proposal := waiting.get(item.output):
             obstacles[item.id] = f"it waits for your decision on {proposal}."
+        elif not (target.is_shipped or reach.runs_any_of(target.file.path)):
+            obstacles[item.id] = "it is a part of the docs, an example or a benchmark, and no test runs its file."
         elif suspected and (suspect := next(filter(suspected.get, (target.id, *sorted(target.callees))), None)):
             obstacles[item.id] = f"{suspect} may have a bug: see {suspected[suspect]}."
         elif broken := in_failures & {target.id, *target.callees}:

@@ -89,7 +89,8 @@ class TestsTry(Try):
         self._asker = Asker(night.lane, night.context, assignment, number)
         # A weak model's turn comes after the harness has tried its own calls on every function.
         self._may_wait = not number and night.lane.budget.tries > 1 and not assignment.revising
-        self._has_asked = self._sees_no_effect = False
+        self._asked: Ask | None = None
+        self._sees_no_effect = False
 
     async def attempt(self, complaint: TurnedDown | None) -> ItemResult:
         if not (function := self._function):
@@ -117,12 +118,16 @@ class TestsTry(Try):
             return Produced(candidate)
         if function.faults:
             from_the_model = await self._from_the_model(function, composer, sifter, complaint)
-            candidate = await self._chosen(function, composer, sifter, from_the_model)
+            if self._asked is Ask.RESULTS and self._night.record.is_mostly_right and not function.signs:
+                # It has passed its trial. The tests that it writes and names itself will read better.
+                whole = await self._from_the_model(function, composer, sifter, complaint)
+                candidate = await self._chosen(function, composer, sifter, whole)
+            candidate = candidate or await self._chosen(function, composer, sifter, from_the_model)
         if candidate or not function.faults:
             return Produced(candidate) if candidate else Unchanged("another new test catches its faults.")
         if self._sees_no_effect:
             return Unchanged("the model finds that its faults change nothing for a caller.")
-        if not self._has_asked:
+        if not self._asked:
             return _PUT_OFF
         function.complaint = "\n".join(list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]) or _NO_CATCH
         return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
@@ -152,8 +157,7 @@ class TestsTry(Try):
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
         record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
         async with record.turn(self._may_wait, function.target.is_plain) as ask:
-            ask = Ask.TESTS if self._assignment.revising else ask
-            self._has_asked = ask is not None
+            self._asked = ask = Ask.TESTS if self._assignment.revising else ask
             reply = await self._reply(function, composer, ask, complaint) if ask else ""
             self._sees_no_effect = record.is_trusted and prompts.NO_EFFECT in reply
             written = composer.reader.read(reply)
