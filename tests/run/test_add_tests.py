@@ -505,3 +505,30 @@ def test_a_benchmark_that_no_test_runs_is_left_out(world):
     repo = world.repo({SOURCE: CART, TESTS: OLD, "src/perf/timing.py": CART})
     add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"])
     assert states(world, "add-tests")["src/perf/timing.py::shipping"] == "left_out"
+
+
+def composer_in_typescript(source, index):
+    path, tests = "src/fee.ts", "test/fee.test.ts"
+    example = 'import { it, expect } from "vitest";\nimport { total } from "../src";\n'
+    files = {path: source, "src/index.ts": index, tests: example}
+    codebase = Codebase([path, "src/index.ts"], {name: text.encode() for name, text in files.items()}.get)
+    [target], file = targets_in(codebase.file(path)), codebase.file(tests)
+    return Composer(
+        target, Home(target.file, tests, file, codebase, Usage(target.file, [file], codebase)), set().__contains__
+    )
+
+
+FEE = "export function fee(codes: string | string[]) {\n  return codes.length + 1;\n}\n"
+
+
+@pytest.mark.parametrize(("verb", "module"), [("export", "../src"), ("import", "../src/fee")])
+def test_a_name_is_imported_from_an_index_only_if_that_exports_it(verb, module):
+    composer = composer_in_typescript(FEE, f'{verb} {{ fee }} from "./fee";\n')
+    assert [one.module for one in composer.asserting(Call('fee("a")'), Outcome(("2",))).imports] == [module]
+
+
+def test_a_title_shows_a_short_argument_and_an_array_fits_its_type():
+    composer = composer_in_typescript(FEE, "")
+    test = composer.asserting(Call('fee(["a=1"])'), Outcome(("2",)))
+    assert test.name == "fee returns 2 for [a=1]" and composer.flaw(test) is None
+    assert "no caller would pass 3" in composer.flaw(composer.asserting(Call("fee(3)"), Outcome(("2",))))

@@ -32,6 +32,7 @@ _USES = {
 }
 """How a function's body shows what it expects of a parameter."""
 _LONGEST_QUOTE = 16
+_FIT_FOR_A_TITLE = re.compile(r"(?:[\w=;,:.{}\[\]/+@-] ?){1,40}")
 
 
 class Argument(NamedTuple):
@@ -82,7 +83,8 @@ class Signature:
         """Return whether a caller might pass this, by its type or else by what others pass. None if unknown."""
         if (parameter := self._parameters.get(argument.parameter)) is None or argument.kind is None:
             return None
-        annotation = re.sub(r"\b(?!Optional|Union)(\w+)[\[<].*[\]>]", r"\1", parameter.type)
+        annotation = re.sub(r"\w+(\[\])+", "Array", parameter.type)
+        annotation = re.sub(r"\b(?!Optional|Union)(\w+)[\[<].*[\]>]", r"\1", annotation)
         if argument.value == parameter.default:
             return True
         words = set(re.findall(r"\w+", annotation)) - {"Union", "t", "typing"}
@@ -109,14 +111,19 @@ def effect_in_words(outcome: Outcome) -> str:
     return result and f"returns {result}"
 
 
-def cause_in_words(arguments: Sequence[Argument]) -> str:
-    """Say what is special about the arguments of a call."""
+def cause_in_words(arguments: Sequence[Argument], is_a_title: bool) -> str:
+    """Say what is special about the arguments of a call. A title, unlike a name, can hold punctuation."""
     edges = [
         f"{word} {one.label}" for one in arguments for edge, word in _EDGES.items() if re.fullmatch(edge, one.value)
     ]
     options = [one.parameter for one in arguments if one.is_optional and one.value.lower() != "false"]
-    first = _spelled(arguments[0].value) or _described(arguments[0]) if arguments else ""
+    first = next((_spelled(one.value) or _shown(one.value) * is_a_title or _described(one) for one in arguments), "")
     return f"for {edges[0]}" if edges else f"with {' and '.join(options[:2])}" if options else first and f"for {first}"
+
+
+def _shown(literal: str) -> str:
+    bare = re.sub(r"[\"']", "", literal).strip()
+    return bare if kind_of(literal) and _FIT_FOR_A_TITLE.fullmatch(bare) else ""
 
 
 def _described(argument: Argument) -> str:

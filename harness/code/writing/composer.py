@@ -168,7 +168,8 @@ class Composer:
 
     def _name(self, code: str, outcome: Outcome) -> str:
         arguments = next(self._signature.calls_in(self._parsed(code).root), [])
-        effect, cause = calls.effect_in_words(outcome), calls.cause_in_words(arguments)
+        is_a_title = " " in self._style.test_name(self._target.subject, ["two words"])
+        effect, cause = calls.effect_in_words(outcome), calls.cause_in_words(arguments, is_a_title)
         if self._target.entry.name in self._style.operators:
             cause = "".join(
                 f"with {kind}" for kind in re.findall(r" [^\w\s]=? ([A-Z]\w+)\(", code.rpartition("\n")[2])[:1]

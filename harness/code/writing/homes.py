@@ -199,6 +199,8 @@ class Home:
             return True
         if not (depth and (file := self.codebase.file(path))):
             return False
-        passing_on = (one for one in file.imports if one.name in (name, "*"))
+        # In JavaScript, a module does not pass on a name that it only imports.
+        exported = (one for one in file.imports if one.node and self.style.is_public(name, one.node, file.root))
+        passing_on = (one for one in exported if one.name in (name, "*"))
         inner = (inner for one in passing_on for inner in self.codebase.imported(file, one))
         return any(self._exposes(other, name, depth - 1) for other in inner)

@@ -40,7 +40,7 @@ class Sifter:
         self.caught_earlier: set[Mutant] = set()
         """The faults that a test for another function has turned out to catch."""
         self.disproved: list[NewTest] = []
-        """The tests that ran on the base and failed."""
+        """The tests that failed on the base, by an assertion or inside the code."""
         self.complaints: list[str] = []
         """What the model could do better. None gives away a result, which it would only copy."""
 
@@ -93,7 +93,6 @@ class Sifter:
         results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
         for test in sound:
             if (result := results.get(test.name)) and result.failures and not result.timed_out:
-                self.disproved.append(test)
                 said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
                 is_raised_there = places and self._target.file.path.endswith(
                     places[0].path.removeprefix(f"{self._root}/")
@@ -105,6 +104,8 @@ class Sifter:
                     self._suspect_a_crash(test.code, said)
                 else:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
+                    continue
+                self.disproved.append(test)
         passed = [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
         return await self._pure(passed) if self._has_run_impure_lines else passed
 
