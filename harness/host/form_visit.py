@@ -41,6 +41,8 @@ class Reply(NamedTuple):
     page: Page
     """It is empty for a redirect."""
     words: str
+    leads_back: bool = False
+    """It is a redirect to the page that holds the form."""
 
 
 def body_of(form: Form, page: Page, pairs: Iterable[tuple[str, str]]) -> Body:
@@ -98,7 +100,8 @@ class FormVisit:
         headers = {"Content-Type": body.content_type, "Origin": str(page), "Referer": referrer}
         async with self._request("POST", action, headers, body.data) as response:
             if response.has_redirect_location:
-                return Reply(response.status_code, _location(response), Page(action, "", []), "")
+                leads_back = _joined(action, location := _location(response)) == urls.normal(self._referrer)
+                return Reply(response.status_code, location, Page(action, "", []), "", leads_back)
             return Reply(response.status_code, "", *await _page(action, response, with_words=True))
 
     @asynccontextmanager

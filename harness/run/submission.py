@@ -92,6 +92,6 @@ def _result(form: Form, reply: Reply) -> Result:
     answered = f'was posted, and the site answered "{one_line(said, 300)}"'
     if not (reply.status in _DONE_AND_GO_ON or 200 <= reply.status < 300):
         return Result(EffectState.UNKNOWN, answered, said)
-    if forms.is_shown_again(form, reply.page):
+    if reply.leads_back or forms.is_shown_again(form, reply.page):
         return Result(EffectState.UNKNOWN, f"{answered} with the form again, as if to turn it down", said)
     return Result(EffectState.CONFIRMED, answered, said)

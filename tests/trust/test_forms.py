@@ -258,9 +258,10 @@ def _redirect(status):
         lambda handler: handler.answer("Half", Content_Length=100),
         lambda handler: handler.answer("Busy", 429, Retry_After=0),
         lambda handler: handler.answer(f"<p>That name is taken.</p>{FORM}"),
+        lambda handler: handler.answer(status=302, Location="dinner#errors"),
         *map(_redirect, (301, 307)),
     ],
-    ids=["silence", "half", "429", "the form again", "301", "307"],
+    ids=["silence", "half", "429", "the form again", "back to the form", "301", "307"],
 )
 def test_with_no_clear_answer_it_is_unknown_and_nothing_more_is_sent(world, model, club, draft, reply):
     drafts(model, {"name": "Eve"})
