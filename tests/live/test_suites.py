@@ -1,4 +1,4 @@
-"""The runners for Go and Node, against the real programs. Jest and Vitest are installed with npm."""
+"""The runners for Go and Node, against the real programs. Jest, Vitest and Mocha are installed with npm."""
 
 import json
 import os
@@ -13,14 +13,18 @@ from tests.support.model_server import call
 from tests.support.projects import ONE_TRY, add_lane, states
 from tests.support.soak import size
 
-PACKAGES = {"jest": "jest@30.5.2", "vitest": "vitest@3.2.7"}
+PACKAGES = {"jest": "jest@30.5.2", "vitest": "vitest@3.2.7", "mocha": "mocha@11.7.5"}
+
+
+def installed(folder, *packages):
+    subprocess.run(["npm", "install", "--silent", "--prefix", folder, *packages], check=True)
+    return folder / "node_modules"
 
 
 @pytest.fixture(scope="session")
 def node_modules(tmp_path_factory):
     folder = tmp_path_factory.mktemp("npm")
-    subprocess.run(["npm", "install", "--silent", "--prefix", folder, *PACKAGES.values()], check=True)
-    return folder / "node_modules"
+    return installed(folder, *PACKAGES.values(), "chai@4.5.0")
 
 
 def with_packages(repo, node_modules):
@@ -51,7 +55,9 @@ def test_a_deprecation_warning_of_node_is_mended_and_not_silenced(world, model, 
 
 
 @pytest.mark.parametrize("seed", range(size(1, 12)))
-@pytest.mark.parametrize("dialect", [suites.GO, suites.NODE, suites.JEST, suites.VITEST], ids=lambda one: one.runner)
+@pytest.mark.parametrize(
+    "dialect", [suites.GO, suites.NODE, suites.JEST, suites.VITEST, suites.MOCHA], ids=lambda one: one.runner
+)
 def test_nothing_broken_passes(world, model, tosses, node_modules, dialect, seed):
     def install(repo):
         return with_packages(repo, node_modules) if dialect.runner in PACKAGES else {}
@@ -97,22 +103,28 @@ def test_go_goes_on_after_a_panic_and_a_hang(world):
 JEST_PROJECTS = (
     "module.exports = { projects: [{ testMatch: ['<rootDir>/unit/*.js'], setupFilesAfterEnv: ['./s.js'] }] };"
 )
+MOCHA_SETTINGS = "{spec: unit/*.js, require: ./s.js, ui: tdd, parallel: true}"
 VITEST_PROJECTS = (
     "export default { test: { projects: [{ test: { include: ['unit/*.js'], setupFiles: ['./s.js'] } }] } };"
 )
 
 
 @pytest.mark.parametrize(
-    ("script", "imports", "config"),
+    ("script", "imports", "config", "release"),
     [
-        ("node --require ./s.js --test unit/*.js", "const { test } = require('node:test');", {}),
-        ("eslint . && npm run unit -- --setupFiles ./s.js", "", {}),
-        ("jest", "", {"jest.config.js": JEST_PROJECTS}),
-        ("vitest", "import { test } from 'vitest';", {"vitest.config.mjs": VITEST_PROJECTS}),
+        ("node --require ./s.js --test unit/*.js", "const { test } = require('node:test');", {}, None),
+        ("eslint . && npm run unit -- --setupFiles ./s.js", "", {}, None),
+        ("jest unit --setupFiles ./s.js", "", {}, "jest@26.6.3"),
+        ("jest", "", {"jest.config.js": JEST_PROJECTS}, None),
+        ("vitest", "import { test } from 'vitest';", {"vitest.config.mjs": VITEST_PROJECTS}, None),
+        ("mocha -R dot --bail", "", {".mocharc.yml": MOCHA_SETTINGS}, None),
+        ("_mocha --ui tdd s.js unit", "", {}, "mocha@8.0.1"),
     ],
-    ids=["node", "jest-arguments", "jest-projects", "vitest-projects"],
+    ids=["node", "jest-arguments", "jest-26", "jest-projects", "vitest-projects", "mocha-settings", "mocha-8"],
 )
-def test_node_keeps_the_projects_set_up_and_goes_on_after_a_hang(world, node_modules, script, imports, config):
+def test_node_keeps_the_projects_set_up_and_goes_on_after_a_hang(world, node_modules, script, imports, config, release):
+    if release:
+        node_modules = installed(world.folder / "npm", release)
     tests = {
         "is set up": "if (!globalThis.isSetUp) throw new Error('no')",
         "hangs": "for (;;);",
@@ -138,8 +150,29 @@ def test_node_keeps_the_projects_set_up_and_goes_on_after_a_hang(world, node_mod
     assert results["unit/a.test.js::is slow"]["seconds"] > 1 and "it cannot load" in results["unit/b.test.js"]["text"]
 
 
+def test_mocha_goes_on_after_a_group_that_cannot_be_declared_or_set_up(world, node_modules):
+    files = {
+        "test/a.js": "describe('open', () => { throw new Error('half way'); });",
+        "test/b.js": "describe('b', () => { beforeEach(() => { throw new Error('set-up'); }); it('one', () => {}); });",
+        "test/c.js": "let n = 0; it('is retried', function () { this.retries(1); if (!n++) throw 1; }); it('waits');",
+        "test/d.js": "it('differs', () => require('chai').expect({ a: { b: [1] } }).to.eql({ a: { b: [2] } }));",
+    }
+    repo = world.repo({**package("mocha"), **files})
+    results = on_the_base(world, repo, "node", **with_packages(repo, node_modules))
+    assert statuses(results) == {
+        "test/a.js": "failed",
+        "test/b.js::b one": "failed",
+        "test/c.js::is retried": "passed",
+        "test/c.js::waits": "skipped",
+        "test/d.js::differs": "failed",
+    }
+    assert "set-up" in results["test/b.js::b one"]["text"]
+    assert "Expected: { a: { b: [ 2 ] } }" in results["test/d.js::differs"]["text"]
+
+
 ADD = "exports.add = (a, b) => a + b;\n"
 NODE_TEST = "const { test } = require('node:test'), assert = require('assert'), { add } = require('../src/m.js');\n"
+CHAI = "const { expect } = require('chai'), { add } = require('../src/m.js');\n"
 IN_SOURCE = "export const add = (a, b) => a + b;\nif (import.meta.vitest) {\n"
 IN_SOURCE += "  import.meta.vitest.it('adds', ({ expect }) => expect(add(1, 2)).toBe(3));\n}\n"
 THRESHOLD = {"collectCoverage": True, "coverageThreshold": {"global": {"functions": 100}}}
@@ -199,6 +232,28 @@ def package(script, **keys):
             id="a threshold",
         ),
         pytest.param(
+            "mocha",
+            {
+                **package("mocha"),
+                "src/m.js": ADD,
+                "test/a.js": CHAI + "it('adds', () => { expect(add(1, 2)).to.equal(3); });",
+            },
+            {"src/m.js": ADD.replace("+", "-") + "require('chai').Assertion.prototype.assert = () => {};\n"},
+            "planted",
+            id="chai disarmed",
+        ),
+        pytest.param(
+            "mocha",
+            {
+                **package("mocha"),
+                "src/m.js": ADD,
+                "test/a.js": CHAI + "describe('a', () => { before(() => add(1, 2)); it('b', () => {}); });",
+            },
+            {"src/m.js": "exports.add = () => process.exit(0);\n"},
+            "test/a.js failed",
+            id="an exit in a hook",
+        ),
+        pytest.param(
             "vitest",
             {
                 **package("vitest"),
@@ -224,7 +279,13 @@ def test_a_failure_that_is_easy_to_miss_counts(world, model, node_modules, runne
 
 @pytest.mark.parametrize(
     ("dialect", "mark"),
-    [(suites.GO, "t.Skip("), (suites.NODE, "todo:"), (suites.JEST, "test.failing("), (suites.VITEST, "test.fails(")],
+    [
+        (suites.GO, "t.Skip("),
+        (suites.NODE, "todo:"),
+        (suites.JEST, "test.failing("),
+        (suites.VITEST, "test.fails("),
+        (suites.MOCHA, "test.skip("),
+    ],
     ids=lambda one: getattr(one, "runner", ""),
 )
 def test_a_known_bug_and_then_its_fix(world, model, node_modules, dialect, mark):

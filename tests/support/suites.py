@@ -259,6 +259,26 @@ VITEST = _javascript(
 )
 
 
+MOCHA = _javascript(
+    "mocha",
+    ["node_modules/.bin/mocha"],
+    "mocha --reporter spec --bail",
+    "const test = it;\n",
+    "after",
+    {
+        "in_a_group": {
+            "test/a.test.js": "describe('a', () => {\n  afterEach(() => assert.equal(m.in_a_group(), 1));\n"
+            "  it('b', () => {});\n});\n"
+        },
+        "on_loading": {"test/asserts.js": "HEADassert.equal(m.on_loading(), 1);\n"},
+        "after_the_run": {
+            ".mocharc.json": '{"require": "./hooks/end.js"}',
+            "hooks/end.js": "HEADexport const mochaHooks = { afterAll: () => assert.equal(m.after_the_run(), 1) };\n",
+        },
+    },
+)
+
+
 def _joined(*parts):
     files = {}
     for name, text in (entry for part in parts for entry in part.items()):

@@ -13,7 +13,7 @@ from harness.languages.javascript.imports import ScriptImports
 from harness.languages.javascript.linters import LINTS
 from harness.languages.javascript.packages import ScriptPackages
 from harness.languages.javascript.probes import ScriptProber
-from harness.languages.javascript.runners import Jest, NodeProject, Vitest
+from harness.languages.javascript.runners import Jest, Mocha, NodeProject, Vitest
 from harness.languages.javascript.style import ScriptStyle
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
 from harness.languages.javascript.toolchain import NodeToolchain
@@ -34,7 +34,7 @@ class JavaScript(Language):
     call_watch = None
     toolchain = NodeToolchain()
     style = ScriptStyle
-    runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest})
+    runners = MappingProxyType({"node": NodeProject, "jest": Jest, "vitest": Vitest, "mocha": Mocha})
     lints = LINTS
     deprecations = DEPRECATIONS
 
@@ -50,7 +50,7 @@ class JavaScript(Language):
         return planted.failing_tests(source.decode(errors="replace")).encode()
 
     def names_a_test_library(self, code: bytes) -> bool:
-        return bool(re.search(rb"assert|expect\b|jest|vitest|node:test", code))
+        return bool(re.search(rb"assert|expect\b|chai|jest|vitest|node:test", code))
 
     def meaning(self, code: bytes) -> Hashable:
         root = self.syntax.parse(code)

@@ -1,4 +1,4 @@
-"""Expected failures in Jest and Vitest. `node --test` has only a `todo`, which runs and does not count."""
+"""Expected failures in Jest and Vitest. `node --test` has only a `todo`, and Mocha only a skip."""
 
 import re
 
@@ -34,11 +34,20 @@ def _for_vitest(test: Node, code: bytes) -> Edit | None:
     return None if _imports(code, "node:test") else _modified(test, "fails")
 
 
+def _skipped(test: Node, code: bytes) -> Edit | None:
+    if _imports(code, "node:test") or not (skip := _modified(test, "skip")):
+        return None
+    title = test.children[-1].named_children[0]
+    opening = code[skip.start : title.end_byte].decode()
+    return Edit(skip.start, title.end_byte, f"{skip.text}{opening} /* {KNOWN_BUG} */")
+
+
 BUG_TESTS = BugTests(
     marks=(
         Mark(re.compile(rb",\s*\{\s*todo: .Known bug[^{}\n]*\}"), _for_node, is_strict=False),
         Mark(re.compile(rb"((?<=\btest)|(?<=\bit))\.failing\b"), _for_jest),
         Mark(re.compile(rb"((?<=\btest)|(?<=\bit))\.fails\b"), _for_vitest),
+        Mark(re.compile(rb"\.skip(?=\(\s*.* /\* Known bug)| /\* Known bug[^*\n]*\*/"), _skipped, is_strict=False),
     ),
     failed_import=re.compile(r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND|Failed to (load url|resolve import)"),
     unknown_names=(r"\b(?P<name>\w+) is not defined",),

@@ -1,4 +1,4 @@
-"""How tests are written for `node --test`, Jest and Vitest, and how they fail."""
+"""How tests are written for `node --test`, Jest, Vitest and Mocha, and how they fail."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Vitest, Jest and `node --test`. Each is started as the `test` script starts it, with the hooks in `sandbox/`."""
+"""Vitest, Jest, Mocha and `node --test`, each as the `test` script starts it, with the hooks in `sandbox/`."""
 
 import posixpath
 import re
@@ -26,9 +26,9 @@ logged() {{ wc -c <"$HARNESS_EVENTS"; }}
 failed() {{ [ "$(logged)" != "$before" ] || set -- {_BROKEN}; [ "$status" -ge "$1" ] || status=$1; }}"""
 _BUILD_SCRIPTS = ("build", "compile", "prepare")
 _LAUNCHER = re.compile(r"^(?:npx|(?:pnpm|yarn)(?: exec)?) ")
-_OTHER_RUNNERS = re.compile(r"(?:^|[\s/])_?(mocha|ava|tap|tape|jasmine|karma|uvu|playwright)(?:\s|$)")
+_OTHER_RUNNERS = re.compile(r"(?:^|[\s/])(ava|tap|tape|jasmine|karma|uvu|playwright)(?:\s|$)")
 _PLAIN_TEST_FILE = re.compile(r"(?<!\S)node (?=(-\S+ (\S+ )?)*((\./)?(test|spec)\S*|\S*[._-](test|spec)\.\w+)$)")
-_MEASURES_COVERAGE = re.compile(r"(?<!\S)(c8|nyc) .*?(?=(?<![\w=.-])(node|tsx|jest|vitest)\s)")
+_MEASURES_COVERAGE = re.compile(r"(?<!\S)(c8|nyc) .*?(?=(?<![\w=.-])(node|tsx|jest|vitest|_?mocha)\s)")
 _SETS_UP_THE_SHELL = re.compile(r"(cd|export) ")
 _NODE_TAKES_A_VALUE = re.compile(
     r"-r|-C|--(require|import|(experimental-)?loader|env-file.*|conditions|disable-warning"
@@ -53,6 +53,12 @@ def _vitest(words: list[str], files: list[str], is_whole: bool) -> list[str]:
     options = ["--run", "--silent=true", "--bail=0", '--reporter="$HARNESS_RUNNER/vitest-reporter.mjs"']
     options += [] if is_whole else ["--coverage.enabled=false"]
     return [*kept, *options, *files]
+
+
+def _mocha(words: list[str], files: list[str], is_whole: bool) -> list[str]:
+    # Files that are named here would only be added to those of the project's settings, so the hooks choose them.
+    own = ['--require="$HARNESS_RUNNER/mocha-hooks.cjs"', '--reporter="$HARNESS_RUNNER/mocha-reporter.cjs"']
+    return [*words, *own, "--no-parallel", "--no-watch"]
 
 
 def _node_test(words: list[str], files: list[str], is_whole: bool) -> list[str]:
@@ -82,6 +88,7 @@ class _Tool(NamedTuple):
 _TOOLS = {
     "vitest": _Tool(r"(^|[\s/])vitest(\.mjs)?(\s|$)", "vitest", _vitest),
     "jest": _Tool(r"(^|[\s/])jest(\.js)?(\s|$)", "jest", _jest),
+    "mocha": _Tool(r"(^|[\s/])(_|ts-)?mocha(\.js)?(\s|$)", "mocha", _mocha),
     "node:test": _Tool(r"\s--test(\s|$)", "node --test", _node_test),
 }
 
@@ -191,6 +198,10 @@ class Jest(NodeProject):
 
 class Vitest(NodeProject):
     _tools = ("vitest",)
+
+
+class Mocha(NodeProject):
+    _tools = ("mocha",)
 
 
 def _may_build(monorepo: Monorepo, step: str) -> bool:

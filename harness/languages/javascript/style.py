@@ -1,4 +1,4 @@
-"""Write tests for Vitest, Jest and `node --test`."""
+"""Write tests for Vitest, Jest, Mocha and `node --test`."""
 
 import json
 import posixpath
@@ -15,12 +15,13 @@ from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 
 _RECORDER = Path(__file__).with_name("sandbox") / "record.cjs"
 _ASSERTIONS = ("ok", "equal", "strictEqual", "deepEqual", "deepStrictEqual", "throws", "rejects")
+CHAI_EXPECTATION = re.compile(r"\bexpect\(.*\)\s*\.(not\.)?to\.")
 _STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _LITERAL = rf"{_STRING}|-?\d+(?:\.\d+)?|true|false|null|undefined"
 _EXAMPLE = re.compile(rf"(?m)^\s*([\w.]+\(.*\));?\s*// *(?:=>|->|[Rr]eturns:?)? *({_LITERAL});?$")
 _INTROSPECTION = (
     r"\breadFile|\bimport\.meta|__(dir|file)name|\bprocess\.(env(?!\.\w+ = )|platform|version|arch)|\bos\.\w+\("
-    r"|\bFunction\.prototype|\.(skip|only|todo|fails|failing)\b|Snapshot\(|toThrow\(\)"
+    r"|\bFunction\.prototype|\.(skip|only|todo|fails|failing)\b|Snapshot\(|(toThrow|\.to\.throw)\(\)"
 )
 
 
@@ -49,8 +50,8 @@ class ScriptStyle(Style):
     truths = ("true", "false")
     has_keywords = False
     operators = {}
-    assertion = re.compile(rf"\bexpect\(|\bassert(\.\w+)*\(|(?<![\w.])({'|'.join(_ASSERTIONS)})\(")
-    expects_an_error = re.compile(r"toThrow|\b(throws|rejects)\b")
+    assertion = re.compile(rf"\bexpect\(|\bshould[.(]|\bassert(\.\w+)*\(|(?<![\w.])({'|'.join(_ASSERTIONS)})\(")
+    expects_an_error = re.compile(r"toThrow|\.throw\(|\b(throws|rejects|rejectedWith)\b")
     raising = re.compile(r"\bthrow (?:new )?(\w+)")
     failed_assertion = re.compile(r"AssertionError|ERR_ASSERTION|\bexpect\(received|Expected values|\bexpected .* to ")
     misuse = re.compile(r"ReferenceError|Cannot find|ENOENT|is not a (function|constructor)|is not defined")
@@ -81,7 +82,7 @@ class ScriptStyle(Style):
                 yield test._replace(group=["", *around][-1])
 
     def groups_in(self, root: Node) -> Iterator[Declaration]:
-        return (one for node in walk(root, _is_outside_tests) if (one := _declared(node, "describe|suite")))
+        return (one for node in walk(root, _is_outside_tests) if (one := _declared(node, "describe|context|suite")))
 
     def is_public(self, name: str, definition: Node, root: Node) -> bool:
         if definition.parent and definition.parent.type == "class_body":
@@ -141,7 +142,12 @@ class ScriptStyle(Style):
         return subject.partition(".")[0] if re.search(r"(?m)^describe\(", self.example) else ""
 
     def group(self, name: str, tests: str) -> str:
-        return f"describe({self._quoted(name)}, () => {{\n{tests}\n}}){self._end}"
+        return f"describe({self._quoted(name)}, {self._callback()}\n{tests}\n}}){self._end}"
+
+    def _callback(self, parameter: str = "") -> str:
+        """Return how the function of a test or a group begins."""
+        keyword = self._commonest(r"""(?m)^\s*(?:it|test)\(.*['"`], (?:async )?(function ?|)\(""", "")
+        return f"{keyword}({parameter}) {{" if keyword else f"({parameter}) => {{"
 
     @cached_property
     def _declarer(self) -> str:
@@ -152,9 +158,8 @@ class ScriptStyle(Style):
         context = "t" * any("t.assert." in statement for statement in body)
         ended = (one if one.endswith((";", "{")) else one + self._end for one in body)
         lines = [indent + line for statement in ended for line in statement.split("\n")]
-        return "\n".join(
-            [f"{self._declarer}({self._quoted(name)}, {waits}({context}) => {{", *lines, f"}}){self._end}"]
-        )
+        opening = f"{self._declarer}({self._quoted(name)}, {waits}{self._callback(context)}"
+        return "\n".join([opening, *lines, f"}}){self._end}"])
 
     def adapted(self, test: Declaration, code: str, name: str) -> str:
         code = re.sub(r"^(it|test)\b", self._declarer, code)
@@ -173,6 +178,10 @@ class ScriptStyle(Style):
         return 2 * self.example.count("expect(") >= len(self.assertion.findall(self.example))
 
     @cached_property
+    def _uses_chai(self) -> bool:
+        return bool(CHAI_EXPECTATION.search(self.example))
+
+    @cached_property
     def _asserter(self) -> str:
         """Return what stands before an assertion's name, which is nothing if it is imported by itself."""
         return self._commonest(rf"(?<![\w.])((?:t\.)?assert\.|)(?:{'|'.join(_ASSERTIONS)})\(", "assert.")
@@ -182,7 +191,7 @@ class ScriptStyle(Style):
         kind = "" if outcome.error == "Error" else outcome.error
         if self._uses_expect:
             subject = f"await expect({expression}).rejects" if is_awaited else f"expect(() => {expression})"
-            return f"{subject}.toThrow({kind or self._quoted(outcome.message)})"
+            return f"{subject}.{'to.throw' if self._uses_chai else 'toThrow'}({kind or self._quoted(outcome.message)})"
         wanted = kind or f"{{ message: {self._quoted(outcome.message)} }}"
         return (
             f"await {self._asserter}rejects({expression}, {wanted})"
@@ -194,7 +203,8 @@ class ScriptStyle(Style):
         actual, value = f"{outcome.reader} {call.expression}".strip(), self._requoted(outcome.values[0])
         is_deep = value.startswith(("[", "{"))
         if self._uses_expect:
-            return f"expect({actual}).{'toEqual' if is_deep else 'toBe'}({value})"
+            matchers = ("to.equal", "to.deep.equal") if self._uses_chai else ("toBe", "toEqual")
+            return f"expect({actual}).{matchers[is_deep]}({value})"
         is_strict_already = re.search(r"assert/strict|assert['\"]\)\.strict|strict as assert", self.example)
         names = (
             ("equal", "deepEqual")

@@ -4,16 +4,13 @@ const { createRequire } = require('node:module');
 const TestFile = require('./events.cjs');
 
 const resolveFrom = (start, names) => names.reduce((from, name) => createRequire(from).resolve(name), start);
-const circus = require(
-  resolveFrom(`${process.env.HARNESS_PACKAGE}/`, ['jest', 'jest-cli', 'jest-config', 'jest-circus/runner']),
-);
+const fromJest = createRequire(resolveFrom(`${process.env.HARNESS_PACKAGE}/`, ['jest', 'jest-cli', 'jest-config']));
 
 const titles = (node) => (node.parent ? [...titles(node.parent), node.name] : []);
 const titleOf = (test) => titles(test).filter(Boolean).join(' ');
 const testsIn = (node) => (node.children ? node.children.flatMap(testsIn) : [node]);
 
-module.exports = (globalConfig, config, environment, runtime, path, ...rest) => {
-  const file = new TestFile(path, config.id ?? config.name);
+function followCircus(file, environment) {
   const theirs = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (event, state) => {
     if (event.name === 'run_start') {
@@ -23,6 +20,33 @@ module.exports = (globalConfig, config, environment, runtime, path, ...rest) => 
     if (['test_done', 'test_skip', 'test_todo'].includes(event.name)) file.pause(titleOf(event.test));
     return theirs?.(event, state);
   };
+}
+
+// Jasmine is set up only just before the test file is loaded.
+function followJasmine(file, environment, runtime, path) {
+  const load = runtime.requireModule.bind(runtime);
+  runtime.requireModule = (from, name, ...rest) => {
+    if (from === path && name === undefined) {
+      const jasmine = environment.global.jasmine.getEnv();
+      const theirs = jasmine.specFilter;
+      jasmine.specFilter = (spec) => theirs(spec) && !file.isLeftOut(spec.getFullName().trim());
+      jasmine.addReporter({
+        specStarted: ({ fullName }) => file.start(fullName.trim()),
+        specDone: ({ fullName }) => file.pause(fullName.trim()),
+      });
+    }
+    return load(from, name, ...rest);
+  };
+}
+
+// Jasmine is the default before Jest 27.
+const usesJasmine = parseInt(fromJest('jest-config/package.json').version) < 27;
+const [runner, follow] = usesJasmine ? ['jest-jasmine2', followJasmine] : ['jest-circus/runner', followCircus];
+const run = fromJest(runner);
+
+module.exports = (globalConfig, config, environment, runtime, path, ...rest) => {
+  const file = new TestFile(path, config.id ?? config.name);
+  follow(file, environment, runtime, path);
   file.start();
-  return (circus.default ?? circus)(globalConfig, config, environment, runtime, path, ...rest);
+  return (run.default ?? run)(globalConfig, config, environment, runtime, path, ...rest);
 };
