@@ -103,6 +103,10 @@ class Style(ABC):
     @abstractmethod
     def is_public(self, name: str, definition: Node, root: Node) -> bool: ...
 
+    def holder_of(self, definition: Node) -> str:
+        """Return the object that a function is assigned to, and so is called through."""
+        return ""
+
     @abstractmethod
     def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
         """Yield the calls in a function's docs that come with a literal result, and that result."""

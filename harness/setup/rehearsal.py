@@ -54,7 +54,10 @@ async def base_results(area: WorkArea, judge: Judge, gate: Gate) -> Baseline:
 
 
 def lacks(base: Baseline) -> Iterator[Remark]:
-    """Say which tests fail through the set-up, once for each cause."""
+    """Say which tests fail through the set-up, once for each cause, and why if not one can be loaded."""
+    results = list(base.results.values())
+    if results and not base.lacks and all(one.is_stand_in and one.failures for one in results):
+        yield "warning", f"No test can be loaded. {one_line(results[0].name)}: {one_line(results[0].text, 400)}"
     for lack in dict.fromkeys(base.lacks.values()):
         tests = some(one_line(name) for name, its_lack in base.lacks.items() if its_lack == lack)
         yield "fault" if lack.can_be_mended else "warning", f"{tests} cannot pass in the sandbox: {lack.reason}"

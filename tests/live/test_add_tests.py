@@ -1,7 +1,9 @@
 """`add-tests` under the runners that need Go or Node."""
 
 import json
+import subprocess
 
+from tests.support.model_server import material
 from tests.support.projects import ONE_TRY, add_lane
 
 GO = """\
@@ -78,6 +80,46 @@ def test_node_tests_take_the_habits_of_their_file(world, model):
         "  it('raises RangeError for negative weight', async () => {\n"
         "    await assert.rejects(label(-1), RangeError)\n  })\n})\n"
     )
+
+
+VIEW = """\
+module.exports = Cart;
+
+function Cart(prices) {
+  this.prices = prices;
+}
+
+Cart.prototype.isFull = function () {
+  return this.prices.length > 1;
+};
+
+Cart.fees = function (weight) {
+  return [weight * 2];
+};
+"""
+CHAI_TEST = """\
+const { expect } = require('chai');
+const Cart = require('../cart');
+
+describe('Cart', function () {
+  it('keeps its prices', function () {
+    expect(new Cart([1]).prices).to.eql([1]);
+  });
+});
+"""
+
+
+def test_functions_that_are_assigned_to_an_export_get_tests_under_mocha(world, model):
+    manifest = json.dumps({"scripts": {"test": "mocha"}, "devDependencies": {"chai": "4.5.0", "mocha": "11.7.5"}})
+    files = {"package.json": manifest, "cart.js": VIEW, "test/cart.js": CHAI_TEST, ".gitignore": "node_modules\n"}
+    repo = world.repo(files)
+    subprocess.run(["npm", "install", "--silent", "--no-package-lock"], cwd=repo.path, check=True)
+    whole = "it('is full with two prices', function () {\n  expect(new Cart([1, 2]).isFull()).to.equal(true);\n});"
+    model.script(lambda request: f"{whole}\nisFull()" if "isFull" in material(request) else "Cart.fees(3)")
+    assert accepted(world, repo) == {"is full with two prices", "fees for 3"}
+    written = repo.read("test/cart.js")
+    assert "', function () {\n    expect(Cart.fees(3)).to.deep.equal([6]);\n  });\n" in written
+    assert written.count("require(") == 2 and world.json("queue") == []
 
 
 def test_whole_go_tests_are_kept_though_their_faults_do_not_compile_together(world, model):

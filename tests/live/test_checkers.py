@@ -58,6 +58,14 @@ def test_a_repair_is_held_to_tsc_and_tidied_and_the_fixer_needs_no_model(world, 
     assert "const old = 1;" in repo.read("cart.js") and world.json("calibrate", "lint")["live"]
 
 
+def test_the_gate_calibrates_under_an_eslint_that_knows_no_flat_settings(world):
+    manifest = {"scripts": {"test": "node --test"}, "eslintConfig": {"root": True}}
+    repo = world.repo({"package.json": json.dumps(manifest), "a.js": "var a = 1;\n", ".gitignore": "node_modules\n"})
+    subprocess.run(["npm", "install", "--silent", "--no-save", "eslint@7.32.0"], cwd=repo.path, check=True)
+    assert add_lane(world, "fix-lint", repo)["env"]["LINTERS"] == "eslint"
+    assert world.json("calibrate", "lint")["live"]
+
+
 def test_gofmt_lays_out_a_repair(world, model):
     test = 'package cart\n\nimport "testing"\n\n'
     test += "func TestTotal(t *testing.T) {\n\tif Total() != 3 {\n\t\tt.Fail()\n\t}\n}\n"

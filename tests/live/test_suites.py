@@ -118,9 +118,9 @@ VITEST_PROJECTS = (
         ("jest", "", {"jest.config.js": JEST_PROJECTS}, None),
         ("vitest", "import { test } from 'vitest';", {"vitest.config.mjs": VITEST_PROJECTS}, None),
         ("mocha -R dot --bail", "", {".mocharc.yml": MOCHA_SETTINGS}, None),
-        ("_mocha --ui tdd s.js unit", "", {}, "mocha@8.0.1"),
+        ("_mocha --ui tdd s.js unit", "", {}, "mocha@6.2.3"),
     ],
-    ids=["node", "jest-arguments", "jest-26", "jest-projects", "vitest-projects", "mocha-settings", "mocha-8"],
+    ids=["node", "jest-arguments", "jest-26", "jest-projects", "vitest-projects", "mocha-settings", "mocha-6"],
 )
 def test_node_keeps_the_projects_set_up_and_goes_on_after_a_hang(world, node_modules, script, imports, config, release):
     if release:

@@ -8,8 +8,10 @@ import pytest
 
 from harness.code.codebase import Codebase
 from harness.code.source import read_source
+from harness.code.writing import additions, prompts
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home, place_for
+from harness.code.writing.inputs import Inputs
 from harness.code.writing.prompts import Ask
 from harness.code.writing.purity import switch_lines
 from harness.code.writing.targets import targets_in
@@ -165,7 +167,7 @@ def test_a_module_with_no_tests_gets_a_file_in_the_style_of_the_others(world, mo
     repo = project(world, CART.partition("\n\ndef shipping")[0], old, **sources)
     model.script("def test_is_a_fifth():\n    assert vat(10) == 2\n")
     change = proposals(world)["change"]
-    assert len(model.requests) == 1  # No test could import `web`.
+    assert not any("page" in material(one) for one in model.requests)  # No test could import `web`.
     world.cli("revise", change["id"], "Use a larger sum.")
     model.script("def test_is_a_fifth():\n    assert vat(100) == 20\n")
     world.run("proposed", lane="add-tests")
@@ -532,3 +534,59 @@ def test_a_title_shows_a_short_argument_and_an_array_fits_its_type():
     test = composer.asserting(Call('fee(["a=1"])'), Outcome(("2",)))
     assert test.name == "fee returns 2 for [a=1]" and composer.flaw(test) is None
     assert "no caller would pass 3" in composer.flaw(composer.asserting(Call("fee(3)"), Outcome(("2",))))
+
+
+def test_an_import_goes_with_its_test_though_a_comment_or_a_text_has_its_name():
+    old = 'package cart\n\nimport (\n\t"testing"\n)\n\n// It has no errors.\nfunc TestOld(t *testing.T) {}\n'
+    uses = 'func TestUses(t *testing.T) { t.Log(errors.New("no")) }'
+    says = 'func TestSays(t *testing.T) { t.Log("two errors") }'
+    new = old.replace('\t"testing"', '\t"errors"\n\t"testing"') + f"\n{uses}\n\n{says}\n"
+    before, after = (read_source("cart_test.go", text.encode()) for text in (old, new))
+    assert additions.without_tests(after, ["TestUses"], before).text() == f"{old}\n{says}\n"
+    assert [len(test.imports) for test in additions.added_to(before, after)] == [1, 0]
+
+
+@pytest.mark.parametrize("present", [("fee", "total"), ("total", "weight"), ("cost", "fee")])
+def test_imports_of_one_name_each_stay_in_order(present):
+    def imports(names):
+        return "".join(f"from cart import {name}\n" for name in names)
+
+    tests = f"{imports(present)}\n\ndef test_a():\n    pass\n"
+    test = composer_for(CART, tests).asserting(Call("shipping(1)"), Outcome(("5",)))
+    written = additions.with_tests(read_source(TESTS, tests.encode()), [test]).text()
+    assert written.startswith(imports(sorted([*present, "shipping"])))
+
+
+def test_a_class_method_is_asked_for_by_its_class_and_pages_of_docs_are_cut():
+    docs = "It makes one. " * 1000
+    source = f'class Cart:\n    @classmethod\n    def of(cls, n):\n        """{docs}"""\n        return n + 1\n'
+    codebase = Codebase([SOURCE], {SOURCE: source.encode(), TESTS: OLD.encode()}.get)
+    [target], tests = targets_in(codebase.file(SOURCE)), codebase.file(TESTS)
+    home = Home(target.file, TESTS, tests, codebase, Usage(target.file, [tests], codebase))
+    for ask in Ask:
+        prompt = prompts.for_target(target, home, Inputs(target, home), [], ask)
+        assert "`Cart.of" in prompt.request and "return n + 1" in prompt.material and len(prompt.material) < 5000
+
+
+def test_a_possible_bug_shows_the_values_that_a_helper_compared(world, model):
+    helper = "def assert_same(expected, result):\n    assert expected == result\n"
+    project(world, tests=f"from common import assert_same\n{OLD}", **{"tests/common.py": helper})
+    model.script("def test_heavy_parcels():\n    result = shipping(25)\n    assert_same(10, result)")
+    assert "result = 15" in world.cli("show", proposals(world)["report"]["id"]).stdout
+
+
+@pytest.mark.parametrize(("example", "new"), [("test/cart.js", "test/fee.js"), ("tests.py", "test_fee.py")])
+def test_a_new_file_has_a_prefix_only_where_its_name_must_mark_it_as_tests(example, new):
+    sources = [f"{name}.{new[-2:]}" for name in ("cart", "fee")]
+    assert place_for(sources[1], {example: 0}, sources) == (new, example)
+
+
+def test_a_file_that_declares_with_var_gets_no_newer_syntax():
+    files = {
+        "fee.js": "exports.fee = function (n) {\n  return n + 1\n}\n",
+        "test/a.js": "var assert = require('assert')\n",
+    }
+    codebase = Codebase(["fee.js"], {name: text.encode() for name, text in files.items()}.get)
+    source, tests = map(codebase.file, files)
+    home = Home(source, tests.path, tests, codebase, Usage(source, [tests], codebase))
+    assert home.reference("fee")[1].text == "var fee = require('../fee.js').fee"

@@ -43,6 +43,12 @@ def test_init_mounts_the_environment_and_says_what_is_missing(world):
     assert states(world, "fix-failing-tests") == {}
 
 
+def test_init_says_why_no_test_can_be_loaded(world):
+    repo = world.repo({"cart.py": f"{CART}\nraise KeyError('the till')\n", "test_cart.py": TEST})
+    said = world.cli("init", "--lane", "repair-code", "--repo", repo.path).stderr
+    assert "No test can be loaded. test_cart.py: " in said and "the till" in said
+
+
 def test_init_refuses_one_lane_for_two_languages(world):
     repos = [world.repo({"a.py": ""}, "one"), world.repo({"go.mod": ""}, "two")]
     refusal = world.cli("init", "--lane", "do-tasks", *(f"--repo={repo.path}" for repo in repos), code=1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from harness.code import views
 from harness.code.layout import reindent
+from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.protocol import Import
 from harness.languages.style import Declaration, Style
@@ -54,8 +55,9 @@ def added_to(before: SourceFile | None, after: SourceFile) -> list[NewTest]:
     tests = [NewTest(one.name, one.group, code_of(after, one)) for one in new]
 
     def needed_by(test: NewTest) -> list[Import]:
-        words = set(re.findall(r"\w+", style_of(after).group(test.group, test.code) if test.group else test.code))
-        return [one for one in imports if one.name in words]
+        code = style_of(after).group(test.group, reindent(test.code, after.syntax, "\t")) if test.group else test.code
+        used = names_in(after.syntax.parse(code.encode()), after.syntax).plain
+        return [one for one in imports if one.name in used]
 
     return [test._replace(imports=needed_by(test)) for test in tests]
 
@@ -115,7 +117,10 @@ def cutting(file: SourceFile, one: Declaration) -> Edit:
 
 def _dropping_if_unused(file: SourceFile, imported: Import) -> Edit | None:
     node, name = imported.node, re.escape(imported.name)
-    if node is None or re.search(rf"(?<![\w.]){name}\b", file.text(node.end_byte)):
+    if node is None:
+        return None
+    below = (one for one in file.root.named_children if one.start_byte >= node.end_byte)
+    if any(imported.name in names_in(one, file.syntax).plain for one in below):
         return None
     if sum(one.node == node for one in file.imports) > 1:
         return Edit(node.start_byte, node.end_byte, re.sub(rf"\b{name},\s*|,\s*{name}\b", "", text_of(node), count=1))

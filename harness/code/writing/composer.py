@@ -24,8 +24,8 @@ from harness.languages.trees import Edit, text_of, walk
 
 _LONGEST_VALUE = 160
 _ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exception)\b")
-_GIBBERISH = re.compile(r"\[object Object\]|%!\w?\(|\b(nan|NaN)\b|[\"'].*(None|undefined|<nil>).*[\"']$")
-"""A result like this comes of an argument that the function was not made for."""
+_GIBBERISH = re.compile(r"\[object Object\]|%!\w?\(|\(func\(|\b(nan|NaN)\b|[\"'].*(None|undefined|<nil>).*[\"']$")
+"""A result like this comes of an argument that the function was not made for, or is nothing that a person writes."""
 _SAYS_NOTHING = re.compile(r"(?i)tests?|cases?|examples?|function|works|[\d\W_]")
 
 
@@ -183,10 +183,11 @@ class Composer:
 
     def _fitted(self, name: str, code: str) -> NewTest:
         """Spell the source's names as the test file does, and gather the imports that the test needs."""
-        piece, defined = (
+        piece, loose = (
             self._parsed(self._unqualified(code)),
-            {one.name for one in self._target.file.definitions if not one.scope},
+            (one for one in self._target.file.definitions if not one.scope),
         )
+        defined = {one.name for one in loose if not self._style.holder_of(one.outer)}
         free = names_in(piece.root, piece.syntax).free - {one.name for one in piece.imports}
         references = {one: self._home.reference(one) for one in sorted(free & defined - self._home.file.global_names)}
         piece = piece.edited(_respellings(piece, {one: spelled for one, (spelled, _) in references.items()}))

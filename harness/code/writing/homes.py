@@ -100,9 +100,9 @@ def _like(example: str, source: str, sources: Collection[str], stem: str) -> str
     elif posixpath.basename(folder) == "__tests__" and posixpath.dirname(folder) in source_folders:
         folder = posixpath.join(posixpath.dirname(source), "__tests__")
     subject = _subject_of(example)
-    has_affix = subject != PurePosixPath(example).stem
+    stands_alone = PurePosixPath(example).stem in ("test", "tests")
     before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
-    return posixpath.join(folder, f"{before if has_affix else 'test_'}{stem}{after}")
+    return posixpath.join(folder, f"{'test_' if stands_alone else before}{stem}{after}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,6 +49,11 @@ class Inputs:
         return Receiver(self._variable, self._style.making(self._variable, self._objects[0]))
 
     @property
+    def callee(self) -> str:
+        """Return how a call names it, apart from any object. A static method has its class's name before it."""
+        return self._target.called_as if self._needs_an_object else self._target.subject
+
+    @property
     def object_parameters(self) -> set[str]:
         """Return the parameters that have no declared type, but are known to take an object and no literal."""
         return {one.name for one in parameters_of(self._entry) if self._values.takes_an_object(self._entry, one)}
@@ -80,6 +85,8 @@ class Inputs:
         entry, values = self._entry, self._values
         if _USES_FILES.search(code := text_of(entry.node) + text_of(self._target.function.node)):
             return []  # A made-up name could be that of one of the person's files.
+        if self._target.is_a_loose_method:
+            return []
         if not entry.scope and (_SETS_A_GLOBAL.match(entry.name) or not self._target.gives_a_value):
             return []
         seeds = [*values.passed_to(entry), *suggested]
@@ -106,7 +113,7 @@ class Inputs:
         if self._is_a_constructor:
             yield Call(style.constructing(".".join(entry.scope), text))
         elif not self._needs_an_object:
-            yield Call(f"{entry.full_name}({text})", setup)
+            yield Call(f"{self.callee}({text})", setup)
         elif use := self._use(entry, text, [passed.get(one.name, "") for one in parameters_of(entry)]):
             setup = (style.making(self._variable, arguments[_OBJECT]), *setup)
             gives_a_value = self._target.gives_a_value or use.startswith("(")

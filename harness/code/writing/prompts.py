@@ -21,6 +21,7 @@ from harness.languages.trees import text_of
 NO_EFFECT = "No effect"
 _MOST_FAULTS, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS = 12, 6, 4, 5
 _LONGEST_EXAMPLE, _LONGEST_HELPER, _LONGEST_CALLEE, _LONGEST_DECORATOR = 900, 600, 1200, 2000
+_LONGEST_DOCS = 4000
 
 
 class Ask(StrEnum):
@@ -33,16 +34,16 @@ class Ask(StrEnum):
 
 def for_target(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant], ask: Ask) -> Prompt:
     if ask is Ask.TESTS:
-        return _for_tests(target, home, faults[:_MOST_FAULTS])
+        return _for_tests(target, home, inputs, faults[:_MOST_FAULTS])
     return _for_calls(target, home, inputs, faults, with_results=ask is Ask.RESULTS)
 
 
-def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
+def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant]) -> Prompt:
     file, example = target.file, home.example
     constants = views.context(file, target.function, 1500)
     owner = (text for text in _owner(target) if text not in constants)
     around = dict.fromkeys([constants, *_called_code(target, home), *owner])
-    code = "\n\n".join([*filter(None, around), *(views.whole(file, one) for one in _definitions(target))])
+    code = "\n\n".join([*filter(None, around), *(_with_docs(file, one) for one in _definitions(target))])
     listed = "\n".join(f"- {_line_of(one, target)} becomes `{one.after}`" for one in faults)
     imports = clip("\n".join(dict.fromkeys(text_of(one.node) for one in example.imports)), _LONGEST_HELPER)
     tests = "\n\n".join([imports, *(_examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)])])
@@ -57,11 +58,19 @@ def _for_tests(target: Target, home: Home, faults: Sequence[Mutant]) -> Prompt:
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
         "stand alone, with no mock, file, clock or new helper. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
-        f"Where you cannot work a value out, write only `{target.called_as}(...)` on a line outside any test, and its "
+        f"Where you cannot work a value out, write only `{inputs.callee}(...)` on a line outside any test, and its "
         "result will be recorded. Pass over a fault that changes nothing for any caller. Reply with only the code, or, "
         f"if you pass over them all, with: {NO_EFFECT}."
     )
     return Prompt("\n\n".join(parts), request, 600 * min(len(faults), _MOST_CALLS) + 2400)
+
+
+def _with_docs(file: SourceFile, one: Definition) -> str:
+    """Docs that run to pages would be sent again for each private function that is tested through this one."""
+    docs = text_of(one.docstring)
+    if len(docs) <= _LONGEST_DOCS:
+        return views.whole(file, one)
+    return f"{views.without_docs(file, one)}\n\n{file.syntax.comment} Its docs begin:\n{clip(docs, _LONGEST_DOCS)}"
 
 
 def _line_of(fault: Mutant, target: Target) -> str:
@@ -71,7 +80,7 @@ def _line_of(fault: Mutant, target: Target) -> str:
 
 def _for_calls(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant], with_results: bool) -> Prompt:
     file = target.file
-    name = f"{inputs.receiver.variable}.{target.called_as}" if inputs.receiver else target.called_as
+    name = f"{inputs.receiver.variable}.{inputs.callee}" if inputs.receiver else inputs.callee
     made = [f"There is an object: {inputs.receiver.statement}"] if inputs.receiver else []
     around = [*(_decorators(target, home) if with_results else ()), *_owner(target)]
     code = "\n\n".join([*around, *(views.without_docs(file, one) for one in _definitions(target))])

@@ -67,6 +67,8 @@ class Target:
     def subject(self) -> str:
         """Return what its tests are named for. A constructor's are named for its class."""
         entry = self.entry
+        if holder := self.style.holder_of(entry.outer):
+            return f"{holder}.{entry.name}"
         return ".".join(entry.scope) if entry.name in self.file.syntax.constructors[:1] else entry.full_name
 
     @property
@@ -77,11 +79,17 @@ class Target:
         return entry.scope[-1] if entry.scope and is_unseen else entry.name
 
     @property
+    def is_a_loose_method(self) -> bool:
+        """Return whether it is assigned to an object that it works on. No class says how that object is made."""
+        entry = self.entry
+        return bool(self.style.holder_of(entry.outer) and re.search(r"\.prototype\.|\bthis\b", text_of(entry.outer)))
+
+    @property
     def is_simply_made(self) -> bool:
         """Return whether it needs no object, or one that can be made with no arguments."""
         entry, syntax = self.entry, self.file.syntax
         if not entry.parent:
-            return True
+            return not self.is_a_loose_method
         own = [
             one for one in self.file.definitions if one.parent is entry.parent and one.name in syntax.constructors[:1]
         ]
@@ -102,7 +110,9 @@ class Target:
     @property
     def is_plain(self) -> bool:
         """Return whether a call by its name takes and gives values, as far as its head and its body show."""
-        takes_objects = any(_OBJECT_TYPE.search(one.type) for one in parameters_of(self.entry))
+        takes_objects = self.is_a_loose_method or any(
+            _OBJECT_TYPE.search(one.type) for one in parameters_of(self.entry)
+        )
         return self.called_as == self.entry.name and not takes_objects and self.gives_a_value
 
     @property

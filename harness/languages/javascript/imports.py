@@ -73,10 +73,13 @@ def _imported(node: Node) -> Iterator[Import]:
 
 
 def _required(node: Node) -> Iterator[Import]:
-    required = re.match(r"""require\(\s*["']([^"']+)["']\s*\)$""", text_of(node.child_by_field_name("value")))
+    value = text_of(node.child_by_field_name("value"))
+    required = re.fullmatch(r"""require\(\s*["']([^"']+)["']\s*\)(?:\.([\w$]+))?""", value)
     if required and (target := node.child_by_field_name("name")):
         for name in bound_by(target):
-            if target.type == "identifier" or not re.search(rf"[{{,]\s*{re.escape(name)}\s*[,}}]", text_of(target)):
+            if required[2]:
+                yield Import(name, required[1], required[2], text_of(node.parent), node.parent)
+            elif target.type == "identifier" or not re.search(rf"[{{,]\s*{re.escape(name)}\s*[,}}]", text_of(target)):
                 yield Import(name, required[1], "", text_of(node.parent), node.parent)
             else:
                 yield Import(name, required[1], name, f"const {{ {name} }} = {required[0]};", node.parent)

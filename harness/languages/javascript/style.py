@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.languages.javascript.mutations import ScriptMutations
+from harness.languages.javascript.syntax import assigned_to
 from harness.languages.protocol import Import
 from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
@@ -40,6 +41,14 @@ def _is_outside_tests(node: Node) -> bool:
     return _declared(node, "it|test") is None
 
 
+def _is_exported(name: str, root: Node) -> bool:
+    ways = (
+        r"exports\.NAME\b|exports *= *NAME\b|\bNAME *= *(module\.)?exports *=|(exports *=|export) *\{[^}]*\bNAME\b"
+        r"|export (default )?((async )?function\*? |const |class )?NAME\b"
+    )
+    return bool(re.search(ways.replace("NAME", re.escape(name)), text_of(root)))
+
+
 class ScriptStyle(Style):
     mutations = ScriptMutations()
     call_type = "call_expression"
@@ -67,6 +76,10 @@ class ScriptStyle(Style):
     def _end(self) -> str:
         return self._commonest(r"(?m)\)(;?)$", ";")
 
+    @cached_property
+    def _binder(self) -> str:
+        return self._commonest(r"(?m)^\s*(const|var) ", "const")
+
     def _quoted(self, text: str) -> str:
         return self._requoted(json.dumps(text, ensure_ascii=False))
 
@@ -87,10 +100,12 @@ class ScriptStyle(Style):
     def is_public(self, name: str, definition: Node, root: Node) -> bool:
         if definition.parent and definition.parent.type == "class_body":
             return not re.match(r"(private|protected) |(\w+ )*[_#]", text_of(definition))
-        exports = (
-            rf"exports\.{name}\b|exports *= *{name}\b|(exports *=|export) *{{[^}}]*\b{name}\b|export default {name}\b"
-        )
-        return text_of(definition).startswith("export") or bool(re.search(exports, text_of(root)))
+        if holder := self.holder_of(definition):
+            return not name.startswith("_") and _is_exported(holder.partition(".")[0], root)
+        return text_of(definition).startswith("export") or _is_exported(name, root)
+
+    def holder_of(self, definition: Node) -> str:
+        return assigned_to(definition).removesuffix(".prototype")
 
     def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
         return ((Call(expression), want) for expression, want in _EXAMPLE.findall(docs))
@@ -110,7 +125,9 @@ class ScriptStyle(Style):
         names, target = name if is_default else f"{{ {name} }}", self._quoted(module or relative)
         if re.search(r"(?m)^import ", self.example):
             return name, f"import {names} from {target}{self._end}"
-        return name, f"const {names} = require({target}){self._end}"
+        if self._binder == "var" and not is_default:  # Such a project's linter may know no destructuring.
+            return name, f"var {name} = require({target}).{name}{self._end}"
+        return name, f"{self._binder} {names} = require({target}){self._end}"
 
     def joined(self, present: Sequence[Import], new: Import) -> Edit | None:
         alike = (one for one in present if one.module == new.module and not one.text.startswith("import type"))
@@ -132,7 +149,7 @@ class ScriptStyle(Style):
         return f"new {owner}({arguments})"
 
     def making(self, variable: str, expression: str) -> str:
-        return f"const {variable} = {expression}"
+        return f"{self._binder} {variable} = {expression}"
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         shown = subject.partition(".")[2] if self.group_name(subject) else subject

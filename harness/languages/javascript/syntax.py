@@ -60,6 +60,12 @@ def bound_by(target: Node) -> list[str]:
     return [text_of(part) for part in parts if part.type in ("identifier", "shorthand_property_identifier_pattern")]
 
 
+def assigned_to(definition: Node) -> str:
+    """Return the object to which a function is assigned, such as `Cart.prototype`."""
+    assigned = re.match(r"(?!(?:module|exports|this)\.)([\w$.]+)\.[\w$]+\s*=[^=>]", text_of(definition))
+    return assigned[1] if assigned else ""
+
+
 class ScriptSyntax(Syntax):
     comment = "//"
     comment_marks = C_COMMENT_MARKS
@@ -134,10 +140,8 @@ class ScriptSyntax(Syntax):
         return Declared(name, Kind.FUNCTION, value)
 
     def role(self, definition: Node) -> str:
-        """Return `get` or `set`, or the object to which a function is assigned, such as `Cart.prototype`."""
-        if assigned := re.match(r"(?!(?:module|exports|this)\.)([\w$.]+)\.[\w$]+\s*=[^=>]", text_of(definition)):
-            return assigned[1]
-        return " ".join(child.type for child in definition.children if child.type in ("get", "set"))
+        accessor = " ".join(child.type for child in definition.children if child.type in ("get", "set"))
+        return assigned_to(definition) or accessor
 
     def bound_by(self, target: Node) -> list[str]:
         return bound_by(target)

@@ -53,6 +53,8 @@ class PythonImports(Imports):
         if kin and joins_names and new.text == f"from {new.module} import {new.name}":
             return add_to_list(kin[-1].children_by_field_name("name"), new.name)
         standard = [node for one, node in opening if _is_standard(one) and _is_standard(new)]
+        if kin and (earlier := [node for node in kin if text_of(node).lower() < new.text.lower()]) != kin:
+            return after_line_of(earlier[-1], code, f"\n{new.text}") if earlier else _above(kin[0], new.text)
         return after_line_of((kin or standard)[-1], code, f"\n{new.text}") if kin or standard else edit
 
     def drop(self, unused: Iterable[Import], code: bytes) -> list[Edit]:
@@ -60,6 +62,10 @@ class PythonImports(Imports):
 
     def exported(self, definition: str, name: str, code: bytes) -> str:
         return definition
+
+
+def _above(statement: Node, text: str) -> Edit:
+    return Edit(statement.start_byte, statement.start_byte, f"{text}\n")
 
 
 def _is_standard(one: Import) -> bool:

@@ -98,8 +98,8 @@ class Sifter:
                     places[0].path.removeprefix(f"{self._root}/")
                 )
                 if style.failed_assertion.search(result.text) or (is_raised_there and if_not is Sign.DOCS):
-                    if if_not:
-                        self._suspect(if_not, test.code, said)
+                    if if_not:  # A helper's bare assertion names no value, but the test's variables do.
+                        self._suspect(if_not, test.code, "\n".join([said, *cases.arguments(result.text)]))
                 elif is_raised_there:
                     self._suspect_a_crash(test.code, said)
                 else:

@@ -20,11 +20,6 @@ module.exports = class TestFile {
     this.group = `${project}:${this.file}`;
   }
 
-  static refuse(reason) {
-    new TestFile().#send('refused', { reason });
-    process.exit(2);
-  }
-
   get isWanted() {
     return !leaveOut.has(this.file) && (selection.files?.includes(this.file) ?? true);
   }
