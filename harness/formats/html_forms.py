@@ -48,7 +48,7 @@ class Control(Struct, frozen=True):
     most: float = inf
 
 
-class Form(Struct, frozen=True):
+class HtmlForm(Struct, frozen=True):
     """A form with one of its buttons, since each button may send another value, and to another place."""
 
     number: int
@@ -62,10 +62,10 @@ class Form(Struct, frozen=True):
     controls: Sequence[Control]
 
 
-class Forms(NamedTuple):
+class HtmlForms(NamedTuple):
     base: str
     """Actions are relative to this address, which is itself relative to the page's."""
-    forms: list[Form]
+    forms: list[HtmlForm]
 
 
 class _Element(Struct, eq=False):
@@ -169,7 +169,7 @@ class _Parser(HTMLParser):
         return one_line(next(filter(None, named), ""), _LONGEST_LABEL)
 
 
-def read(html: str) -> Forms:
+def read(html: str) -> HtmlForms:
     parser = _Parser()
     try:
         parser.feed(unix_lines(html))
@@ -178,23 +178,23 @@ def read(html: str) -> Forms:
     owned: dict[_Element | None, list[_Element]] = {}
     for control in parser.controls:
         owned.setdefault(parser.owner_of(control), []).append(control)
-    forms: list[Form] = []
+    forms: list[HtmlForm] = []
     for number, element in enumerate(parser.forms, 1):
         for form in _ways_to_submit(parser, number, element, owned.get(element, [])):
             if len(forms) == MOST_FORMS:
                 raise Unreadable(f"it has more than {MOST_FORMS} forms and buttons.")
             forms.append(form)
-    return Forms(parser.base or "", forms)
+    return HtmlForms(parser.base or "", forms)
 
 
-def _ways_to_submit(parser: _Parser, number: int, form: _Element, owned: Sequence[_Element]) -> Iterator[Form]:
+def _ways_to_submit(parser: _Parser, number: int, form: _Element, owned: Sequence[_Element]) -> Iterator[HtmlForm]:
     buttons = [one for one in owned if one.type in _SUBMITS]
     usable = [one for one in owned if not one.is_disabled]
     # With no button, Enter submits it. With only disabled ones, nothing does.
     for button in [one for one in buttons if not one.is_disabled] if buttons else [form]:
         action, method, enctype = (button.get(f"form{key}", form.get(key)) for key in ("action", "method", "enctype"))
         words = button.text or button.get("value") or button.get("alt") or button.get("aria-label")
-        yield Form(
+        yield HtmlForm(
             number,
             action.strip(),
             method.upper() or "GET",

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from harness.errors import Unreadable
 from harness.formats import html_forms, urls
-from harness.formats.html_forms import Form
+from harness.formats.html_forms import HtmlForm
 from harness.formats.text import one_line
 from harness.formats.urls import Origin
 from harness.host import alarm, http
 from harness.host.browser.traffic import Miss, Traffic
 from harness.host.http import BrokenConnection, NoConnection, Response
 from harness.host.web import Barred, Web
-from harness.policy.forms import MULTIPART, Page, Unfit
+from harness.policy.forms import MULTIPART, FormPage, Unfit
 
 import httpx  # isort: skip (`http` loads it without its command line.)
 
@@ -35,17 +35,17 @@ class Body(NamedTuple):
     data: bytes
 
 
-class Reply(NamedTuple):
+class SiteReply(NamedTuple):
     status: int
     location: str
-    page: Page
+    page: FormPage
     """It is empty for a redirect."""
     words: str
     leads_back: bool = False
     """It is a redirect to the page that holds the form."""
 
 
-def body_of(form: Form, page: Page, pairs: Iterable[tuple[str, str]]) -> Body:
+def body_of(form: HtmlForm, page: FormPage, pairs: Iterable[tuple[str, str]]) -> Body:
     """Encode the values as a browser does, but refuse a character that it would send as a number."""
     named = filter(None, map(webencodings.lookup, [*form.charset.replace(",", " ").split(), page.encoding]))
     encoding = next(named).name
@@ -73,14 +73,14 @@ class FormVisit:
         self.traffic = Traffic()
         self._web, self._cookies, self._referrer = Web(sites), httpx.Cookies(), ""
 
-    async def read(self, url: str) -> Page:
+    async def read(self, url: str) -> FormPage:
         """Return the page's forms. Redirects are followed among the lane's sites."""
         try:
             return await self._read(url)
         except (NoConnection, BrokenConnection) as error:
             raise Unfit(f"{error}.") from None
 
-    async def _read(self, url: str) -> Page:
+    async def _read(self, url: str) -> FormPage:
         place = url
         for _ in range(_MOST_REDIRECTS + 1):
             async with self._request("GET", place, {}) as response:
@@ -93,7 +93,7 @@ class FormVisit:
                 return (await _page(place, response))[0]._replace(url=url)
         raise Unfit(f"the page redirects more than {_MOST_REDIRECTS} times.")
 
-    async def post(self, action: str, body: Body) -> Reply:
+    async def post(self, action: str, body: Body) -> SiteReply:
         """Send one request, on a new connection. No redirect is followed, so nothing can send the body again."""
         page = _origin(self._referrer)
         referrer = self._referrer if _origin(action) == page else f"{page}/"
@@ -101,8 +101,8 @@ class FormVisit:
         async with self._request("POST", action, headers, body.data) as response:
             if response.has_redirect_location:
                 leads_back = _joined(action, location := _location(response)) == urls.normal(self._referrer)
-                return Reply(response.status_code, location, Page(action, "", []), "", leads_back)
-            return Reply(response.status_code, "", *await _page(action, response, with_words=True))
+                return SiteReply(response.status_code, location, FormPage(action, "", []), "", leads_back)
+            return SiteReply(response.status_code, "", *await _page(action, response, with_words=True))
 
     @asynccontextmanager
     async def _request(
@@ -145,7 +145,7 @@ def _joined(base: str, reference: str) -> str:
         return reference
 
 
-async def _page(url: str, response: Response, with_words: bool = False) -> tuple[Page, str]:
+async def _page(url: str, response: Response, with_words: bool = False) -> tuple[FormPage, str]:
     if len(data := await http.read_start(response, LARGEST_PAGE)) >= LARGEST_PAGE:
         raise Unfit(f"the page is over {LARGEST_PAGE // 1_000_000} MB.")
     in_page = found[1].decode() if (found := _META_CHARSET.search(data[:1024])) else ""
@@ -158,4 +158,4 @@ async def _page(url: str, response: Response, with_words: bool = False) -> tuple
     except (Unreadable, alarm.TooSlow) as error:
         raise Unfit(f"the page is of no use: {error}") from None
     whole = [replace(one, action=_joined(_joined(url, base), one.action) if one.action else url) for one in forms]
-    return Page(url, encoding.name, whole), words
+    return FormPage(url, encoding.name, whole), words

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from harness.errors import Unreadable
-from harness.formats import submission
+from harness.formats import filled_form
 from harness.formats.schema import parse_json
 from harness.formats.text import lossy, one_line
 from harness.policy.items import PREPARED, WHOLE_REPO
@@ -100,7 +100,7 @@ class Listed:
     def __init__(self, item_id: str, output: bytes) -> None:
         self._value = None
         with suppress(Unreadable):
-            self._value = None if submission.in_output(output) else parse_json(lossy(output))
+            self._value = None if filled_form.in_output(output) else parse_json(lossy(output))
         self._fields = dict(_fields(self._value))
         lists = {keys: value for keys, value in self._fields.items() if isinstance(value, list)}
         self._lists = {keys: its for keys, its in lists.items() if any(isinstance(one, dict) for one in its)}

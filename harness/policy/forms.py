@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from harness.errors import HarnessError
 from harness.formats import urls
-from harness.formats.html_forms import Choice, Control, Form, Kind
-from harness.formats.submission import Field, Submission
+from harness.formats.filled_form import FilledField, FilledForm
+from harness.formats.html_forms import Choice, Control, HtmlForm, Kind
 from harness.formats.text import did_you_mean, one_line, some, unix_lines
 
 LONGEST = 100_000
@@ -35,10 +35,10 @@ class Unfit(HarnessError):
     """The form cannot be sent, or not with these values."""
 
 
-class Page(NamedTuple):
+class FormPage(NamedTuple):
     url: str
     encoding: str
-    forms: Sequence[Form]
+    forms: Sequence[HtmlForm]
     """Their actions are whole addresses."""
 
 
@@ -50,7 +50,7 @@ def is_named(url: str, named: str) -> bool:
     return page.startswith(start) if named.endswith(ANY_REST) else page == start
 
 
-def _fields(form: Form) -> dict[str, list[Control]]:
+def _fields(form: HtmlForm) -> dict[str, list[Control]]:
     fields: dict[str, list[Control]] = {}
     for control in form.controls:
         if control.kind is not Kind.FIXED:
@@ -68,7 +68,7 @@ def _choices(controls: Sequence[Control]) -> list[Choice]:
     return [choice for control in controls for choice in control.choices]
 
 
-def obstacle(form: Form) -> str | None:
+def obstacle(form: HtmlForm) -> str | None:
     """Return why no values would make the form fit to send, if that is so."""
     for control in form.controls:
         if control.type in ("password", "file"):
@@ -83,7 +83,7 @@ def obstacle(form: Form) -> str | None:
     return None
 
 
-def described(page: Page) -> str:
+def described(page: FormPage) -> str:
     """Return the page's forms, as the model is told of them."""
     lines = []
     for form in page.forms:
@@ -119,7 +119,7 @@ def _listed(choices: Sequence[Choice]) -> str:
     return some(spelled, _MOST_CHOICES_SHOWN)
 
 
-def chosen(page: Page, number: int | None, button: str | None, answers: Collection[str]) -> Form:
+def chosen(page: FormPage, number: int | None, button: str | None, answers: Collection[str]) -> HtmlForm:
     """Return the only form that these answers can be for, among those with this number and button."""
     named = [
         form
@@ -149,7 +149,7 @@ def _gist(label: str) -> str:
     return label.strip(" :*").casefold()
 
 
-def tokens(form: Form, again: Page) -> list[str]:
+def tokens(form: HtmlForm, again: FormPage) -> list[str]:
     """Return the hidden fields that are good for one visit, by their names or since a second visit differs."""
     twins = [one for one in again.forms if (one.number, one.button) == (form.number, form.button)]
     second = {(one.name, *one.values) for twin in twins for one in twin.controls}
@@ -157,7 +157,7 @@ def tokens(form: Form, again: Page) -> list[str]:
     return sorted({one.name for one in hidden if _TOKEN.search(one.name) or (one.name, *one.values) not in second})
 
 
-def fill(page: Page, form: Form, answers: Mapping[str, Any], renewed: Collection[str]) -> Submission:
+def fill(page: FormPage, form: HtmlForm, answers: Mapping[str, Any], renewed: Collection[str]) -> FilledForm:
     """Return the form with these answers. A field that has none is as the page has it."""
     if why := obstacle(form):
         raise Unfit(f"the form cannot be sent: {why}")
@@ -173,16 +173,16 @@ def fill(page: Page, form: Form, answers: Mapping[str, Any], renewed: Collection
             fresh.add(control.name)
         else:
             fixed.setdefault(control.name, []).extend(control.values)
-    submission = Submission(page.url, form.action, form.button, filled, fixed, sorted(fresh))
+    submission = FilledForm(page.url, form.action, form.button, filled, fixed, sorted(fresh))
     if len(submission.as_json()) > LONGEST:
         raise Unfit(f"the submission is over {LONGEST // 1000} kB.")
     return submission
 
 
-def _field(name: str, controls: Sequence[Control], answer: Any) -> Field:
+def _field(name: str, controls: Sequence[Control], answer: Any) -> FilledField:
     first = controls[0]
     if first.kind is Kind.TEXT:
-        return Field(first.label, _text(name, first, first.values[0] if answer is None else answer))
+        return FilledField(first.label, _text(name, first, first.values[0] if answer is None else answer))
     choices = _choices(controls)
     if answer is None:
         values = [value for control in controls for value in control.values]
@@ -199,7 +199,7 @@ def _field(name: str, controls: Sequence[Control], answer: Any) -> Field:
         if not (control.choices[0].value in values if control.type == "checkbox" else any(values)):
             raise Unfit(f'"{name}" is required.')
     value = values if first.kind is Kind.ANY else next(iter(values), None)
-    return Field(_label(controls), value, [labels[one] for one in values])
+    return FilledField(_label(controls), value, [labels[one] for one in values])
 
 
 def _choice(name: str, choices: Sequence[Choice], answer: Any) -> Choice:
@@ -231,7 +231,7 @@ def _text(name: str, control: Control, answer: Any) -> str:
     return text
 
 
-def form_for(draft: Submission, page: Page) -> Form:
+def form_for(draft: FilledForm, page: FormPage) -> HtmlForm:
     """Return the form of this page that, with the draft's answers, gives that very draft."""
     answers, faults = {name: field.value for name, field in draft.fields.items()}, []
     for form in (one for one in page.forms if (one.action, one.button) == (draft.action, draft.button)):
@@ -244,7 +244,7 @@ def form_for(draft: Submission, page: Page) -> Form:
     raise Unfit(faults[0] if faults else "the page no longer has a form with that button and that address.")
 
 
-def _difference(draft: Submission, now: Submission) -> str:
+def _difference(draft: FilledForm, now: FilledForm) -> str:
     before, after = dict(draft.rows()), dict(now.rows())
     for heading in (*after, *before):
         if before.get(heading) != after.get(heading):
@@ -253,7 +253,7 @@ def _difference(draft: Submission, now: Submission) -> str:
     return "its choices are not those of the draft."
 
 
-def pairs(form: Form, draft: Submission) -> Iterator[tuple[str, str]]:
+def pairs(form: HtmlForm, draft: FilledForm) -> Iterator[tuple[str, str]]:
     """Yield the names and values to send, in the form's order. `form` is the one that `form_for` gave."""
     unsent = {
         name: [field.value] if isinstance(field.value, str) else list(field.value or ())
@@ -270,6 +270,6 @@ def pairs(form: Form, draft: Submission) -> Iterator[tuple[str, str]]:
                 yield control.name, choice.value
 
 
-def is_shown_again(form: Form, answer: Page) -> bool:
+def is_shown_again(form: HtmlForm, answer: FormPage) -> bool:
     """Return whether an answer holds the form that was sent. That is how most sites turn values down."""
     return any(one.method == "POST" and _fields(one).keys() == _fields(form).keys() for one in answer.forms)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
-from harness.formats import patch, submission
+from harness.formats import filled_form, patch
 from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, Work
@@ -278,7 +278,7 @@ def _report_text(candidate: Candidate) -> str:
 
 def _report(common: Content, text: str) -> Report:
     title = common.title
-    if not title and (form := submission.in_output(text.encode())):
+    if not title and (form := filled_form.in_output(text.encode())):
         title = one_line(f"A form for {form.page}")
     elif not title and len(common.items) == 1:
         title = some((label.title for label in common.items[0].entries), 1) or _title_of(text)

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.errors import HarnessError, Outcome, Refused
-from harness.formats import submission
-from harness.formats.submission import Submission
+from harness.formats import filled_form
+from harness.formats.filled_form import FilledForm
 from harness.formats.text import lossy, some
 from harness.host import files, history
 from harness.host.git import GitError
@@ -61,9 +61,9 @@ class Part(Struct, frozen=True):
         return self.fate.state
 
     @property
-    def form(self) -> Submission | None:
+    def form(self) -> FilledForm | None:
         """Return the form that it is the draft of, if it is one."""
-        return None if self.patch else submission.in_output(self.output.encode())
+        return None if self.patch else filled_form.in_output(self.output.encode())
 
 
 class Step(NamedTuple):

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from harness.errors import HarnessError, Unreadable
-from harness.formats import submission
+from harness.formats import filled_form
 from harness.formats.duration import spell
-from harness.formats.html_forms import Form
-from harness.formats.submission import Submission
+from harness.formats.filled_form import FilledForm
+from harness.formats.html_forms import HtmlForm
 from harness.formats.text import one_line
 from harness.host import form_visit
-from harness.host.form_visit import Body, FormVisit, Reply
+from harness.host.form_visit import Body, FormVisit, SiteReply
 from harness.host.http import BrokenConnection, NoConnection
 from harness.host.web import Barred
 from harness.ledger.journal import Journal
@@ -41,7 +41,7 @@ async def send(permit: Permit, journal: Journal, payload: bytes, submitted: Call
     assert permit.effect and permit.effect.form
     sites, named, seconds = permit.cleared.lane.sites, permit.effect.form, permit.command_time
     try:
-        draft = submission.read(payload)
+        draft = filled_form.read(payload)
     except Unreadable as error:
         return Result(EffectState.FAILED, f"has no draft that can be read: {error}")
     if not forms.is_named(draft.page, named):
@@ -60,7 +60,7 @@ async def send(permit: Permit, journal: Journal, payload: bytes, submitted: Call
         browsing.record(journal, draft.page, visit.traffic)
 
 
-async def _ready(visit: FormVisit, draft: Submission, seconds: float) -> tuple[Form, Body]:
+async def _ready(visit: FormVisit, draft: FilledForm, seconds: float) -> tuple[HtmlForm, Body]:
     try:
         async with asyncio.timeout(seconds):
             page = await visit.read(draft.page)
@@ -75,7 +75,7 @@ async def _ready(visit: FormVisit, draft: Submission, seconds: float) -> tuple[F
         raise _NotReady(f"does not fit the draft: {error}") from None
 
 
-async def _post(visit: FormVisit, form: Form, body: Body, seconds: float) -> Result:
+async def _post(visit: FormVisit, form: HtmlForm, body: Body, seconds: float) -> Result:
     try:
         async with asyncio.timeout(seconds):
             reply = await visit.post(form.action, body)
@@ -86,7 +86,7 @@ async def _post(visit: FormVisit, form: Form, body: Body, seconds: float) -> Res
     return _result(form, reply)
 
 
-def _result(form: Form, reply: Reply) -> Result:
+def _result(form: HtmlForm, reply: SiteReply) -> Result:
     """Only the site knows whether a request that it turns down has changed anything, so none of these has `failed`."""
     said = one_line(f"{reply.status} {f'to {reply.location}' if reply.location else reply.words}", _LONGEST_RECEIPT)
     answered = f'was posted, and the site answered "{one_line(said, 300)}"'

@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from harness.formats.duration import spell
-from harness.formats.submission import Submission
+from harness.formats.filled_form import FilledForm
 from harness.formats.urls import Origin
 from harness.host.browser.traffic import Traffic
 from harness.policy import forms
-from harness.policy.forms import Page, Unfit
+from harness.policy.forms import FormPage, Unfit
 
 
 class Drafting(Struct):
@@ -20,9 +20,9 @@ class Drafting(Struct):
     sites: Collection[Origin]
     seconds: float
     record: Callable[[str, Traffic], None]
-    draft: Submission | None = None
+    draft: FilledForm | None = None
 
-    async def read(self, url: str) -> Page:
+    async def read(self, url: str) -> FormPage:
         from harness.host.form_visit import FormVisit  # Imported late: it loads the HTTP client.
 
         visit = FormVisit(self.sites)
@@ -34,7 +34,9 @@ class Drafting(Struct):
         finally:
             self.record(url, visit.traffic)
 
-    async def fill(self, page: Page, number: int | None, button: str | None, answers: Mapping[str, Any]) -> Submission:
+    async def fill(
+        self, page: FormPage, number: int | None, button: str | None, answers: Mapping[str, Any]
+    ) -> FilledForm:
         """Draft the form, and try the draft on a second visit, as the sending will."""
         from harness.host import form_visit
 

@@ -9,22 +9,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.errors import Unreadable
-from harness.formats import html_forms, submission
+from harness.formats import filled_form, html_forms
 from harness.host.form_visit import body_of
 from harness.policy import forms
-from harness.policy.forms import Page, Unfit
+from harness.policy.forms import FormPage, Unfit
 from tests.support.forms import ANSWERS, FORM
 
 URL = "https://club.example/dinner"
 
 
 def page_of(html, encoding="utf-8"):
-    return Page(URL, encoding, html_forms.read(html if "<form" in html else f"<form method=post>{html}</form>").forms)
+    return FormPage(
+        URL, encoding, html_forms.read(html if "<form" in html else f"<form method=post>{html}</form>").forms
+    )
 
 
 def draft_of(page, answers, number=None, button=None):
     form = forms.chosen(page, number, button, answers)
-    return submission.read(forms.fill(page, form, answers, forms.tokens(form, page)).as_json())
+    return filled_form.read(forms.fill(page, form, answers, forms.tokens(form, page)).as_json())
 
 
 def body(html, answers, encoding="utf-8", **which):

@@ -13,7 +13,7 @@ Value = str | list[str] | None
 """A text, a choice, any number of choices, or no choice."""
 
 
-class Field(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class FilledField(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     label: str
     value: Value
     means: list[str] = []
@@ -30,12 +30,12 @@ class Field(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         return "\n".join(value if means in ("", value) else f"{value} ({means})" for value, means in pairs)
 
 
-class Submission(Struct, frozen=True, forbid_unknown_fields=True):
+class FilledForm(Struct, frozen=True, forbid_unknown_fields=True):
     page: str
     action: str
     """It is posted to this address."""
     button: str
-    fields: dict[str, Field]
+    fields: dict[str, FilledField]
     fixed: dict[str, list[str]]
     """The values that the page itself gives."""
     renewed: list[str]
@@ -56,14 +56,14 @@ class Submission(Struct, frozen=True, forbid_unknown_fields=True):
         yield from ((f"Token [{name}]", "(as the page gives it when this is sent)") for name in self.renewed)
 
 
-def read(data: bytes) -> Submission:
+def read(data: bytes) -> FilledForm:
     try:
-        return msgspec.convert(parse_json(decode_exactly(data)), Submission)
+        return msgspec.convert(parse_json(decode_exactly(data)), FilledForm)
     except msgspec.ValidationError as error:
         raise Unreadable(f"{error}.") from None
 
 
-def in_output(data: bytes) -> Submission | None:
+def in_output(data: bytes) -> FilledForm | None:
     """Return the submission that a report's output is, if it is one."""
     try:
         return read(data)
