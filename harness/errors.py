@@ -38,6 +38,8 @@ class Loss(StrEnum):
     UNCHANGED = "(unchanged)"
     LOOP = "(loop)"
     SERVER = "(server)"
+    SITE = "(site)"
+    NO_DRAFT = "(no draft)"
     GATE_TIME = "(gate time)"
     GATE_ERROR = "(gate error)"
     SCRIPT = "(script)"

@@ -47,6 +47,7 @@ async def _shown(workspace: Workspace, ledger: Ledger, prefix: str) -> tuple[dic
         "doubts": [passage.document() for passage in read.doubts],
         "diff": read.diff,
         "text": read.text,
+        "sendings": [sending._asdict() for sending in read.sendings],
         "consequences": read.consequences,
         "revisions": [step._asdict() for step in read.steps],
         "overlaps": [overlap._asdict() for overlap in read.overlaps],

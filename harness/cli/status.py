@@ -44,7 +44,7 @@ def _document(status: Brief) -> dict[str, Any]:
     return {
         "workspace": status.workspace,
         "needs_attention": status.needs_attention,
-        "pending": [proposal.document() for proposal in status.pending],
+        "pending": [{**one.document(), "sent": status.sent.get(one.id)} for one in status.pending],
         "notices": [notice._asdict() for notice in status.notices],
         "dates": status.dates,
         "lanes": [
@@ -73,7 +73,7 @@ def _show_queue(status: Brief) -> None:
     lines = sum(one.content.added + one.content.removed for one in status.pending)
     waiting = f"{count(len(status.pending), 'proposal')} pending, {count(lines, 'line')} in all"
     say((status.workspace, "bold"), f": {waiting}  ", ("→ harness review", "cyan"))
-    queue_table(status.pending[:_SHOWN], "  ")
+    queue_table(status.pending[:_SHOWN], status.sent, "  ")
     if len(status.pending) > _SHOWN:
         say(f"  and {len(status.pending) - _SHOWN} more  ", ("→ harness queue", "cyan"))
 

@@ -1,7 +1,7 @@
 """A proposal, a run and the queue, as lines for a terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -52,6 +52,9 @@ def _diff_lines(diff: str) -> Iterator[str]:
 def proposal_lines(proposal: AnyProposal, contents: Contents, only: ProposalState | None = None) -> Iterator[str]:
     """What it is, why to believe it, what has become of it, and then the work itself: all, or `only` some parts."""
     yield from _heading(proposal)
+    for sending in contents.sendings:
+        yield render((sending.text, "yellow"), " The receipt:" * bool(sending.receipt))
+        yield from _quoted(sending.receipt or sending.cause)
     yield from _quoted(contents.asked)
     if proposal.content.facts:
         yield render(("What the lane found, with no model:", "bold"))
@@ -123,7 +126,7 @@ def _heading(proposal: AnyProposal) -> Iterator[str]:
     yield render((proposal.id, "bold"), "  ", (proposal.title, "bold"))
     revision = f", revision {len(proposal.revisions)}" if len(proposal.revisions) > 1 else ""
     place = f" in {content.repo}" if content.repo else ""
-    yield render(coloured(proposal.state), f" {content.KIND} from {proposal.lane}{place}{revision}  {proposal.size}")
+    yield render(coloured(proposal.state), f" {content.noun} from {proposal.lane}{place}{revision}  {proposal.size}")
     by_model = f", by {'the fallback model ' if content.by_fallback else ''}{content.model}" if content.model else ""
     yield render((f"run {proposal.run}, {when(proposal.landed_at)}{by_model}", "dim"))
     if content.origin:
@@ -225,12 +228,13 @@ def run_lines(run: dict[str, Any]) -> Iterator[str]:
         yield from _diff_lines(run["patch"])
 
 
-def queue_table(listed: Sequence[AnyProposal], indent: str = "") -> None:
+def queue_table(listed: Sequence[AnyProposal], sent: Mapping[str, str], indent: str = "") -> None:
     repos = short_names(one.content.repo for one in listed)
 
     def state(one: AnyProposal) -> list[Span]:
         share = f" {one.tally[one.state]}/{len(one.fates)}" if len(one.tally) > 1 else ""
-        return [coloured(one.state), share, ", sent back" if one.request else ""]
+        whereabouts = f", {sent[one.id]}" if one.id in sent else ""
+        return [coloured(one.state), share, (whereabouts, "yellow"), ", sent back" if one.request else ""]
 
     def place(one: AnyProposal) -> str:
         repo = repos[one.content.repo] or "-"
@@ -241,7 +245,7 @@ def queue_table(listed: Sequence[AnyProposal], indent: str = "") -> None:
             one.id,
             f"{one.lane} for {one.content.origin}" if origin.is_grant(one.content.origin) else one.lane,
             place(one),
-            one.content.KIND,
+            one.content.noun,
             state(one),
             when(one.landed_at),
             one.size,

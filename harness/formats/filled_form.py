@@ -44,6 +44,9 @@ class FilledForm(Struct, frozen=True, forbid_unknown_fields=True):
     def as_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
 
+    def in_brief(self) -> str:
+        return "; ".join(f"{name}: {field.text}" for name, field in self.fields.items() if field.value)
+
     def rows(self) -> Iterator[tuple[str, str]]:
         """Yield all that it holds, with a heading for each thing."""
         yield "Posted to", self.action

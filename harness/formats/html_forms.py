@@ -1,8 +1,9 @@
 """The forms in a page's HTML, as a browser would submit them if no script ran."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import cached_property
 from html.parser import HTMLParser
 from math import inf
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from harness.errors import Unreadable
+from harness.formats.html_text import Beside, PageText
 from harness.formats.text import one_line, unix_lines
 
 MOST_CONTROLS = 2000
@@ -18,6 +20,8 @@ _LONGEST_LABEL = 1000
 _WITH_TEXT = ("label", "legend", "button", "option", "textarea")
 _NOT_SHOWN = ("script", "style", "template")
 _SUBMITS = ("submit", "image")
+_BOXES = ("radio", "checkbox")
+_MOST_IDS = 10
 
 
 class Kind(StrEnum):
@@ -102,6 +106,7 @@ class _Parser(HTMLParser):
         self.forms: list[_Element] = []
         self.controls: list[_Element] = []
         self.labels: dict[str, _Element] = {}
+        self._text = PageText()
         self._open: dict[str, _Element] = {}
         self._fieldsets: list[_Element] = []
         self._hidden_by = 0
@@ -121,10 +126,15 @@ class _Parser(HTMLParser):
         is_disabled = "disabled" in attributes or any(one.is_disabled for one in outer)
         around = self._open | ({"fieldset": self._fieldsets[-1]} if self._fieldsets else {})
         element = _Element(tag, attributes, around, is_disabled)
+        self._text.open(tag, element.get("id"))
+        if tag == "img":
+            self.handle_data(f" {element.get('alt')} ")
         if tag in ("form", "select", "optgroup", *_WITH_TEXT):
             self._open[tag] = element
         if tag in ("input", "select", "textarea", "button"):
             self.controls.append(element)
+            if element.type not in ("hidden", "button", "reset", *_SUBMITS):
+                self._text.add_control(element, element.type in _BOXES)
         elif tag == "option" and "select" in self._open:
             self._open["select"].options.append(element)
         elif tag == "form":
@@ -145,9 +155,10 @@ class _Parser(HTMLParser):
             self._hidden_by = max(self._hidden_by - 1, 0)
         elif "textarea" in self._open and tag != "textarea":
             self.handle_data(f"</{tag}>")
-        elif tag == "fieldset":
-            del self._fieldsets[-1:]
         elif not self._hidden_by:
+            self._text.close(tag)
+            if tag == "fieldset":
+                del self._fieldsets[-1:]
             for ended in ("select", "optgroup", "option") if tag == "select" else (tag,):
                 self._open.pop(ended, None)
 
@@ -157,6 +168,8 @@ class _Parser(HTMLParser):
         for tag in takers:
             if tag in self._open and not self._hidden_by:
                 self._open[tag].words.append(data)
+        if not self._hidden_by and self._open.keys().isdisjoint(("select", "textarea", "button")):
+            self._text.add_text(data, self._open.get("label"))
 
     def owner_of(self, control: _Element) -> _Element | None:
         if control.has("form"):
@@ -164,9 +177,24 @@ class _Parser(HTMLParser):
         return control.around.get("form")
 
     def label_of(self, control: _Element) -> str:
-        label = self.labels.get(control.get("id")) or control.around.get("label")
-        named = (label.text if label else "", *map(control.get, ("aria-label", "placeholder", "title")))
-        return one_line(next(filter(None, named), ""), _LONGEST_LABEL)
+        """Where the page names a control in two ways, both are given: a browser may show either."""
+        label, ids = self._label_element(control), control.get("aria-labelledby").split()[:_MOST_IDS]
+        own = [text for text in (label.text if label else "", control.get("aria-label")) if text.strip()]
+        own = own or [control.get("placeholder") or control.get("title")]
+        names = (one_line(text, _LONGEST_LABEL) for text in (" ".join(map(self._text.of_element, ids)), *own))
+        distinct = {name.strip(" :*").casefold(): name for name in names if name}
+        return one_line(" / ".join(distinct.values()) or self._beside.get(control, Beside()).words, _LONGEST_LABEL)
+
+    def question_of(self, box: _Element) -> str:
+        legend = group.text if (group := box.around.get("fieldset")) else ""
+        return one_line(legend or self._beside.get(box, Beside()).question, _LONGEST_LABEL)
+
+    def _label_element(self, control: _Element) -> _Element | None:
+        return self.labels.get(control.get("id")) or control.around.get("label")
+
+    @cached_property
+    def _beside(self) -> Mapping[object, Beside]:
+        return self._text.beside(set(filter(None, map(self._label_element, self.controls))))
 
 
 def read(html: str) -> HtmlForms:
@@ -222,10 +250,10 @@ def _controls(parser: _Parser, element: _Element) -> Iterator[Control]:
         chosen = chosen if kind is Kind.ANY else chosen[-1:] or options[:1] * is_drop_down
         values = [_choice(option).value for option in chosen if not option.is_disabled]
         yield Control(name, kind, its_type, label, values, list(map(_choice, options)), is_required)
-    elif its_type in ("radio", "checkbox"):
+    elif its_type in _BOXES:
         kind, choice = Kind.ONE if its_type == "radio" else Kind.ANY, Choice(element.get("value", "on"), label)
-        legend = one_line(group.text, _LONGEST_LABEL) if (group := element.around.get("fieldset")) else ""
-        yield Control(name, kind, its_type, legend, [choice.value] * element.has("checked"), [choice], is_required)
+        values = [choice.value] * element.has("checked")
+        yield Control(name, kind, its_type, parser.question_of(element), values, [choice], is_required)
     else:
         kind = Kind.FIXED if its_type in ("hidden", "submit") or element.has("readonly") else Kind.TEXT
         longest = int(limit) if re.fullmatch("[0-9]{1,9}", limit := element.get("maxlength")) else None
@@ -250,10 +278,10 @@ def _choice(option: _Element) -> Choice:
     return Choice(option.get("value", option.text), one_line(option.get("label") or option.text, _LONGEST_LABEL))
 
 
-class _Words(HTMLParser):
+class _Passages(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.words: list[str] = []
+        self.passages: list[str] = []
         self._tag = ""
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
@@ -263,12 +291,12 @@ class _Words(HTMLParser):
         self._tag = ""
 
     def handle_data(self, data: str) -> None:
-        if self._tag not in (*_NOT_SHOWN, "option"):
-            self.words += data.split()
+        if self._tag not in (*_NOT_SHOWN, "option") and data.strip():
+            self.passages.append(" ".join(data.split()))
 
 
-def words_of(html: str) -> str:
-    """Return what a page says, on one line. It must be one that `read` takes."""
-    parser = _Words()
+def passages_of(html: str) -> list[str]:
+    """Return what a page says, from each tag to the next. It must be one that `read` takes."""
+    parser = _Passages()
     parser.feed(f"{html} <br>")  # The library holds back the text after the last tag.
-    return " ".join(parser.words)
+    return parser.passages

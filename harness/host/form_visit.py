@@ -18,6 +18,7 @@ from harness.host import alarm, http
 from harness.host.browser.traffic import Miss, Traffic
 from harness.host.http import BrokenConnection, NoConnection, Response
 from harness.host.web import Barred, Web
+from harness.policy.form_answers import SiteAnswer
 from harness.policy.forms import MULTIPART, FormPage, Unfit
 
 import httpx  # isort: skip (`http` loads it without its command line.)
@@ -33,16 +34,6 @@ _HEADERS = {"Accept": "text/html, */*;q=0.1", "User-Agent": "harness"}
 class Body(NamedTuple):
     content_type: str
     data: bytes
-
-
-class SiteReply(NamedTuple):
-    status: int
-    location: str
-    page: FormPage
-    """It is empty for a redirect."""
-    words: str
-    leads_back: bool = False
-    """It is a redirect to the page that holds the form."""
 
 
 def body_of(form: HtmlForm, page: FormPage, pairs: Iterable[tuple[str, str]]) -> Body:
@@ -90,19 +81,19 @@ class FormVisit:
                 if response.status_code != 200:
                     raise Unfit(f"the page answers with the status {response.status_code}.")
                 self._referrer = place
-                return (await _page(place, response))[0]._replace(url=url)
+                return (await _page(place, response))._replace(url=url, ended_at=place)
         raise Unfit(f"the page redirects more than {_MOST_REDIRECTS} times.")
 
-    async def post(self, action: str, body: Body) -> SiteReply:
+    async def post(self, action: str, body: Body) -> SiteAnswer:
         """Send one request, on a new connection. No redirect is followed, so nothing can send the body again."""
         page = _origin(self._referrer)
         referrer = self._referrer if _origin(action) == page else f"{page}/"
         headers = {"Content-Type": body.content_type, "Origin": str(page), "Referer": referrer}
         async with self._request("POST", action, headers, body.data) as response:
             if response.has_redirect_location:
-                leads_back = _joined(action, location := _location(response)) == urls.normal(self._referrer)
-                return SiteReply(response.status_code, location, FormPage(action, "", []), "", leads_back)
-            return SiteReply(response.status_code, "", *await _page(action, response, with_words=True))
+                location = _location(response)
+                return SiteAnswer(response.status_code, location, FormPage(_joined(action, location), "", []))
+            return SiteAnswer(response.status_code, "", await _page(action, response))
 
     @asynccontextmanager
     async def _request(
@@ -145,7 +136,7 @@ def _joined(base: str, reference: str) -> str:
         return reference
 
 
-async def _page(url: str, response: Response, with_words: bool = False) -> tuple[FormPage, str]:
+async def _page(url: str, response: Response) -> FormPage:
     if len(data := await http.read_start(response, LARGEST_PAGE)) >= LARGEST_PAGE:
         raise Unfit(f"the page is over {LARGEST_PAGE // 1_000_000} MB.")
     in_page = found[1].decode() if (found := _META_CHARSET.search(data[:1024])) else ""
@@ -154,8 +145,8 @@ async def _page(url: str, response: Response, with_words: bool = False) -> tuple
     try:
         with alarm.limit(_SECONDS_TO_PARSE, "reading it"):
             base, forms = html_forms.read(html)
-            words = html_forms.words_of(html) if with_words else ""
+            passages = html_forms.passages_of(html)
     except (Unreadable, alarm.TooSlow) as error:
         raise Unfit(f"the page is of no use: {error}") from None
     whole = [replace(one, action=_joined(_joined(url, base), one.action) if one.action else url) for one in forms]
-    return FormPage(url, encoding.name, whole), words
+    return FormPage(url, encoding.name, whole, passages)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from harness.errors import Outcome
 from harness.ledger.events import ON_ACCEPT, Decision, EffectMoved, EffectPlanned, ProcessStarted
+from harness.ledger.places import Moves
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.states import Decider, EffectState, ProposalState, Topic
@@ -26,6 +27,12 @@ class EffectAttempt(Struct, frozen=True):
     state: EffectState = EffectState.PREPARED
     reason: str = ""
     seq: int = 0
+
+    @property
+    def account(self) -> str:
+        """Say what became of it, to follow "the" or "its"."""
+        sender = "form" if self.plan.form else "command" if self.topic is Topic.EFFECT else "retraction"
+        return f"{sender} {self.reason.rstrip('.')}"
 
     def prepare(self, ledger: Ledger) -> None:
         ledger.append(self.plan, self.id, self.lane, self.run, (self.topic, EffectState.PREPARED))
@@ -68,6 +75,25 @@ def of_proposal(ledger: Ledger, proposal: AnyProposal) -> list[EffectAttempt]:
     """What its accepts have sent, and the retractions of that."""
     of_it = "h.lane = ? AND json_extract(a.data, '$.proposal') = ? ORDER BY h.first"
     return [attempt for topic in TOPICS for attempt in _select(ledger, topic, of_it, proposal.lane, proposal.id)]
+
+
+def behind(ledger: Ledger, proposal: AnyProposal) -> list[EffectAttempt]:
+    """What its run and its accepts have sent of it, and the retractions of that."""
+    of_its_runs = "SELECT subject FROM events WHERE run IN (SELECT run FROM events WHERE subject = ? AND run != '')"
+    condition = f"h.subject IN ({of_its_runs}) ORDER BY +h.first"
+    if not (attempts := _select(ledger, Topic.EFFECT, condition, proposal.id)):
+        return []
+    first, moves = proposal.revisions[0].content, Moves(ledger)
+    its_own = {(first.repo, item.id, item.version) for item in first.items if not item.is_held}
+    sent = [
+        one
+        for one in attempts
+        if one.plan.proposal == proposal.id
+        or (not one.plan.proposal and (moves.repo(one.seq, one.plan.repo), one.plan.item, one.plan.version) in its_own)
+    ]
+    ids = {one.id for one in sent}
+    retractions = _select(ledger, Topic.RETRACTION, condition, proposal.id)
+    return sent + [one for one in retractions if one.plan.retracts in ids]
 
 
 def standing(attempts: Iterable[EffectAttempt]) -> list[EffectAttempt]:

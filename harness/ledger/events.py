@@ -284,6 +284,11 @@ class Content(Event, frozen=True, kw_only=True, tag_field="kind"):
     """Whose intent its items were. Releases before 0.3.0 did not record that."""
 
     @property
+    def noun(self) -> str:
+        """Return what the person knows it as."""
+        return self.KIND
+
+    @property
     def matched_branch(self) -> str | None:
         return self.base_branch if self.base_is_matched else None
 
@@ -302,6 +307,12 @@ class Change(Content, frozen=True, kw_only=True, tag="change"):
 
 class Report(Content, frozen=True, tag="report"):
     KIND = "report"
+    is_a_form: bool = False
+    """Its text is a filled-in form."""
+
+    @property
+    def noun(self) -> str:
+        return "form" if self.is_a_form else self.KIND
 
 
 class Note(Content, frozen=True, tag="memory"):

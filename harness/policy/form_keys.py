@@ -25,11 +25,11 @@ def faults(source: LaneSource) -> Faults:
 
 def _form_faults(lane: Document, key: str, form: str) -> Faults:
     page = form.removesuffix(ANY_REST)
-    if not urls.normal(page) or ANY_REST in page or "#" in page:
-        yield (
-            (key, "form"),
-            f'"{one_line(form, 80)}" is not the address of a page. Give one with no #, and a * only last.',
-        )
+    fault = f'"{one_line(form, 80)}" is not the address of a page.'
+    if not urls.normal(page):
+        yield (key, "form"), f"{fault} Give a whole one, such as https://example.com/contact."
+    elif ANY_REST in page or "#" in page:
+        yield (key, "form"), f"{fault} Give one with no #, and a * only last."
     elif (origin := urls.origin_of(page)) not in map(urls.origin_of, lane.get_valid("sites", ())):
         yield (key, "form"), f"{origin} is not among the lane's sites. Add it there."
     is_drafted = "draft_form" in lane.get_valid("tools", ())

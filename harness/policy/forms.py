@@ -18,7 +18,9 @@ LONGEST = 100_000
 MULTIPART = "multipart/form-data"
 ANY_REST = "*"
 _STEP_BACK = re.compile(r"[/\\]\.\.([/\\;]|$)")
-_TOKEN = re.compile("csrf|xsrf|nonce|token|timestamp", re.IGNORECASE)
+_TOKEN = re.compile("csrf|xsrf|nonce|token", re.IGNORECASE)
+_AMOUNT = re.compile(r"[^\w\s]? ?[0-9]{1,7}([.,][0-9]{1,3})* ?([^\w\s]|[A-Z]{3})?")
+"""A price, a count or an id. No token or clock is so short a number."""
 _SHAPES = {
     "email": (r"[^@\s,]+@[^@\s,]+(, ?[^@\s,]+@[^@\s,]+)*", "name@example.com"),
     "url": (r"[A-Za-z][A-Za-z0-9+.-]*:\S+", "https://example.com"),
@@ -40,6 +42,9 @@ class FormPage(NamedTuple):
     encoding: str
     forms: Sequence[HtmlForm]
     """Their actions are whole addresses."""
+    passages: Sequence[str] = ()
+    ended_at: str = ""
+    """This is where `url` has led, after any redirects."""
 
 
 def is_named(url: str, named: str) -> bool:
@@ -127,7 +132,7 @@ def chosen(page: FormPage, number: int | None, button: str | None, answers: Coll
         if number in (None, form.number) and (button is None or _gist(button) == _gist(form.button))
     ]
     usable = [form for form in named if not obstacle(form)] or named[:1]
-    fitting = [form for form in usable if all(_name_for(key, _fields(form)) for key in answers)]
+    fitting = [form for form in usable if _fields(form).keys() >= {*answers}]
     if len(candidates := fitting or usable) != 1:
         raise Unfit(
             "say which form and button you mean. Leave fields out to see them."
@@ -137,36 +142,48 @@ def chosen(page: FormPage, number: int | None, button: str | None, answers: Coll
     return candidates[0]
 
 
-def _name_for(key: str, fields: Mapping[str, Sequence[Control]]) -> str | None:
-    """A model that has read the page knows a field by its label."""
-    if key in fields:
-        return key
-    named = [name for name, controls in fields.items() if _gist(key) and _gist(_label(controls)) == _gist(key)]
-    return named[0] if len(named) == 1 else None
-
-
 def _gist(label: str) -> str:
     return label.strip(" :*").casefold()
+
+
+def _renewable(form: HtmlForm) -> list[Control]:
+    hidden = [one for one in form.controls if one.type == "hidden"]
+    amounts = {one.name for one in hidden if _AMOUNT.fullmatch(one.values[0].strip())}
+    return [one for one in hidden if one.name not in amounts]
+
+
+def may_hold_a_clock(form: HtmlForm) -> bool:
+    """Return whether two visits in one second could take a token for a fixed value."""
+    return any(one.values[0] and not _TOKEN.search(one.name) for one in _renewable(form))
 
 
 def tokens(form: HtmlForm, again: FormPage) -> list[str]:
     """Return the hidden fields that are good for one visit, by their names or since a second visit differs."""
     twins = [one for one in again.forms if (one.number, one.button) == (form.number, form.button)]
     second = {(one.name, *one.values) for twin in twins for one in twin.controls}
-    hidden = (one for one in form.controls if one.type == "hidden")
-    return sorted({one.name for one in hidden if _TOKEN.search(one.name) or (one.name, *one.values) not in second})
+    return sorted(
+        {one.name for one in _renewable(form) if _TOKEN.search(one.name) or (one.name, *one.values) not in second}
+    )
 
 
 def fill(page: FormPage, form: HtmlForm, answers: Mapping[str, Any], renewed: Collection[str]) -> FilledForm:
-    """Return the form with these answers. A field that has none is as the page has it."""
+    """Return the form with these answers. A field that has none is as the page has it.
+
+    Only its name picks a field. A label may be a guess, and the browser may have shown the model another.
+    """
     if why := obstacle(form):
         raise Unfit(f"the form cannot be sent: {why}")
-    fields, by_name = _fields(form), {}
-    for key, answer in answers.items():
-        if (name := _name_for(key, fields)) is None:
-            raise Unfit(f'the form has no field "{one_line(key, 60)}" to fill in.{did_you_mean(key, fields)}')
-        by_name[name] = answer
-    filled = {name: _field(one_line(name, 60), controls, by_name.get(name)) for name, controls in fields.items()}
+    fields = _fields(form)
+    for key in (key for key in answers if key not in fields):
+        named = (
+            f'"{one_line(name, 60)}"' + f" ({one_line(_label(its), 60)})" * bool(_label(its))
+            for name, its in fields.items()
+        )
+        advice = (
+            did_you_mean(key, fields) or f" Its fields go by these names: {some(named, _MOST_CHOICES_SHOWN) or 'none'}."
+        )
+        raise Unfit(f'the form has no field "{one_line(key, 60)}" to fill in.{advice}')
+    filled = {name: _field(one_line(name, 60), controls, answers.get(name)) for name, controls in fields.items()}
     fixed, fresh = dict[str, list[str]](), set()
     for control in (one for one in form.controls if one.kind is Kind.FIXED):
         if control.type == "hidden" and control.name in renewed:
@@ -268,8 +285,3 @@ def pairs(form: HtmlForm, draft: FilledForm) -> Iterator[tuple[str, str]]:
             if choice.value in unsent[control.name]:
                 unsent[control.name].remove(choice.value)
                 yield control.name, choice.value
-
-
-def is_shown_again(form: HtmlForm, answer: FormPage) -> bool:
-    """Return whether an answer holds the form that was sent. That is how most sites turn values down."""
-    return any(one.method == "POST" and _fields(one).keys() == _fields(form).keys() for one in answer.forms)

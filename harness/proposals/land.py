@@ -277,12 +277,12 @@ def _report_text(candidate: Candidate) -> str:
 
 
 def _report(common: Content, text: str) -> Report:
-    title = common.title
-    if not title and (form := filled_form.in_output(text.encode())):
+    title, form = common.title, filled_form.in_output(text.encode())
+    if not title and form:
         title = one_line(f"A form for {form.page}")
     elif not title and len(common.items) == 1:
         title = some((label.title for label in common.items[0].entries), 1) or _title_of(text)
-    report = Report(**asdict(common))
+    report = Report(**asdict(common), is_a_form=form is not None)
     return replace(report, title=title, digest=digest(text.strip().encode()), added=len(text.splitlines()))
 
 

@@ -10,7 +10,7 @@ from harness.errors import HarnessError, PartlyDone, UsageError
 from harness.formats.text import count, some
 from harness.host.repo import Base, Repo
 from harness.ledger import effects, proposals
-from harness.ledger.events import Change, Decision, Note, TakenOut
+from harness.ledger.events import Change, Decision, Note, Report, TakenOut
 from harness.ledger.proposal import Proposal, is_change
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
@@ -160,6 +160,8 @@ async def _deliver(delivery: Delivery, proposal_id: str, done: str, before: AnyP
     ledger = delivery.ledger
     proposal = proposals.get(ledger, proposal_id)
     owed, again = effects.owed(ledger, proposal), f"Mend that, and run `harness accept {proposal_id}` again."
+    if isinstance(proposal.content, Report) and proposal.content.is_a_form:
+        again += f" If the form has changed, ask for a new draft with `harness revise {proposal_id} NOTE`."
     has_moved_the_base = is_change(proposal) and not any(one.decision.is_remote for one in owed)
     try:
         sent = await delivery.deliver(proposal)

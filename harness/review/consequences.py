@@ -61,7 +61,9 @@ def _here(workspace: Workspace, proposal: AnyProposal) -> str:
         return f"Accept adds this note to {workspace.memory_path(proposal.lane)}."
     if not isinstance(content, Change):
         takers = [name for name in workspace.lane_files if _follows(workspace, name, proposal)]
-        return "Accept files this report." + (f" {some(takers)} will work on what you accept." if takers else "")
+        return f"Accept files this {content.noun}." + (
+            f" {some(takers)} will work on what you accept." if takers else ""
+        )
     if content.in_folder:
         return f"Accept writes these files to {content.repo}."
     if delivery.is_pushed(workspace, proposal):
@@ -81,7 +83,7 @@ def what_it_sends(workspace: Workspace, proposal: AnyProposal) -> Iterator[str]:
         if effect:
             what = "each item that was held back" if act is Act.RUN else "what you accept"
             if effect.command is None:
-                yield "Accept submits this form, once, unless it has changed since the draft."
+                yield "Accept submits it to the site, once, unless it has changed since the draft."
             else:
                 yield f"Accept sends {what}, by running: {commands.spell(effect.command)}"
             yield f"Undo runs: {commands.spell(effect.retract)}" if effect.retract else "Undo cannot take that back."

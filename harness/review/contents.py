@@ -26,10 +26,11 @@ from harness.policy.goals import Catch
 from harness.policy.origin import is_grant
 from harness.policy.states import ProposalState
 from harness.proposals import branch, merge, reports, saved
-from harness.review import lookup, overlaps, shown_tests, superseded
+from harness.review import lookup, overlaps, sendings, shown_tests, superseded
 from harness.review.consequences import is_sure_to_be_refused, what_accept_does, what_it_sends
 from harness.review.doubts import Passage, passages
 from harness.review.overlaps import Overlap
+from harness.review.sendings import Sending
 from harness.work import kept
 from harness.workspace import Workspace
 
@@ -94,6 +95,7 @@ class Contents(Struct, frozen=True):
     overlaps: Sequence[Overlap] = ()
     consequences: Sequence[str] = ()
     """What an accept will do."""
+    sendings: Sequence[Sending] = ()
     acceptable: Sequence[str] = ()
     """The files or items that a plain accept would take, before any are left to be revised."""
     is_unsent: bool = False
@@ -142,6 +144,7 @@ def short_names(repos: Iterable[str | None]) -> dict[str | None, str]:
 async def of_proposal(workspace: Workspace, ledger: Ledger, proposal: AnyProposal) -> Contents:
     contents = await alone(ledger, proposal)
     contents = replace(contents, supersession=superseded.explain(ledger, proposal), asked=_asked(ledger, proposal))
+    contents = replace(contents, sendings=sendings.of(ledger, proposal))
     if effects.owed(ledger, proposal):
         sentences = ["Accept only sends what was accepted before.", *what_it_sends(workspace, proposal)]
         return replace(contents, is_unsent=True, consequences=sentences)

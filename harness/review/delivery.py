@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from harness.errors import HarnessError
 from harness.formats.text import count, lossy, one_line
-from harness.host import files
 from harness.ledger import effects
 from harness.ledger.effects import EffectAttempt, Owed
 from harness.ledger.events import ON_ACCEPT, Note
@@ -23,7 +22,7 @@ from harness.policy.digest import digest
 from harness.policy.permission import Act, Permit
 from harness.policy.states import EffectState, ProposalState
 from harness.proposals import branch, reports, saved
-from harness.review import evidence
+from harness.review import evidence, sendings
 from harness.run import approval, effect
 from harness.workspace import Workspace
 
@@ -97,7 +96,7 @@ class Delivery(Struct, frozen=True):
                     raise NothingSent(f"the {sender} sent nothing: it {reason}.")
         if len(sent) != 1:
             return f"{count(len(sent), 'effect')} sent" if sent else ""
-        receipt = lossy(files.read(self.ledger.state.effect(sent[0].id) / "receipt", 1_000_000).data).strip()
+        receipt = sendings.receipt(self.ledger, sent[0])
         return f"sent, with the receipt {one_line(receipt)}" if receipt else "sent"
 
     async def _send(self, proposal: AnyProposal, owed: Owed, journal: Journal, folder: Path) -> EffectAttempt:

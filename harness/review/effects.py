@@ -96,6 +96,8 @@ async def retract(workspace: Workspace, ledger: Ledger, sent: Sequence[EffectAtt
     vault = workspace.vault()
     async with ledger.state.scratch() as folder:
         for one in sent:
+            if one.plan.form:
+                raise NoRetract("the form was sent, and harness cannot take a form back. Ask the site to.")
             act = Act.RETRACT_DELIVERY if one.plan.item == ON_ACCEPT else Act.RETRACT
             permit = approval.permit(workspace, ledger, workspace.lane(one.lane), act)
             if not (permit.effect and permit.effect.retract):

@@ -21,6 +21,8 @@ _REMEDIES: dict[str, tuple[str, str]] = {
     Loss.UNCHANGED: ("a model that changed nothing", "raise budget.tries, or sharpen the prompt"),
     Loss.LOOP: ("a model that went round in circles", "use a transform, or a larger model"),
     Loss.SERVER: ("a fault of the server", "lower the model's concurrency, and read the server's log"),
+    Loss.SITE: ("a form's page that could not be read", "check the lane's form, and that the site is up"),
+    Loss.NO_DRAFT: ("a form that was not drafted", "read why with harness log"),
     Loss.GATE_TIME: ("a gate that did not finish", "raise the gate's timeout"),
     Loss.GATE_ERROR: ("an error in a gate", "check its command, and the lane's mounts and env"),
     Loss.SCRIPT: ("a script that failed", "read its output with harness show"),

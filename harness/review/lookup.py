@@ -50,6 +50,8 @@ def require_parts(proposal: AnyProposal, *states: ProposalState) -> list[str]:
         return parts
     is_decided = proposal.state in (ProposalState.ACCEPTED, ProposalState.REJECTED)
     advice = f" `harness undo {proposal.id}` takes that back." if is_decided else ""
+    if any(proposal.accepts[part].sends for part in proposal.parts(ProposalState.ACCEPTED)):
+        advice = f" `harness show {proposal.id}` says what was sent."
     raise HarnessError(f"{proposal.id} is already {proposal.state}.{advice}")
 
 

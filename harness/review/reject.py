@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from harness.errors import Refused
 from harness.formats.text import some
 from harness.host.git import GitError
+from harness.ledger import effects
 from harness.ledger.events import Decision, TakenOut
 from harness.ledger.proposal import is_change
 from harness.ledger.store import Ledger
@@ -47,4 +48,6 @@ async def reject(
                 aftermath = f"; its branch stays, since {error}"
     is_partial = any(part not in fates for part in proposal.parts(ProposalState.PENDING))
     said = f"{some(parts)} only, and the rest is still pending; " if is_partial else ""
+    if any(not one.plan.proposal for one in effects.standing(effects.behind(ledger, proposal))):
+        said += "what its run has sent stays sent; "
     return f"{said}`harness undo {proposal_id}` restores it for 30 days{aftermath}"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from harness.declaration.config import Config
 from harness.declaration.lane import GatedLane
 from harness.errors import Cause, Outcome
-from harness.formats import cron
+from harness.formats import cron, filled_form
 from harness.formats.duration import DAY, spell
 from harness.formats.text import count, lossy, one_line, some
 from harness.ledger import effects, installs, outbox, proposals, runs
@@ -26,9 +26,10 @@ from harness.policy.slots import is_daily
 from harness.policy.states import FAILURES, EffectState, ProposalState, RunState
 from harness.policy.tools import APPROVED
 from harness.proposals import capacity
-from harness.review import funnel, overlaps, superseded
+from harness.review import funnel, overlaps, sendings, superseded
 from harness.review.funnel import Funnel
 from harness.review.nights import NIGHTS, Nights, missed_slots
+from harness.review.sendings import Whereabouts
 from harness.run import approval
 from harness.run.admission import skipped_slot
 from harness.workspace import Workspace
@@ -72,6 +73,7 @@ class Brief:
     workspace: str
     dates: list[str]
     pending: list[AnyProposal]
+    sent: dict[str, Whereabouts] = field(default_factory=dict)
     lanes: list[LaneStatus] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
@@ -89,6 +91,7 @@ def gather(workspace: Workspace, ledger: Ledger, now: float) -> Brief:
     nights = Nights(config.zone, now)
     grid, installed = nights.outcomes(ledger), installs.current(ledger)
     status = Brief(workspace.name, list(map(str, nights.dates)), proposals.pending(ledger))
+    status.sent = sendings.in_brief(ledger, status.pending)
     status.notices += _workspace_notices(ledger, config, status.pending, now)
     status.notices += _outbox_notices(ledger, now)
     status.notices += _overlap_notices(ledger, status.pending)
@@ -136,8 +139,9 @@ def _workspace_notices(ledger: Ledger, config: Config, pending: list[AnyProposal
     if runs.is_paused(ledger):
         yield Notice("", "paused", "all runs are paused", "harness resume")
     for one in effects.in_state(ledger, EffectState.UNKNOWN):
-        sent = one_line(lossy((ledger.state.effect(one.id) / "payload").read_bytes()), 160)
-        text = f'its {one.topic} {one.reason}, and may or may not have happened. It sent: "{sent}"'
+        form = filled_form.in_output(payload := (ledger.state.effect(one.id) / "payload").read_bytes())
+        sent = one_line(form.in_brief() if form else lossy(payload), 160)
+        text = f'its {one.account}. That may or may not have taken effect. It sent: "{sent}"'
         yield Notice(one.lane, "unknown", text, f"harness settle {one.run} confirmed|failed", True, run=one.run)
     if reason := capacity.over_pace(ledger, config, pending, now):
         yield Notice("", "paced", reason, "harness review")

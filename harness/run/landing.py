@@ -307,11 +307,11 @@ class Lander:
 
 def described(proposal: AnyProposal) -> str:
     content = proposal.content
-    size = f"{count(len(proposal.files), 'file')} ({proposal.size})" if proposal.files else "a report"
+    size = f"{count(len(proposal.files), 'file')} ({proposal.size})" if proposal.files else f"a {content.noun}"
     fallback = f", made by the fallback model {content.model}" if content.by_fallback else ""
     return f"{proposal.id}: {size}{fallback}."
 
 
 def _already(other: AnyProposal) -> str:
     state = ProposalState.PENDING if other.state is ProposalState.PENDING else ProposalState.REJECTED
-    return f"the same {other.content.KIND} is already {state}, in {other.id}."
+    return f"the same {other.content.noun} is already {state}, in {other.id}."

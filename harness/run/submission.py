@@ -11,18 +11,17 @@ from harness.formats.filled_form import FilledForm
 from harness.formats.html_forms import HtmlForm
 from harness.formats.text import one_line
 from harness.host import form_visit
-from harness.host.form_visit import Body, FormVisit, SiteReply
+from harness.host.form_visit import Body, FormVisit
 from harness.host.http import BrokenConnection, NoConnection
 from harness.host.web import Barred
 from harness.ledger.journal import Journal
 from harness.policy import forms
-from harness.policy.forms import Unfit
+from harness.policy.form_answers import doubt
+from harness.policy.forms import FormPage, Unfit
 from harness.policy.permission import Permit
 from harness.policy.states import EffectState
 from harness.work import browsing
 
-_DONE_AND_GO_ON = (302, 303)
-"""Any other redirect asks for the request to be made again elsewhere."""
 _LONGEST_RECEIPT = 2000
 
 
@@ -34,6 +33,12 @@ class Result(NamedTuple):
     state: EffectState
     reason: str
     receipt: str = ""
+
+
+class _Ready(NamedTuple):
+    page: FormPage
+    form: HtmlForm
+    body: Body
 
 
 async def send(permit: Permit, journal: Journal, payload: bytes, submitted: Callable[[], None]) -> Result:
@@ -49,9 +54,9 @@ async def send(permit: Permit, journal: Journal, payload: bytes, submitted: Call
     visit = FormVisit(sites)
     try:
         form_visit.require_leave_to_post(sites, draft.page, draft.action)
-        form, body = await _ready(visit, draft, seconds)
+        ready = await _ready(visit, draft, seconds)
         submitted()
-        return await _post(visit, form, body, seconds)
+        return await _post(visit, draft, ready, seconds)
     except (Barred, NoConnection) as error:
         return Result(EffectState.FAILED, f"is out of reach: {error}")
     except _NotReady as error:
@@ -60,7 +65,7 @@ async def send(permit: Permit, journal: Journal, payload: bytes, submitted: Call
         browsing.record(journal, draft.page, visit.traffic)
 
 
-async def _ready(visit: FormVisit, draft: FilledForm, seconds: float) -> tuple[HtmlForm, Body]:
+async def _ready(visit: FormVisit, draft: FilledForm, seconds: float) -> _Ready:
     try:
         async with asyncio.timeout(seconds):
             page = await visit.read(draft.page)
@@ -70,28 +75,24 @@ async def _ready(visit: FormVisit, draft: FilledForm, seconds: float) -> tuple[H
         raise _NotReady(f"could not be read: {error}") from None
     try:
         form = forms.form_for(draft, page)
-        return form, form_visit.body_of(form, page, forms.pairs(form, draft))
+        return _Ready(page, form, form_visit.body_of(form, page, forms.pairs(form, draft)))
     except Unfit as error:
         raise _NotReady(f"does not fit the draft: {error}") from None
 
 
-async def _post(visit: FormVisit, form: HtmlForm, body: Body, seconds: float) -> Result:
+async def _post(visit: FormVisit, draft: FilledForm, ready: _Ready, seconds: float) -> Result:
+    """Only the site knows whether a request that it turns down has changed anything, so no answer has `failed`."""
     try:
         async with asyncio.timeout(seconds):
-            reply = await visit.post(form.action, body)
+            answer = await visit.post(ready.form.action, ready.body)
     except TimeoutError:
         return Result(EffectState.UNKNOWN, f"was posted, and got no answer in {spell(seconds)}")
     except (BrokenConnection, Unfit) as error:
         return Result(EffectState.UNKNOWN, f"was posted, and got no whole answer: {error}")
-    return _result(form, reply)
-
-
-def _result(form: HtmlForm, reply: SiteReply) -> Result:
-    """Only the site knows whether a request that it turns down has changed anything, so none of these has `failed`."""
-    said = one_line(f"{reply.status} {f'to {reply.location}' if reply.location else reply.words}", _LONGEST_RECEIPT)
+    said = one_line(answer.text, _LONGEST_RECEIPT)
     answered = f'was posted, and the site answered "{one_line(said, 300)}"'
-    if not (reply.status in _DONE_AND_GO_ON or 200 <= reply.status < 300):
+    if not answer.is_a_success:
         return Result(EffectState.UNKNOWN, answered, said)
-    if reply.leads_back or forms.is_shown_again(form, reply.page):
-        return Result(EffectState.UNKNOWN, f"{answered} with the form again, as if to turn it down", said)
+    if why := doubt(answer, ready.page, ready.form, (field.text for field in draft.fields.values())):
+        return Result(EffectState.UNKNOWN, f"{answered}, {why}", said)
     return Result(EffectState.CONFIRMED, answered, said)

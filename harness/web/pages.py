@@ -17,7 +17,7 @@ from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.digest import digest
 from harness.policy.states import ProposalState, Topic
-from harness.review import contents, delivery, edit, lookup, overlaps, revise, status
+from harness.review import contents, delivery, edit, lookup, overlaps, revise, sendings, status
 from harness.review.commit_rules import HookRefusal
 from harness.review.consequences import what_it_sends
 from harness.review.nights import MARKS
@@ -115,6 +115,7 @@ async def history(workspace: Workspace, ledger: Ledger) -> ResponseReturnValue:
         lanes=lanes,
         durations={lane.name: charts.duration_bars(runs.newest(ledger, lane.name, charts.BARS)) for lane in lanes},
         settled=_page(decided, start),
+        sent=sendings.in_brief(ledger, decided),
         runs=_page(past, first_run),
         **_banner(ledger),
     )

@@ -3,10 +3,12 @@
 import json
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from tests.docs.pages import blocks, file_named_by
+from tests.support.forms import SENT, Club, drafts
 from tests.support.model_server import call
 from tests.support.world import BIN, PROJECT
 
@@ -28,8 +30,12 @@ def follow(world, page, steps=None):
         if kind == "yaml":
             world.write({file_named_by(text): text})
         else:
-            text = text.replace("harness review\n", "harness queue\n")  # There is no terminal here.
-            subprocess.run(["bash", "-ec", text], cwd=world.root, env=world.env, check=True, stdin=subprocess.DEVNULL)
+            type_in(world, text)
+
+
+def type_in(world, commands):
+    commands = commands.replace("harness review\n", "harness queue\n")  # There is no terminal here.
+    subprocess.run(["bash", "-ec", commands], cwd=world.root, env=world.env, check=True, stdin=subprocess.DEVNULL)
 
 
 def test_repair_code(night, model):
@@ -38,6 +44,22 @@ def test_repair_code(night, model):
     follow(night, "repair.md", steps=1)
     night.cli("accept", night.json("queue")[0]["id"])
     assert widget.read("src/calc.py") == ADD
+
+
+def test_fill_in_a_form(night, model):
+    drafts(model)
+    follow(night, "forms.md", steps=3)
+    *_, (_, commands), (_, example) = blocks(PROJECT / "docs/forms.md")
+    with closing(Club()) as club:
+        lane = night.root / "lanes/rsvp.yaml"
+        lane.write_text(lane.read_text().replace("https://club.example", club.url))
+        type_in(night, commands)
+        night.cli("accept", night.json("queue")[0]["id"])
+    assert club.signed_up == [SENT]
+    [effect] = night.json("show", night.json("log")[0]["run"])["effects"]
+    sent, example = json.loads(effect["payload"]), json.loads(example)
+    assert sent.keys() == example.keys()
+    assert all(sent["fields"][name] == example["fields"][name] for name in ("day", "diet"))
 
 
 def test_add_tests(night, model):

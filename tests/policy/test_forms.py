@@ -12,6 +12,7 @@ from harness.errors import Unreadable
 from harness.formats import filled_form, html_forms
 from harness.host.form_visit import body_of
 from harness.policy import forms
+from harness.policy.form_answers import SiteAnswer, doubt
 from harness.policy.forms import FormPage, Unfit
 from tests.support.forms import ANSWERS, FORM
 
@@ -38,7 +39,7 @@ BOXES = "<input type=checkbox name=c value=a checked><input type=checkbox name=c
 RADIOS = "<label><input type=radio name=r value=1>Yes</label><label><input type=radio name=r value=0>No</label>"
 SENDS = [
     ("<input name=a value=1><input name=b><input value=nameless>", {"b": "x & y=é"}, "a=1&b=x+%26+y%3D%C3%A9"),
-    ("<label>Your name: <input name=a></label><input name=n type=number>", {"your name": "A", "n": 2}, "a=A&n=2"),
+    ("<label>Your name: <input name=a></label><input name=n type=number>", {"a": "A", "n": 2}, "a=A&n=2"),
     ("<textarea name=t>\n<b>1</b> &amp;\n2</textarea>", {}, "t=%3Cb%3E1%3C%2Fb%3E+%26%0D%0A2"),
     ("<select name=s><option disabled>-<option> one  two <option>3</select>", {}, "s=one+two"),
     ("<select name=s><option disabled selected>-<option>1</select>", {}, ""),
@@ -95,6 +96,13 @@ def test_multipart_and_an_old_encoding():
         ("<button disabled>Closed</button>", {}, "no such form"),
         ("<button>Save</button><button>Delete</button>", {}, "which form and button"),
         ("<input name=email>", {"emial": "a"}, 'Did you mean "email"'),
+        ("<label>Day <input name=a></label><input name=b aria-label=Day>", {"Day": "1"}, 'names: "a" .Day., "b"'),
+        ("<label>Day <input name=a aria-label=Year></label>", {"Day": "1"}, 'no field "Day"'),
+        (
+            RADIOS.replace("value=1", "value=1 aria-label=No").replace("value=0", "value=0 aria-label=Yes"),
+            {"r": "No"},
+            "no choice",
+        ),
         ("<input type=hidden name=price value=9>", {"price": "0"}, 'no field "price"'),
         ("<input name=a readonly>", {"a": "0"}, 'no field "a"'),
         ("<input name=a required>", {"a": " "}, "required"),
@@ -143,12 +151,97 @@ def test_a_form_that_has_changed_does_not_fit_the_draft(old, new, words):
 
 def test_only_tokens_are_renewed():
     def visit(number):
-        return page_of(FORM.replace("<label", f"<input type=hidden name=build value={number}><label", 1))
+        return page_of(FORM.replace("<label", f"<input type=hidden name=build value=b{number}><label", 1))
 
     [form] = visit(1).forms
     draft = forms.fill(visit(1), form, ANSWERS, forms.tokens(form, visit(2)))
     assert (draft.renewed, draft.fixed) == (["build", "csrf_token"], {"event": ["17"], "go": ["yes"]})
-    assert ("build", "3") in forms.pairs(forms.form_for(draft, visit(3)), draft)
+    assert ("build", "b3") in forms.pairs(forms.form_for(draft, visit(3)), draft)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("price", "9.50", "9.60"),
+        ("price", "€ 1,200", "€ 1,300"),
+        ("event", "17", "18"),
+        ("tokens_to_buy", "5", "5"),
+        ("slot_timestamp", "1900000000", "1900000000"),
+    ],
+)
+def test_a_hidden_value_that_matters_is_never_a_token(name, first, second):
+    page, again = (page_of(f"<input type=hidden name={name} value='{value}'>") for value in (first, second))
+    assert forms.tokens(page.forms[0], again) == []
+
+
+@pytest.mark.parametrize(
+    ("html", "told"),
+    [
+        ("<p>Coming? <R1> Yes <R2> No</p>", ['Coming?; one of "1" (Yes), "2" (No)']),
+        ("<h3>Coming</h3><R1> Yes<br><R2> No", ['Coming; one of "1" (Yes), "2" (No)']),
+        ("Yes <R1> No <R2>", ['one of "1" (Yes), "2" (No)']),
+        ("Yes: <R1> No: <R2> (pick one)", ['one of "1" (Yes: … No:), "2" (No: … (pick one))']),
+        ("Coming? <R1> Yes <R2> Other <A>", ['Coming?; one of "1" (Yes), "2" (Other)', "Other; text"]),
+        ("<tr><td>Food<td><R1><td><R2>", ['Food; one of "1", "2"']),
+        (
+            "<tr><td>Name</td><td><A> *</td></tr><tr><td>Town<td><B><td>or village",
+            ["Name; text", "Town … or village; text"],
+        ),
+        ("<A> Name <B> Town", ["Name; text", "Town; text"]),
+        ("<h1>Dinner</h1><form method=post><A><div><label>Town</label></div><div><B></div>", ["text", "Town …; text"]),
+        ("<label for=b>Town</label><A><input id=b name=b>", ["text", "Town; text"]),
+        (
+            "<input type=checkbox name=n checked> Send me <b>news</b><button>Go</button>",
+            ['Send me news; any of "on" (Send me news); now on'],
+        ),
+        ("<div><input type=checkbox name=n></div><div>News</div>", ['… News; any of "on" (… News)']),
+        (
+            "<input name=a aria-labelledby='x y'><b id=x>Your <b>own</b></b> or <p id=y>name<p>Go",
+            ["Your own name; text"],
+        ),
+        (
+            "<label>Day: <input name=a aria-label=Year></label><label>Day: <input name=b aria-label=day></label>",
+            ["Day: / Year; text", "day; text"],
+        ),
+    ],
+)
+def test_a_field_is_known_by_the_words_around_it(html, told):
+    tags = {f"<R{n}>": f"<input type=radio name=q value={n}>" for n in "12"}
+    for short, tag in (tags | {"<A>": "<input name=a>", "<B>": "<input name=b>"}).items():
+        html = html.replace(short, tag)
+    assert [line.partition(": ")[2] for line in forms.described(page_of(html)).split("\n")[1:]] == told
+
+
+NEWSLETTER = "<form method=post><input name=email></form><a href=/bugs>Report an error</a>"
+
+
+@pytest.mark.parametrize(
+    ("location", "html", "is_clear"),
+    [
+        ("/thanks?id=3", "", True),
+        ("/dinner/thanks", "", True),
+        ("/terrace", "", True),
+        ("/dinner?full=1", "", False),
+        ("/dinner/", "", False),
+        ("/join?full=1", "", False),
+        ("/?error_code=3", "", False),
+        ("/login?next=1", "", False),
+        ("", f"<p>Thank you. You wrote:<p>Sorry, I am late.</p>{NEWSLETTER}<form><input name=q></form>", True),
+        ("", FORM.replace("<button", "<input name=sum><button"), False),
+        ("", FORM.replace('name="note"', ""), False),
+        ("", "<form method=post><input type=hidden name=name><button>Confirm</button></form>", False),
+        ("", f"<p>Error: not saved</p>{NEWSLETTER}", False),
+        ("", '{"success": false}', False),
+    ],
+)
+def test_only_a_clear_success_is_beyond_doubt(location, html, is_clear):
+    def read(url, html):
+        return FormPage(url, "utf-8", html_forms.read(html).forms, html_forms.passages_of(html), url)
+
+    site = URL.removesuffix("/dinner")
+    page = read(URL, FORM.replace("/join", f"{site}/join") + NEWSLETTER)
+    answer = SiteAnswer(303 if location else 200, location, read(site + location, html))
+    assert (doubt(answer, page, page.forms[0], ["Sorry, I am late."]) is None) is is_clear
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,10 @@ def test_an_effect_is_recorded_first_sent_once_and_retracted_once(world, poster)
     assert steps == ["effect.prepared", "effect.submitted", "run.process", "effect.confirmed"]
     world.run("no_change", "--redo")
     assert sent(world) == "A draft.\n"
+    shown = world.cli("show", *run["proposals"]).stdout
+    assert "was already sent" in shown and f"harness undo {run['run']}" in shown and "│ receipt-1" in shown
     world.cli("undo", run["run"])
+    assert world.json("queue")[0]["sent"] == "retracted"
     assert "already retracted" in world.cli("undo", run["run"], code=1).stderr
     assert (world.root / "deleted").read_text() == "receipt-1\n"
 

@@ -2,9 +2,9 @@
 
 import json
 import re
-import shlex
 import shutil
 import threading
+import time
 from contextlib import closing
 from itertools import count
 
@@ -12,13 +12,12 @@ import pytest
 
 from harness.host.browser.certificate import self_signed
 from harness.web.server import create_app
-from tests.docs.pages import blocks, file_named_by
 from tests.support.forms import ANSWERS, FORM, SENT, Club, drafts, form_lane
 from tests.support.grants import session
 from tests.support.model_server import call
 from tests.support.sites import WebSite
 from tests.support.soak import size
-from tests.support.world import PROJECT, wait_for
+from tests.support.world import wait_for
 
 
 @pytest.fixture
@@ -55,22 +54,70 @@ def test_a_draft_sends_nothing_and_accept_sends_what_was_shown_with_a_fresh_toke
     club.expire()
     assert "303 to /thanks" in world.cli("accept", draft).stdout
     assert (club.signed_up, states(world)) == ([SENT], ["confirmed"])
-    world.cli("undo", draft, code=1)
-    world.cli("accept", draft, code=1)
+    assert "was sent, by your accept. The receipt:\n  │ 303 to /thanks" in world.cli("show", draft).stdout
+    assert "cannot take a form back" in world.cli("undo", draft, code=1).stderr
+    assert "undo" not in world.cli("accept", draft, code=1).stderr
     assert len(club.posts) == 1 and "/thanks" not in club.paths
 
 
-def test_the_how_to(world, club):
-    (_, lane), (_, commands), (_, example) = blocks(PROJECT / "docs/forms.md")
-    shutil.copytree(PROJECT / "gates", world.root / "gates", dirs_exist_ok=True)
-    world.write({file_named_by(lane): lane.replace("https://club.example", club.url)})
-    for command in commands.replace("harness review", "harness queue").splitlines():
-        world.cli(*shlex.split(command)[1:])
-    world.cli("accept", world.json("queue")[0]["id"])
+def page_at(world, monkeypatch, path):
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    client = create_app(world.root, "t0ken").test_client()
+    return client.get(f"{path}?token=t0ken", base_url="http://127.0.0.1:8123").text
+
+
+def test_a_form_that_its_run_has_sent_says_so_wherever_it_is_shown(world, club, monkeypatch):
+    form_lane(world, club, "effect")
+    [sent] = world.run("succeeded")["proposals"]
+    shown, page = world.cli("show", sent).stdout, page_at(world, monkeypatch, f"/proposals/{sent}")
+    assert all("This form was already sent" in one and "303 to /thanks" in one for one in (shown, page))
+    assert "pending form" in shown and "report" not in shown
+    assert all("pending, sent" in world.cli(command).stdout for command in ("status", "queue"))
+    assert ">sent<" in page_at(world, monkeypatch, "/")
+    assert "stays sent" in world.cli("reject", sent).stdout
+    assert "cannot take a form back" in world.cli("undo", world.json("log")[0]["run"], code=1).stderr
+
+
+@pytest.mark.parametrize("each", [{"asked": True}, None])
+def test_a_page_that_is_down_fails_the_run_and_loses_no_ask(world, club, each):
+    form_lane(world, club, each=each)
+    if each:
+        world.cli("ask", "lane", "Saturday")
+    page = club.pages.pop("/dinner")
+    for _ in range(3):
+        assert "could not be read: the page answers with the status 404" in world.run("failed")["reason"]
+    assert "404" in world.cli("status", "--check", code=1).stdout
+    club.pages["/dinner"] = page
+    world.cli("accept", world.propose()["id"])
     assert club.signed_up == [SENT]
-    [sent], example = world.json("show", world.json("log")[0]["run"])["effects"], json.loads(example)
-    assert json.loads(sent["payload"]).keys() == example.keys()
-    assert all(json.loads(sent["payload"])["fields"][name] == example["fields"][name] for name in ("day", "diet"))
+
+
+def test_only_a_draft_answers_an_ask(world, model, club):
+    form_lane(world, club)
+    model.script("There is no need.")
+    world.run("no_change")
+    form_lane(world, club, each={"asked": True})
+    world.cli("ask", "lane", "Saturday")
+    assert "drafted no form" in world.run("failed")["reason"]
+    drafts(model)
+    world.run("proposed")
+
+
+def test_a_hidden_clock_is_renewed_and_a_price_is_not(world, club):
+    def stamped(handler):
+        club.form = FORM.replace("<label", f"<input type=hidden name=at value={int(time.time()) + later}><label", 1)
+        club.form = club.form.replace('"17"', f'"{next(prices)}"')
+        show(handler)
+
+    show, later, prices = club.pages["/dinner"], 0, count(17)
+    club.pages["/dinner"] = stamped
+    form_lane(world, club)
+    assert '[event] is "17" in the draft, and "18" on the page' in world.run("failed")["reason"]
+    prices = count(17, 0)
+    draft, later = world.propose()["id"], 10**6
+    world.cli("accept", draft)
+    assert int(dict(*club.signed_up)["at"]) > time.time()
 
 
 def test_the_review_page_shows_each_value_as_text(world, model, club, monkeypatch):
@@ -78,10 +125,7 @@ def test_the_review_page_shows_each_value_as_text(world, model, club, monkeypatc
     drafts(model, {"name": "<b>Ada</b>", "note": "[a](https://a.example)\nPosted to"})
     form_lane(world, club)
     draft = world.propose()["id"]
-    for name, value in world.env.items():
-        monkeypatch.setenv(name, value)
-    client = create_app(world.root, "t0ken").test_client()
-    page = client.get(f"/proposals/{draft}?token=t0ken", base_url="http://127.0.0.1:8123").text
+    page = page_at(world, monkeypatch, f"/proposals/{draft}")
     values = re.findall(r'<td dir="auto">(.*?)</td>', page, re.DOTALL)
     assert {f"{club.url}/join", "&lt;b&gt;Ada&lt;/b&gt;", "[a](https://a.example)\nPosted to", "\\u202e17"} < {*values}
     assert "&lt;i&gt;Name" in page and "<i>" not in page and "\u202e" not in page
@@ -105,7 +149,7 @@ def test_the_model_is_told_what_is_wrong_and_its_own_words_are_no_submission(wor
         call("draft_form", fields={"name": "Ada", "day": "Monday"}),
         {**made_up, "fixed": {}, "renewed": []},
     )
-    assert "drafted no form" in world.run("no_change")["reason"]
+    assert 'no form was drafted: "day" has no choice' in world.run("failed")["reason"]
     looked, _, wrong = model.tool_results()
     assert '"day": Day; one of "1" (Friday), "2" (Saturday)' in looked and "csrf" not in looked
     assert 'no choice "Monday"' in wrong
@@ -141,10 +185,12 @@ def test_what_has_changed_since_the_draft_refuses_before_anything_is_sent(world,
     words = {"form": '"18" on the page', "site": "404", "lane": "/lunch", "rule": "your rule"}[change]
     assert words in world.cli("accept", draft, code=1).stderr
     assert (club.posts, world.proposal(draft)["state"]) == ([], "pending")
+    assert [one["state"] for one in world.json("show", draft)["sendings"]] == ["not sent"] * (change != "rule")
     club.form, club.pages["/dinner"] = FORM, page
     world.configure()
     form_lane(world, club)
     world.cli("accept", draft)
+    assert [one["state"] for one in world.json("show", draft)["sendings"]] == ["sent"]
     assert club.signed_up == [SENT]
 
 
@@ -155,7 +201,7 @@ def test_no_form_redirect_or_model_leads_to_another_site(world, model, club, oth
     club.pages["/moved"] = lambda handler: handler.answer(status=302, Location=other.url)
     places = [*(f"{club.url}/{path}" for path in ("dinner", "based", "moved", "dinner?note=secret")), other.url]
     model.script(*(call("draft_form", url=url, fields=ANSWERS) for url in places), "Done.")
-    run = world.run("no_change")
+    run = world.run("failed")
     assert [one["status"] for one in world.events(run, "run.tool")] == ["refused"] * 5
     assert other.connections == 0 and not any("secret" in path for path in club.paths)
 
@@ -163,7 +209,7 @@ def test_no_form_redirect_or_model_leads_to_another_site(world, model, club, oth
 def test_a_name_for_a_local_address_is_not_the_persons_word_for_it(world, model, club):
     club.url = club.url.replace("127.0.0.1", "localhost")
     form_lane(world, club)
-    [page] = world.events(world.run("no_change"), "run.page")
+    [page] = world.events(world.run("failed"), "run.page")
     assert "private or local" in page["refused"][0] and club.connections == 0
 
 
@@ -173,7 +219,7 @@ def test_a_redirect_to_the_page_an_old_encoding_and_an_odd_cookie(world, model, 
     club.pages["/2030/"] = lambda handler: handler.answer(html, Content_Type="text/html")
     club.pages["/2030/join"] = "<style>p {}</style><p>Merci"
     form_lane(world, club)
-    drafts(model, {"Prénom": "Zoé"})
+    drafts(model, {"a": "Zoé"})
     assert "receipt 200 Merci" in world.cli("accept", world.propose()["id"]).stdout
     [post] = club.posts
     assert (post.body, post.headers["Cookie"], post.headers["Referer"]) == (b"a=Zo%E9", "a=\xe9", f"{club.url}/2030/")
@@ -187,7 +233,7 @@ def test_https_is_verified_and_never_left_for_plain_http(world, model, other):
         club.url, club.form = sites[-1], FORM.replace("/join", f"{other.url}/join")
         form_lane(world, club, sites=sites)
         drafts(model)
-        world.run("no_change", env=trust)
+        world.run("failed", env=trust)
         assert "plain http" in model.tool_results()[0]
         club.form = FORM
         draft = world.propose(env=trust)["id"]
@@ -259,9 +305,21 @@ def _redirect(status):
         lambda handler: handler.answer("Busy", 429, Retry_After=0),
         lambda handler: handler.answer(f"<p>That name is taken.</p>{FORM}"),
         lambda handler: handler.answer(status=302, Location="dinner#errors"),
+        lambda handler: handler.answer(status=303, Location="/dinner?full=1"),
+        lambda handler: handler.answer(FORM.replace("<button", "<input name=sum><button")),
         *map(_redirect, (301, 307)),
     ],
-    ids=["silence", "half", "429", "the form again", "back to the form", "301", "307"],
+    ids=[
+        "silence",
+        "half",
+        "429",
+        "the form again",
+        "back to the form",
+        "with a query",
+        "one more field",
+        "301",
+        "307",
+    ],
 )
 def test_with_no_clear_answer_it_is_unknown_and_nothing_more_is_sent(world, model, club, draft, reply):
     drafts(model, {"name": "Eve"})
@@ -273,6 +331,8 @@ def test_with_no_clear_answer_it_is_unknown_and_nothing_more_is_sent(world, mode
         assert "harness settle" in world.cli("accept", proposal, code=1).stderr
     world.run("skipped")
     assert (len(club.posts), club.paths[-1], states(world)) == (1, "/join", ["unknown"])
+    assert "may or may not have arrived" in world.cli("show", draft).stdout
+    assert 'It sent: "name: Ada; day: 2 (Saturday); diet: veg (No meat)"' in world.cli("status").stdout
     world.cli("settle", draft, "confirmed")
     world.cli("accept", draft, code=1)
     world.cli("accept", second)
@@ -362,7 +422,7 @@ def test_sigkill_at_each_step_of_a_submission_never_sends_it_twice(world, club, 
     [
         ({"sites": None}, "sites"),
         ({"on_accept": {"form": "https://elsewhere.example/dinner"}}, "not among the lane's sites"),
-        ({"on_accept": {"form": "/dinner"}}, "not the address of a page"),
+        ({"on_accept": {"form": "/dinner"}}, "Give a whole one"),
         ({"on_accept": {"form": "https://club.example/*/dinner"}}, "not the address of a page"),
         ({"on_accept": {"form": True}}, "form"),
         ({"on_accept": {"form": "FORM", "command": "true"}}, "exactly one of command and form"),

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from harness.declaration.lane import ModelLane, Repair
-from harness.errors import OutOfBudget
+from harness.errors import Loss, OutOfBudget
 from harness.formats.text import clip, lossy, one_line
 from harness.formats.urls import named_in
 from harness.gates.candidate import Candidate
@@ -32,6 +32,7 @@ from harness.work.workers import briefing, worktree
 from harness.work.workers.conversation import Conversation, Effort
 from harness.work.workers.protocol import (
     Assignment,
+    Failed,
     ItemResult,
     LeftOut,
     Produced,
@@ -138,7 +139,7 @@ class _Try(Try):
         output = reply
         if self._drafting and not ran_out:
             if not self._drafting.draft:
-                return self._excuse("drafted no form", reply)
+                return self._no_draft(self._drafting, reply)
             output = self._drafting.draft.as_json().decode()
         made = await self._candidate(output)
         if ran_out and (isinstance(made, TurnedDown) or not made.diff.files):
@@ -149,6 +150,15 @@ class _Try(Try):
             # To press a model that finds no bug would only have it make one up.
             return self._excuse("did not reproduce it", reply)
         return Produced(made, reply, ran_out)
+
+    def _no_draft(self, drafting: Drafting, reply: str) -> Failed | Unchanged:
+        """What the harness saw goes before the model's claim. Only a draft answers a task."""
+        if drafting.unread:
+            return Failed(drafting.unread, Loss.SITE, is_its_own_fault=False)
+        if drafting.fault:
+            return Failed(f"no form was drafted: {drafting.fault}", Loss.NO_DRAFT)
+        excuse = self._excuse("drafted no form", reply)
+        return Failed(excuse.reason, Loss.NO_DRAFT) if self._assignment.item.is_task else excuse
 
     def _excuse(self, failure: str, reply: str) -> Unchanged:
         its_words = one_line(self._context.journal.vault.mask(reply), _LONGEST_EXCUSE)
