@@ -160,8 +160,6 @@ async def _deliver(delivery: Delivery, proposal_id: str, done: str, before: AnyP
     ledger = delivery.ledger
     proposal = proposals.get(ledger, proposal_id)
     owed, again = effects.owed(ledger, proposal), f"Mend that, and run `harness accept {proposal_id}` again."
-    if isinstance(proposal.content, Report) and proposal.content.is_a_form:
-        again += f" If the form has changed, ask for a new draft with `harness revise {proposal_id} NOTE`."
     has_moved_the_base = is_change(proposal) and not any(one.decision.is_remote for one in owed)
     try:
         sent = await delivery.deliver(proposal)
@@ -169,6 +167,8 @@ async def _deliver(delivery: Delivery, proposal_id: str, done: str, before: AnyP
         if before is None or has_moved_the_base or effects.owed(ledger, proposal) != owed:
             raise PartlyDone(f"{done}, but {error} {again}") from None
         await _take_back(ledger, before, owed[0].decision)
+        if isinstance(proposal.content, Report) and proposal.content.is_a_form:
+            again += f" If the form has changed, ask for a new draft with `harness revise {proposal_id} NOTE`."
         raise HarnessError(f"{error} It is {before.state} as before. {again}") from None
     except HarnessError as error:
         raise PartlyDone(f"{done}, but {error}") from None

@@ -76,6 +76,7 @@ def test_a_form_that_its_run_has_sent_says_so_wherever_it_is_shown(world, club, 
     assert all("pending, sent" in world.cli(command).stdout for command in ("status", "queue"))
     assert ">sent<" in page_at(world, monkeypatch, "/")
     assert "stays sent" in world.cli("reject", sent).stdout
+    assert ">sent<" in page_at(world, monkeypatch, "/history")
     assert "cannot take a form back" in world.cli("undo", world.json("log")[0]["run"], code=1).stderr
 
 
@@ -183,7 +184,8 @@ def test_what_has_changed_since_the_draft_refuses_before_anything_is_sent(world,
     else:
         world.configure(effects={"sign-up": "deny"})
     words = {"form": '"18" on the page', "site": "404", "lane": "/lunch", "rule": "your rule"}[change]
-    assert words in world.cli("accept", draft, code=1).stderr
+    refusal = world.cli("accept", draft, code=1).stderr
+    assert words in refusal and ("harness revise" in refusal) is (change != "rule")
     assert (club.posts, world.proposal(draft)["state"]) == ([], "pending")
     assert [one["state"] for one in world.json("show", draft)["sendings"]] == ["not sent"] * (change != "rule")
     club.form, club.pages["/dinner"] = FORM, page
