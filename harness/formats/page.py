@@ -62,6 +62,23 @@ class Cookie(Struct, frozen=True, rename="camel"):
     expires: float = -1
 
 
+class Part(Struct, frozen=True):
+    """A request that a page's text can depend on: for a frame, a script, a style sheet or data."""
+
+    method: str
+    url: str
+    status: int
+    """It is 0 if no whole answer had come when the page was read."""
+
+    @property
+    def is_missing(self) -> bool:
+        return not 0 < self.status < 400
+
+    def __str__(self) -> str:
+        answer = f"answered with status {self.status}" if self.status else "got no answer"
+        return f"{one_line(self.method, 20)} {one_line(self.url, 200)} {answer}"
+
+
 class Page(Struct, frozen=True):
     url: str
     """Where the browser ended up."""
@@ -74,6 +91,7 @@ class Page(Struct, frozen=True):
     """Those that are in no form."""
     cookies: Sequence[Cookie] = ()
     """All that the browser held once it had read the page."""
+    parts: Sequence[Part] = ()
 
     def as_text(self) -> str:
         """Return what a person would see of it. Links come after the text, so that a sentence can be quoted whole."""

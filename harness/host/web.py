@@ -38,8 +38,11 @@ class Web:
     def _trust(self) -> ssl.SSLContext:
         return ssl.create_default_context()
 
+    def is_named(self, origin: Origin) -> bool:
+        return origin in self._sites
+
     def require_named(self, origin: Origin) -> None:
-        if origin not in self._sites:
+        if not self.is_named(origin):
             raise Barred(f"{origin} is not among the lane's sites")
 
     async def addresses(self, origin: Origin) -> list[str]:

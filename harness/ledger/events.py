@@ -113,6 +113,14 @@ class ToolUsed(Detail, frozen=True):
     child: bool
 
 
+class SiteAsked(Event, frozen=True):
+    """A page's first request to a site is about to leave. This much outlasts a run that is killed meanwhile."""
+
+    TYPE = "run.site"
+    url: str
+    site: str
+
+
 class PageOpened(Event, frozen=True):
     """What became of the browser's requests for one page."""
 

@@ -19,6 +19,7 @@ _NOT_PUBLIC = [
 ]
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
+OPENS_A_SOCKET = "it would open a socket"
 _READING = ("GET", "HEAD")
 _OVERRIDES = frozenset({"x-http-method", "x-http-method-override", "x-method-override"})
 
@@ -46,7 +47,7 @@ def reading_fault(method: str, headers: Collection[tuple[str, str]]) -> str | No
     if method not in _READING:
         return "only GET and HEAD may leave"
     if "upgrade" in names:
-        return "it would open a socket"
+        return OPENS_A_SOCKET
     if "transfer-encoding" in names or any(name.lower() == "content-length" and size != "0" for name, size in headers):
         return "it has a body"
     return "a header asks for another method" if names & _OVERRIDES else None

@@ -70,13 +70,19 @@ class Proposer(Struct, frozen=True):
     by_fallback: bool
     prepared: bytes | None = None
     origin: str | None = None
+    found: Mapping[str, str] = {}
+    """All that the source found of each item, by its id."""
 
     async def propose(self, passed: Passed, summary: str) -> AnyProposal:
         assert not passed.candidate.is_part
         ledger, proposal_id = self.ledger, self._fresh_id()
         common, kept = self._described(passed.candidate, passed.verdicts, summary, revision=1)
         if not self.lane.makes_changes:
-            text = _report_text(passed.candidate)
+            found = self.vault.mask(self.found.get(common.items[0].id, ""))
+            text = saved.led_by(found, _report_text(passed.candidate))
+            if found:
+                kept[saved.FOUND] = found.encode()
+                common = replace(common, facts=reports.start_of(found, ledger.state.inbox(proposal_id)))
             return await self._land_text(proposal_id, _report(common, text), text, kept)
         change, packs = await self._committed(common, passed.candidate, proposal_id, revision=1)
         assert self.area.repo is not None
@@ -140,7 +146,8 @@ class Proposer(Struct, frozen=True):
         else:
             before = {item.id: saved.sides(ledger, old, item)[1] for item in old.content.items}
             after = before | {work.item.id: work.subject.output for work in candidate.works}
-            content = _report(replace(common, facts=common.facts or old.content.facts), saved.as_report(after))
+            text = saved.led_by(saved.found(ledger, old), saved.as_report(after))
+            content = _report(replace(common, facts=common.facts or old.content.facts), text)
             decided = sorted(old.fates.keys() - old.parts(ProposalState.PENDING))
             parts = [part for part in parts_of(content) if part not in decided]
             since = "".join(saved.text_patch(one_line(p), lossy(before[p]), lossy(after[p])) for p in fresh).encode()
@@ -195,7 +202,6 @@ class Proposer(Struct, frozen=True):
         kept = {f"{start}change.patch": self.vault.masked(candidate.diff.patch)} if candidate.diff.files else {}
         for item, one in zip(items, works, strict=True):
             kept |= {f"{item.evidence}.input": one.subject.input, f"{item.evidence}.output": one.subject.output}
-        found = items[0].text.encode() if items[0].title in self.lane.pages else self.prepared
         about = items[0].id if len(items) == 1 else ""
         common = replace(
             self._authorship(digest_of(candidate)),
@@ -206,7 +212,7 @@ class Proposer(Struct, frozen=True):
                 for one in verdicts
             ],
             also_mends=sorted({file for one in verdicts for file in one.also_mended}),
-            facts="" if self.lane.makes_changes else self.vault.mask(reports.facts_in(found)),
+            facts="" if self.lane.makes_changes else self.vault.mask(reports.facts_in(self.prepared)),
             judged_whole=True,
             items=items,
             repo=self.area.repo_name,

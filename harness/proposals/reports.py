@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from harness.formats.text import clip, count, lossy, one_line, unix_lines
@@ -30,6 +31,12 @@ def facts_in(prepared: bytes | None) -> str:
     lines = _END_OF_FACTS.split(unix_lines(lossy(prepared or b"")).strip("\n"), maxsplit=1)[0].rstrip().split("\n")
     rest = [f"[and {count(len(lines) - _MOST_FACTS, 'more line')}]"] if len(lines) > _MOST_FACTS else []
     return "\n".join([*(clip(line, _LONGEST_FACT) for line in lines[:_MOST_FACTS]), *rest])
+
+
+def start_of(found: str, filed: Path) -> str:
+    """Return as much of what a source found as leads a report, and where the rest is."""
+    facts = facts_in(found.encode())
+    return facts if facts == found else f"{facts}\nAll of it is in {filed}"
 
 
 def of_lane(ledger: Ledger, lane: str, repo: str | None) -> list[AnyProposal]:

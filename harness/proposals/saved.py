@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 from difflib import unified_diff
 from itertools import groupby
 from pathlib import Path
+from textwrap import indent
 
 from harness.errors import Refused
 from harness.formats import patch
@@ -29,6 +30,8 @@ KEPT_FOR = 30 * DAY
 """After a reject."""
 LATEST_UNDO = "undo"
 """The name of the pack that holds what an undo writes to a plain folder."""
+FOUND = "found"
+"""The name of the file that holds all that a source found, for a report. Each revision has the same."""
 _LARGEST = 1 << 30
 
 
@@ -90,8 +93,21 @@ def as_report(outputs: Mapping[str, bytes]) -> str:
     return "\n".join(f"## {item_id}\n\n{lossy(output).rstrip()}\n" for item_id, output in outputs.items())
 
 
+def found(ledger: Ledger, proposal: AnyProposal) -> str:
+    return lossy(_read(ledger, proposal, FOUND))
+
+
+def led_by(its_facts: str, text: str) -> str:
+    """A report as it is filed. The facts are indented, so that a site's words are not read as Markdown."""
+    if not its_facts:
+        return text
+    return (
+        f"# What the lane found, with no model\n\n{indent(its_facts, '    ')}\n\n# What the model made of it\n\n{text}"
+    )
+
+
 def report(ledger: Ledger, proposal: AnyProposal, items: Iterable[ProposedItem]) -> str:
-    return as_report({item.id: sides(ledger, proposal, item)[1] for item in items})
+    return led_by(found(ledger, proposal), as_report({item.id: sides(ledger, proposal, item)[1] for item in items}))
 
 
 def packs(ledger: Ledger, change: AnyProposal) -> list[Path]:

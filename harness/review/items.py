@@ -121,7 +121,7 @@ async def _of_base(workspace: Workspace, site: Site) -> list[Listed]:
     listing = await sources.list_items(prepared) if prepared else Listing([])
     walled = walled_in(area.repo.path, workspace.walled_paths()) if area.repo else set()
     uncommitted = set(await area.repo.uncommitted(area.base.branch)) if area.repo else set()
-    standings = dict((await plan.plan(site, listing, walled, uncommitted)).standings)
+    standings = {**listing.watched, **(await plan.plan(site, listing, walled, uncommitted)).standings}
     if isinstance(lane, Transform) and lane.backlog is Backlog.FILES:
         standings |= await _screened(Drafts(lane, site, vault, is_afresh=False), listing, standings)
     titles = {item.id: item.title or item.text for item in listing.items}

@@ -60,6 +60,7 @@ class Lander:
         """An effect has sent the output of these items before."""
         self.gathered: list[Passed] = []
         self.prepared: bytes | None = None
+        self.found: Mapping[str, str] = {}
         self._run, self._site, self._checkpoints = run, site, checkpoints
         self._checkpointed: dict[str, WorkItem] = {}
         """The item that each piece of passed work answers, by that work's id."""
@@ -77,7 +78,7 @@ class Lander:
         author = max(authors, key=lambda one: one.is_fallback)
         origin = self._run.options.origin
         return land.Proposer(
-            site.ledger, site.lane, site.area, journal.vault, journal.run_id, *author, self.prepared, origin
+            site.ledger, site.lane, site.area, journal.vault, journal.run_id, *author, self.prepared, origin, self.found
         )
 
     async def secure(self, task: Task, done: Done, suspects: Sequence[PossibleBug]) -> None:

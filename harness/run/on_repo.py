@@ -188,6 +188,7 @@ class _RepoRun:
             run.journal.keep(f"prepared-{self._number}", site.prepared)
         run.journal.record(RepoOpened(self._number, site.area.repo_name, site.area.base.branch, site.area.base.commit))
         listing = await sources.list_items(site)
+        self._lander.found = listing.found
         is_afresh = options.redo or not options.lands or bool(sent_back)
         context = WorkerContext(
             site,
@@ -283,7 +284,7 @@ class _RepoRun:
         else:
             decisive = [trouble or noted or Ending(Outcome.NO_CHANGE, self._account.why_nothing_is_new())]
         outcome = worst(ending.outcome for ending in decisive)
-        if outcome is Outcome.NO_CHANGE:
+        if outcome is Outcome.NO_CHANGE or self._site.lane.pages:  # One page's report mends no other page.
             self._account.note_what_is_still_found()
         told = dict.fromkeys(
             ending.reason for ending in (*self._revisions, *landed, *decisive, noted, trouble) if ending

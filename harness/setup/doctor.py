@@ -144,7 +144,7 @@ async def _browser(lane: Lane, ledger: Ledger) -> str:
     """Start it on a blank page, with no site to reach."""
     sandbox = Sandbox(await working_bwrap(), memory=lane.budget.command_memory << 20)
     async with ledger.state.scratch() as folder:
-        browser = Browser((), sandbox, folder, lane.budget.command_time, lambda *_: None)
+        browser = Browser((), sandbox, folder, lane.budget.command_time, lambda *_: None, lambda *_: None)
         await browser.read(BLANK)
     return f"{browser_programs.find().chromium} starts in the sandbox, under Playwright"
 

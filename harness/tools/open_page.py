@@ -25,13 +25,13 @@ async def call(context: ToolContext, arguments: Arguments) -> Shown:
         page = visit.pages.get(url) or await visit.open(url)
     except NoPage as error:
         raise ToolError(f"{url} cannot be read: {error}.") from None
-    parts, traffic = _parts(page.as_text()), visit.traffic[url]
+    parts = _parts(page.as_text())
     if not 0 < number <= len(parts):
         raise ToolError(f"The page has {count(len(parts), 'part')}.")
-    missed = len(traffic.refused) + len(traffic.failed)
+    missed = sum(part.is_missing for part in page.parts)
     notes = [
         f"The site answered with status {page.status}." if page.status >= 400 else "",
-        f"{missed} of the page's own requests got no answer, so some of it may be missing." if missed else "",
+        f"{missed} of the page's own requests got no answer or an error, so text may be missing." if missed else "",
         f"[Cut: this is part {number} of {len(parts)}. Read on with part={number + 1}.]" if number < len(parts) else "",
     ]
     return Shown(parts[number - 1], one_line(page.url, 500), " ".join(filter(None, notes)))

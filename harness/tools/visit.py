@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from harness.formats import urls
 from harness.formats.page import Cookie, Page
 from harness.host.browser.chromium import Browser
-from harness.host.browser.traffic import Traffic
 from harness.policy.sites import Openable
 
 
@@ -16,13 +15,12 @@ class Visit:
         self.openable = openable
         self.pages: dict[str, Page] = {}
         """By the address that was opened."""
-        self.traffic: dict[str, Traffic] = {}
         self._browser = browser
         self._cookies: Sequence[Cookie] = ()
 
     async def open(self, url: str) -> Page:
         """Read a page, of whose links only those within the sites are kept. `url` is one that `openable` gave."""
-        page, self.traffic[url] = await self._browser.read(url, self._cookies)
+        page, _ = await self._browser.read(url, self._cookies)
         links = [
             link for link in page.links if urls.normal(link.url) and urls.origin_of(link.url) in self.openable.sites
         ]

@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from harness.declaration.lane import GatedLane
+from harness.formats.urls import Origin
 from harness.host import mounts
 from harness.host.browser import programs
 from harness.host.browser.chromium import Browser
 from harness.host.browser.traffic import Traffic
 from harness.host.sandbox import Sandbox
-from harness.ledger.events import PageOpened
+from harness.ledger.events import PageOpened, SiteAsked
 from harness.ledger.journal import Journal
 
 _NAMED_IN_LEDGER = 50
@@ -21,7 +22,13 @@ async def browser_for(lane: GatedLane, journal: Journal, bwrap: str, folder: Pat
         programs.find()  # Refuse now, and not once the model has been asked.
     bare = await mounts.resolve((), None, journal.ledger.state.root, journal.vault.paths)
     sandbox = Sandbox(bwrap, mounts=bare, memory=lane.budget.command_memory << 20)
-    return Browser(lane.sites, sandbox, folder, lane.budget.command_time, partial(record, journal))
+    timeout = lane.budget.command_time
+    return Browser(lane.sites, sandbox, folder, timeout, partial(_announce, journal), partial(record, journal))
+
+
+def _announce(journal: Journal, url: str, origin: Origin) -> None:
+    journal.record(SiteAsked(journal.vault.mask(url), str(origin)))
+    journal.tell("note", f"{url} asks {origin}")
 
 
 def record(journal: Journal, url: str, traffic: Traffic) -> None:

@@ -3,6 +3,7 @@
 import signal
 import socket
 import threading
+from functools import partial
 
 import pytest
 
@@ -138,8 +139,9 @@ def test_no_request_that_changes_anything_leaves(world, model, serve, certificat
     [page], [entry] = read(world, model, by_name(site))
     assert "Here." in page and "got no answer" in page
     assert site.paths == ["/", "/head"] and site.requests[0].headers["Host"] == f"localhost:{site.server_port}"
-    for path in ("POST", "PUT", "PATCH", "DELETE", "override", "beacon", "form", *["socket"] * (scheme == "https")):
+    for path in ("POST", "PUT", "PATCH", "DELETE", "override", "beacon", "form"):
         assert f"{by_name(site)}/{path}: " in " ".join(entry["refused"])
+    assert f"GET {by_name(site).replace('http', 'ws')}/socket: it would open a socket" in entry["refused"]
 
 
 def test_a_sites_certificate_is_verified_on_the_host(world, model, serve, certificate):
@@ -226,6 +228,31 @@ def test_a_page_that_cannot_be_read_is_an_error_and_the_run_goes_on(world, model
     assert "more than 100 MB" in flood and "status 404" in missing
 
 
+def test_only_text_is_a_page(world, model, serve):
+    def broken_off(handler):
+        handler.answer("<p>The first half.", Content_Length=1000)
+
+    site = serve()
+    kinds = {"pdf": "application/pdf", "png": "image/png", "svg": "image/svg+xml", "mp4": "video/mp4"}
+    kinds |= {"txt": "text/plain", "json": "application/json"}
+    site.pages = {f"/{name}": partial(answer_as, kind) for name, kind in kinds.items()}
+    site.pages["/framing"] = "<p>Our prices.<iframe src=/pdf></iframe><embed src=/pdf>"
+    site.pages["/sent-on"] = "<script>location = '/pdf'</script>"
+    site.pages["/half"] = broken_off
+    urls = [site.url + path for path in site.pages]
+    declare(world, site.url, prompt=" ".join(urls))
+    (*files, plain, data, framing, sent_on, half), _ = read(world, model, *urls)
+    for said, kind in zip([*files, sent_on], [*list(kinds.values())[:4], kinds["pdf"]], strict=True):
+        assert f"cannot be read: it is {kind}, and no page of text" in said
+    assert "Some words" in plain and "Some words" in data
+    assert framing.split("\n")[1:-1] == ["Our prices."]
+    assert "cannot be read" in half and "timed out" not in half
+
+
+def answer_as(kind, handler):
+    handler.answer('"Some words"', Content_Type=kind)
+
+
 def test_a_page_that_never_ends_is_cut_off(world, model, serve):
     site = serve()
     site.pages["/"] = "<script>while (true);</script>"
@@ -246,4 +273,7 @@ def test_a_killed_run_leaves_no_browser_and_no_profile(world, model, serve):
     run.wait()
     wait_for(lambda: all(not (now := process_table.find(one.pid)) or now.is_zombie for one in browser))
     world.cli("status", code=None)
+    [killed] = world.json("log")
+    assert [one["site"] for one in world.events(killed, "run.site")] == [site.url]
+    assert f"asks {site.url}" in world.cli("show", killed["run"]).stdout
     assert not world.leftovers() and not list(world.home.iterdir())

@@ -3,7 +3,9 @@
 import os
 import shutil
 import subprocess
+import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +82,88 @@ def test_a_page_that_is_only_half_there_is_no_change(world, model, site, watch):
         site.pages["/more.js"] = lambda _: None
         assert "a part of it did not load" in watch("no_change")["reason"]
     assert "failing" in world.cli("status", code=None).stdout and model.requests == []
+
+
+FETCHING = """<h1>Shop</h1><p id=price>Loading…</p><script>
+fetch("/api?" + Math.random()).then((it) => it.ok ? it.text() : "").then((text) => price.textContent = text)</script>"""
+
+
+def never(_):
+    threading.Event().wait(120)
+
+
+def unavailable(handler):
+    handler.answer("Back soon.", 503)
+
+
+@pytest.mark.parametrize(("trouble", "said"), [(unavailable, "answered with status 503"), (never, "got no answer")])
+def test_a_page_whose_data_does_not_come_has_not_changed_nor_when_it_is_back(world, model, site, watch, trouble, said):
+    site.pages |= {"/pricing": FETCHING, "/api": "A widget costs 10 euros."}
+    watch("no_change")
+    site.pages["/api"] = trouble
+    assert said in watch("no_change")["reason"]
+    site.pages["/api"] = "A widget costs 10 euros."
+    assert "Left out" not in watch("no_change")["reason"] and model.requests == []
+
+
+def test_a_first_visit_that_was_half_loaded_is_not_what_changes_are_measured_from(model, site, watch):
+    site.pages |= {"/pricing": FETCHING, "/api": unavailable}
+    assert "status 503, so some text may be missing" in watch("no_change")["reason"]
+    site.pages["/api"] = "A widget costs 10 euros."
+    assert "1 page for the first time" in watch("no_change")["reason"] and model.requests == []
+
+
+def test_a_page_that_always_lacks_something_or_loses_a_picture_is_watched(world, model, site, watch):
+    with closing(WebSite()) as tracker:
+        lacking = f"""<img src=/photo><script src={tracker.url}/track.js></script><script src=/gone.js></script>
+            <script>fetch("/me"), fetch("/poll?" + Math.random()), fetch("/count", {{method: "POST"}})</script>"""
+        site.pages |= {"/me": lambda it: it.answer("Log in.", 401), "/poll": never, "/photo": "A picture."}
+        site.pages["/pricing"] = prices("$10") + lacking
+        watch("no_change")
+        site.pages |= {"/pricing": prices("$15") + lacking, "/photo": lambda _: None}
+        model.script("> Team costs $15")
+        [report] = watch("proposed")["proposals"]
+    facts = world.json("show", report)["facts"]
+    assert "ADDED: Team costs $15" in facts and "/me answered with status 401" in facts
+
+
+def test_a_page_that_cannot_be_read_is_named_though_another_has_changed(world, model, site, watch):
+    def items():
+        return {one["id"].removeprefix(site.url): (one["state"], one["reason"]) for one in world.json("items", lane)}
+
+    lane = "watch-pages"
+    assert items() == dict.fromkeys(["/changelog", "/pricing"], ("due", "no run has read it yet"))
+    site.pages["/changelog"] = lambda it: it.answer("%PDF-1.4", Content_Type="application/pdf")
+    watch("no_change")
+    assert items() == {
+        "/changelog": ("left_out", "it cannot be read: it is application/pdf, and no page of text."),
+        "/pricing": ("done", "its text is kept"),
+    }
+    site.pages["/pricing"] = prices("$15")
+    model.script("> Team costs $15")
+    watch("proposed")
+    notices = world.json("status", code=None)["notices"]
+    assert [one["text"] for one in notices if one["kind"] == "failing"] == [
+        f"it is still failing: {site.url}/changelog cannot be read"
+    ]
+
+
+def test_all_of_a_large_change_is_filed_and_stays_through_a_revision(world, model, site, watch):
+    watch("no_change")
+    lines = [f"Entry {n} of a changelog that has grown a lot." for n in range(800)]
+    site.pages["/changelog"] = "<h1>2.0</h1><p>" + "<p>".join(lines)
+    model.script("> Entry 0 of")
+    [report] = watch("proposed")["proposals"]
+    assert len(material(model.requests[0])) < 17_000
+    world.cli("revise", report, "Quote another.")
+    model.script("> Entry 1 of")
+    watch("proposed")
+    *start, rest, place = (shown := world.json("show", report))["facts"].split("\n")
+    assert rest == f"[and {800 - sum(line.startswith('ADDED') for line in start)} more lines]"
+    filed = Path(place.removeprefix("All of it is in ")).read_text()
+    assert "".join(f"    ADDED: {line}\n" for line in lines) in filed and "REMOVED: The first release." in filed
+    assert filed == shown["text"] and filed.endswith("> Entry 1 of\n")
+    world.cli("verify")
 
 
 def test_no_change_is_lost_to_a_failure_a_dry_run_or_a_report_that_waits(world, model, site, watch):

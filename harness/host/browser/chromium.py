@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -44,12 +45,13 @@ class Browser:
         sandbox: Sandbox,
         folder: Path,
         timeout: float,
+        announce: Callable[[str, Origin], None],
         record: Callable[[str, Traffic], None],
     ) -> None:
         from harness.host.web import Web  # Imported late: it loads the HTTP client.
 
         self._web, self._sandbox, self._folder = Web(sites), sandbox, folder
-        self._timeout, self._record = timeout, record
+        self._timeout, self._announce, self._record = timeout, announce, record
         self._slots = asyncio.Semaphore(machine.room_for_commands(sandbox.memory))
 
     async def read(self, url: str, cookies: Sequence[Cookie] = ()) -> tuple[Page, Traffic]:
@@ -77,7 +79,7 @@ class Browser:
         driver, chromium = programs.find()
         from harness.host.browser.proxy import Proxy  # Imported late: it needs the extra.
 
-        proxy = Proxy(self._web, traffic)
+        proxy = Proxy(self._web, traffic, partial(self._announce, url))
         job = {"url": url, "cookies": cookies, "chromium": str(chromium), "socket": str(_SOCKET)}
 
         async def reason_to_end(pid: int) -> str | None:

@@ -5,8 +5,9 @@ A connection carries one request. One that is refused or fails is closed with no
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import h11
@@ -16,10 +17,11 @@ from harness.host.browser.certificate import server_context
 from harness.host.browser.traffic import Miss, Traffic
 from harness.host.http import BrokenConnection, NoConnection
 from harness.host.web import Barred, Headers, Web
-from harness.policy.sites import reading_fault
+from harness.policy.sites import OPENS_A_SOCKET, reading_fault
 
 MAX_REQUESTS = 1000
 MAX_BYTES = 100_000_000
+_TUNNEL_IS_OPEN = b"HTTP/1.1 200 OK\r\n\r\n"
 _FOR_ONE_HOP = frozenset(
     b"connection keep-alive proxy-authorization proxy-connection te trailer transfer-encoding upgrade".split()
 )
@@ -43,16 +45,25 @@ class _Client:
         self._writer.write(self._wire.send(event) or b"")
         await self._writer.drain()
 
+    async def request_in_the_clear(self) -> h11.Request | None:
+        """Return what a tunnel was wanted for, unless that is TLS. A ws:// socket asks for one just as https does."""
+        self._writer.write(_TUNNEL_IS_OPEN)
+        self._wire = h11.Connection(h11.SERVER)
+        with suppress(OSError, h11.ProtocolError):
+            return await self.request()
+        return None
+
     async def start_tls(self) -> None:
         context = server_context()
-        self._writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        self._writer.write(_TUNNEL_IS_OPEN)
         await self._writer.start_tls(context)
         self._wire = h11.Connection(h11.SERVER)
 
 
 class Proxy:
-    def __init__(self, web: Web, traffic: Traffic) -> None:
+    def __init__(self, web: Web, traffic: Traffic, announce: Callable[[urls.Origin], None]) -> None:
         self._web, self._traffic = web, traffic
+        self._announce_once = cache(announce)
         self._requests = self._bytes = 0
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -89,12 +100,18 @@ class Proxy:
                 request = await client.request()
                 method, url = request.method.decode(), request.target.decode()
                 if method == "CONNECT":
-                    url = f"https://{url}"
+                    authority, url = url, f"https://{url}"
                     url = str(tunnel := _origin(url))
+                    if not self._web.is_named(tunnel) and (plain := await client.request_in_the_clear()):
+                        method, url = plain.method.decode(), f"ws://{authority}{plain.target.decode()}"
+                        raise Barred(OPENS_A_SOCKET)
                     self._web.require_named(tunnel)
                     await client.start_tls()
                     request = await client.request()
                     method, url = request.method.decode(), url + request.target.decode()
+                    if (b"upgrade", b"websocket") in request.headers:
+                        url = f"wss{url.removeprefix('https')}"
+                        raise Barred(OPENS_A_SOCKET)
                 await self._relay(client, request, url)
         except (Barred, NoConnection, BrokenConnection) as error:
             misses = self._traffic.refused if isinstance(error, Barred) else self._traffic.failed
@@ -111,6 +128,7 @@ class Proxy:
         if self.excess:
             raise Barred(f"the page {self.excess}")
         headers = _end_to_end(request.headers.raw_items())
+        self._announce_once(origin)
         async with self._web.request(method, origin, urls.target_of(url), headers) as (address, response):
             self._traffic.reached[f"{origin} at {address}"] += 1
             headers = [*_end_to_end(response.headers.raw), (b"Connection", b"close")]

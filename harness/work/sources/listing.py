@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from harness.policy.history import Standing
 from harness.policy.items import WorkItem
 from harness.work.site import Site
 
@@ -16,6 +17,10 @@ class Listing(NamedTuple):
     remark: str = ""
     outdated: Mapping[str, str] = {}
     """These say, by id, why an item is due again though its output was accepted and its input is unchanged."""
+    watched: Mapping[str, Standing] = {}
+    """These say where each thing stands that is no item itself, but gives one when it changes."""
+    found: Mapping[str, str] = {}
+    """These hold, by id, all that the source found of an item, to be filed with its report."""
 
 
 def argument(site: Site) -> Any:

@@ -5,9 +5,12 @@ const fs = require("node:fs");
 const net = require("node:net");
 const { chromium } = require(process.argv[2]);
 const contents = require("./contents.js");
+const followParts = require("./parts.js");
 
-const PATIENCE = { load: 15_000, networkidle: 5_000, still: 3_000, frame: 10_000 };
+const PATIENCE = { load: 15_000, networkidle: 5_000, parts: 15_000, still: 3_000, frame: 10_000 };
 const GLANCE = 250;
+// Of anything else, Chromium shows a viewer of its own, whose words would pass for the page's.
+const TEXT = /^(text\/|application\/(.+\+)?(xml|json|javascript)$)/;
 
 /** Chromium takes no socket file for a proxy, so give it a port. */
 async function bridge(socket) {
@@ -20,10 +23,18 @@ async function bridge(socket) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-/** A frame that is hidden, was refused or never loads has nothing to read. */
+const typeOf = (frame) => frame.evaluate(() => Reflect.get(Document.prototype, "contentType", document));
+
+async function requireText(page) {
+  const type = await typeOf(page).catch(() => null); // A script may just be sending the window elsewhere.
+  if (type && !TEXT.test(type)) throw new Error(`it is ${type}, and no page of text`);
+}
+
+/** A frame that is hidden, was refused, never loads or holds no text has nothing to read. */
 async function framed(frame) {
-  if (frame.url().startsWith("chrome-error:") || !frame.url()) return [];
-  const read = async () => ((await (await frame.frameElement()).isVisible()) ? frame.evaluate(contents) : []);
+  if (/^chrome(-error|-extension)?:/.test(frame.url()) || !frame.url()) return [];
+  const isShown = async () => (await (await frame.frameElement()).isVisible()) && TEXT.test(await typeOf(frame));
+  const read = async () => ((await isShown()) ? frame.evaluate(contents) : []);
   return Promise.race([read().catch(() => []), new Promise((resolve) => setTimeout(resolve, PATIENCE.frame, []))]);
 }
 
@@ -32,13 +43,17 @@ async function glance(page) {
   return page.evaluate(contents);
 }
 
-/** Read until the text stands still. A script may send the window elsewhere meanwhile. */
-async function settled(page) {
+/** Read until the parts have come and the text stands still. A script may send the window elsewhere meanwhile. */
+async function settled(page, parts) {
+  const lastCall = Date.now() + PATIENCE.parts;
+  const isWaiting = () => parts.areLoading() && Date.now() < lastCall;
   let before = await glance(page).catch(() => glance(page));
-  for (const giveUp = Date.now() + PATIENCE.still; Date.now() < giveUp; ) {
+  for (let giveUp = Date.now() + PATIENCE.still; Date.now() < giveUp; ) {
+    const wasWaiting = isWaiting();
+    if (wasWaiting) giveUp = Date.now() + PATIENCE.still;
     await page.waitForTimeout(GLANCE);
     const now = await page.evaluate(contents).catch(() => null);
-    if (now?.url === before.url && now.text === before.text) return now;
+    if (now?.url === before.url && now.text === before.text && !wasWaiting && !isWaiting()) return now;
     before = now?.url === before.url ? now : await glance(page);
   }
   return before;
@@ -56,20 +71,26 @@ async function read(job) {
   const context = await browser.newContext({ proxy: { server: await bridge(job.socket) }, acceptDownloads: false });
   for (const cookie of job.cookies) await context.addCookies([cookie]).catch(() => {});
   const page = await context.newPage();
+  const parts = followParts(page);
   const isOfTheWindow = (request) => request.isNavigationRequest() && request.frame() === page.mainFrame();
   let [last_asked, status] = [job.url, 0];
   page.on("request", (request) => isOfTheWindow(request) && (last_asked = request.url()));
   page.on("response", (response) => isOfTheWindow(response.request()) && (status = response.status()));
   try {
-    await page.goto(job.url, { waitUntil: "domcontentloaded", timeout: 0 });
-    const top = await settled(page);
+    // Chromium never says that a page which broke off has loaded.
+    await Promise.race([parts.breakOff, page.goto(job.url, { waitUntil: "domcontentloaded", timeout: 0 })]);
+    await requireText(page);
+    const top = await Promise.race([parts.breakOff, settled(page, parts)]);
+    const loaded = parts.list(); // Now, since a part that comes later is not in the text.
     if (top.url.startsWith("chrome-error:")) throw new Error("it leads to a page that does not load");
-    const parts = [top, ...(await Promise.all(page.frames().slice(1).map(framed))).flat()];
-    const all = (key) => parts.flatMap((part) => part[key]);
+    await requireText(page);
+    const frames = [top, ...(await Promise.all(page.frames().slice(1).map(framed))).flat()];
+    const all = (key) => frames.flatMap((frame) => frame[key]);
     const links = [...new Map(all("links").map((link) => [link.url, link])).values()];
     const text = all("text").filter(Boolean).join("\n");
     const cookies = await context.cookies();
-    return { page: { ...top, status, text, links, forms: all("forms"), controls: all("controls"), cookies } };
+    const [forms, controls] = [all("forms"), all("controls")];
+    return { page: { ...top, status, text, links, forms, controls, cookies, parts: loaded } };
   } catch (error) {
     const said = error.message.split("\n")[0].replace(/^page\.\w+: /, "");
     if (said.startsWith("Download is")) return { error: "it is a file to download, and no page" };
