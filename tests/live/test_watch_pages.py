@@ -81,6 +81,8 @@ def test_a_page_that_is_only_half_there_is_no_change(world, model, site, watch):
         assert f"Requests to {unnamed.url} were refused" in watch("no_change")["reason"]
         site.pages["/more.js"] = lambda _: None
         assert "a part of it did not load" in watch("no_change")["reason"]
+        site.pages["/more.js"] = lambda it: it.answer(status=302, Location=f"{unnamed.url}/moved.js")
+        assert f"did not load: {unnamed.url} is not among the lane's sites" in watch("no_change")["reason"]
     assert "failing" in world.cli("status", code=None).stdout and model.requests == []
 
 

@@ -81,7 +81,13 @@ class _Watched:
         before, differs = self.visits.loads, not self.is_new and text != latest.read_bytes()
         self.visits.loads = before.after(page.parts, time())
         if differs and (doubts := before.doubts(page.parts, time())):
-            return f"a part of it did not load: {some(map(str, doubts))}."
+            causes = (
+                f"{origin} is not among the lane's sites"
+                if (origin := str(origin_of(part.url))) in self.refused
+                else str(part)
+                for part in doubts
+            )
+            return f"a part of it did not load: {some(dict.fromkeys(causes))}."
         if not page.text:
             return f"it has no text.{_went_without([self])}"
         self.is_new |= differs and before.began_half_loaded(page.parts)
