@@ -16,6 +16,7 @@ _TYPE_NAMES = {
     "array": "a list",
     "boolean": "true or false, without quotes",
     "integer": "a whole number",
+    "null": "left out",
     "number": "a number",
     "object": "a set of keys",
     "string": "text",

@@ -227,6 +227,12 @@ def test_no_config_crashes_the_checker(config):
     assert violations(AGENT, yaml.safe_dump(config).encode())
 
 
+@pytest.mark.parametrize("key", ["grants", "peers"])
+def test_a_section_that_may_be_empty_says_what_it_must_be(key):
+    messages = [one.message for one in violations(AGENT, CONFIG + f"{key}: [editor]".encode())]
+    assert f'{key} must be a set of keys or left out, but it is ["editor"].' in messages
+
+
 @given(st.binary(max_size=60) | st.text("kind: script\n-[]{},&*a!|>'\"#?<\t", max_size=60).map(str.encode))
 def test_no_bytes_crash_the_checker(data):
     assert violations(data)
