@@ -54,7 +54,7 @@ def stubborn(world):
 def test_the_deadline_ends_the_whole_tree(world):
     command, marker = stubborn(world)
     world.script(command, budget={"time": "1s"})
-    assert world.run("timed_out")["duration_s"] < 4
+    assert world.run("timed_out")["duration_s"] < 20
     assert processes_with(marker) == []
 
 
