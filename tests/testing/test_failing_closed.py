@@ -46,7 +46,8 @@ def test_review_leads_with_the_goal_and_names_what_was_excused(world, model):
     proposal = world.propose("--item", "tests/test_a.py")
     goal = {"kind": "mend", "file": "tests/test_a.py", "tests": ["tests/test_a.py::test_add"]}
     assert [(item["goal"], item["tests"]) for item in proposal["items"]] == [(goal, goal["tests"])]
-    assert world.cli("show", proposal["id"]).stdout.split("\n")[4:7] == [
+    _, after_heading = world.cli("show", proposal["id"]).stdout.split(f"{proposal['branch']} onto main\n")
+    assert after_heading.split("\n")[:3] == [
         "Goal: make 1 failing test of tests/test_a.py pass, and break no other",
         "✓ red to green: tests/test_a.py::test_add",
         "✓ ok passed  1 test passed, and 2 ran on the base. "
