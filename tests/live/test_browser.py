@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, barriers, button, click, fates, press, visit
+from tests.support.browser import PHONE, barriers, button, click, fates, follow, press, visit
 from tests.support.model_server import call, material
 
 
@@ -66,7 +66,7 @@ def test_the_choice_outlasts_a_refusal_and_the_transcript_and_each_files_fate_is
     page.get_by_role("button", name="Accept anyway").click()
     expect(page.get_by_role("status")).to_contain_text("overruling ok")
     assert (fates(world, four), notes.read("a.md"), notes.read("c.md")) == ("rraa", "alpha\n", "GAMMA\n")
-    page.get_by_role("link", name=four).click()
+    follow(page.get_by_role("link", name=four))
     expect(page.locator("h1")).to_contain_text("2 rejected")
     expect(page.locator(".part > header")).to_contain_text(
         [re.compile(r"c\.md\s+accepted"), re.compile(r"a\.md\s+rejected")]
@@ -89,7 +89,7 @@ def test_accept_anyway_takes_what_is_ticked_at_the_click(world, notes, four, ope
 @pytest.mark.parametrize("has_script", [True, False])
 def test_enter_on_a_tick_box_decides_nothing(world, four, open_page, has_script):
     page = open_page(java_script_enabled=has_script)
-    page.get_by_role("link", name="a.md").click()
+    follow(page.get_by_role("link", name="a.md"))
     page.get_by_label("a.md").uncheck()
     for label in ("a.md", "Keep the rest pending"):
         page.get_by_label(label).press("Enter")
@@ -110,7 +110,7 @@ def test_a_file_that_was_sent_back_waits_while_the_rest_is_accepted(world, notes
     expect(page.locator("#rest")).to_be_hidden()
     press(page, "a", "b.md waits for its revision")
     assert (fates(world, four), notes.read("b.md"), world.proposal(four)["revise"]) == ("apaa", "beta\n", "Quieter.")
-    page.get_by_role("link", name=four).click()
+    follow(page.get_by_role("link", name=four))
     click(page, button(page, "Withdraw"))
     assert (fates(world, four), world.proposal(four)["revise"]) == ("apaa", None)
     page.get_by_label("Note").fill("Quieter, after all.")
@@ -181,7 +181,7 @@ def test_a_double_click_accepts_once(world, notes, open_page, has_script):
     world.transform(notes, budget={"items": 1})
     first, second = world.propose()["id"], world.propose()["id"]
     page = open_page(java_script_enabled=has_script)
-    page.get_by_role("link", name="a.md").click()
+    follow(page.get_by_role("link", name="a.md"))
     page.get_by_role("button", name="Accept").dblclick(delay=30)
     expect(page.get_by_role("status")).to_contain_text(f"{first} from lane is accepted")
     if has_script:  # A slow second click comes down on the next page.
@@ -206,7 +206,7 @@ def test_history_is_paged_and_searchable(world, model, open_page):
     page = open_page()
     press(page, "h", "Decided")
     expect(page.locator("main")).not_to_contain_text("[100%]")
-    page.get_by_role("link", name="Older").click()
+    follow(page.get_by_role("link", name="Older"))
     expect(page.locator(".rows > li")).to_have_count(2)
     page.wait_for_load_state()
     page.keyboard.type("/éTÉ [100%]")
@@ -247,7 +247,7 @@ def test_each_kind_of_work_reads_well_on_a_phone_and_meets_wcag_aa(world, model,
             expect(page.get_by_text("Goal:")).to_be_visible()
             page.get_by_label("b.md").uncheck()
         has_no_barriers()
-    page.get_by_role("link", name="Edit").click()
+    follow(page.get_by_role("link", name="Edit"))
     expect(page.get_by_label("Text")).to_be_visible()
     has_no_barriers()
     world.script("echo disk on fire >&2; exit 3", name="backup")

@@ -5,7 +5,7 @@ from random import Random
 
 from playwright.sync_api import expect
 
-from tests.support.browser import button, click, part, visit
+from tests.support.browser import button, click, follow, part, visit
 from tests.support.world import write
 
 FILES = ["a.md", "b.md", "c.md", "d.md"]
@@ -160,7 +160,7 @@ def test_accept_delivers_once_and_what_was_not_sent_can_be_sent_from_the_page(wo
     assert click(page, button(page, "Accept 1 and send")) == "alert"
     expect(button(page, "Accept")).to_have_count(0)
     (world.home / "down").unlink()
-    visit(page, "/").locator(".notice", has_text="has not been sent").get_by_role("link").click()
+    follow(visit(page, "/").locator(".notice", has_text="has not been sent").get_by_role("link"))
     expect(button(page, "Send it")).to_be_visible()
     (second := page.context.new_page()).goto(page.url)
     assert click(page, button(page, "Send it")) == "status"

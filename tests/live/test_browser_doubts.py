@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.formats.test_translating import GREEK, asked, into_greek, sentence, srt
-from tests.support.browser import PHONE, barriers, visit
+from tests.support.browser import PHONE, barriers, follow, visit
 
 
 def test_a_translation_opens_with_its_doubts_and_each_leads_to_its_place(world, model, open_page):
@@ -18,6 +18,6 @@ def test_a_translation_opens_with_its_doubts_and_each_leads_to_its_place(world, 
     assert barriers(page, 44) == []
     row = page.locator(".doubt", has_text="cue 16: it took 2 tries").locator("+ tr")
     expect(row.locator("td")).to_have_text([texts[15], texts[15].translate(GREEK)])
-    row.get_by_role("link", name="Edit").click()
+    follow(row.get_by_role("link", name="Edit"))
     caret = page.locator("textarea").first.evaluate("area => area.value.slice(area.selectionStart)")
     assert caret.startswith(texts[15].translate(GREEK))

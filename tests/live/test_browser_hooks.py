@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, barriers, button, click, fates, part, visit
+from tests.support.browser import PHONE, barriers, button, click, fates, follow, part, visit
 from tests.support.world import wait_for, write
 
 
@@ -31,7 +31,7 @@ def test_a_refusal_follows_the_person_who_left_until_they_have_read_it(world, fo
     button(page, "Accept 1").click()
     expect(page.locator("#working")).to_contain_text("Accepting")
     wait_for(lambda: f"Your accept of {four} was refused" in visit(page, "/").locator("main").inner_text())
-    page.locator(".banner").get_by_role("link", name=four).click()
+    follow(page.locator(".banner").get_by_role("link", name=four))
     expect(page.locator(".banner pre")).to_have_text("Too loud")
     assert click(page, button(page, "Accept 1")) == "alert"
     expect(visit(page, "/").locator("main")).not_to_contain_text("refused")

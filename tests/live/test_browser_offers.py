@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browser import button, click, fates, part, press, visit
+from tests.support.browser import button, click, fates, follow, part, press, visit
 from tests.support.model_server import Reply, call, material
 from tests.support.world import wait_for
 
@@ -66,8 +66,8 @@ def test_an_abandoned_edit_is_marked_and_can_be_discarded(world, four, open_page
     page = visit(open_page(), f"/proposals/{four}/edit?name=a.md")
     expect(page.locator("main")).not_to_contain_text("draft")
     page.get_by_label("Text").fill("Half a tho")
-    page.get_by_role("link", name="Back").click()
-    page.get_by_role("link", name="unsaved draft of a.md").click()
+    follow(page.get_by_role("link", name="Back"))
+    follow(page.get_by_role("link", name="unsaved draft of a.md"))
     expect(page.locator("main")).to_contain_text("This is your unsaved draft")
     expect(page.get_by_label("Text")).to_have_value("Half a tho")
     button(page, "Discard").click()
@@ -98,9 +98,9 @@ def test_the_editor_opens_at_the_cue_that_was_being_read(world, model, open_page
     cue.click()
     page.keyboard.press("e")
     opens_at_the_cue()
-    page.get_by_role("link", name="Back").click()
+    follow(page.get_by_role("link", name="Back"))
     expect(cue).to_be_in_viewport()
-    page.get_by_role("link", name="2:30").click()
+    follow(page.get_by_role("link", name="2:30"))
     opens_at_the_cue()
 
 
@@ -166,4 +166,4 @@ def test_a_run_at_work_has_a_bar_and_true_figures(world, model, notes, open_page
     for link in ("lane", "Queue"):
         expect(page.get_by_role("progressbar")).to_have_js_property("position", 0.5)
         expect(page.locator("main")).to_contain_text("1 of 2 items, 1 passed, 1 try")
-        page.get_by_role("link", name=link).click()
+        follow(page.get_by_role("link", name=link))

@@ -71,6 +71,12 @@ def click(page, button):
     return role
 
 
+def follow(link):
+    """The page asks the server before it leaves, so a click is over before the next page has come."""
+    with link.page.expect_navigation():
+        link.click()
+
+
 def button(within, name):
     return within.get_by_role("button", name=name)
 
