@@ -131,7 +131,7 @@ async def examine(paths: Sequence[Path], installs: bool = False) -> Survey | Non
 
 def _own_needs(project: Survey) -> tuple[object, ...]:
     """Return what another repo of the lane must agree with. Of two Pythons, only the first would be used."""
-    return project.language, _in_tree(project), project.path, project.install
+    return project.language, _in_tree(project), project.path, project.env, project.install
 
 
 def _in_tree(project: Survey) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from harness.languages.python import environments
 from harness.languages.python.dependencies import PythonDependencies, in_table
+from harness.languages.python.owners_suite import keep_to_the_owners_suite
 from harness.languages.toolchain import Install, Project, Toolchain
 
 _VENV = ".venv"
@@ -73,6 +74,7 @@ def _is_a_requirements_file(path: str) -> bool:
 def _pass_on_settings(project: Project) -> None:
     if module := os.environ.get("DJANGO_SETTINGS_MODULE"):
         project.env["DJANGO_SETTINGS_MODULE"] = module
+    keep_to_the_owners_suite(project)
 
 
 async def _prefix_on_the_path(project: Project) -> str | None:

@@ -20,6 +20,8 @@ from .reporter import ROOT, Reporter, is_own, skip_status
 from .variables import described
 
 _HAS_TESTS = re.compile(rb"def load_tests\b|TestCase\)")
+_PLAINLY_NAMED = re.compile(r"(tests?(_.*)?|.*_test)\.py")
+_SPEAKS_OF_TESTS = re.compile(rb"(?m)unittest|TestCase|load_tests|def test|^class .*Test")
 _WORST_FIRST = ("failed", "passed", "skipped", "set_aside")
 
 
@@ -50,8 +52,17 @@ def _test_files() -> Iterator[str]:
         folders[:] = sorted(name for name in folders if _may_hold_tests(os.path.join(folder, name)))
         for name in sorted(names):
             path = os.path.normpath(os.path.join(folder, name))
-            if _is_test_module(name) or (name == "__init__.py" and _HAS_TESTS.search(Path(path).read_bytes())):
+            if _holds_tests(Path(path)):
                 yield path
+
+
+def _holds_tests(file: Path) -> bool:
+    """A script such as `testpypi_upload.py` is named like a test only by chance, and to import it is to run it."""
+    if file.name == "__init__.py":
+        return bool(_HAS_TESTS.search(file.read_bytes()))
+    if not _is_test_module(file.name):
+        return False
+    return bool(_PLAINLY_NAMED.fullmatch(file.name) or _SPEAKS_OF_TESTS.search(file.read_bytes()))
 
 
 def _is_test_module(name: str) -> bool:
