@@ -84,6 +84,8 @@ class Style(ABC):
     """Matches the output of a test that ran to its end, and got another result than it expected."""
     misuse: ClassVar[Pattern[str]]
     """Matches an error that shows a fault of the caller or of the machine, and not of the code."""
+    missing_package: ClassVar[Pattern[str]]
+    """Matches the error of code that needs a package which is not installed."""
     introspection: ClassVar[Pattern[str]]
     """Matches code that reads source code, or the environment."""
     frameworks: ClassVar[Mapping[str, str]]

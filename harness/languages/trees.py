@@ -127,8 +127,10 @@ def add_to_head(root: Node, code: bytes, imports: list[Node], text: str, gap: st
 
 def add_to_list(items: Sequence[Node], text: str) -> Edit:
     """Add to a list that is parted by commas, in alphabetical order, and on a line of its own if the others are."""
-    is_in_lines = items[0].prev_sibling and items[0].prev_sibling.end_point.row < items[0].start_point.row
-    comma = ",\n" + " " * items[0].start_point.column if is_in_lines else ", "
+    first, whole = items[0], items[0].parent or items[0]
+    opening = (whole.text or b"")[: first.start_byte - whole.start_byte].decode()
+    new_line = re.search(r"\n[ \t]*\Z", opening)
+    comma = "," + (new_line[0] if new_line else " ")
     if later := next((one for one in items if text_of(one) > text), None):
         return Edit(later.start_byte, later.start_byte, text + comma)
     return Edit(items[-1].end_byte, items[-1].end_byte, comma + text)

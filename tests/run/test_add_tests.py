@@ -356,6 +356,33 @@ def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
         assert asyncio.run(asked(record, is_plain=True)) is Ask.TESTS
 
 
+def test_one_real_bug_does_not_make_a_model_weak(tmp_path):
+    record = TrackRecord(tmp_path / "record")
+    for right, wrong in [(0, 6), (2, 0), (1, 0)]:
+        record.note(right, wrong)
+    assert record.is_trusted and not record.is_weak
+
+
+def test_code_whose_package_is_missing_is_asked_about_once_and_not_held_against_the_model(world, model):
+    project(
+        world,
+        "def fee(weight: int):\n    import not_installed\n\n    return weight + 1\n",
+        "def test_a():\n    assert 1\n",
+        2,
+    )
+    model.script("fee(1) == 2\nfee(2) == 3")
+    run = world.json("run", "add-tests", code=None)
+    assert len(model.requests) == 1 and not list(world.state.glob("memos/**/expectations"))
+    assert "No module named 'not_installed'" in str(world.events(run, "run.item"))
+
+
+def test_a_crash_that_the_model_did_not_expect_is_reported_though_the_types_say_little(world, model):
+    source = "def drop(cart: 'Stock', names: 'Iterable[str]'):\n    for name in names:\n        del cart[name]\n"
+    project(world, source, "def test_a():\n    assert 1\n")
+    model.script("def test_absent():\n    cart = {'a': 1}\n    drop(cart, ['b'])\n    assert cart == {'a': 1}")
+    assert "KeyError" in world.cli("show", proposals(world)["report"]["id"]).stdout
+
+
 def test_a_trusted_model_may_say_that_the_faults_change_nothing(world, model):
     project(world, CART + "\n\ndef vat(net: int):\n    return net // 5\n", tries=2)
     model.script(RIGHT, "No effect.")
@@ -503,10 +530,16 @@ def test_two_like_calls_may_be_compared_to_test_equality_or_a_cache(method, chec
     assert (composer.flaw(composer.whole(*written)) is None) == is_sound
 
 
-def test_a_benchmark_that_no_test_runs_is_left_out(world):
-    repo = world.repo({SOURCE: CART, TESTS: OLD, "src/perf/timing.py": CART})
-    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"])
-    assert states(world, "add-tests")["src/perf/timing.py::shipping"] == "left_out"
+def test_a_benchmark_or_a_script_that_no_test_runs_is_left_out(world):
+    others = {
+        "src/perf/timing.py": CART,
+        "release.py": f"{CART}\nif __name__ == '__main__':\n    pass\n",
+        "fee.py": CART,
+    }
+    repo = world.repo({SOURCE: CART, TESTS: OLD, **others})
+    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"], inputs=[SOURCE, *others])
+    found = states(world, "add-tests")
+    assert [found[f"{path}::shipping"] == "left_out" for path in others] == [True, True, False]
 
 
 def composer_in_typescript(source, index):

@@ -21,6 +21,8 @@ from harness.languages.style import Declaration, Style
 from harness.languages.trees import is_comment, text_of
 
 _SETS_UP = re.compile(r"\A(?:def|const|let|var|(?:async )?function) (\w+)|\b(?:self|cls)\.(\w+) = ")
+_NUMBER_OR_PACKAGE = re.compile(r"^(\d+[_-]|[\w-]+\.)")
+"""As in `test_01_cart.py` or `shop.cart.js`."""
 _LICENCE = re.compile(r"(?i)copyright|SPDX-License")
 
 
@@ -41,9 +43,9 @@ def _mate(test_path: str, sources: Collection[str]) -> str | None:
 
 
 def _is_named_for(test_path: str, source: str, sources: Collection[str]) -> bool:
-    is_alike = _subject_of(test_path) in (_name_of(source), PurePosixPath(source).stem)
-    mate = _mate(test_path, sources) if is_alike else None
-    return mate == source if mate else _subject_of(test_path) == _name_of(source)
+    subject = _subject_of(test_path)
+    mate = _mate(test_path, sources) if subject in (_name_of(source), PurePosixPath(source).stem) else None
+    return mate == source if mate else _name_of(source) in (subject, _NUMBER_OR_PACKAGE.sub("", subject))
 
 
 def _nearness(path: str, other: str) -> tuple[bool, int]:
@@ -51,10 +53,12 @@ def _nearness(path: str, other: str) -> tuple[bool, int]:
     return folders == others, len(folders & others) - len(folders ^ others)
 
 
-def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -> tuple[str, str] | None:
+def place_for(
+    source: str, tests: Mapping[str, int], sources: Collection[str], strangers: Collection[str] = ()
+) -> tuple[str, str] | None:
     """Return the test file for a source, which may be new, and the one to take its style from.
 
-    `tests` gives the number of the source's lines that each test file reaches.
+    `tests` gives the number of the source's lines that each test file reaches. The `strangers` name nothing of it.
     """
     language = language_of(source)
     assert language
@@ -75,7 +79,8 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
     example = max(within_reach or kin, key=lambda path: (tests[path], _nearness(path, source)))
     names = set(map(_name_of, sources))
     is_one_for_each = 2 * sum(_subject_of(path) in names for path in kin) > len(kin)
-    if tests[example] and example in within_reach and not is_one_for_each:
+    is_about_others = example in strangers and len(kin) > 1
+    if tests[example] and example in within_reach and not (is_one_for_each or is_about_others):
         return example, example
     qualified = f"{PurePosixPath(source).parent.name}_" if has_twins and not is_in_packages else ""
     return _like(example, source, sources, qualified + _name_of(source)), example

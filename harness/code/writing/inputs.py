@@ -21,10 +21,6 @@ _MOST_CALLS, _MOST_SPOILED = 36, 9
 _OBJECT = "the object"
 """It stands among a method's arguments for what the method is called on."""
 _PROPERTY = re.compile(r"\s*(@\w*property|get )")
-_USES_FILES = re.compile(
-    r"\b(os|fs|shutil|subprocess|ioutil|filepath)\.(?!path\.)"
-    r"|\b(open|unlink|rmtree|mkdir|(read|write)(_text|_bytes|File|FileSync))\("
-)
 _SETS_A_GLOBAL = re.compile(r"(?i:(re)?set|enable|disable|(de)?activate|(un)?register|configure|init)(?![a-z])")
 
 
@@ -83,7 +79,7 @@ class Inputs:
     def made_up(self, suggested: Sequence[Arguments] = ()) -> list[Call]:
         """Return calls with the arguments that the tests pass, or that were suggested, and with variations of them."""
         entry, values = self._entry, self._values
-        if _USES_FILES.search(code := text_of(entry.node) + text_of(self._target.function.node)):
+        if self._target.uses_files:
             return []  # A made-up name could be that of one of the person's files.
         if self._target.is_a_loose_method:
             return []
@@ -95,6 +91,7 @@ class Inputs:
             choices, needed = {_OBJECT: self._objects, **choices}, {_OBJECT, *needed}
         chosen = list(islice(variations(seeds, choices, needed), 3 * _MOST_CALLS))
         calls = dict.fromkeys(call for arguments in chosen for call in self._calls(arguments))
+        code = text_of(entry.node) + text_of(self._target.function.node)
         refuses = self._style.raising.search(code) or "error" in self._head
         spoiled = (call for one in chosen[:3] if refuses for its in _spoiled(one) for call in self._calls(its))
         made_up = [

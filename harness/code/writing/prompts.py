@@ -22,6 +22,7 @@ NO_EFFECT = "No effect"
 _MOST_FAULTS, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS = 12, 6, 4, 5
 _LONGEST_EXAMPLE, _LONGEST_HELPER, _LONGEST_CALLEE, _LONGEST_DECORATOR = 900, 600, 1200, 2000
 _LONGEST_DOCS = 4000
+_NO_FILE = "file, clock or new helper"
 
 
 class Ask(StrEnum):
@@ -46,7 +47,9 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
     code = "\n\n".join([*filter(None, around), *(_with_docs(file, one) for one in _definitions(target))])
     listed = "\n".join(f"- {_line_of(one, target)} becomes `{one.after}`" for one in faults)
     imports = clip("\n".join(dict.fromkeys(text_of(one.node) for one in example.imports)), _LONGEST_HELPER)
-    tests = "\n\n".join([imports, *(_examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)])])
+    samples = _examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)]
+    tests = "\n\n".join([imports, *_helpers_of(samples, example), *samples])
+    files = "clock or new helper, and with any file in a temporary folder" if target.uses_files else _NO_FILE
     parts = [
         fenced(file, code),
         f"No test notices any of these faults in `{target.function.name}`:\n{listed}",
@@ -54,9 +57,9 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
     ]
     request = (
         "Write a few short tests in that style that would fail with those faults. "
-        f"Go through `{_spelled(target, home)}`, "
+        f"Go through {_way_in(target, home)}, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
-        "stand alone, with no mock, file, clock or new helper. Imports are added for you.\n"
+        f"stand alone, with no mock, {files}. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         f"Where you cannot work a value out, write only `{inputs.callee}(...)` on a line outside any test, and its "
         "result will be recorded. Pass over a fault that changes nothing for any caller. Reply with only the code, or, "
@@ -151,9 +154,18 @@ def _owner(target: Target) -> list[str]:
     ]
 
 
-def _spelled(target: Target, home: Home) -> str:
+def _way_in(target: Target, home: Home) -> str:
     first, dot, rest = target.subject.partition(".")
-    return home.reference(first)[0] + dot + rest
+    spelled = f"`{home.reference(first)[0]}{dot}{rest}`"
+    is_implicit = rest and target.called_as == first
+    return f"the operator or built-in that calls {spelled}" if is_implicit else spelled
+
+
+def _helpers_of(samples: Sequence[str], example: SourceFile) -> list[str]:
+    """Return the file's own functions that some of its tests call, without which those would mislead."""
+    called = set(re.findall(r"(\w+)\(", re.sub(r"(?m)^(def|func) \w+", "", "\n".join(samples))))
+    helpers = [one for one in example.definitions if one.function and one.name in called and not one.is_local]
+    return [clip(views.without_docs(example, one), _LONGEST_HELPER) for one in helpers[:2]]
 
 
 def _examples(target: Target, home: Home) -> list[str]:

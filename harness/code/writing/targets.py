@@ -19,12 +19,17 @@ _GENERATED = re.compile(r"(?i)do not (edit|modify)|@generated|(?:#|//|\*).*\b(au
 _NOT_TO_BE_HELD = re.compile(
     r"(?i)\bdeprecated\b|pragma: *no *cover|(istanbul|[cv]8) ignore|@(abstractmethod|overload)"
 )
-_GIVES_A_VALUE = re.compile(r"(?m)\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|=>")
+_GIVES_A_VALUE = re.compile(r"(?m)\b(return|yield) +(?!self$|this;?$|nil$|err$)\S|\A[^{]*=> *[^{ ]")
 _CHANGES_A_FIELD = re.compile(
     r"\b(?:self|this|[a-z])\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:append|extend|add|push|update)\()"
 )
 _OBJECT_TYPE = re.compile(r"(^|[ *\]])(?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(")
-_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|bench(marks?)?|perf)/")
+_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|bench(marks?)?|perf)/|^(scripts|tools)/")
+_RUNS_ITSELF = re.compile(rb"\A#!|\nif __name__ *==")
+_USES_FILES = re.compile(
+    r"\b(os|fs|shutil|subprocess|ioutil|filepath)\.(?!path\.)"
+    r"|\b(open|unlink|rmtree|mkdir|(read|write)(_text|_bytes|File|FileSync))\("
+)
 _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 
 
@@ -50,7 +55,8 @@ class Target:
 
     @property
     def is_shipped(self) -> bool:
-        return not _BESIDE_THE_PRODUCT.search(self.file.path)
+        is_a_script = "/" not in self.file.path and _RUNS_ITSELF.search(self.file.code)
+        return not (is_a_script or _BESIDE_THE_PRODUCT.search(self.file.path))
 
     @property
     def is_public(self) -> bool:
@@ -58,7 +64,7 @@ class Target:
         function = self.function
         owners = () if function.parent else function.scope
         return (
-            self.is_shipped
+            not _BESIDE_THE_PRODUCT.search(self.file.path)
             and self.entry is function
             and all(self.style.is_public(one, function.outer, self.file.root) for one in owners)
         )
@@ -103,6 +109,10 @@ class Target:
         return declared not in ("", "error") or bool(_GIVES_A_VALUE.search(text_of(self.entry.node)))
 
     @property
+    def uses_files(self) -> bool:
+        return bool(_USES_FILES.search(text_of(self.entry.node) + text_of(self.function.node)))
+
+    @property
     def changed_fields(self) -> list[str]:
         """Return the fields of its object that it sets or adds to."""
         return list(dict.fromkeys(_CHANGES_A_FIELD.findall(text_of(self.function.node)))) if self.entry.scope else []
@@ -113,7 +123,7 @@ class Target:
         takes_objects = self.is_a_loose_method or any(
             _OBJECT_TYPE.search(one.type) for one in parameters_of(self.entry)
         )
-        return self.called_as == self.entry.name and not takes_objects and self.gives_a_value
+        return self.called_as == self.entry.name and self.gives_a_value and not (takes_objects or self.uses_files)
 
     @property
     def callees(self) -> set[str]:

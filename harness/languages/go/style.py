@@ -48,11 +48,12 @@ class GoStyle(Style):
     truths = ("true", "false")
     has_keywords = False
     operators = {}
-    assertion = re.compile(r"\bt\.(Error|Fatal|Fail)|\b(assert|require|is)\.\w+\(|\b(assert|check|expect)\w*\(t\b")
+    assertion = re.compile(r"\bt\.(Error|Fatal|Fail)|\b(assert|require|is)\.\w+\(|\w\(t[,)]")
     expects_an_error = re.compile(r"recover\(\)|\.Panics")
     raising = re.compile(r"\b(panic)\(")
     failed_assertion = re.compile(r"(?s)\A(?!.*panic: ).*_test\.go:\d+: ")
     misuse = re.compile(r"no such file|permission denied|nil pointer dereference|assignment to entry in nil map")
+    missing_package = re.compile(r"(?!)")  # It would not compile.
     introspection = re.compile(r'\.go"|"go/(ast|parser)"|\bruntime\.|\bos\.(Getenv|Environ|LookupEnv|Args)|\bt\.Skip')
     frameworks = {}
     printers = ("fmt.Println", "fmt.Print", "t.Log", "println")

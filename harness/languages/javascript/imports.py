@@ -8,7 +8,7 @@ from harness.languages.javascript.syntax import DIALECTS, ScriptSyntax, bound_by
 from harness.languages.protocol import Import, Imports, Sources
 from harness.languages.trees import Edit, Node, add_to_head, text_of, walk
 
-_PINNED = re.compile("#!")
+_PINNED = re.compile(r"#!|require\([^()]*\);?$")
 _WITHOUT_IMPORTS = ("expression_statement", "return_statement")
 
 

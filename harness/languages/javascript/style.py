@@ -64,6 +64,7 @@ class ScriptStyle(Style):
     raising = re.compile(r"\bthrow (?:new )?(\w+)")
     failed_assertion = re.compile(r"AssertionError|ERR_ASSERTION|\bexpect\(received|Expected values|\bexpected .* to ")
     misuse = re.compile(r"ReferenceError|Cannot find|ENOENT|is not a (function|constructor)|is not defined")
+    missing_package = re.compile(r"Cannot find (module|package) .*")
     introspection = re.compile(_INTROSPECTION)
     frameworks = {name: f"import {{ {name} }} from 'node:assert'" for name in _ASSERTIONS}
     printers = ("console.log",)
@@ -153,7 +154,7 @@ class ScriptStyle(Style):
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         shown = subject.partition(".")[2] if self.group_name(subject) else subject
-        return " ".join(filter(None, [shown, *words]))
+        return " ".join(filter(None, [shown if shown or any(words[:1]) else subject, *words]))
 
     def group_name(self, subject: str) -> str:
         return subject.partition(".")[0] if re.search(r"(?m)^describe\(", self.example) else ""
@@ -201,7 +202,11 @@ class ScriptStyle(Style):
     @cached_property
     def _asserter(self) -> str:
         """Return what stands before an assertion's name, which is nothing if it is imported by itself."""
-        return self._commonest(rf"(?<![\w.])((?:t\.)?assert\.|)(?:{'|'.join(_ASSERTIONS)})\(", "assert.")
+        names = "|".join(_ASSERTIONS)
+        # A helper of the file's own may have an assertion's name, and mean something else by it.
+        is_shadowed = re.search(rf"\b(function|const|let|var) ({names})\b(?! = (require|assert)\b)", self.example)
+        bare = "" if is_shadowed else "|"
+        return self._commonest(rf"(?<![\w.])((?:t\.)?assert\.{bare})(?:{names})\(", "assert.")
 
     def _raises(self, call: Call, outcome: Outcome) -> str:
         expression, is_awaited = call.expression, bool(outcome.reader)

@@ -7,7 +7,7 @@ from harness.languages.trees import Edit, Node, text_of
 
 _UNOBSERVED = (
     r"(\w+\.)*_?(log|logs|logger|logging|LOG|LOGGER|warnings|metrics|stats)\.\w+\(|(print|warn|debug|trace)\(|assert "
-    r"|raise NotImplemented|.*# *pragma: *no *cover"
+    r"|(raise|return) NotImplemented|.*# *pragma: *no *cover"
     r"|(el)?if .*\b(TYPE_CHECKING|version_info|platform|os\.name|WIN\w*|PY[23]\w*|isEnabledFor|__debug__)\b"
 )
 _IMPURE = (

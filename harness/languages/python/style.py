@@ -72,6 +72,7 @@ class PythonStyle(Style):
         r"NameError|ImportError|ModuleNotFound|FileNotFound|Permission|OSError|NotImplemented|fixture '\w+' not found"
         r"|TypeError: .*(argument|not callable)|AttributeError: (module|type object)"
     )
+    missing_package = re.compile(r"ModuleNotFoundError: .*")
     introspection = re.compile(_INTROSPECTION)
     frameworks = {"pytest": "import pytest"}
     printers = ("print", "pprint")
@@ -101,6 +102,9 @@ class PythonStyle(Style):
                 yield Declaration(_name(node), node, body=_definition(node).child_by_field_name("body"))
 
     def is_public(self, name: str, definition: Node, root: Node) -> bool:
+        if definition.type == "import_from_statement":  # A module that uses a name has not imported it for others.
+            below = text_of(root).partition(text_of(definition))[2]
+            return bool(re.search(rf"""["']{name}["']""", text_of(root))) or not re.search(rf"\b{name}\b", below)
         return not name.startswith("_") or name.endswith("__")
 
     def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
@@ -155,7 +159,8 @@ class PythonStyle(Style):
 
     def test_name(self, subject: str, words: Sequence[str]) -> str:
         owner, _, member = subject.rpartition(".")
-        shown = (member if owner else "") if self._has_classes else subject
+        is_in_its_class = self._has_classes and (owner or any(words[:1]))
+        shown = (member if owner else "") if is_in_its_class else subject
         return "_".join(filter(None, ["test", *map(_snake, shown.split(".")), *map(_snake, words)]))
 
     def group_name(self, subject: str) -> str:
@@ -195,7 +200,8 @@ class PythonStyle(Style):
         expression = self._requoted(expression)
         if outcome.error:
             raises = "self.assertRaises" if self._is_unittest else "pytest.raises"
-            return [*call.setup, f"with {raises}({outcome.error}):\n    {expression}"]
+            indent = "\t" if "\n\t" in self.example else "    "
+            return [*call.setup, f"with {raises}({outcome.error}):\n{indent}{expression}"]
         value = _CLASS_OF_A_MODULE.sub(self._as_imported, outcome.values[0])
         if not _LONG_FLOAT.fullmatch(value):
             if _LONG_FLOAT.search(value) and value[0] not in "'\"":

@@ -47,17 +47,23 @@ async def list_items(site: Site) -> Listing:
     if reach.trouble:
         raise Unreadable(f"no test passes once a probe is in the sources, so no fault can be tried. {reach.trouble}")
     reaching = {path: reach.lines_by_test_file(path, lab.results) for path in lines}
-    places = {path: homes.place_for(path, reaching[path], codebase.sources) for path in lines}
 
     @cache
     def words_in(path: str) -> Counter[str]:
         return Counter(re.findall(r"\w+", lossy(codebase.read(path) or b"")))
 
+    @cache
+    def usual_place(path: str) -> tuple[str, str] | None:
+        names = {one.subject.partition(".")[0] for one in targets if one.file.path == path}
+        strangers = [test for test, reached in reaching[path].items() if reached and names.isdisjoint(words_in(test))]
+        return homes.place_for(path, reaching[path], codebase.sources, strangers)
+
     def place_of(target: Target) -> tuple[str, str] | None:
         path = target.file.path
         callers = {test: words_in(test) for test, reached in reaching[path].items() if reached and is_test_path(test)}
         is_in_a_package = target.file.syntax.methods_stand_apart
-        return (None if is_in_a_package else homes.place_by_use(target, callers, codebase.sources)) or places[path]
+        by_use = None if is_in_a_package else homes.place_by_use(target, callers, codebase.sources)
+        return by_use or usual_place(path)
 
     held, caught = _held(site.history), Caught(lab)
     uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
@@ -85,7 +91,7 @@ async def list_items(site: Site) -> Listing:
         if proposal := waiting.get(item.output):
             obstacles[item.id] = f"it waits for your decision on {proposal}."
         elif not (target.is_shipped or reach.runs_any_of(target.file.path)):
-            obstacles[item.id] = "it is a part of the docs, an example or a benchmark, and no test runs its file."
+            obstacles[item.id] = "it is a script, an example, a benchmark or in the docs, and no test runs its file."
         elif suspected and (suspect := next(filter(suspected.get, (target.id, *sorted(target.callees))), None)):
             obstacles[item.id] = f"{suspect} may have a bug: see {suspected[suspect]}."
         elif broken := in_failures & {target.id, *target.callees}:

@@ -41,6 +41,8 @@ class Sifter:
         """The faults that a test for another function has turned out to catch."""
         self.disproved: list[NewTest] = []
         """The tests that failed on the base, by an assertion or inside the code."""
+        self.lack = ""
+        """What kept the code from running here, if anything did: a package that is missing, or a skip."""
         self.complaints: list[str] = []
         """What the model could do better. None gives away a result, which it would only copy."""
 
@@ -74,7 +76,9 @@ class Sifter:
             if self._composer.gives_nothing_by_chance(outcome):
                 continue
             said = f"{outcome.error}: {outcome.message}"
-            if outcome.error and self._home.style.misuse.search(said):
+            if missing := self._home.style.missing_package.search(said):
+                self.lack = one_line(missing[0])
+            elif outcome.error and self._home.style.misuse.search(said):
                 self.complaints.append(f"`{call.expression}` gives {one_line(said)}")
             elif outcome.error and not self._composer.raises_on_purpose(outcome.error):
                 if call not in made_up:
@@ -92,16 +96,21 @@ class Sifter:
         sound = [test for test in tests if not flaws[test.name]][:_MOST_TESTS]
         results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
         for test in sound:
-            if (result := results.get(test.name)) and result.failures and not result.timed_out:
+            if (result := results.get(test.name)) and result.status is Status.SKIPPED:
+                self.lack = "its tests are skipped"
+            elif result and result.failures and not result.timed_out:
                 said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
                 is_raised_there = places and self._target.file.path.endswith(
                     places[0].path.removeprefix(f"{self._root}/")
                 )
+                if is_raised_there and (missing := style.missing_package.search(said)):
+                    self.lack = one_line(missing[0])
+                    continue
                 if style.failed_assertion.search(result.text) or (is_raised_there and if_not is Sign.DOCS):
                     if if_not:  # A helper's bare assertion names no value, but the test's variables do.
                         self._suspect(if_not, test.code, "\n".join([said, *cases.arguments(result.text)]))
                 elif is_raised_there:
-                    self._suspect_a_crash(test.code, said)
+                    self._suspect_a_crash(test.code, said, if_not)
                 else:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
                     continue
@@ -149,12 +158,13 @@ class Sifter:
         if sign is Sign.DOCS or self._lines_run:
             self._report(sign, code, said)
 
-    def _suspect_a_crash(self, code: str, said: str) -> None:
-        """A crash says something of the code only if it is no refusal, and the arguments were fair."""
+    def _suspect_a_crash(self, code: str, said: str, weaker_sign: Sign | None = None) -> None:
+        """A crash speaks for itself if it is no refusal, and the arguments are known to be fair."""
         error = re.search(r"\w*(Error|Exception)\b|panic", said)
         is_refusal = error and self._composer.raises_on_purpose(error[0])
-        if not is_refusal and not self._home.style.misuse.search(said) and self._composer.is_sensible(code):
-            self._suspect(Sign.CRASH, code, said)
+        sign = Sign.CRASH if self._composer.is_sensible(code) else weaker_sign
+        if sign and not is_refusal and not self._home.style.misuse.search(said):
+            self._suspect(sign, code, said)
 
     async def _results(self, tests: Sequence[NewTest], env: Mapping[str, str] | None = None) -> Mapping[str, Result]:
         """Run some tests on the base. If one keeps the file from loading, run the others without it."""

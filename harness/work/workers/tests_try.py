@@ -110,7 +110,7 @@ class TestsTry(Try):
             return _ALL_CAUGHT
         sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
         if trouble := await self._load_trouble(function, sifter):
-            return Unchanged(f"a test cannot load it: {trouble}")
+            return Unchanged(f"a test cannot run it: {trouble}")
         from_docs = await self._from_docs(composer, sifter)
         if Sign.DOCS in function.signs:
             return Unchanged("it does not do what its docs show, so no test holds it to that.")
@@ -125,6 +125,10 @@ class TestsTry(Try):
             candidate = candidate or await self._chosen(function, composer, sifter, from_the_model)
         if candidate or not function.faults:
             return Produced(candidate) if candidate else Unchanged("another new test catches its faults.")
+        if sifter.lack:
+            if not function.lab.reach.runs_any_of(path := function.target.file.path):
+                self._night.load_troubles[path] = sifter.lack
+            return Unchanged(f"a test cannot run it: {sifter.lack}")
         if self._sees_no_effect:
             return Unchanged("the model finds that its faults change nothing for a caller.")
         if not self._asked:
@@ -142,7 +146,7 @@ class TestsTry(Try):
         """A module that no test runs may need a package that is not installed. That is found out once."""
         path, troubles = function.target.file.path, self._night.load_troubles
         if path not in troubles and not function.lab.reach.runs_any_of(path):
-            troubles[path] = await sifter.load_trouble()
+            troubles.setdefault(path, await sifter.load_trouble())
         return troubles.get(path, "")
 
     async def _from_docs(self, composer: Composer, sifter: Sifter) -> list[NewTest]:
@@ -159,7 +163,7 @@ class TestsTry(Try):
         async with record.turn(self._may_wait, function.target.is_plain) as ask:
             self._asked = ask = Ask.TESTS if self._assignment.revising else ask
             reply = await self._reply(function, composer, ask, complaint) if ask else ""
-            self._sees_no_effect = record.is_trusted and prompts.NO_EFFECT in reply
+            self._sees_no_effect = ask is Ask.TESTS and prompts.NO_EFFECT in reply and not record.is_in_doubt
             written = composer.reader.read(reply)
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
@@ -167,7 +171,7 @@ class TestsTry(Try):
             guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
             drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
-            if ask is not Ask.CALLS and function.target.called_as in reply:
+            if ask is not Ask.CALLS and function.target.called_as in reply and not sifter.lack:
                 # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
                 judged = [one for one in drafts if ask is Ask.TESTS or one in (*expecting, *sifter.disproved)]
                 record.note(len(expecting), len(judged) - len(expecting))

@@ -11,17 +11,17 @@ from harness.code.writing.prompts import Ask
 from harness.host import files
 
 _ENOUGH = 3
-_TRUSTED_SHARE = 2 / 3
 _CALLS_BETWEEN_CHANCES = 15
 
 
 class _Tally(msgspec.Struct):
-    right: int = 0
-    wrong: int = 0
-    """Both count expectations."""
+    right: float = 0
+    wrong: float = 0
+    """Each reply shares one point between these, since one real bug may fail all of its expectations."""
+    expectations: int = 0
     replies: int = 0
     mostly_wrong: int = 0
-    """This counts replies. One may have met a real bug."""
+    """This counts replies."""
 
 
 class TrackRecord:
@@ -34,18 +34,21 @@ class TrackRecord:
 
     @property
     def is_trusted(self) -> bool:
-        return self._tally.right + self._tally.wrong >= _ENOUGH and self.is_mostly_right
+        return self._tally.expectations >= _ENOUGH and self.is_mostly_right
 
     @property
     def is_mostly_right(self) -> bool:
-        right, wrong = self._tally.right, self._tally.wrong
-        return right > 0 and right >= _TRUSTED_SHARE * (right + wrong)
+        return self._tally.right > self._tally.wrong
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return not self._tally.replies or self._tally.wrong > self._tally.right
 
     @property
     def only_guesses(self) -> bool:
         """Return whether it is wrong so often that its disagreeing with the code says nothing of the code."""
         tally = self._tally
-        return tally.mostly_wrong > 1 and tally.wrong > max(tally.right, _ENOUGH)
+        return tally.mostly_wrong > 1 and tally.wrong > tally.right and tally.expectations > _ENOUGH
 
     @property
     def is_weak(self) -> bool:
@@ -60,8 +63,7 @@ class TrackRecord:
         """
         async with self._probation:
             if not (self.is_trusted or self.is_weak):
-                is_in_doubt = not self._tally.replies or self._tally.wrong > self._tally.right
-                yield Ask.RESULTS if is_plain and is_in_doubt else Ask.TESTS
+                yield Ask.RESULTS if is_plain and self.is_in_doubt else Ask.TESTS
                 return
         if self.is_trusted:
             yield Ask.TESTS
@@ -74,8 +76,10 @@ class TrackRecord:
     def note(self, right: int, wrong: int) -> None:
         """Count the expectations of a reply that hold on the base, and those that do not."""
         tally = self._tally
-        tally.right += right
-        tally.wrong += wrong
+        if judged := right + wrong:
+            tally.right += right / judged
+            tally.wrong += wrong / judged
+            tally.expectations += judged
         tally.replies += 1
         tally.mostly_wrong += wrong > right
         files.save(self._path, msgspec.json.encode(tally))

@@ -1,0 +1,126 @@
+"""A new test reads as the owner's own: its file, its imports, its layout and its name."""
+
+import pytest
+
+from harness.code.codebase import Codebase
+from harness.code.writing import prompts
+from harness.code.writing.composer import Composer
+from harness.code.writing.homes import Home, place_for
+from harness.code.writing.prompts import Ask
+from harness.code.writing.targets import targets_in
+from harness.code.writing.usage import Usage
+from harness.languages.style import Call, Outcome
+
+
+class Scene:
+    """The first file is the source, whose last function is to be tested, and the last is its test file."""
+
+    def __init__(self, files):
+        *sources, tests = files
+        codebase = Codebase(sources, {path: text.encode() for path, text in files.items()}.get)
+        *_, self.target = targets_in(codebase.file(sources[0]))
+        example = codebase.file(tests)
+        self.home = Home(self.target.file, tests, example, codebase, Usage(self.target.file, [example], codebase))
+        self.composer = Composer(self.target, self.home, set().__contains__)
+
+    def written(self, call, outcome):
+        return self.home.with_tests([self.composer.asserting(Call(call), outcome)]).text()
+
+    def prompt(self):
+        return prompts.for_target(self.target, self.home, self.composer.inputs, [], Ask.TESTS)
+
+
+FEE = "def fee(weight):\n    return weight + 1\n"
+IN_TABS = """\
+import unittest
+from shop.cart import (
+\tcost,
+\ttotal)
+
+
+class TotalTest(unittest.TestCase):
+\tdef test_sum(self):
+\t\tself.assertEqual(total([1]), cost(1))
+"""
+
+
+def test_a_file_that_is_indented_with_tabs_gets_no_spaces():
+    text = Scene({"shop/cart.py": FEE, "tests/test_cart.py": IN_TABS}).written("fee(-1)", Outcome(error="ValueError"))
+    assert "(\n\tcost,\n\tfee,\n\ttotal)" in text and text.endswith("(ValueError):\n\t\t\tfee(-1)\n")
+
+
+def test_a_test_whose_result_has_no_words_is_named_for_its_function():
+    text = Scene({"shop/cart.py": FEE, "tests/test_cart.py": IN_TABS}).written("fee(cost(1))", Outcome(("1.5",)))
+    assert "def test_fee(self):" in text
+
+
+@pytest.mark.parametrize(
+    ("rest", "module"), [("", "till"), ("FLAT = fee(0)\n", "cart"), ("FLAT = fee(0)\n__all__ = ['fee']\n", "till")]
+)
+def test_a_name_is_not_imported_from_a_module_that_only_uses_it(rest, module):
+    till, tests = f"from shop.cart import fee\n{rest}", "from shop.till import ring\n\n\ndef test_a():\n    ring()\n"
+    scene = Scene({"shop/cart.py": FEE, "shop/till.py": till, "tests/test_till.py": tests})
+    assert scene.home.reference("fee")[1].module == f"shop.{module}"
+
+
+MOCHA = """\
+'use strict';
+
+require('mocha');
+const assert = require('assert').strict;
+const cart = require('..');
+
+const equal = (input, expected) => assert.deepEqual(cart.total(input), expected);
+
+it('adds', () => {
+  equal([1, 2], 3);
+  equal([], 0);
+});
+"""
+
+
+def test_a_helper_with_the_name_of_an_assertion_is_shown_and_not_taken_for_one():
+    scene = Scene({"fee.js": "exports.fee = n => n + 1;\n", "test/cart.js": MOCHA})
+    text = scene.written("fee(1)", Outcome(("2",)))
+    assert "assert.equal(fee(1), 2);" in text and "require('..');\nconst { fee } = " in text
+    assert "const equal = (input, expected) =>" in scene.prompt().material
+
+
+@pytest.mark.parametrize(("body", "gives"), [("n + 1", True), ("{\n  n.size = n.size + 1;\n}", False)])
+def test_an_arrow_function_with_a_block_may_give_no_value(body, gives):
+    assert Scene({"fee.js": f"exports.fee = n => {body};\n", "test/cart.js": MOCHA}).target.gives_a_value is gives
+
+
+@pytest.mark.parametrize(("body", "count"), [("cases{{Fee(1), 2}}.validate(t)", 1), ("Fee(1)", 0)])
+def test_a_go_test_may_leave_its_checks_to_a_helper(body, count):
+    source = "package cart\n\nfunc Fee(n int) int {\n\treturn n + 1\n}\n"
+    composer = Scene({"cart.go": source, "cart_test.go": "package cart\n"}).composer
+    tests = composer.reader.read(f"func TestAddsOne(t *testing.T) {{\n\t{body}\n}}").tests
+    assert [composer.flaw(composer.whole(*one)) for one in tests] == [None] * count
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("def load(path):\n    return len(open(path).read()) + 1\n", "any file in a temporary folder"),
+        (
+            "class Cart:\n    def __len__(self):\n        return 1\n",
+            "the operator or built-in that calls `Cart.__len__`",
+        ),
+    ],
+)
+def test_the_request_fits_the_way_that_a_function_is_used(source, words):
+    assert words in Scene({"shop/cart.py": source, "tests/test_cart.py": IN_TABS}).prompt().request
+
+
+@pytest.mark.parametrize(
+    ("source", "home"), [("shop/fee.py", "tests/test_02_fee.py"), ("lib/fee.js", "test/shop.fee.js")]
+)
+def test_a_test_file_is_named_for_a_source_though_a_number_or_the_package_comes_first(source, home):
+    assert place_for(source, {home.replace("fee", "cart"): 9, home: 1}, [source])[0] == home
+
+
+def test_a_test_file_that_only_happens_to_run_a_source_is_not_its_home():
+    reached = {"test/readme.js": 9, "test/regression.js": 3}
+    assert place_for("lib/utils.js", reached, ["lib/utils.js"])[0] == "test/readme.js"
+    assert place_for("lib/utils.js", reached, ["lib/utils.js"], strangers=reached)[0] == "test/utils.js"
