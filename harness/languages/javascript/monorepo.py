@@ -25,6 +25,7 @@ _IMPORTED = re.compile(r"""(?:\bfrom|\brequire\s*\(|\bimport\s*\(?)\s*["']([^"'\
 _TESTS = re.compile(r"(^|[/._-])(tests?|spec|__tests__)[/._-].*\.[cm]?[jt]sx?$|(^|[/._-])(test|spec)\.[cm]?[jt]sx?$")
 _RUNNERS_SETTINGS = re.compile(r"(vite(st)?|jest)\.(config|workspace)\.\w+")
 _MAPS_NAMES_TO_SOURCES = re.compile(r"alias|moduleNameMapper|tsconfigPaths")
+_STARTS_PROGRAMS = re.compile(r"child_process|execa|spawn|worker_threads|\bzx\b|shelljs")
 _BUILT = re.compile(r"(?:\./)?(dist|build|lib|out|esm|cjs)(?:/|$)")
 
 
@@ -111,6 +112,13 @@ class Monorepo:
         folders = {found[1] for name in named if (found := _BUILT.match(name))}
         is_untracked = (not self._is_tracked(package, f"{folder}/") for folder in folders)
         return any(is_untracked) or ("." in named and self.ships_a_build(package))
+
+    def tests_only_its_sources(self, package: NodePackage) -> bool:
+        """Return whether a package's tests import from `src`, and start no program, which could be a built one."""
+        texts = [self._tree.read(path) for path in self._tree.paths if package.holds(path) and _TESTS.search(path)]
+        imported = (target for text in texts for target in _IMPORTED.findall(text))
+        takes_sources = any(re.match(r"(\.\./)+src(/|$)", target) for target in imported)
+        return takes_sources and not any(map(_STARTS_PROGRAMS.search, texts))
 
     def built_for(self, package: NodePackage) -> list[NodePackage]:
         """Return the other packages whose builds a package imports, each after those that it needs itself."""

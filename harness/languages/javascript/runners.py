@@ -29,6 +29,7 @@ _LAUNCHER = re.compile(r"^(?:npx|(?:pnpm|yarn)(?: exec)?) ")
 _OTHER_RUNNERS = re.compile(r"(?:^|[\s/])(ava|tap|tape|jasmine|karma|uvu|playwright)(?:\s|$)")
 _PLAIN_TEST_FILE = re.compile(r"(?<!\S)node (?=(-\S+ (\S+ )?)*((\./)?(test|spec)\S*|\S*[._-](test|spec)\.\w+)$)")
 _MEASURES_COVERAGE = re.compile(r"(?<!\S)(c8|nyc) .*?(?=(?<![\w=.-])(node|tsx|jest|vitest|_?mocha)\s)")
+_ONLY_COMPILES = re.compile(r"(npx )?(tsc|rimraf|rm|del-cli)\b")
 _SETS_UP_THE_SHELL = re.compile(r"(cd|export) ")
 _NODE_TAKES_A_VALUE = re.compile(
     r"-r|-C|--(require|import|(experimental-)?loader|env-file.*|conditions|disable-warning"
@@ -97,6 +98,8 @@ class _Step(NamedTuple):
     command: str
     tool: str | None = None
     """The test runner that it starts, if any. A step with none prepares for those that follow."""
+    is_a_check: bool = False
+    """It builds what no test uses, so only a run of all the tests takes the time."""
 
 
 class _Job(NamedTuple):
@@ -126,7 +129,8 @@ class NodeProject(Runner):
             # With several commands, each keeps its own paths. The hooks pass over the files that are not wanted.
             is_simple = sum(bool(step.tool or step.command.startswith("cd ")) for step in steps) == 1
             files = files_by_folder.get(package.folder, []) if is_simple else []
-            lines += [_enter(package), *(_line_for(step, files, selection.is_whole) for step in steps)]
+            wanted = (step for step in steps if not (step.is_a_check and selection.files))
+            lines += [_enter(package), *(_line_for(step, files, selection.is_whole) for step in wanted)]
         return Launch("\n".join([*lines, "exit $status"]), passed_over=passed_over)
 
     def by_hand(self) -> str:
@@ -177,7 +181,11 @@ class NodeProject(Runner):
         if not (is_needed or (builds and monorepo.ships_a_build(package))):
             builds = fallback = []
         kept = [step for step in early if step in (*runs, *shell, *builds)]
-        return [*fallback, *kept], [step.command for step in steps if step not in kept]
+        passed_over = [step.command for step in steps if step not in kept]
+        only_compiles = builds and all(_ONLY_COMPILES.match(step.command) for step in builds)
+        if only_compiles and not is_needed and monorepo.tests_only_its_sources(package):
+            kept = [step._replace(is_a_check=step in builds) for step in kept]
+        return [*fallback, *kept], passed_over
 
     def _step(self, command: str) -> _Step:
         first = without_pipe(command)
