@@ -124,3 +124,18 @@ def test_a_test_file_that_only_happens_to_run_a_source_is_not_its_home():
     reached = {"test/readme.js": 9, "test/regression.js": 3}
     assert place_for("lib/utils.js", reached, ["lib/utils.js"])[0] == "test/readme.js"
     assert place_for("lib/utils.js", reached, ["lib/utils.js"], strangers=reached)[0] == "test/utils.js"
+
+
+def test_a_sample_test_is_shown_with_the_hook_that_sets_it_up():
+    hook = "beforeEach(() => {\n    cart = [1, 2];\n  });"
+    tests = f"describe('fee', () => {{\n  let cart;\n  {hook}\n  afterAll(tidy);\n  it('adds', () => {{\n"
+    tests += "    expect(fee(cart)).toBe(3);\n  });\n});\n"
+    material = Scene({"fee.js": "exports.fee = n => n + 1;\n", "test/fee.js": tests}).prompt().material
+    assert "beforeEach(() => {\n  cart = [1, 2];\n});" in material and "afterAll" not in material
+
+
+def test_a_statement_that_the_owner_has_excused_from_coverage_gets_no_fault():
+    source = (
+        "exports.fee = n => {\n  /* istanbul ignore if */\n  if (n < 0) {\n    return 1;\n  }\n  return n + 1;\n};\n"
+    )
+    assert Scene({"fee.js": source, "test/cart.js": MOCHA}).target.faults.lines == [6]

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import PurePosixPath
 
+from harness.code import views
 from harness.code.codebase import Codebase, module_of
 from harness.code.source import SourceFile
 from harness.code.writing import additions
@@ -164,11 +165,28 @@ class Home:
 
     @cached_property
     def _set_up_by_group(self) -> dict[str, set[str]]:
-        tests, found = [one.node for one in additions.declared_in(self.file)], dict[str, set[str]]()
+        return {
+            group: {one[1] or one[2] for text in members for one in _SETS_UP.finditer(text)}
+            for group, members in self._other_members.items()
+        }
+
+    @cached_property
+    def _other_members(self) -> dict[str, list[str]]:
+        """Return what each group holds besides its tests."""
+        tests, found = [one.node for one in additions.declared_in(self.file)], dict[str, list[str]]()
         for group in self.style.groups_in(self.file.root):
-            members = (text_of(one) for one in (group.body.named_children if group.body else ()) if one not in tests)
-            found.setdefault(group.name, {one[1] or one[2] for text in members for one in _SETS_UP.finditer(text)})
+            members = group.body.named_children if group.body else ()
+            found.setdefault(group.name, [views.code_of(self.file, one) for one in members if one not in tests])
         return found
+
+    def set_up_for(self, code: str) -> list[str]:
+        """Return the hooks and helpers with which a group gives a test the names that it uses."""
+        names = set(re.findall(r"\w+", code))
+        group = self.group_having(names, "")
+        given = names & self._set_up_by_group.get(group, set())
+        defining = re.compile(rf"\b({'|'.join(given)}) = |\A(def|function) ({'|'.join(given)})\(")
+        members = (text for text in self._other_members.get(group, ()) if not re.match(r"describe|context|suite", text))
+        return [text for text in members if given and defining.search(text)]
 
     def means_another_by(self, name: str) -> bool:
         """Return whether the file has taken a name of the source's from some other source, or defines it itself."""

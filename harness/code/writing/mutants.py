@@ -9,7 +9,7 @@ from harness.code.definitions import Definition
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.mutation import Mutant, Mutations
-from harness.languages.trees import Edit, Node, line_end, text_of, walk
+from harness.languages.trees import Edit, Node, is_comment, line_end, text_of, walk
 
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _SWAPS = {
@@ -31,6 +31,7 @@ _SWAPS = {
     ">>": "<<",
 }
 _LONGEST_LINE = 200
+_NOT_TO_BE_COVERED = re.compile(r"(istanbul|[cv]8) ignore (next|if)")
 
 
 class _Kind(IntEnum):
@@ -87,7 +88,11 @@ class Faults:
 
     def _is_unobserved(self, node: Node) -> bool:
         is_statement = node.type.endswith(("_statement", "_clause"))
-        return is_statement and bool(self._mutations.unobserved.match(text_of(node).partition("\n")[0]))
+        if not is_statement:
+            return False
+        above = node.prev_named_sibling
+        is_excused = above and is_comment(above) and _NOT_TO_BE_COVERED.search(text_of(above))
+        return bool(is_excused or self._mutations.unobserved.match(text_of(node).partition("\n")[0]))
 
     def _is_worth_entering(self, node: Node) -> bool:
         """The wording of an error is no behaviour that a test should hold."""

@@ -48,7 +48,7 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
     listed = "\n".join(f"- {_line_of(one, target)} becomes `{one.after}`" for one in faults)
     imports = clip("\n".join(dict.fromkeys(text_of(one.node) for one in example.imports)), _LONGEST_HELPER)
     samples = _examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)]
-    tests = "\n\n".join([imports, *_helpers_of(samples, example), *samples])
+    tests = "\n\n".join([imports, *_helpers_of(samples, home), *samples])
     files = "clock or new helper, and with any file in a temporary folder" if target.uses_files else _NO_FILE
     parts = [
         fenced(file, code),
@@ -161,11 +161,13 @@ def _way_in(target: Target, home: Home) -> str:
     return f"the operator or built-in that calls {spelled}" if is_implicit else spelled
 
 
-def _helpers_of(samples: Sequence[str], example: SourceFile) -> list[str]:
-    """Return the file's own functions that some of its tests call, without which those would mislead."""
-    called = set(re.findall(r"(\w+)\(", re.sub(r"(?m)^(def|func) \w+", "", "\n".join(samples))))
-    helpers = [one for one in example.definitions if one.function and one.name in called and not one.is_local]
-    return [clip(views.without_docs(example, one), _LONGEST_HELPER) for one in helpers[:2]]
+def _helpers_of(samples: Sequence[str], home: Home) -> list[str]:
+    """Return the file's own functions and hooks that some of its tests rely on, without which those would mislead."""
+    code, example = re.sub(r"(?m)^(def|func) \w+", "", "\n".join(samples)), home.example
+    called = set(re.findall(r"(?<!\.)\b(\w+)\(", code))
+    functions = (one for one in example.definitions if one.function and not (one.is_local or one.scope))
+    helpers = [*(views.without_docs(example, one) for one in functions if one.name in called), *home.set_up_for(code)]
+    return [clip(text, _LONGEST_HELPER) for text in helpers[:_MOST_HELPERS]]
 
 
 def _examples(target: Target, home: Home) -> list[str]:
