@@ -1,5 +1,7 @@
 """A new test reads as the owner's own: its file, its imports, its layout and its name."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.code.codebase import Codebase
@@ -139,3 +141,25 @@ def test_a_statement_that_the_owner_has_excused_from_coverage_gets_no_fault():
         "exports.fee = n => {\n  /* istanbul ignore if */\n  if (n < 0) {\n    return 1;\n  }\n  return n + 1;\n};\n"
     )
     assert Scene({"fee.js": source, "test/cart.js": MOCHA}).target.faults.lines == [6]
+
+
+@pytest.mark.parametrize(
+    ("above_the_source", "is_copied"),
+    [("# Copyright 2019 The Shop Authors\n", True), ("# Copyright 2021 A Stranger\n", False), ("", False)],
+)
+def test_a_new_file_takes_a_licence_notice_only_if_its_source_has_it_too(above_the_source, is_copied):
+    notice = "# Copyright 2021 The Shop Authors\n"
+    scene = Scene({"shop/cart.py": above_the_source + FEE, "tests/test_tax.py": f"{notice}\n{IN_TABS}"})
+    assert ("Copyright" in replace(scene.home, path="tests/test_cart.py").file.text()) is is_copied
+
+
+def test_a_file_that_lists_its_classes_gets_no_class_that_it_would_not_run():
+    listing = "\n\ndef suite():\n\treturn unittest.makeSuite(TotalTest)\n"
+    for below, group in ((listing, "TotalTest"), ("", "FeeTest")):
+        scene = Scene({"shop/cart.py": FEE, "tests/test_cart.py": IN_TABS + below})
+        assert scene.home.group_for(scene.target) == group
+
+
+def test_no_fault_is_planted_in_a_message_that_is_made_above_its_raise():
+    source = 'def check(age):\n    if age:\n        msg = f"{age} is too old"\n        raise ValueError(msg)\n'
+    assert Scene({"shop/cart.py": source, "tests/test_cart.py": IN_TABS}).target.faults.lines == [2, 4]

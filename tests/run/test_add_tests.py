@@ -383,6 +383,13 @@ def test_a_crash_that_the_model_did_not_expect_is_reported_though_the_types_say_
     assert "KeyError" in world.cli("show", proposals(world)["report"]["id"]).stdout
 
 
+def test_a_literal_where_an_object_belongs_is_no_crash_to_report(world, model):
+    project(world, "def kind_of_first(tokens):\n    return tokens[0].kind\n", "def test_a():\n    assert 1\n")
+    model.script('kind_of_first(["a"])')
+    world.cli("run", "add-tests", code=None)
+    assert model.requests and not world.json("queue")
+
+
 def test_a_trusted_model_may_say_that_the_faults_change_nothing(world, model):
     project(world, CART + "\n\ndef vat(net: int):\n    return net // 5\n", tries=2)
     model.script(RIGHT, "No effect.")

@@ -24,7 +24,9 @@ from harness.languages.trees import is_comment, text_of
 _SETS_UP = re.compile(r"\A(?:def|const|let|var|(?:async )?function) (\w+)|\b(?:self|cls)\.(\w+) = ")
 _NUMBER_OR_PACKAGE = re.compile(r"^(\d+[_-]|[\w-]+\.)")
 """As in `test_01_cart.py` or `shop.cart.js`."""
+_LISTS_A_GROUP = re.compile(r"\b(?:makeSuite|loadTestsFromTestCase)\((\w+)")
 _LICENCE = re.compile(r"(?i)copyright|SPDX-License")
+_WORD = re.compile(r"[^\W\d]+")
 
 
 def _subject_of(test_path: str) -> str:
@@ -111,6 +113,22 @@ def _like(example: str, source: str, sources: Collection[str], stem: str) -> str
     return posixpath.join(folder, f"{'test_' if stands_alone else before}{stem}{after}")
 
 
+def _opening_comment(file: SourceFile) -> str:
+    opening = ""
+    for node in file.root.named_children:
+        if not is_comment(node) or (opening and node.start_point.row > opening.count("\n")):
+            break
+        opening += f"{text_of(node)}\n"
+    return opening
+
+
+def _common_notice(source: SourceFile, example: SourceFile) -> str:
+    """Return the licence notice that both open with, whatever its years. One file's own says who wrote that file."""
+    notice = _opening_comment(example)
+    is_common = _WORD.findall(notice) == _WORD.findall(_opening_comment(source))
+    return notice if is_common and _LICENCE.search(notice) else ""
+
+
 @dataclass(frozen=True, eq=False)
 class Home:
     """The test file for one source."""
@@ -130,12 +148,7 @@ class Home:
     def file(self) -> SourceFile:
         if self.example.path == self.path:
             return self.example
-        opening = ""
-        for node in self.example.root.named_children:
-            if not is_comment(node) or (opening and node.start_point.row > opening.count("\n")):
-                break
-            opening += f"{text_of(node)}\n"
-        parts = [opening if _LICENCE.search(opening) else "", self.style.header(self.source.root)]
+        parts = [_common_notice(self.source, self.example), self.style.header(self.source.root)]
         return SourceFile(self.path, self.example.language, "\n".join(filter(None, parts)).encode())
 
     @cached_property
@@ -146,7 +159,7 @@ class Home:
         return additions.with_tests(self.file, tests, self.example)
 
     def group_for(self, target: Target) -> str:
-        """Return the group that is named for the target, or else the name for a new one."""
+        """Return the group that is named for the target, or else the name for a new one, if that would be run."""
 
         def bare(name: str) -> str:
             return re.sub(r"^tests?|tests?$|testcase$", "", re.sub(r"[\W_]", "", name.lower()))
@@ -156,7 +169,13 @@ class Home:
         named = (groups[name] for name in wanted if name in groups)
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
-        return next(chain(named, mentioning), self.style.group_name(target.subject))
+        return next(chain(named, mentioning, self._listed_groups(target)), self.style.group_name(target.subject))
+
+    def _listed_groups(self, target: Target) -> list[str]:
+        """A file that builds its suite from a list of its groups would never run a new one."""
+        listed, name = _LISTS_A_GROUP.findall(self.file.text()), target.subject.partition(".")[0]
+        codes = {one.name: text_of(one.node) for one in self.style.groups_in(self.file.root) if one.name in listed}
+        return sorted(codes, key=lambda group: (codes[group].count(name), len(codes[group])), reverse=True)
 
     def group_having(self, needs: set[str], usual: str) -> str:
         """Return the group that sets up the most of the names that a test needs, or else the usual one."""

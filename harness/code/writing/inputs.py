@@ -44,6 +44,10 @@ class Inputs:
             return None
         return Receiver(self._variable, self._style.making(self._variable, self._objects[0]))
 
+    def needs_no_more(self, call: Call) -> bool:
+        """Return whether nothing is set up for a call but the object that the harness offered."""
+        return call.setup in ((), (self.receiver and self.receiver.statement,))
+
     @property
     def callee(self) -> str:
         """Return how a call names it, apart from any object. A static method has its class's name before it."""

@@ -31,6 +31,8 @@ _SWAPS = {
     ">>": "<<",
 }
 _LONGEST_LINE = 200
+_RAISES = ("raise_statement", "throw_statement")
+_MESSAGE = re.compile(r"""(\w+) = \(?\s*f?["'`]""")
 _NOT_TO_BE_COVERED = re.compile(r"(istanbul|[cv]8) ignore (next|if)")
 
 
@@ -92,12 +94,12 @@ class Faults:
             return False
         above = node.prev_named_sibling
         is_excused = above and is_comment(above) and _NOT_TO_BE_COVERED.search(text_of(above))
-        return bool(is_excused or self._mutations.unobserved.match(text_of(node).partition("\n")[0]))
+        head = text_of(node).partition("\n")[0]
+        return bool(is_excused or self._mutations.unobserved.match(head) or _words_an_error(node))
 
     def _is_worth_entering(self, node: Node) -> bool:
         """The wording of an error is no behaviour that a test should hold."""
-        raises = node.type in ("raise_statement", "throw_statement")
-        return not (raises or node.type in self._file.syntax.strings or self._is_unobserved(node))
+        return not (node.type in _RAISES or node.type in self._file.syntax.strings or self._is_unobserved(node))
 
     def _edits_at(self, node: Node) -> Iterator[tuple[_Kind, Edit]]:
         mutations, syntax = self._mutations, self._file.syntax
@@ -121,6 +123,14 @@ class Faults:
             yield _Kind.CONDITION, replaced(condition, mutations.negated(text_of(condition)))
         elif edit := mutations.undone(node):
             yield _Kind.STATEMENT, edit
+
+
+def _words_an_error(statement: Node) -> bool:
+    """Return whether a statement only makes the message that the next one raises."""
+    following = statement.next_named_sibling
+    if not (following and following.type in _RAISES and (made := _MESSAGE.match(text_of(statement)))):
+        return False
+    return f"({made[1]}" in text_of(following)
 
 
 def function_of(file: SourceFile, mutant: Mutant) -> Definition | None:

@@ -71,6 +71,8 @@ class PythonStyle(Style):
     misuse = re.compile(
         r"NameError|ImportError|ModuleNotFound|FileNotFound|Permission|OSError|NotImplemented|fixture '\w+' not found"
         r"|TypeError: .*(argument|not callable)|AttributeError: (module|type object)"
+        # A literal was passed for an object, unless the name is one that Python 2 had.
+        r"|'(str|bytes|int|float|bool|list|tuple|dict)' object has no attribute '(?!decode|encode|iter|has_key)"
     )
     missing_package = re.compile(r"ModuleNotFoundError: .*")
     introspection = re.compile(_INTROSPECTION)

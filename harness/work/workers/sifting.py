@@ -64,7 +64,7 @@ class Sifter:
     async def recorded(self, calls: Sequence[Call], made_up: Sequence[Call] = ()) -> list[NewTest]:
         """Make the calls, and return a test for each that had a result, or raised an error on purpose.
 
-        The crash of a call that the harness has `made_up` is not worth the person's time.
+        A crash is not worth the person's time if the harness has `made_up` the call, or its set-up could be to blame.
         """
         calls = [*calls[:_MOST_CALLS], *made_up]
         recordings = [self._composer.recording(call, number) for number, call in enumerate(calls)]
@@ -81,7 +81,7 @@ class Sifter:
             elif outcome.error and self._home.style.misuse.search(said):
                 self.complaints.append(f"`{call.expression}` gives {one_line(said)}")
             elif outcome.error and not self._composer.raises_on_purpose(outcome.error):
-                if call not in made_up:
+                if call not in made_up and self._composer.inputs.needs_no_more(call):
                     self._suspect_a_crash(str(call), said)
             elif test := self._composer.asserting(call, outcome):
                 tests.append(

@@ -45,15 +45,12 @@ class TrackRecord:
         return not self._tally.replies or self._tally.wrong > self._tally.right
 
     @property
-    def only_guesses(self) -> bool:
-        """Return whether it is wrong so often that its disagreeing with the code says nothing of the code."""
-        tally = self._tally
-        return tally.mostly_wrong > 1 and tally.wrong > tally.right and tally.expectations > _ENOUGH
-
-    @property
     def is_weak(self) -> bool:
-        chances = 2 * _ENOUGH if self.is_mostly_right else _ENOUGH - (not self._tally.right)
-        return not self.is_trusted and (self.only_guesses or self._tally.replies >= chances)
+        """Return whether it has had its chances. Its disagreeing with the code then says nothing of the code."""
+        tally = self._tally
+        chances = 2 * _ENOUGH if self.is_mostly_right else _ENOUGH - (not tally.right)
+        only_guesses = tally.mostly_wrong > 1 and self.is_in_doubt and tally.expectations > _ENOUGH
+        return not self.is_trusted and (only_guesses or tally.replies >= chances)
 
     @asynccontextmanager
     async def turn(self, may_wait: bool, is_plain: bool) -> AsyncIterator[Ask | None]:
