@@ -163,3 +163,36 @@ def test_a_file_that_lists_its_classes_gets_no_class_that_it_would_not_run():
 def test_no_fault_is_planted_in_a_message_that_is_made_above_its_raise():
     source = 'def check(age):\n    if age:\n        msg = f"{age} is too old"\n        raise ValueError(msg)\n'
     assert Scene({"shop/cart.py": source, "tests/test_cart.py": IN_TABS}).target.faults.lines == [2, 4]
+
+
+SCRIPT = "exports.fee = function (weight) {\n  return weight + 1;\n};\n"
+SUMS = "const assert = require('assert');\n\nit('adds', () => {\n  assert.equal(1 + 1, 2);\n});\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "reply", "statement"),
+    [
+        (
+            {"lib/cart.js": SCRIPT, "test/cart.js": SUMS},
+            "it('adds one', () => {\n  const cart = require('../lib/cart');\n  assert.equal(cart.fee(1), 2);\n});",
+            "require('../lib/cart",
+        ),
+        (
+            {"shop/cart.py": FEE, "tests/test_cart.py": "def test_sum():\n    assert 1 + 1 == 2\n"},
+            "def test_adds_one():\n    from shop.cart import fee\n\n    assert fee(1) == 2",
+            "from shop.cart import fee",
+        ),
+    ],
+)
+def test_an_import_inside_a_test_moves_to_the_top_of_the_file(files, reply, statement):
+    scene = Scene(files)
+    test = scene.composer.whole(*scene.composer.reader.read(reply).tests[0])
+    assert statement not in test.code and scene.home.with_tests([test]).text().count(statement) == 1
+
+
+def test_a_line_that_stands_twice_is_told_by_one_above_it():
+    source = "def fee(weight):\n    if weight:\n        return 1\n    if weight is None:\n        return 1\n"
+    scene = Scene({"shop/cart.py": source, "tests/test_cart.py": IN_TABS})
+    faults = [scene.target.faults.on_line(5, True)]
+    prompt = prompts.for_target(scene.target, scene.home, scene.composer.inputs, faults, Ask.TESTS)
+    assert "- `return 1` (the first after `if weight is None:`) becomes" in prompt.material

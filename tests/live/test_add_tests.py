@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from tests.support.model_server import material
-from tests.support.projects import ONE_TRY, add_lane
+from tests.support.projects import ONE_TRY, add_lane, states
 
 GO = """\
 package cart
@@ -66,6 +66,18 @@ def test_go_calls_are_recorded_and_one_that_does_not_compile_is_dropped(world, m
     written = repo.read("cart_test.go")
     assert "if want := ([]int64{5}); !reflect.DeepEqual(got, want) {" in written
     assert "if _, err := Split(10, 0); err == nil {" in written and 'import (\n\t"reflect"\n\t"testing"\n)' in written
+
+
+def test_a_nested_go_module_and_a_case_that_is_never_taken_are_no_work(world, model):
+    source = "package cart\n\nfunc Total(n int) int {\n\tswitch {\n\tcase n == 0:\n\t\tpanic(nil)\n\t}\n\treturn n\n}\n"
+    module = {"go.mod": "module example.com/cart\n\ngo 1.19\n", "cart.go": source, "cart_test.go": GO_TEST}
+    nested = {f"v2/{path}": text.replace("com/cart", "com/cart/v2") for path, text in module.items()}
+    add_lane(world, "add-tests", world.repo(module | nested), budget=ONE_TRY)
+    assert states(world, "add-tests")["v2/cart.go::Total"] == "left_out"
+    model.script("Total(0)")
+    world.run("gate_failed", lane="add-tests")
+    [request] = model.requests
+    assert "`panic(nil)`" in request["messages"][1]["content"] and "`case" not in request["messages"][1]["content"]
 
 
 def test_node_tests_take_the_habits_of_their_file(world, model):

@@ -53,7 +53,22 @@ class Composer:
         name = self._claim(test.name) if _SAYS_NOTHING.sub("", own_words) else self._name(code, Outcome())
         printing = "|".join(map(re.escape, self._style.printers))
         code = re.sub(rf"(?m)^\s+({printing})\(.*\);?\n", "", f"{code}\n").rstrip()
+        code = re.sub(r"(?m)^[ \t]+\S.*\n+", lambda line: "" if self._is_a_needless_import(line[0]) else line[0], code)
         return self._fitted(name, self._style.adapted(test, code, name))
+
+    def _is_a_needless_import(self, line: str) -> bool:
+        """Return whether a line of a test imports only what is, or will be put, at the top of its file."""
+        source, file = self._target.file, self._home.file
+        own = {PurePosixPath(source.path).stem, *(one.name for one in source.definitions if not one.scope)}
+
+        def is_provided(one: Import) -> bool:
+            if one.name in file.global_names:
+                return any((other.name, other.module) == (one.name, one.module) for other in file.imports)
+            return one.name in own or bool(self._import_of(one.name))
+
+        piece = self._parsed(line.strip())
+        is_only_that = len(piece.root.named_children) == 1 and not piece.root.has_error
+        return is_only_that and bool(piece.imports) and all(map(is_provided, piece.imports))
 
     def checking(self, check: Call) -> NewTest:
         """Return a test around an assertion that stood alone."""

@@ -77,8 +77,18 @@ def _with_docs(file: SourceFile, one: Definition) -> str:
 
 
 def _line_of(fault: Mutant, target: Target) -> str:
-    alike = sum(line.strip() == fault.before for line in text_of(target.function.outer).split("\n"))
-    return f"`{fault.before}`" + f" (number {fault.repeats + 1} of the {alike} such lines)" * (alike > 1)
+    """A line that stands more than once is told by the nearest one above it that does not."""
+    lines = [line.strip() for line in text_of(target.function.outer).split("\n")]
+    places = [number for number, line in enumerate(lines) if line == fault.before]
+    if len(places) < 2:
+        return f"`{fault.before}`"
+    place = places[fault.repeats]
+    unique = (
+        number for number in reversed(range(place)) if lines.count(lines[number]) == 1 and lines[number].strip("{}")
+    )
+    landmark = next(unique, 0)
+    which = lines[landmark : place + 1].count(fault.before)
+    return f"`{fault.before}` ({'the first' if which == 1 else f'number {which}'} after `{lines[landmark]}`)"
 
 
 def _for_calls(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant], with_results: bool) -> Prompt:

@@ -2,9 +2,10 @@
 
 import asyncio
 import math
+import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 
 from harness.code.writing import homes
@@ -12,7 +13,7 @@ from harness.code.writing.targets import Target, targets_in
 from harness.errors import Unreadable
 from harness.formats.text import count, lossy
 from harness.gates.lab import Lab
-from harness.languages import is_test_path
+from harness.languages import LANGUAGES, is_test_path
 from harness.languages.mutation import Mutant
 from harness.policy.digest import digest
 from harness.policy.goals import Catch
@@ -55,7 +56,9 @@ async def list_items(site: Site) -> Listing:
     @cache
     def usual_place(path: str) -> tuple[str, str] | None:
         names = {one.subject.partition(".")[0] for one in targets if one.file.path == path}
-        strangers = [test for test, reached in reaching[path].items() if reached and names.isdisjoint(words_in(test))]
+        use = re.compile(rf"\b({'|'.join(map(re.escape, names))})[(.]")
+        reachers = (test for test, reached in reaching[path].items() if reached)
+        strangers = [test for test in reachers if not use.search(lossy(codebase.read(test) or b""))]
         return homes.place_for(path, reaching[path], codebase.sources, strangers)
 
     def place_of(target: Target) -> tuple[str, str] | None:
@@ -71,7 +74,7 @@ async def list_items(site: Site) -> Listing:
     tested = {word for test in test_files for word in words_in(test)}
     ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site, targets), _pending_files(site.history)
     in_failures = {one.id for one in targets if set(one.faults.lines) & set(reach.in_failures.get(one.file.path, ()))}
-    ranked, obstacles = [], {}
+    ranked, obstacles, apart = [], {}, _projects_apart(await site.area.files(), lab)
     for target in targets:
         every = list(_faults_in(target, lab))
         faults = [one for one in every if one.place not in held and not caught.holds(target, one)]
@@ -90,6 +93,8 @@ async def list_items(site: Site) -> Listing:
         ranked.append(((target.is_public, likely * _worth(target, uses, ages, tested)), item))
         if proposal := waiting.get(item.output):
             obstacles[item.id] = f"it waits for your decision on {proposal}."
+        elif folder := next(filter(target.file.path.startswith, apart), None):
+            obstacles[item.id] = f"{folder} is a project of its own, and the gate runs none of its code or tests."
         elif not (target.is_shipped or reach.runs_any_of(target.file.path)):
             obstacles[item.id] = "it is a script, an example, a benchmark or in the docs, and no test runs its file."
         elif suspected and (suspect := next(filter(suspected.get, (target.id, *sorted(target.callees))), None)):
@@ -103,7 +108,21 @@ def _faults_in(target: Target, lab: Lab) -> Iterator[Mutant]:
     path = target.file.path
     for line in target.faults.lines:
         if lab.reach.has_probe(path, line):
-            yield target.faults.on_line(line, lab.reach.is_reached(path, line))
+            fault = target.faults.on_line(line, is_reached := lab.reach.is_reached(path, line))
+            # The probe of a `case` is in its body, so tests may well run a condition that seems unreached.
+            if is_reached or not fault.before.startswith("case "):
+                yield fault
+
+
+def _projects_apart(tree: Iterable[str], lab: Lab) -> list[str]:
+    """Return the folders with a manifest of their own, such as a nested Go module, that the tests never enter."""
+    manifests = {name for language in LANGUAGES for name in language.toolchain.manifests}
+    folders = {f"{folder}/" for folder, name in map(posixpath.split, tree) if folder and name in manifests}
+    entered = {
+        *filter(lab.reach.runs_any_of, lab.reach.by_line),
+        *(one.file for one in lab.results.values() if one.file),
+    }
+    return sorted(folder for folder in folders if not any(path.startswith(folder) for path in entered))
 
 
 def _held(history: History) -> Collection[object]:

@@ -131,6 +131,8 @@ class TestsTry(Try):
             return Unchanged(f"a test cannot run it: {sifter.lack}")
         if self._sees_no_effect:
             return Unchanged("the model finds that its faults change nothing for a caller.")
+        if function.signs and self._night.record.is_trusted:
+            return Unchanged("it may have a bug, so no test holds it to what it does.")
         if not self._asked:
             return _PUT_OFF
         function.complaint = "\n".join(list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]) or _NO_CATCH
