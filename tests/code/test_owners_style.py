@@ -1,5 +1,6 @@
 """A new test reads as the owner's own: its file, its imports, its layout and its name."""
 
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from harness.code.codebase import Codebase
 from harness.code.writing import prompts
 from harness.code.writing.composer import Composer
-from harness.code.writing.homes import Home, place_for
+from harness.code.writing.homes import Home, place_by_use, place_for
 from harness.code.writing.prompts import Ask
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
@@ -196,3 +197,32 @@ def test_a_line_that_stands_twice_is_told_by_one_above_it():
     faults = [scene.target.faults.on_line(5, True)]
     prompt = prompts.for_target(scene.target, scene.home, scene.composer.inputs, faults, Ask.TESTS)
     assert "- `return 1` (the first after `if weight is None:`) becomes" in prompt.material
+
+
+@pytest.mark.parametrize(("other", "is_its_home"), [("test_gift_card.py", True), ("test_till.py", False)])
+def test_a_file_that_is_named_for_a_class_comes_before_the_one_for_its_module(other, is_its_home):
+    scene = Scene({"cart.py": "class GiftCard:\n    def fee(self):\n        return 1\n", "test_cart.py": IN_TABS})
+    tests = {"test_cart.py": Counter(), other: Counter(GiftCard=3)}
+    assert place_by_use(scene.target, tests, ["cart.py"]) == ((other, other) if is_its_home else None)
+
+
+def test_a_package_with_the_name_of_a_source_is_not_taken_for_it():
+    tests = "import yaml\nfrom yaml.nodes import Node\n\n\ndef test_node():\n    assert Node\n"
+    assert Scene({"shop/yaml.py": FEE, "tests/test_yaml.py": tests}).home.reference("fee")[0] == "fee"
+
+
+def test_each_of_the_rest_of_the_arguments_has_the_type_of_an_element():
+    source = "export function join(...parts: string[]) {\n  return parts.length + 1;\n}\n"
+    composer = Scene({"cart.ts": source, "cart.test.ts": SUMS}).composer
+    assert composer.is_sensible("join('a', 'b')") and not composer.is_sensible("join(1)")
+
+
+def test_a_title_shows_both_of_two_short_arguments():
+    composer = Scene({"cart.js": "exports.same = (a, b) => a === b;\n", "test/cart.js": SUMS}).composer
+    assert composer.asserting(Call("same('a/', 'a')"), Outcome(("false",))).name == "same returns false for a/ and a"
+
+
+def test_a_go_method_that_a_library_may_call_is_asked_for_by_its_name():
+    source = 'package cart\n\ntype Cart struct{}\n\nfunc (c Cart) String() string {\n\treturn "cart"\n}\n'
+    tests = 'package cart\n\nimport "testing"\n\nfunc TestNothing(t *testing.T) {}\n'
+    assert "Go through `Cart.String`" in Scene({"cart.go": source, "cart_test.go": tests}).prompt().request

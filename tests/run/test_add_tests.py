@@ -356,6 +356,26 @@ def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
         assert asyncio.run(asked(record, is_plain=True)) is Ask.TESTS
 
 
+def test_a_model_that_began_badly_is_soon_tried_again_on_a_plain_function(tmp_path):
+    async def asked(is_plain):
+        async with record.turn(may_wait=False, is_plain=is_plain) as ask:
+            return ask
+
+    record = TrackRecord(tmp_path / "record")
+    record.note(0, 3)
+    record.note(0, 0)
+    assert [asyncio.run(asked(one)) for one in (True, True, False, True)] == [*[Ask.CALLS] * 3, Ask.RESULTS]
+
+
+def test_a_function_that_is_defined_only_with_a_missing_package_is_not_asked_about(world, model):
+    source = "try:\n    import absent\nexcept ImportError:\n    pass\nelse:\n    def fee(n):\n        return n + 1\n"
+    tests = (
+        "try:\n    from cart import fee\nexcept ImportError:\n    pass\n\n\ndef test_sum():\n    assert sum([1]) == 1\n"
+    )
+    project(world, source, tests)
+    assert "NameError" in str(world.json("run", "add-tests")) and not model.requests
+
+
 def test_one_real_bug_does_not_make_a_model_weak(tmp_path):
     record = TrackRecord(tmp_path / "record")
     for right, wrong in [(0, 6), (2, 0), (1, 0)]:

@@ -83,7 +83,8 @@ class Signature:
         """Return whether a caller might pass this, by its type or else by what others pass. None if unknown."""
         if (parameter := self._parameters.get(argument.parameter)) is None or argument.kind is None:
             return None
-        annotation = re.sub(r"\w+(\[\])+", "Array", parameter.type)
+        declared = parameter.type.removesuffix("[]") if parameter.takes_the_rest else parameter.type
+        annotation = re.sub(r"\w+(\[\])+", "Array", declared)
         annotation = re.sub(r"\b(?!Optional|Union)(\w+)[\[<].*[\]>]", r"\1", annotation)
         if argument.value == parameter.default:
             return True
@@ -118,6 +119,8 @@ def cause_in_words(arguments: Sequence[Argument], is_a_title: bool) -> str:
     ]
     options = [one.parameter for one in arguments if one.is_optional and one.value.lower() != "false"]
     first = next((_spelled(one.value) or _shown(one.value) * is_a_title or _described(one) for one in arguments), "")
+    if is_a_title and len(arguments) == 2 and all(pair := [_shown(one.value) for one in arguments]):
+        first = " and ".join(pair)
     return f"for {edges[0]}" if edges else f"with {' and '.join(options[:2])}" if options else first and f"for {first}"
 
 

@@ -39,6 +39,10 @@ def _name_of(source_path: str) -> str:
     return posixpath.basename(module_of(source_path)).lstrip("_") or PurePosixPath(source_path).stem
 
 
+def _bare(name: str) -> str:
+    return re.sub(r"^tests?|tests?$|testcase$", "", re.sub(r"[\W_]", "", name.lower()))
+
+
 def _mate(test_path: str, sources: Collection[str]) -> str | None:
     """Return the source of a test file's own name that lies beside it."""
     bare = PurePosixPath(test_path).parent / _subject_of(test_path)
@@ -90,13 +94,14 @@ def place_for(
 
 
 def place_by_use(target: Target, tests: Mapping[str, Counter[str]], sources: Collection[str]) -> tuple[str, str] | None:
-    """Return the test file that names a target most, unless its module has one of its own. `tests` counts words."""
-    tests = {path: words for path, words in tests.items() if language_of(path)}
-    if any(_is_named_for(path, target.file.path, sources) for path in tests):
-        return None
+    """Return the test file that names a target most, unless its module's own file will do. `tests` counts words."""
     name = target.subject.partition(".")[0]
-    best = max(tests, key=lambda path: tests[path][name], default=None)
-    return (best, best) if best and tests[best][name] else None
+    uses = {path: words[name] for path, words in tests.items() if language_of(path)}
+    if own := [path for path in uses if _is_named_for(path, target.file.path, sources)]:
+        # As `test_decoded_url.py` is for `DecodedURL`, though that is in `url.py`.
+        uses = {path: uses[path] for path in uses if path not in own and _bare(_subject_of(path)) == _bare(name)}
+    best = max(uses, key=uses.__getitem__, default=None)
+    return (best, best) if best and uses[best] else None
 
 
 def _like(example: str, source: str, sources: Collection[str], stem: str) -> str:
@@ -160,12 +165,8 @@ class Home:
 
     def group_for(self, target: Target) -> str:
         """Return the group that is named for the target, or else the name for a new one, if that would be run."""
-
-        def bare(name: str) -> str:
-            return re.sub(r"^tests?|tests?$|testcase$", "", re.sub(r"[\W_]", "", name.lower()))
-
-        wanted = bare(target.subject), bare(target.subject.partition(".")[0])
-        groups = {bare(one.name): one.name for one in reversed(list(self.style.groups_in(self.file.root)))}
+        wanted = _bare(target.subject), _bare(target.subject.partition(".")[0])
+        groups = {_bare(one.name): one.name for one in reversed(list(self.style.groups_in(self.file.root)))}
         named = (groups[name] for name in wanted if name in groups)
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
@@ -223,7 +224,8 @@ class Home:
         for one in self._imports_exposing(name) if is_beside else ():
             is_a_module = one.original in ("", posixpath.basename(module_of(self.source.path)))
             spelled = one.module if one.text.endswith(f"import {one.module}") else one.name
-            if is_a_module and f"{spelled}." in self.example.text(one.node.end_byte if one.node else 0):
+            below = self.example.text(one.node.end_byte if one.node else 0)
+            if is_a_module and re.search(rf"(?<!from )(?<![\w.]){re.escape(spelled)}\.", below):
                 return f"{spelled}.{name}", one
             if one.name == "*" and self.file is self.example:
                 return name, None

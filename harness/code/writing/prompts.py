@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from enum import StrEnum, auto
+from itertools import starmap
 
 from harness.code import views
 from harness.code.definitions import Definition
@@ -113,11 +114,13 @@ def _for_calls(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
 
 
 def _called_code(target: Target, home: Home) -> list[str]:
-    """A long function gives only its head."""
     helpers = [pair for pair in _called(target, home) if not _decorates(pair[1], target)]
-    whole = [(views.without_docs(*pair), views.head(*pair)) for pair in helpers[:_MOST_HELPERS]]
-    shown = [code if len(code) <= _LONGEST_CALLEE else f"{head} ..." for code, head in whole]
-    return [*_decorators(target, home), *shown]
+    return [*_decorators(target, home), *starmap(_whole_or_head, helpers[:_MOST_HELPERS])]
+
+
+def _whole_or_head(file: SourceFile, one: Definition) -> str:
+    code = views.without_docs(file, one)
+    return code if len(code) <= _LONGEST_CALLEE else f"{views.head(file, one)} ..."
 
 
 def _decorators(target: Target, home: Home) -> list[str]:
@@ -159,9 +162,7 @@ def _owner(target: Target) -> list[str]:
     constructors = [one for one in functions if one.scope == entry.scope and one.name in file.syntax.constructors[:1]]
     makers = constructors or [one for one in functions if not one.scope and owner in one.names.all]
     heads = [views.head(file, one) for one in file.definitions if one.name == owner and one.kind is Kind.CLASS]
-    return [
-        clip(text, _LONGEST_HELPER) for text in (*heads[:1], *(views.without_docs(file, one) for one in makers[:1]))
-    ]
+    return [*(clip(head, _LONGEST_HELPER) for head in heads[:1]), *(_whole_or_head(file, one) for one in makers[:1])]
 
 
 def _way_in(target: Target, home: Home) -> str:

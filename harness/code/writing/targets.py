@@ -30,6 +30,7 @@ _USES_FILES = re.compile(
     r"\b(os|fs|shutil|subprocess|ioutil|filepath)\.(?!path\.)"
     r"|\b(open|unlink|rmtree|mkdir|(read|write)(_text|_bytes|File|FileSync))\("
 )
+_SPECIAL_METHOD = re.compile(r"__\w+__")
 _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 
 
@@ -81,7 +82,7 @@ class Target:
     def called_as(self) -> str:
         """Return the name that a test of it is sure to use."""
         entry, syntax = self.entry, self.file.syntax
-        is_unseen = entry.name in syntax.constructors or syntax.called_unseen.fullmatch(entry.name)
+        is_unseen = entry.name in syntax.constructors or _SPECIAL_METHOD.fullmatch(entry.name)
         return entry.scope[-1] if entry.scope and is_unseen else entry.name
 
     @property

@@ -47,11 +47,15 @@ class Sifter:
         """What the model could do better. None gives away a result, which it would only copy."""
 
     async def load_trouble(self) -> str:
-        """Return why a test file that imports the target cannot be loaded, if it cannot."""
-        naming = self._composer.recording(Call(self._target.subject.partition(".")[0]), 0)
-        if not any(self._home.codebase.imported(self._home.file, one) for one in naming.imports):
+        """Return why a test cannot get hold of the target, if it cannot."""
+        name, file = self._target.subject.partition(".")[0], self._home.file
+        naming = self._composer.recording(Call(name), 0)
+        imports = [*naming.imports, *(one for one in file.imports if one.name == name)]
+        if not any(self._home.codebase.imported(file, one) for one in imports):
             return ""
         tried = await self._lab.try_out(self._home.with_tests([naming]), [naming.name])
+        if (outcome := _outcome_in(tried.results.get(naming.name))) and outcome.error:  # It is defined under an `if`.
+            return one_line(f"{outcome.error}: {outcome.message}")
         return one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)))
 
     async def documented(self, examples: Sequence[tuple[Call, str]]) -> list[NewTest]:

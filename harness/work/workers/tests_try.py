@@ -177,7 +177,7 @@ class TestsTry(Try):
                 # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
                 judged = [one for one in drafts if ask is Ask.TESTS or one in (*expecting, *sifter.disproved)]
                 record.note(len(expecting), len(judged) - len(expecting))
-        if record.is_weak:
+        if record.only_guesses:
             bugs, was_disputed = self._night.context.possible_bugs, False
             bugs[:] = [bug for bug in bugs if bug.sign is not Sign.EXPECTATION]
         # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.

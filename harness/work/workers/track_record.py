@@ -11,7 +11,7 @@ from harness.code.writing.prompts import Ask
 from harness.host import files
 
 _ENOUGH = 3
-_CALLS_BETWEEN_CHANCES = 15
+_MOST_CALLS_BETWEEN_CHANCES = 30
 
 
 class _Tally(msgspec.Struct):
@@ -29,7 +29,8 @@ class TrackRecord:
         self._path, self._tally = path, _Tally()
         with suppress(msgspec.DecodeError):
             self._tally = msgspec.json.decode(files.read(path, 1000).data, type=_Tally)
-        self._turns = 0
+        self._calls_asked = 0
+        """Since its last chance."""
         self._probation = asyncio.Lock()
 
     @property
@@ -45,12 +46,14 @@ class TrackRecord:
         return not self._tally.replies or self._tally.wrong > self._tally.right
 
     @property
+    def only_guesses(self) -> bool:
+        """Return whether it is wrong so often that its disagreeing with the code says nothing of the code."""
+        return self._tally.mostly_wrong > 1 and self.is_in_doubt and self._tally.expectations > _ENOUGH
+
+    @property
     def is_weak(self) -> bool:
-        """Return whether it has had its chances. Its disagreeing with the code then says nothing of the code."""
-        tally = self._tally
-        chances = 2 * _ENOUGH if self.is_mostly_right else _ENOUGH - (not tally.right)
-        only_guesses = tally.mostly_wrong > 1 and self.is_in_doubt and tally.expectations > _ENOUGH
-        return not self.is_trusted and (only_guesses or tally.replies >= chances)
+        chances = 2 * _ENOUGH if self.is_mostly_right else _ENOUGH - (not self._tally.right)
+        return not self.is_trusted and (self.only_guesses or self._tally.replies >= chances)
 
     @asynccontextmanager
     async def turn(self, may_wait: bool, is_plain: bool) -> AsyncIterator[Ask | None]:
@@ -66,9 +69,19 @@ class TrackRecord:
             yield Ask.TESTS
         elif may_wait:
             yield None
+        elif is_plain and self._calls_asked >= self._calls_before_a_chance:
+            self._calls_asked = 0
+            yield Ask.RESULTS
         else:
-            self._turns += 1
-            yield Ask.CALLS if self._turns % _CALLS_BETWEEN_CHANCES else Ask.RESULTS
+            self._calls_asked += 1
+            yield Ask.CALLS
+
+    @property
+    def _calls_before_a_chance(self) -> float:
+        """A few hard functions can make a capable model seem weak. The thinner the evidence, the sooner it is tried."""
+        tally = self._tally
+        wasted = tally.replies - 2 * tally.right
+        return min(max(wasted, 0) ** 2 / 2, _MOST_CALLS_BETWEEN_CHANCES)
 
     def note(self, right: int, wrong: int) -> None:
         """Count the expectations of a reply that hold on the base, and those that do not."""
