@@ -1,5 +1,6 @@
 """Indent new code to fit its file."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -94,6 +95,7 @@ def _unit_in(lines: list[str], root: Node, syntax: Syntax) -> str:
         row
         for row, line in enumerate(lines)
         if line.strip() and width_of(line) > width_of(lines[0]) and row not in in_strings
+        if not re.match(r"\s*\*(/| |$)", line)  # The stars of a block comment are set in by one.
     ]
     levels = [row for row in deeper if row not in brackets] or [row for row in deeper if brackets[row].is_hanging]
     return indent_of(lines[levels[0]]).removeprefix(indent_of(lines[0])) if levels else ""

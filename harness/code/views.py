@@ -59,9 +59,12 @@ def docs(file: SourceFile, one: Definition) -> str:
 
 
 def context(file: SourceFile, one: Definition, limit: int) -> str:
-    """The constants and types that it uses, and how its object is made. Each is left out if it is long."""
-    parts = []
-    for other in neighbours(file, one):
+    """The constants and types that it uses, what those are made from, and how its object is made. None that is long."""
+    parts, near = [], list(neighbours(file, one))
+    made_from = (
+        inner for other in near if other.kind not in (Kind.CLASS, Kind.FUNCTION) for inner in neighbours(file, other)
+    )
+    for other in dict.fromkeys([*near, *made_from]):
         text = without_docs(file, other)
         if other.kind is Kind.CLASS and len(text) > _LONGEST_CONTEXT:  # Its fields may fit without their docs.
             text = re.sub(rf"(?m)^\s*{re.escape(file.syntax.comment)}.*\n", "", text)

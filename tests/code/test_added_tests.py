@@ -46,4 +46,5 @@ def test_a_mark_can_be_put_on_found_and_taken_away(path, name, newline):
     for mark, marked in suited.items():
         assert added_tests.marks_in(marked) == {name: mark} and marked.syntax.is_valid(marked.code)
         assert not any(added_tests.alterations(marked, file))
-        assert added_tests.unmarked(marked).code.replace(f"import {mark.needs}{newline}".encode(), b"") == file.code
+        unmarked = added_tests.unmarked(marked).code.replace(f"import {mark.needs}{newline}".encode(), b"")
+        assert unmarked.lstrip() == file.code

@@ -226,3 +226,26 @@ def test_a_go_method_that_a_library_may_call_is_asked_for_by_its_name():
     source = 'package cart\n\ntype Cart struct{}\n\nfunc (c Cart) String() string {\n\treturn "cart"\n}\n'
     tests = 'package cart\n\nimport "testing"\n\nfunc TestNothing(t *testing.T) {}\n'
     assert "Go through `Cart.String`" in Scene({"cart.go": source, "cart_test.go": tests}).prompt().request
+
+
+def test_a_file_with_one_group_for_its_module_gets_tests_there_at_its_own_indentation():
+    tests = (
+        "/*\n * Ours\n */\ndescribe('cart', () => {\n\n    it('a', () => {\n        expect(2).toBe(2);\n    });\n});\n"
+    )
+    text = Scene({"cart.js": SCRIPT, "cart.test.js": tests}).written("fee(1)", Outcome(("2",)))
+    assert text.endswith(
+        "    });\n\n    it('fee returns 2 for 1', () => {\n        expect(fee(1)).toBe(2);\n    });\n});\n"
+    )
+
+
+def test_imports_of_a_new_kind_get_a_section_of_their_own():
+    scene = Scene({"shop/cart.py": FEE, "tests/test_cart.py": "def test_sum():\n    assert sum([1]) == 1\n"})
+    text = scene.written("fee(math.inf)", Outcome(error="ValueError"))
+    assert text.startswith("import math\n\nimport pytest\n\nfrom shop.cart import fee\n\n\n")
+
+
+def test_a_constant_is_shown_with_what_it_is_made_from():
+    source = (
+        "import re\n\nSIGN = '[+-]'\nSIGNED = re.compile(SIGN)\n\n\ndef fee(text):\n    return SIGNED.match(text)\n"
+    )
+    assert "SIGN = '[+-]'" in Scene({"shop/cart.py": source, "tests/test_cart.py": IN_TABS}).prompt().material

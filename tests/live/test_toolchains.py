@@ -87,6 +87,16 @@ def test_a_go_module_cache_works_through_mounts_and_tests_ran_reads_go(world, mo
     assert "wrong total" in model.requests[0]["messages"][1]["content"]
 
 
+def test_a_go_module_that_was_never_downloaded_is_no_work_for_a_model(world):
+    (world.home / "go/pkg/mod").mkdir(parents=True)
+    source = go_source("dep.Three").replace("\n\n", '\n\nimport "example.com/dep"\n\n')
+    sums = "".join(f"example.com/dep v1.0.0{part} h1:{'A' * 43}=\n" for part in ("", "/go.mod"))
+    module = {"go.mod": f"{GO_MOD}\nrequire example.com/dep v1.0.0\n", "go.sum": sums}
+    repo = world.repo({**module, "cart.go": source, "cart_test.go": GO_TEST})
+    assert "Run `go mod download`" in world.cli("init", "--repo", repo.path, code=None).stderr
+    assert not (world.root / "lanes/repair-code.yaml").exists()
+
+
 def test_node_modules_work_through_mounts(world, model):
     repo = world.repo({".gitignore": "node_modules\n", "src/a.js": "process.exit(require('three') - 4)\n"})
     write(repo.path, {"node_modules/three/index.js": "module.exports = 3\n"})

@@ -173,7 +173,7 @@ def test_a_module_with_no_tests_gets_a_file_in_the_style_of_the_others(world, mo
     world.run("proposed", lane="add-tests")
     world.cli("accept", change["id"])
     assert repo.read("tests/test_tax.py") == (
-        "import unittest\nfrom tax import vat\n\n\nclass VatTests(unittest.TestCase):\n"
+        "import unittest\n\nfrom tax import vat\n\n\nclass VatTests(unittest.TestCase):\n"
         "    def test_is_a_fifth(self):\n        self.assertEqual(vat(100), 20)\n"
     )
 

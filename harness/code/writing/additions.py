@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from harness.code import views
-from harness.code.layout import reindent
+from harness.code.layout import reindent, unit_of
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.protocol import Import
@@ -43,8 +43,7 @@ def code_of(file: SourceFile, test: Declaration) -> str:
 
 
 def indent_unit(file: SourceFile) -> str:
-    found = re.search(r"(?m)[:{]\r?\n([ \t]+)\S", file.text())
-    return found[1] if found and not file.syntax.indent_is_fixed else file.syntax.indent
+    return (not file.syntax.indent_is_fixed and unit_of(file.text(), file.syntax)) or file.syntax.indent
 
 
 def added_to(before: SourceFile | None, after: SourceFile) -> list[NewTest]:
@@ -124,4 +123,6 @@ def _dropping_if_unused(file: SourceFile, imported: Import) -> Edit | None:
         return None
     if sum(one.node == node for one in file.imports) > 1:
         return Edit(node.start_byte, node.end_byte, re.sub(rf"\b{name},\s*|,\s*{name}\b", "", text_of(node), count=1))
-    return Edit(file.line_start(node.start_byte), file.code.find(b"\n", node.end_byte) + 1 or len(file.code), "")
+    start, end = file.line_start(node.start_byte), file.code.find(b"\n", node.end_byte) + 1 or len(file.code)
+    is_a_section = (not start or file.code.endswith(b"\n\n", 0, start)) and file.code.startswith(b"\n", end)
+    return Edit(start, end + is_a_section, "")

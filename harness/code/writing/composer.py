@@ -12,7 +12,7 @@ from harness.code.writing import additions, calls, conditions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.calls import Argument, Signature
 from harness.code.writing.flaws import flaw_in
-from harness.code.writing.homes import Home
+from harness.code.writing.homes import Home, bare
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.parameters import kind_of
 from harness.code.writing.replies import ReplyReader
@@ -77,7 +77,7 @@ class Composer:
         return self._fitted(name, self._style.adapted(Declaration(name, self._parsed(code).root), code, name))
 
     def recording(self, call: Call, number: int) -> NewTest:
-        name = self._style.test_name(self._target.subject, [f"recording {number} x"])
+        name = self._test_name([f"recording {number} x"])
         return self._fitted(name, self._style.test(name, self._style.recording(call), self._indent))
 
     def asserting(self, call: Call, outcome: Outcome) -> NewTest | None:
@@ -110,13 +110,18 @@ class Composer:
             return wanted
         (effect, cause), subject = self._words[test.name], self._target.subject
         guards = (conditions.guard_in_words(self._target, one.line) for one in faults if test.is_made_up)
-        unused = (
-            one for one in guards if one and self._style.test_name(subject, [effect, one]) not in self._wanted_names
-        )
+        unused = (one for one in guards if one and self._test_name([effect, one]) not in self._wanted_names)
         words = [effect, next(unused, cause)]
-        if self._group and self._is_taken(self._style.test_name(subject, words)):
+        if self._group and self._is_taken(self._test_name(words)):
             words.append(f"in {subject.partition('.')[0]}")
-        return self._style.test_name(subject, words)
+        return self._test_name(words)
+
+    def _test_name(self, words: Sequence[str]) -> str:
+        """A name leaves out what it tests only if its group says that."""
+        subject = self._target.subject
+        name = self._style.test_name(subject, words)
+        is_said = "." in subject or bare(subject) in bare(self._group + name)
+        return name if is_said else self._style.test_name(subject, [subject, *words])
 
     def arguments_of(self, call: Call) -> dict[str, str]:
         """Return those that are literals, by their parameters."""
@@ -183,13 +188,13 @@ class Composer:
 
     def _name(self, code: str, outcome: Outcome) -> str:
         arguments = next(self._signature.calls_in(self._parsed(code).root), [])
-        is_a_title = " " in self._style.test_name(self._target.subject, ["two words"])
+        is_a_title = " " in self._test_name(["two words"])
         effect, cause = calls.effect_in_words(outcome), calls.cause_in_words(arguments, is_a_title)
         if self._target.entry.name in self._style.operators:
             cause = "".join(
                 f"with {kind}" for kind in re.findall(r" [^\w\s]=? ([A-Z]\w+)\(", code.rpartition("\n")[2])[:1]
             )
-        name = self._claim(self._style.test_name(self._target.subject, [effect, cause]))
+        name = self._claim(self._test_name([effect, cause]))
         self._words[name] = effect, cause
         return name
 

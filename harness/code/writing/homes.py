@@ -39,8 +39,9 @@ def _name_of(source_path: str) -> str:
     return posixpath.basename(module_of(source_path)).lstrip("_") or PurePosixPath(source_path).stem
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"^tests?|tests?$|testcase$", "", re.sub(r"[\W_]", "", name.lower()))
+def bare(name: str) -> str:
+    """Return a name without its case, its punctuation and what marks it as a test's."""
+    return re.sub(r"^[Tt]ests?(?![a-z])|([Tt]ests?|TestCase)$|[\W_]", "", name).lower()
 
 
 def _mate(test_path: str, sources: Collection[str]) -> str | None:
@@ -99,7 +100,7 @@ def place_by_use(target: Target, tests: Mapping[str, Counter[str]], sources: Col
     uses = {path: words[name] for path, words in tests.items() if language_of(path)}
     if own := [path for path in uses if _is_named_for(path, target.file.path, sources)]:
         # As `test_decoded_url.py` is for `DecodedURL`, though that is in `url.py`.
-        uses = {path: uses[path] for path in uses if path not in own and _bare(_subject_of(path)) == _bare(name)}
+        uses = {path: uses[path] for path in uses if path not in own and bare(_subject_of(path)) == bare(name)}
     best = max(uses, key=uses.__getitem__, default=None)
     return (best, best) if best and uses[best] else None
 
@@ -164,13 +165,14 @@ class Home:
         return additions.with_tests(self.file, tests, self.example)
 
     def group_for(self, target: Target) -> str:
-        """Return the group that is named for the target, or else the name for a new one, if that would be run."""
-        wanted = _bare(target.subject), _bare(target.subject.partition(".")[0])
-        groups = {_bare(one.name): one.name for one in reversed(list(self.style.groups_in(self.file.root)))}
+        """Return the group that is named for the target, or is its module's only one, or else a name for a new one."""
+        wanted = bare(target.subject), bare(target.subject.partition(".")[0])
+        groups = {bare(one.name): one.name for one in reversed(list(self.style.groups_in(self.file.root)))}
         named = (groups[name] for name in wanted if name in groups)
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
-        return next(chain(named, mentioning, self._listed_groups(target)), self.style.group_name(target.subject))
+        sole = [name for key, name in groups.items() if len(groups) == 1 and key == bare(_name_of(self.source.path))]
+        return next(chain(named, mentioning, self._listed_groups(target), sole), self.style.group_name(target.subject))
 
     def _listed_groups(self, target: Target) -> list[str]:
         """A file that builds its suite from a list of its groups would never run a new one."""

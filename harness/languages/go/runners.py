@@ -59,7 +59,9 @@ class GoTest(Runner):
 
     def missing(self, results: Results) -> str:
         texts = "\n".join(result.text for result in results.values() if result.is_stand_in)
-        found = re.search(r".*module lookup disabled by GOPROXY=off", texts)
+        found = re.search(
+            r".*(module lookup disabled by GOPROXY=off| \S+/cache(/download/\S+)?: read-only file system)", texts
+        )
         return f"{found[0]}\nRun `go mod download`, and add the module cache to the lane's mounts." if found else ""
 
     def read_report(self, report: str, errors: str) -> list[Result] | None:

@@ -55,7 +55,13 @@ class PythonImports(Imports):
         standard = [node for one, node in opening if _is_standard(one) and _is_standard(new)]
         if kin and (earlier := [node for node in kin if text_of(node).lower() < new.text.lower()]) != kin:
             return after_line_of(earlier[-1], code, f"\n{new.text}") if earlier else _above(kin[0], new.text)
-        return after_line_of((kin or standard)[-1], code, f"\n{new.text}") if kin or standard else edit
+        if kin or standard:
+            return after_line_of((kin or standard)[-1], code, f"\n{new.text}")
+        sections = [(_section_of(one), node) for one, node in opening if not _PINNED.match(text_of(node))]
+        if not sections or _section_of(new) in dict(sections):
+            return edit
+        later = [node for section, node in sections if section > _section_of(new)]
+        return _above(later[0], f"{new.text}\n") if later else after_line_of(sections[-1][1], code, f"\n\n{new.text}")
 
     def drop(self, unused: Iterable[Import], code: bytes) -> list[Edit]:
         return []
@@ -66,6 +72,11 @@ class PythonImports(Imports):
 
 def _above(statement: Node, text: str) -> Edit:
     return Edit(statement.start_byte, statement.start_byte, f"{text}\n")
+
+
+def _section_of(one: Import) -> int:
+    """Sections are parted by a blank line: the standard library, the test framework, and the rest."""
+    return 0 if _is_standard(one) else 1 if one.module == "pytest" else 2
 
 
 def _is_standard(one: Import) -> bool:
