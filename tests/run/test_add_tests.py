@@ -13,7 +13,7 @@ from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home, place_for
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.prompts import Ask
-from harness.code.writing.purity import switch_lines
+from harness.code.writing.purity import impure_lines, switch_lines
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
 from harness.languages import language_of
@@ -374,6 +374,37 @@ def test_a_function_that_is_defined_only_with_a_missing_package_is_not_asked_abo
     )
     project(world, source, tests)
     assert "NameError" in str(world.json("run", "add-tests")) and not model.requests
+
+
+def test_a_test_that_only_our_own_rules_turn_down_is_not_held_against_the_model(world, model):
+    stamped = "\n\ndef fee{0}(weight):\n    return stamp() + weight\n"
+    source = "import time\n\n\ndef stamp():\n    return 0 * time.time()\n" + "".join(map(stamped.format, "ABCD"))
+    project(world, source, "def test_sum():\n    assert sum([1]) == 1\n")
+    tests = "".join(f"def test_{name}_is_the_weight():\n    assert fee{name}(1) == 1\n\n\n" for name in "ABCD")
+    model.script(tests)
+    world.run("gate_failed", lane="add-tests")
+    assert all("Write a few short tests" in one["messages"][1]["content"] for one in model.requests[1:])
+
+
+@pytest.mark.parametrize(
+    ("reply", "guesses"),
+    [
+        ("shipping(1) == Decimal(5)", ["Decimal(5)"]),
+        ("shipping(1) == Rate.LOW", ["Rate.LOW"]),
+        ("shipping(1) == result", []),
+        ("shipping(1)  # light (cheap)", []),
+    ],
+)
+def test_an_expected_result_may_be_an_object(reply, guesses):
+    assert list(composer_for(CART).reader.read(reply).guesses.values()) == guesses
+
+
+@pytest.mark.parametrize(
+    ("call", "is_impure"), [("socket.inet_pton(socket.AF_INET, host)", False), ("socket.gethostbyname(host)", True)]
+)
+def test_only_what_asks_the_machine_is_impure(call, is_impure):
+    source = f"import socket\n\n\ndef address(host):\n    return {call}\n"
+    assert bool(impure_lines(read_source(SOURCE, source.encode()))) == is_impure
 
 
 def test_one_real_bug_does_not_make_a_model_weak(tmp_path):

@@ -43,7 +43,7 @@ def for_target(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
 def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant]) -> Prompt:
     file, example = target.file, home.example
     constants = views.context(file, target.function, 1500)
-    owner = (text for text in _owner(target) if text not in constants)
+    owner = (text for text in _owner(target) if text.partition("\n")[0] not in constants)
     around = dict.fromkeys([constants, *_called_code(target, home), *owner])
     code = "\n\n".join([*filter(None, around), *(_with_docs(file, one) for one in _definitions(target))])
     listed = "\n".join(f"- {_line_of(one, target)} becomes `{one.after}`" for one in faults)

@@ -82,7 +82,10 @@ class ReplyReader:
         def without_its_result(found: re.Match[str]) -> str:
             statement, result = found[1], found[2]
             program = self._style.as_program(f"x = {result}").encode()
-            if not self._language.syntax.is_valid(program) or self._names(f"x = {result}").plain - {"x", "_"}:
+            # After `==`, a result may name a constant or make an object. In a comment, such words may be prose.
+            may_have_names = "==" in found[0][len(statement) : -len(result)] and not result.isidentifier()
+            has_names = self._names(f"x = {result}").plain - {"x", "_"}
+            if not self._language.syntax.is_valid(program) or (has_names and not may_have_names):
                 return found[0]
             for _, root in self._statements(statement):
                 written.guesses[self._expression_in(root)] = result

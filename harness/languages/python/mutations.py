@@ -12,7 +12,8 @@ _UNOBSERVED = (
 )
 _IMPURE = (
     r"\.(now|utcnow|today)\(|\btime\.(time|monotonic|perf_counter|sleep|localtime|gmtime)|\b(time|sleep)\(\)"
-    r"|\b(random|secrets|socket|subprocess|getpass|platform)\.|\b(uuid[14]|urandom|shuffle|randrange|randint)\("
+    r"|\b(random|subprocess|getpass|platform)\.|\b(uuid[14]|urandom|shuffle|randrange|randint)\("
+    r"|\bsecrets\.(?!compare_digest)|\bsocket\.(?!inet_|[hn]to[hn]|\w*error|timeout|[A-Z])"
     r"|\b(getcwd|cwd|home|expanduser|getpid|getuid|cpu_count|uname|which|input|getenv)\(|\benviron\b"
 )
 

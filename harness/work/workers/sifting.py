@@ -23,6 +23,16 @@ from harness.work.possible_bugs import Sign
 _MOST_CALLS, _MOST_TESTS = 12, 60
 
 
+class Fates(NamedTuple):
+    """What came of running some tests on the base."""
+
+    held: int = 0
+    disproved: int = 0
+    """These failed by an assertion, or inside the code."""
+    broken: int = 0
+    """These could not be run as they were written."""
+
+
 class Catcher(NamedTuple):
     test: NewTest
     faults: tuple[Mutant, ...]
@@ -39,8 +49,8 @@ class Sifter:
         self._has_run_impure_lines = False
         self.caught_earlier: set[Mutant] = set()
         """The faults that a test for another function has turned out to catch."""
-        self.disproved: list[NewTest] = []
-        """The tests that failed on the base, by an assertion or inside the code."""
+        self.fates = Fates()
+        """Of the tests that `passing` was last given, less those with a flaw."""
         self.lack = ""
         """What kept the code from running here, if anything did: a package that is missing, or a skip."""
         self.complaints: list[str] = []
@@ -99,6 +109,7 @@ class Sifter:
         self.complaints += [f"{name}: {flaw}" for name, flaw in flaws.items() if flaw]
         sound = [test for test in tests if not flaws[test.name]][:_MOST_TESTS]
         results, style, cases = await self._results(sound), self._home.style, self._home.file.language.cases
+        disproved = 0
         for test in sound:
             if (result := results.get(test.name)) and result.status is Status.SKIPPED:
                 self.lack = "its tests are skipped"
@@ -118,8 +129,9 @@ class Sifter:
                 else:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
                     continue
-                self.disproved.append(test)
+                disproved += 1
         passed = [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
+        self.fates = Fates(len(passed), disproved, broken=len(sound) - len(passed) - disproved)
         return await self._pure(passed) if self._has_run_impure_lines else passed
 
     async def _pure(self, tests: Sequence[NewTest]) -> list[NewTest]:

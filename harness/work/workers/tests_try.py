@@ -175,8 +175,8 @@ class TestsTry(Try):
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
             if ask is not Ask.CALLS and function.target.called_as in reply and not sifter.lack:
                 # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
-                judged = [one for one in drafts if ask is Ask.TESTS or one in (*expecting, *sifter.disproved)]
-                record.note(len(expecting), len(judged) - len(expecting))
+                held, disproved, broken = sifter.fates
+                record.note(held, disproved + (broken if ask is Ask.TESTS else 0))
         if record.only_guesses:
             bugs, was_disputed = self._night.context.possible_bugs, False
             bugs[:] = [bug for bug in bugs if bug.sign is not Sign.EXPECTATION]
