@@ -1,6 +1,5 @@
 """A new test reads as the owner's own: its file, its imports, its layout and its name."""
 
-from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -9,7 +8,8 @@ from harness.code.codebase import Codebase
 from harness.code.source import read_source
 from harness.code.writing import prompts
 from harness.code.writing.composer import Composer
-from harness.code.writing.homes import Home, place_by_use, place_for
+from harness.code.writing.homes import Home
+from harness.code.writing.placing import Topics, place_by_topic, place_for
 from harness.code.writing.prompts import Ask
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
@@ -126,8 +126,8 @@ def test_a_test_file_is_named_for_a_source_though_a_number_or_the_package_comes_
 
 def test_a_test_file_that_only_happens_to_run_a_source_is_not_its_home():
     reached = {"test/readme.js": 9, "test/regression.js": 3}
-    assert place_for("lib/utils.js", reached, ["lib/utils.js"])[0] == "test/readme.js"
-    assert place_for("lib/utils.js", reached, ["lib/utils.js"], strangers=reached)[0] == "test/utils.js"
+    assert place_for("lib/utils.js", reached, ["lib/utils.js"])[0] == "test/utils.js"
+    assert place_for("lib/utils.js", {"test/all.js": 9}, ["lib/utils.js"]).path == "test/all.js"
 
 
 def test_a_sample_test_is_shown_with_the_hook_that_sets_it_up():
@@ -200,11 +200,28 @@ def test_a_line_that_stands_twice_is_told_by_one_above_it():
     assert "- `return 1` (the first after `if weight is None:`) becomes" in prompt.material
 
 
-@pytest.mark.parametrize(("other", "is_its_home"), [("test_gift_card.py", True), ("test_till.py", False)])
-def test_a_file_that_is_named_for_a_class_comes_before_the_one_for_its_module(other, is_its_home):
+@pytest.mark.parametrize(
+    ("titles", "home"),
+    [
+        ({"test_cart.py": "sum", "test_gift_card.py": "sum"}, "test_gift_card.py"),
+        ({"test_gift_card.py": "sum", "test_gift_card_fee.py": "sum"}, "test_gift_card_fee.py"),
+        ({"test_cart.py": "sum", "test_till.py": "gift_card"}, None),
+        ({"test_limits.py": "sum", "test_till.py": "giftcard_expires"}, "test_till.py"),
+        ({"test_limits.py": "sum", "test_till.py": "gift"}, None),
+    ],
+)
+def test_a_test_file_is_chosen_for_what_its_names_are_about(titles, home):
     scene = Scene({"cart.py": "class GiftCard:\n    def fee(self):\n        return 1\n", "test_cart.py": IN_TABS})
-    tests = {"test_cart.py": Counter(), other: Counter(GiftCard=3)}
-    assert place_by_use(scene.target, tests, ["cart.py"]) == ((other, other) if is_its_home else None)
+    codes = {path: f"def test_{title}():\n    assert GiftCard()\n" for path, title in titles.items()}
+    tests = {path: Topics(read_source(path, code.encode())) for path, code in codes.items()}
+    assert place_by_topic(scene.target, tests, ["cart.py"]) == (home and (home, home))
+
+
+@pytest.mark.parametrize(("head", "is_its_home"), [("from cart import fee\n", True), ("from till import tax\n", False)])
+def test_a_function_is_tested_where_it_is_imported_and_not_where_its_name_merely_stands(head, is_its_home):
+    scene = Scene({"cart.py": FEE, "test_cart.py": IN_TABS})
+    topics = Topics(read_source("test_rates.py", f"{head}def test_sum():\n    assert fee(tax.fee)\n".encode()))
+    assert bool(place_by_topic(scene.target, {"test_rates.py": topics}, ["cart.py"])) == is_its_home
 
 
 def test_a_package_with_the_name_of_a_source_is_not_taken_for_it():

@@ -10,8 +10,9 @@ from harness.code.codebase import Codebase
 from harness.code.source import read_source
 from harness.code.writing import additions, prompts
 from harness.code.writing.composer import Composer
-from harness.code.writing.homes import Home, place_for
+from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
+from harness.code.writing.placing import place_for
 from harness.code.writing.prompts import Ask
 from harness.code.writing.purity import impure_lines, switch_lines
 from harness.code.writing.targets import targets_in
@@ -543,7 +544,7 @@ def test_what_a_model_expects_of_a_property_is_kept():
 
 @pytest.mark.parametrize(
     ("source", "home"),
-    [("index.js", "test/basic.test.js"), ("lib/index.js", "lib/index.test.js"), ("lib/fee.js", "lib/fee.test.js")],
+    [("index.js", "test/index.test.js"), ("lib/index.js", "lib/index.test.js"), ("lib/fee.js", "lib/fee.test.js")],
 )
 def test_a_test_file_beside_a_source_is_that_ones_and_shows_where_its_neighbours_go(source, home):
     sources = ["index.js", "lib/index.js", "lib/tax.js", "lib/fee.js"]

@@ -12,9 +12,10 @@ from harness.code.writing import additions, calls, conditions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.calls import Argument, Signature
 from harness.code.writing.flaws import flaw_in
-from harness.code.writing.homes import Home, bare
+from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.parameters import kind_of
+from harness.code.writing.placing import bare
 from harness.code.writing.replies import ReplyReader
 from harness.code.writing.targets import Target
 from harness.languages.mutation import Mutant

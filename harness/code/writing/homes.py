@@ -1,122 +1,28 @@
-"""Choose the test file for a module, and spell the module's names as that file would."""
+"""Fit new tests to their file: choose their group, and spell a module's names as that file would."""
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from pathlib import PurePosixPath
 
 from harness.code import views
 from harness.code.codebase import Codebase, module_of
 from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
+from harness.code.writing.placing import bare, name_of
 from harness.code.writing.targets import Target
 from harness.code.writing.usage import Usage
-from harness.languages import is_test_path, language_of
 from harness.languages.protocol import Import
 from harness.languages.style import Declaration, Style
 from harness.languages.trees import is_comment, text_of
 
 _SETS_UP = re.compile(r"\A(?:def|const|let|var|(?:async )?function) (\w+)|\b(?:self|cls)\.(\w+) = ")
-_NUMBER_OR_PACKAGE = re.compile(r"^(\d+[_-]|[\w-]+\.)")
-"""As in `test_01_cart.py` or `shop.cart.js`."""
 _LISTS_A_GROUP = re.compile(r"\b(?:makeSuite|loadTestsFromTestCase)\((\w+)")
 _LICENCE = re.compile(r"(?i)copyright|SPDX-License")
 _WORD = re.compile(r"[^\W\d]+")
-
-
-def _subject_of(test_path: str) -> str:
-    language = language_of(test_path)
-    assert language
-    return language.cases.affixes.sub("", PurePosixPath(test_path).stem)
-
-
-def _name_of(source_path: str) -> str:
-    return posixpath.basename(module_of(source_path)).lstrip("_") or PurePosixPath(source_path).stem
-
-
-def bare(name: str) -> str:
-    """Return a name without its case, its punctuation and what marks it as a test's."""
-    return re.sub(r"^[Tt]ests?(?![a-z])|([Tt]ests?|TestCase)$|[\W_]", "", name).lower()
-
-
-def _mate(test_path: str, sources: Collection[str]) -> str | None:
-    """Return the source of a test file's own name that lies beside it."""
-    bare = PurePosixPath(test_path).parent / _subject_of(test_path)
-    return next((path for path in sources if path.rpartition(".")[0] == str(bare)), None)
-
-
-def _is_named_for(test_path: str, source: str, sources: Collection[str]) -> bool:
-    subject = _subject_of(test_path)
-    mate = _mate(test_path, sources) if subject in (_name_of(source), PurePosixPath(source).stem) else None
-    return mate == source if mate else _name_of(source) in (subject, _NUMBER_OR_PACKAGE.sub("", subject))
-
-
-def _nearness(path: str, other: str) -> tuple[bool, int]:
-    folders, others = (set(PurePosixPath(one).parent.parts) for one in (path, other))
-    return folders == others, len(folders & others) - len(folders ^ others)
-
-
-def place_for(
-    source: str, tests: Mapping[str, int], sources: Collection[str], strangers: Collection[str] = ()
-) -> tuple[str, str] | None:
-    """Return the test file for a source, which may be new, and the one to take its style from.
-
-    `tests` gives the number of the source's lines that each test file reaches. The `strangers` name nothing of it.
-    """
-    language = language_of(source)
-    assert language
-    kin = [path for path in tests if is_test_path(path) and (its := language_of(path)) and its.style is language.style]
-    if not kin:
-        return None
-    is_in_packages = bool(language.syntax.methods_stand_apart)
-    within_reach = [path for path in kin if _nearness(path, source)[0]] if is_in_packages else kin
-    namesakes = [path for path in within_reach if _is_named_for(path, source, sources)]
-    has_twins = sum(_name_of(path) == _name_of(source) for path in sources) > 1
-    is_the_only_pair = len(namesakes) == 1 and not has_twins
-    if fitting := [path for path in namesakes if tests[path] or _nearness(path, source)[0] or is_the_only_pair]:
-        return (best := max(fitting, key=lambda path: (_nearness(path, source), tests[path]))), best
-    beside = [] if is_in_packages else [path for path in kin if _nearness(path, source)[0] and _mate(path, sources)]
-    if len(beside) > 1:  # Its neighbours each have their tests beside them.
-        example = max(beside, key=tests.__getitem__)
-        return _like(example, source, sources, PurePosixPath(source).stem), example
-    example = max(within_reach or kin, key=lambda path: (tests[path], _nearness(path, source)))
-    names = set(map(_name_of, sources))
-    is_one_for_each = 2 * sum(_subject_of(path) in names for path in kin) > len(kin)
-    is_about_others = example in strangers and len(kin) > 1
-    if tests[example] and example in within_reach and not (is_one_for_each or is_about_others):
-        return example, example
-    qualified = f"{PurePosixPath(source).parent.name}_" if has_twins and not is_in_packages else ""
-    return _like(example, source, sources, qualified + _name_of(source)), example
-
-
-def place_by_use(target: Target, tests: Mapping[str, Counter[str]], sources: Collection[str]) -> tuple[str, str] | None:
-    """Return the test file that names a target most, unless its module's own file will do. `tests` counts words."""
-    name = target.subject.partition(".")[0]
-    uses = {path: words[name] for path, words in tests.items() if language_of(path)}
-    if own := [path for path in uses if _is_named_for(path, target.file.path, sources)]:
-        # As `test_decoded_url.py` is for `DecodedURL`, though that is in `url.py`.
-        uses = {path: uses[path] for path in uses if path not in own and bare(_subject_of(path)) == bare(name)}
-    best = max(uses, key=uses.__getitem__, default=None)
-    return (best, best) if best and uses[best] else None
-
-
-def _like(example: str, source: str, sources: Collection[str], stem: str) -> str:
-    """Return a path that stands to a source as a test file does to its own."""
-    folder, name = posixpath.split(example)
-    source_folders = set(map(posixpath.dirname, sources))
-    if folder in source_folders:
-        folder = posixpath.dirname(source)
-    elif posixpath.basename(folder) == "__tests__" and posixpath.dirname(folder) in source_folders:
-        folder = posixpath.join(posixpath.dirname(source), "__tests__")
-    subject = _subject_of(example)
-    stands_alone = PurePosixPath(example).stem in ("test", "tests")
-    before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
-    return posixpath.join(folder, f"{'test_' if stands_alone else before}{stem}{after}")
 
 
 def _opening_comment(file: SourceFile) -> str:
@@ -171,7 +77,7 @@ class Home:
         named = (groups[name] for name in wanted if name in groups)
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
-        sole = [name for key, name in groups.items() if len(groups) == 1 and key == bare(_name_of(self.source.path))]
+        sole = [name for key, name in groups.items() if len(groups) == 1 and key == bare(name_of(self.source.path))]
         return next(chain(named, mentioning, self._listed_groups(target), sole), self.style.group_name(target.subject))
 
     def _listed_groups(self, target: Target) -> list[str]:

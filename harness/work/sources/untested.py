@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 
-from harness.code.writing import homes
+from harness.code.writing.placing import Place, Topics, place_by_topic, place_for
 from harness.code.writing.targets import Target, targets_in
 from harness.errors import Unreadable
 from harness.formats.text import count, lossy
@@ -54,19 +54,20 @@ async def list_items(site: Site) -> Listing:
         return Counter(re.findall(r"\w+", lossy(codebase.read(path) or b"")))
 
     @cache
-    def usual_place(path: str) -> tuple[str, str] | None:
-        names = {one.subject.partition(".")[0] for one in targets if one.file.path == path}
-        use = re.compile(rf"\b({'|'.join(map(re.escape, names))})[(.]")
-        reachers = (test for test, reached in reaching[path].items() if reached)
-        strangers = [test for test in reachers if not use.search(lossy(codebase.read(test) or b""))]
-        return homes.place_for(path, reaching[path], codebase.sources, strangers)
+    def topics_of(path: str) -> Topics | None:
+        file = codebase.file(path) if is_test_path(path) else None
+        return Topics(file) if file and file.language.style else None
 
-    def place_of(target: Target) -> tuple[str, str] | None:
+    @cache
+    def usual_place(path: str) -> Place | None:
+        return place_for(path, reaching[path], codebase.sources)
+
+    def place_of(target: Target) -> Place | None:
         path = target.file.path
-        callers = {test: words_in(test) for test, reached in reaching[path].items() if reached and is_test_path(test)}
-        is_in_a_package = target.file.syntax.methods_stand_apart
-        by_use = None if is_in_a_package else homes.place_by_use(target, callers, codebase.sources)
-        return by_use or usual_place(path)
+        if target.file.syntax.methods_stand_apart:  # Each file of a Go package has its tests beside it.
+            return usual_place(path)
+        callers = {test: topics for test, reached in reaching[path].items() if reached and (topics := topics_of(test))}
+        return place_by_topic(target, callers, codebase.sources) or usual_place(path)
 
     held, caught = _held(site.history), Caught(lab)
     uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
@@ -88,8 +89,8 @@ async def list_items(site: Site) -> Listing:
             title, likely = f"{count(len(faults), 'planted fault')} to try", sum(chances[-5:]) / _HURDLE
         # What is learnt of a fault tonight does not make the function new again tomorrow.
         version = digest([target.meaning, [one.after for one in every if one.place not in held]])
-        goal, files = Catch(tuple(faults), site.area.base.commit), (target.file.path, place[1])
-        item = WorkItem(target.id, version, goal, files=files, output=place[0], title=title)
+        goal, files = Catch(tuple(faults), site.area.base.commit), (target.file.path, place.example)
+        item = WorkItem(target.id, version, goal, files=files, output=place.path, title=title)
         ranked.append(((target.is_public, likely * _worth(target, uses, ages, tested)), item))
         if proposal := waiting.get(item.output):
             obstacles[item.id] = f"it waits for your decision on {proposal}."

@@ -1,0 +1,145 @@
+"""Choose the test file for a function. One that merely runs it will not do: a new file is better than a wrong one."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from harness.code.codebase import module_of
+from harness.code.names import names_in
+from harness.code.source import SourceFile
+from harness.code.writing import additions
+from harness.code.writing.targets import Target
+from harness.languages import is_test_path, language_of
+
+_NUMBER_OR_PACKAGE = re.compile(r"^(\d+[_-]|[\w-]+\.)")
+"""As in `test_01_cart.py` or `shop.cart.js`."""
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+class Place(NamedTuple):
+    path: str
+    """The test file, which may be new."""
+    example: str
+    """The test file to take its style from."""
+
+
+class Topics:
+    """What a test file is about, by the names of its tests and their groups, and by what it imports."""
+
+    def __init__(self, file: SourceFile) -> None:
+        declared = [*additions.declared_in(file), *additions.style_of(file).groups_in(file.root)]
+        self._titles = "|".join(_spaced(one.name) for one in declared)
+        self._names = names_in(file.root, file.syntax).all
+        words = Counter(re.findall(r"\w+", file.text()))
+        self._imported = {one.name: words[one.name] for one in file.imports}
+
+    def uses(self, name: str) -> bool:
+        return name in self._names
+
+    def interest_in(self, name: str, is_a_function: bool) -> tuple[int, int]:
+        """Count the titles that have a name, and the uses of it. Objects are often used only to test something else."""
+        titles = sum(map(self._titles.count, {_spaced(name), f" {_squashed(name)} "}))
+        return titles, self._imported.get(name, 0) if is_a_function else 0
+
+
+def _spaced(name: str) -> str:
+    return f" {' '.join(_WORD.findall(name)).lower()} "
+
+
+def _subject_of(test_path: str) -> str:
+    language = language_of(test_path)
+    assert language
+    return language.cases.affixes.sub("", PurePosixPath(test_path).stem)
+
+
+def name_of(source_path: str) -> str:
+    name = posixpath.basename(module_of(source_path)).lstrip("_")
+    return PurePosixPath(source_path).stem if name in ("", "src", "lib") else name
+
+
+def bare(name: str) -> str:
+    """Return a name without its case, its punctuation and what marks it as a test's."""
+    return _squashed(re.sub(r"^[Tt]ests?(?![a-z])|([Tt]ests?|TestCase)$", "", name))
+
+
+def _squashed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _mate(test_path: str, sources: Collection[str]) -> str | None:
+    """Return the source of a test file's own name that lies beside it."""
+    bare = PurePosixPath(test_path).parent / _subject_of(test_path)
+    return next((path for path in sources if path.rpartition(".")[0] == str(bare)), None)
+
+
+def _is_named_for(test_path: str, source: str, sources: Collection[str]) -> bool:
+    subject = _subject_of(test_path)
+    mate = _mate(test_path, sources) if subject in (name_of(source), PurePosixPath(source).stem) else None
+    return mate == source if mate else name_of(source) in (subject, _NUMBER_OR_PACKAGE.sub("", subject))
+
+
+def _nearness(path: str, other: str) -> tuple[bool, int]:
+    folders, others = (set(PurePosixPath(one).parent.parts) for one in (path, other))
+    return folders == others, len(folders & others) - len(folders ^ others)
+
+
+def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -> Place | None:
+    """Return the place for a source's tests. `tests` gives the number of its lines that each test file reaches."""
+    language = language_of(source)
+    assert language
+    kin = [path for path in tests if is_test_path(path) and (its := language_of(path)) and its.style is language.style]
+    if not kin:
+        return None
+    is_in_packages = bool(language.syntax.methods_stand_apart)
+    within_reach = [path for path in kin if _nearness(path, source)[0]] if is_in_packages else kin
+    namesakes = [path for path in within_reach if _is_named_for(path, source, sources)]
+    has_twins = sum(name_of(path) == name_of(source) for path in sources) > 1
+    is_the_only_pair = len(namesakes) == 1 and not has_twins
+    if fitting := [path for path in namesakes if tests[path] or _nearness(path, source)[0] or is_the_only_pair]:
+        best = max(fitting, key=lambda path: (_nearness(path, source), tests[path]))
+        return Place(best, best)
+    beside = [] if is_in_packages else [path for path in kin if _nearness(path, source)[0] and _mate(path, sources)]
+    if len(beside) > 1:  # Its neighbours each have their tests beside them.
+        example = max(beside, key=tests.__getitem__)
+        return Place(_like(example, source, sources, PurePosixPath(source).stem), example)
+    example = max(within_reach or kin, key=lambda path: (tests[path], _nearness(path, source)))
+    if tests[example] and within_reach == [example] and _subject_of(example) not in map(name_of, sources):
+        return Place(example, example)  # It holds all the tests that there are.
+    folder = PurePosixPath(source).parent.name
+    qualified = f"{folder}_" if folder and has_twins and not is_in_packages else ""
+    return Place(_like(example, source, sources, qualified + name_of(source)), example)
+
+
+def place_by_topic(target: Target, tests: Mapping[str, Topics], sources: Collection[str]) -> Place | None:
+    """Return the test file that is named for a target, or else, if its module has none, the one most about it."""
+    name = target.subject.partition(".")[0]
+    users = [path for path, topics in tests.items() if topics.uses(name)]
+    # As `test_gift_card.py` is for `GiftCard` in `cart.py`, and `cart.total.js` is for `cart.total`.
+    candidates = [
+        path
+        for wanted in (target.subject, name)
+        for title in (lambda path: PurePosixPath(path).stem, _subject_of)
+        for path in users
+        if _squashed(title(path)) == _squashed(wanted) and _mate(path, sources) in (None, target.file.path)
+    ]
+    if not any(_is_named_for(path, target.file.path, sources) for path in tests):
+        interest = {path: tests[path].interest_in(name, is_a_function=not target.entry.scope) for path in users}
+        candidates += sorted((path for path in users if any(interest[path])), key=interest.__getitem__, reverse=True)
+    return Place(candidates[0], candidates[0]) if candidates else None
+
+
+def _like(example: str, source: str, sources: Collection[str], stem: str) -> str:
+    """Return a path that stands to a source as a test file does to its own."""
+    folder, name = posixpath.split(example)
+    source_folders = set(map(posixpath.dirname, sources))
+    if folder in source_folders:
+        folder = posixpath.dirname(source)
+    elif posixpath.basename(folder) == "__tests__" and posixpath.dirname(folder) in source_folders:
+        folder = posixpath.join(posixpath.dirname(source), "__tests__")
+    subject = _subject_of(example)
+    stands_alone = PurePosixPath(example).stem in ("test", "tests")
+    before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
+    return posixpath.join(folder, f"{'test_' if stands_alone else before}{stem}{after}")
