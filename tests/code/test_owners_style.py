@@ -9,6 +9,7 @@ from harness.code.source import read_source
 from harness.code.writing import prompts
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home
+from harness.code.writing.mutants import planted
 from harness.code.writing.placing import Topics, place_by_topic, place_for
 from harness.code.writing.prompts import Ask
 from harness.code.writing.targets import targets_in
@@ -281,3 +282,10 @@ def test_a_constant_is_shown_with_what_it_is_made_from():
 )
 def test_a_file_is_generated_only_if_it_says_so_of_itself(opening, is_generated):
     assert (not any(targets_in(read_source("cart.js", f"{opening}{SCRIPT}".encode())))) == is_generated
+
+
+def test_a_fault_leaves_an_import_whose_name_a_variable_has_elsewhere():
+    source = 'package cart\n\nimport "errors"\n\nfunc count() { errors := 1; print(errors) }\n\n'
+    source += "".join(f'func {name}() error {{\n\treturn errors.New("no")\n}}\n\n' for name in ("Pay", "Ship"))
+    *_, target = targets_in(file := read_source("cart.go", source.encode()))
+    assert 'import "errors"' in planted(file, target.faults.on_line(target.faults.lines[0], False)).text()

@@ -146,7 +146,8 @@ def planted(file: SourceFile, mutant: Mutant) -> SourceFile | None:
     lost = set(re.findall(r"(\w+)\.", mutant.before)) - set(re.findall(r"(\w+)\.", mutant.after))
     if not (doubted := [one for one in faulty.imports if one.name in lost]):
         return faulty
-    in_use = names_in(faulty.root, faulty.syntax).owners
+    # Each definition by itself, since a variable in one may have the name of a package that another uses.
+    in_use = {name for node in faulty.root.named_children for name in names_in(node, faulty.syntax).owners}
     return faulty.edited(file.language.imports.drop([one for one in doubted if one.name not in in_use], faulty.code))
 
 
