@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from harness.code.cases import Case, cases_in
+from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.bug_tests import Mark
 from harness.languages.protocol import Import, Kind
@@ -52,6 +53,9 @@ def alterations(before: SourceFile, after: SourceFile) -> Iterator[str]:
     for name, source in _imported(before).items():
         if name in new.keys() - old.keys() or sources.get(name, source) != source:
             yield f"{name} no longer means what the file imported"
+    shadowed = (after.global_names - before.global_names).intersection(before.syntax.given_names)
+    for name in sorted(shadowed and shadowed & names_in(before.root, before.syntax).free):
+        yield f"{name} no longer means the built-in that the file used"
     remaining = iter(_tokens(unmarked(after)))
     if not (altered or all(token in remaining for token in _tokens(lifted))):
         yield "some of its code is changed or gone"

@@ -21,7 +21,7 @@ from harness.run.recovery import open_ledger
 from harness.setup import rehearsal, translating
 from harness.setup.checkers import try_checkers
 from harness.setup.fitting import Fitter, is_for_code, no_known_project, shipped_keys, with_key
-from harness.setup.init import initialise, offered_lanes, take_out
+from harness.setup.init import initialise, needed_by, offered_lanes, take_out
 from harness.setup.rehearsal import Tally
 from harness.workspace import Workspace
 
@@ -68,6 +68,7 @@ class FirstLook:
         if runs_tests and fitted.has_a_project:
             await self._run_tests(lane)
             await self._drop_unusable_checkers(lane)
+            self._take_out_unused_gates()
 
     async def add_translation(self, lane: str, gate: str, language: HumanLanguage | None) -> str:
         """Make the workspace with a lane that translates, and return the lane's name."""
@@ -101,6 +102,14 @@ class FirstLook:
                 self.created += created if is_kept else ()
                 take_out(self.root, () if is_kept else created)
             self.advice += fitted.advice if is_kept or lane == lanes[0] else ()
+        self._take_out_unused_gates()
+
+    def _take_out_unused_gates(self) -> None:
+        """A lint gate that has lost its checkers cannot be calibrated."""
+        needed = {name for file in self.root.glob("lanes/*.yaml") for name in needed_by(file.read_text())}
+        unused = [name for name in self.created if name in ("gates/lint.yaml", "gates/lint") and name not in needed]
+        take_out(self.root, unused)
+        self.created = [name for name in self.created if name not in unused]
 
     async def _has_work(self, name: str) -> bool:
         self._mount(name, self._needed)

@@ -49,7 +49,7 @@ def initialise(
         if gate and _create(root / f"gates/{gate.name}.yaml", gate.text.encode()):
             created.append(f"gates/{gate.name}.yaml")
         shipped_as = {f"gates/{gate.name}": f"gates/{gate.shipped_name}"} if gate else {}
-        for name in _needed_by(text):
+        for name in needed_by(text):
             if not (root / name).exists():
                 source = BUNDLED / shipped_as.get(name, name)
                 for path in [source] if source.is_file() else source.rglob("*"):
@@ -67,7 +67,7 @@ def take_out(root: Path, created: Sequence[str]) -> None:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
-def _needed_by(lane: str) -> list[str]:
+def needed_by(lane: str) -> list[str]:
     gates = [
         name
         for gate in strict_yaml.parse(lane).value.get("gates", ())

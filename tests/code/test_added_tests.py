@@ -37,6 +37,13 @@ def test_a_test_file_may_only_gain(path, old, new, is_altered):
     assert any(added_tests.alterations(before, after)) == is_altered
 
 
+@pytest.mark.parametrize(("name", "is_altered"), [("sorted", True), ("format", False)])
+def test_a_new_import_may_not_hide_a_built_in_that_the_file_uses(name, is_altered):
+    old = b"def test_a():\n    assert sorted([2, 1]) == [1, 2]\n"
+    before, after = (read_source("test_m.py", head.encode() + old) for head in ("", f"from m import {name}\n"))
+    assert any(added_tests.alterations(before, after)) == is_altered
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize(("path", "name"), [("test_m.py", "TestF.test_a"), ("m.test.js", "a"), ("m_test.go", "TestA")])
 def test_a_mark_can_be_put_on_found_and_taken_away(path, name, newline):

@@ -18,6 +18,7 @@ FROM_SOURCES = "import { fee } from '../src/fee';\n"
         ("tsc -p .", FROM_SOURCES + "import { total } from '../dist';\n", True),
         ("tsc -p .", FROM_SOURCES + "import { execSync } from 'node:child_process';\n", True),
         ("tsc -p .", "import { fee } from '#fee';\n", True),
+        ("tsc -p .", FROM_SOURCES + "require(join(root, 'dist', 'fee.js'));\n", True),
     ],
 )
 def test_a_compiler_that_only_checks_runs_with_the_whole_suite_alone(build, test, is_always_built):

@@ -19,6 +19,7 @@ from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
 from harness.languages import language_of
 from harness.languages.style import Call, Outcome
+from harness.work.workers import control_question
 from harness.work.workers.track_record import TrackRecord
 from tests.support.model_server import material
 from tests.support.projects import OUR_PYTHON, add_lane, states
@@ -41,6 +42,7 @@ def shipping(weight: int) -> int:
     return 5
 """
 OLD = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2], 1) == 2\n"
+NOTHING = "def test_sum():\n    assert sum([1]) == 1\n"
 CALLS = 'shipping(3)\nprint(shipping(25))\nshipping(-1)\nshipping("3")\nshipping(4)\nshipping()'
 NAMES = ["returns_5_for_3", "returns_15_for_25", "raises_value_error_for_negative_weight"]
 FIVE, FIFTEEN, REFUSES = (f"{TESTS}::test_shipping_{name}" for name in NAMES)
@@ -132,6 +134,7 @@ def test_what_looks_like_a_bug_is_reported_and_never_pinned(world, model):
     project(world, source)
     wrong = "def test_heavy():\n    assert shipping(20) == 15\n\n\ndef test_light():\n    assert shipping(1) == 5\n"
     replies = {"mean": "mean([])", "pages": "pages(3)", "tip": "tip(50)  # => 5", "shipping": f"{wrong}\nshipping(20)"}
+    replies["code"] = "A wrong answer to the control question."
     model.script(lambda request: next(reply for name, reply in replies.items() if f"def {name}" in material(request)))
     landed = proposals(world)
     assert [item["id"] for item in landed["change"]["items"]] == [f"{TESTS}::test_light"]
@@ -267,7 +270,8 @@ def test_the_harness_tries_its_own_calls_before_it_asks_a_weak_model(world, mode
     model.script(lambda request: "upper()\nlower()\ntitle()")
     items = world.events(world.run("gate_failed", lane="add-tests"), "run.item")
     lost = sum(item["losses"].get("(format)", 0) for item in items)
-    assert lost == len(model.requests) < sum(item["tries"] for item in items)  # To wait for the model is no loss.
+    asked = len(model.requests) - 1  # One is the control question.
+    assert lost == asked < sum(item["tries"] for item in items)  # To wait for the model is no loss.
 
     repo.commit({SOURCE: CART})
     model.script("")
@@ -347,7 +351,7 @@ def test_only_a_condition_on_an_unset_variable_of_the_project_is_a_switch(path, 
 
 def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
     async def asked(record, is_plain):
-        async with record.turn(may_wait=True, is_plain=is_plain) as ask:
+        async with record.turn(may_wait=True, is_plain=is_plain, control=None) as ask:
             return ask
 
     record = TrackRecord(tmp_path / "record")
@@ -357,15 +361,27 @@ def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
         assert asyncio.run(asked(record, is_plain=True)) is Ask.TESTS
 
 
-def test_a_model_that_began_badly_is_soon_tried_again_on_a_plain_function(tmp_path):
-    async def asked(is_plain):
-        async with record.turn(may_wait=False, is_plain=is_plain) as ask:
-            return ask
+@pytest.mark.parametrize(
+    ("knows_the_answers", "request_"), [(True, "Write a few short tests"), (False, "only the calls")]
+)
+def test_a_model_that_seems_weak_is_judged_by_the_control_question(world, model, knows_the_answers, request_):
+    project(world, "".join(f"def fee{name}(weight):\n    return weight + 1\n\n\n" for name in "ABC"), NOTHING, tries=2)
+    answers = "\n".join(f"{call} == {result!r}" for call, result in control_question.RESULTS.items())
 
-    record = TrackRecord(tmp_path / "record")
-    record.note(0, 3)
-    record.note(0, 0)
-    assert [asyncio.run(asked(one)) for one in (True, True, False, True)] == [*[Ask.CALLS] * 3, Ask.RESULTS]
+    def reply(request):
+        is_the_control = control_question.CODE in material(request)
+        return answers if is_the_control and knows_the_answers else "I cannot call feeA, feeB or feeC."
+
+    model.script(reply)
+    world.cli("run", "add-tests", code=None)
+    asked = [one["messages"][1]["content"] for one in model.requests]
+    assert [control_question.CODE in one for one in asked[:4]] == [False, False, True, False]
+    assert all(request_ in one for one in asked[3:])
+
+
+def test_the_answers_to_the_control_question_are_what_its_code_gives():
+    exec(control_question.CODE, names := {})
+    assert {call: eval(call, names) for call in control_question.RESULTS} == control_question.RESULTS
 
 
 def test_a_function_that_is_defined_only_with_a_missing_package_is_not_asked_about(world, model):

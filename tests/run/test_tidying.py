@@ -72,6 +72,7 @@ def test_init_leaves_out_a_checker_that_cannot_check_the_base(world):
     assert "ruff was left out of env.LINTERS" in said and "NOPE" in said
     assert states(world, "repair-code") == {"test_cart.py": "due"}
     assert "gates: [tests, no-secrets]" in (world.root / "lanes/repair-code.yaml").read_text()
+    assert not list(world.root.glob("gates/lint*"))  # It could not be calibrated.
 
 
 def test_a_line_beside_one_that_is_split_keeps_its_layout():

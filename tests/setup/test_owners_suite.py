@@ -33,6 +33,11 @@ def counts(report):
         ({CI: "run: pip install . && pytest\nrun: pytest tests\n"}, None),
         ({CI: "run: pytest tests\nrun: python extra/test_fuzz.py\n"}, None),
         ({CI: "run: pytest tests extra\n"}, None),
+        ({"Makefile": "smoke:\n\tpytest tests\nall:\n\t$(PYTEST)\n"}, None),
+        ({CI: "run: pytest tests\nrun: hatch run test\n"}, None),
+        ({CI: "run: pytest tests\nrun: python -m unittest discover\n"}, None),
+        ({CI: "working-directory: shop\nrun: pytest tests\n"}, None),
+        ({CI: "run: pytest --doctest-modules -v shop/__init__.py\n"}, None),
         ({CI: "run: pytest tests\n", "pytest.ini": "[pytest]\ntestpaths = tests extra\n"}, None),
     ],
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain, count
+from itertools import chain, count, takewhile
 from pathlib import PurePosixPath
 
 from harness.code import views
@@ -21,7 +21,7 @@ from harness.code.writing.targets import Target
 from harness.languages.mutation import Mutant
 from harness.languages.protocol import Import
 from harness.languages.style import Call, Declaration, Outcome
-from harness.languages.trees import Edit, text_of, walk
+from harness.languages.trees import Edit, Node, text_of, walk
 
 _LONGEST_VALUE = 160
 _ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exception)\b")
@@ -54,22 +54,30 @@ class Composer:
         name = self._claim(test.name) if _SAYS_NOTHING.sub("", own_words) else self._name(code, Outcome())
         printing = "|".join(map(re.escape, self._style.printers))
         code = re.sub(rf"(?m)^\s+({printing})\(.*\);?\n", "", f"{code}\n").rstrip()
-        code = re.sub(r"(?m)^[ \t]+\S.*\n+", lambda line: "" if self._is_a_needless_import(line[0]) else line[0], code)
-        return self._fitted(name, self._style.adapted(test, code, name))
+        return self._fitted(name, self._style.adapted(test, self._without_own_imports(code), name))
 
-    def _is_a_needless_import(self, line: str) -> bool:
-        """Return whether a line of a test imports only what is, or will be put, at the top of its file."""
+    def _without_own_imports(self, code: str) -> str:
+        """Take out the imports that open a test, if each is, or will be put, at the top of its file."""
+        piece = self._parsed(code)
+        body = next(filter(None, (node.child_by_field_name("body") for node in walk(piece.root))), None)
+        statements = (one for one in (body.named_children if body else ()) if not piece.syntax.is_filler(one))
+        needless = takewhile(self._is_a_needless_import, statements)
+        cuts = (Edit(one.start_byte, one.next_sibling.start_byte, "") for one in needless if one.next_sibling)
+        return piece.edited(cuts).text().rstrip()
+
+    def _is_a_needless_import(self, statement: Node) -> bool:
+        imports = [one for one in self._language.imports.read(statement) if one.node == statement]
         source, file = self._target.file, self._home.file
         own = {PurePosixPath(source.path).stem, *(one.name for one in source.definitions if not one.scope)}
 
         def is_provided(one: Import) -> bool:
-            if one.name in file.global_names:
-                return any((other.name, other.module) == (one.name, one.module) for other in file.imports)
-            return one.name in own or bool(self._import_of(one.name))
+            if one.name in own - file.global_names:
+                return bool(self._home.codebase.imported(file, one))
+            others = filter(None, [*file.imports, self._import_of(one.name)])
+            other = next((other for other in others if other.name == one.name), None)
+            return bool(other and (other.module, other.original) == (one.module, one.original))
 
-        piece = self._parsed(line.strip())
-        is_only_that = len(piece.root.named_children) == 1 and not piece.root.has_error
-        return is_only_that and bool(piece.imports) and all(map(is_provided, piece.imports))
+        return bool(imports) and all(map(is_provided, imports))
 
     def checking(self, check: Call) -> NewTest:
         """Return a test around an assertion that stood alone."""
@@ -230,7 +238,8 @@ class Composer:
 
     def _import_of(self, name: str) -> Import | None:
         home = self._home
-        if name in home.file.global_names:
+        is_built_in = name in home.file.syntax.given_names and name not in home.example.global_names
+        if name in home.file.global_names or is_built_in:
             return None
         candidates = (*home.example.imports, *home.source.imports)
         known = {one.module for one in candidates}

@@ -19,7 +19,7 @@ from harness.languages.protocol import Import
 from harness.languages.style import Declaration, Style
 from harness.languages.trees import is_comment, text_of
 
-_SETS_UP = re.compile(r"\A(?:def|const|let|var|(?:async )?function) (\w+)|\b(?:self|cls)\.(\w+) = ")
+_SETS_UP = re.compile(r"\A(?:def|const|let|var|(?:async )?function) (\w+)|(?:\b(?:self|cls)\.|\A)(\w+) = ")
 _LISTS_A_GROUP = re.compile(r"\b(?:makeSuite|loadTestsFromTestCase)\((\w+)")
 _LICENCE = re.compile(r"(?i)copyright|SPDX-License")
 _WORD = re.compile(r"[^\W\d]+")
@@ -77,8 +77,11 @@ class Home:
         named = (groups[name] for name in wanted if name in groups)
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
+        kin = (one.group for one in self.tests if one.group and bare(one.name) == bare(target.subject))
         sole = [name for key, name in groups.items() if len(groups) == 1 and key == bare(name_of(self.source.path))]
-        return next(chain(named, mentioning, self._listed_groups(target), sole), self.style.group_name(target.subject))
+        return next(
+            chain(named, mentioning, kin, self._listed_groups(target), sole), self.style.group_name(target.subject)
+        )
 
     def _listed_groups(self, target: Target) -> list[str]:
         """A file that builds its suite from a list of its groups would never run a new one."""

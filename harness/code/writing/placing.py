@@ -77,8 +77,9 @@ def _mate(test_path: str, sources: Collection[str]) -> str | None:
 
 def _is_named_for(test_path: str, source: str, sources: Collection[str]) -> bool:
     subject = _subject_of(test_path)
-    mate = _mate(test_path, sources) if subject in (name_of(source), PurePosixPath(source).stem) else None
-    return mate == source if mate else name_of(source) in (subject, _NUMBER_OR_PACKAGE.sub("", subject))
+    has_its_name = name_of(source) in (subject, _NUMBER_OR_PACKAGE.sub("", subject))
+    mate = _mate(test_path, sources) if has_its_name or subject == PurePosixPath(source).stem else None
+    return mate == source if mate else has_its_name
 
 
 def _nearness(path: str, other: str) -> tuple[bool, int]:
@@ -118,13 +119,10 @@ def place_by_topic(target: Target, tests: Mapping[str, Topics], sources: Collect
     name = target.subject.partition(".")[0]
     users = [path for path, topics in tests.items() if topics.uses(name)]
     # As `test_gift_card.py` is for `GiftCard` in `cart.py`, and `cart.total.js` is for `cart.total`.
-    candidates = [
-        path
-        for wanted in (target.subject, name)
-        for title in (lambda path: PurePosixPath(path).stem, _subject_of)
-        for path in users
-        if _squashed(title(path)) == _squashed(wanted) and _mate(path, sources) in (None, target.file.path)
-    ]
+    titles = [(title, path) for path in users for title in (PurePosixPath(path).stem, _subject_of(path))]
+    wanted = [_squashed(target.subject), _squashed(name)]
+    named = sorted((wanted.index(_squashed(title)), path) for title, path in titles if _squashed(title) in wanted)
+    candidates = [path for _, path in named if _mate(path, sources) in (None, target.file.path)]
     if not any(_is_named_for(path, target.file.path, sources) for path in tests):
         interest = {path: tests[path].interest_in(name, is_a_function=not target.entry.scope) for path in users}
         candidates += sorted((path for path in users if any(interest[path])), key=interest.__getitem__, reverse=True)
@@ -140,6 +138,6 @@ def _like(example: str, source: str, sources: Collection[str], stem: str) -> str
     elif posixpath.basename(folder) == "__tests__" and posixpath.dirname(folder) in source_folders:
         folder = posixpath.join(posixpath.dirname(source), "__tests__")
     subject = _subject_of(example)
-    stands_alone = PurePosixPath(example).stem in ("test", "tests")
+    stands_alone = name in ("test.py", "tests.py")
     before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
     return posixpath.join(folder, f"{'test_' if stands_alone else before}{stem}{after}")

@@ -60,10 +60,10 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
         "Write a few short tests in that style that would fail with those faults. "
         f"Go through {_way_in(target, home)}, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
-        f"stand alone, with no mock, {files}. Imports are added for you.\n"
+        f"stand alone, with no mock, {files}, and leave private fields alone. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         f"Where you cannot work a value out, write only `{inputs.callee}(...)` on a line outside any test, and its "
-        "result will be recorded. Pass over a fault that changes nothing for any caller. Reply with only the code, or, "
+        "result will be recorded. Pass over a fault that no caller could notice. Reply with only the code, or, "
         f"if you pass over them all, with: {NO_EFFECT}."
     )
     return Prompt("\n\n".join(parts), request, 600 * min(len(faults), _MOST_CALLS) + 2400)

@@ -48,7 +48,7 @@ class GoStyle(Style):
     truths = ("true", "false")
     has_keywords = False
     operators = {}
-    assertion = re.compile(r"\bt\.(Error|Fatal|Fail)|\b(assert|require|is)\.\w+\(|\w\(t[,)]")
+    assertion = re.compile(r"\bt\.(Error|Fatal|Fail)|\b(assert|require|is)\.\w+\(|\w\(t,|\.\w+\(t\)")
     expects_an_error = re.compile(r"recover\(\)|\.Panics")
     raising = re.compile(r"\b(panic)\(")
     failed_assertion = re.compile(r"(?s)\A(?!.*panic: ).*_test\.go:\d+: ")

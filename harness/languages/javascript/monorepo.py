@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import yaml
@@ -25,7 +26,7 @@ _IMPORTED = re.compile(r"""(?:\bfrom|\brequire\s*\(|\bimport\s*\(?)\s*["']([^"'\
 _TESTS = re.compile(r"(^|[/._-])(tests?|spec|__tests__)[/._-].*\.[cm]?[jt]sx?$|(^|[/._-])(test|spec)\.[cm]?[jt]sx?$")
 _RUNNERS_SETTINGS = re.compile(r"(vite(st)?|jest)\.(config|workspace)\.\w+")
 _MAPS_NAMES_TO_SOURCES = re.compile(r"alias|moduleNameMapper|tsconfigPaths")
-_STARTS_PROGRAMS = re.compile(r"child_process|execa|spawn|worker_threads|\bzx\b|shelljs")
+_MAY_RUN_A_BUILD = re.compile(r"""child_process|execa|spawn|[wW]orker[_(]|\bzx\b|shelljs|["'/](dist|build|out)["'/]""")
 _BUILT = re.compile(r"(?:\./)?(dist|build|lib|out|esm|cjs)(?:/|$)")
 
 
@@ -114,11 +115,16 @@ class Monorepo:
         return any(is_untracked) or ("." in named and self.ships_a_build(package))
 
     def tests_only_its_sources(self, package: NodePackage) -> bool:
-        """Return whether a package's tests import from `src`, and start no program, which could be a built one."""
-        texts = [self._tree.read(path) for path in self._tree.paths if package.holds(path) and _TESTS.search(path)]
+        """Return whether a package's tests are TypeScript that imports from `src`, and nothing may run a built file."""
+        own = [path for path in self._tree.paths if package.holds(path)]
+        tests = list(filter(_TESTS.search, own))
+        if not all(re.search(r"\.[cm]?tsx?$", path) for path in tests):
+            return False
+        texts = list(map(self._tree.read, tests))
+        sources = (self._tree.read(path) for path in own if re.search(r"(^|/)src/.*\.[cm]?tsx?$", path))
         imported = (target for text in texts for target in _IMPORTED.findall(text))
         takes_sources = any(re.match(r"(\.\./)+src(/|$)", target) for target in imported)
-        return takes_sources and not any(map(_STARTS_PROGRAMS.search, texts))
+        return takes_sources and not any(map(_MAY_RUN_A_BUILD.search, chain(texts, sources)))
 
     def built_for(self, package: NodePackage) -> list[NodePackage]:
         """Return the other packages whose builds a package imports, each after those that it needs itself."""

@@ -15,6 +15,12 @@ _SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.in
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _CALL = re.compile(r"(?:\bcd +(?P<folder>\S+) *&& *(?:\S+ -m )?)?\bpy\.?test(?![\w.=<>~\]-])(?P<rest>[^&|;#]*)")
 _IS_NO_CALL = re.compile(r"\s*(#|(- +)?name:|deps\b)|.*\binstall\b[^&;]*$")
+_ANOTHER_WAY = re.compile(
+    r"(?i)working-directory|changedir|\bchdir|\$[({]+ *\w*test|\bunittest\b|\b(nose\w*|trial|stestr)\b"
+    r"|test[\w-]*\.(sh|bat)\b|run_?tests"
+    r"|\b(hatch|pdm|poe|just|invoke|task|setup\.py|manage\.py)( run)? \S*test\b(?<!pytest)"
+)
+"""What may run tests that no call of pytest names, or give its paths another meaning."""
 _TAKES_A_VALUE = re.compile(r"--[\w-]+|-[kmpcoWnr]")
 
 
@@ -26,11 +32,12 @@ def keep_to_the_owners_suite(project: Project) -> None:
     tracked = {str(one) for path in map(PurePosixPath, project.files) for one in (path, *path.parents[:-1])}
     calls = [call for line in recipes.splitlines() if not _IS_NO_CALL.match(line) for call in _CALL.finditer(line)]
     given = [_paths_given(call["folder"] or ".", call["rest"].split(), tracked) for call in calls]
-    if not (given and all(given)):
+    if not (given and all(given)) or _ANOTHER_WAY.search(recipes):
         return
     paths = sorted(set[str]().union(*given))
     others = [path for path in project.files if _TEST_FILE.search(path) and not _is_within(path, paths)]
-    if others and not any(_is_named(path, recipes) for path in others):
+    has_tests = any(_is_within(path, paths) for path in project.files if _TEST_FILE.search(path))
+    if has_tests and others and not any(_is_named(path, recipes) for path in others):
         project.env["PYTEST_ADDOPTS"] = f"-o {quote('testpaths=' + ' '.join(paths))}"
         project.advice.append(
             f"The project runs pytest only on {some(paths)}, and so do the lanes. "
@@ -48,7 +55,7 @@ def _paths_given(folder: str, words: list[str], tracked: Collection[str]) -> set
         elif not (word.startswith("-") or word == "{posargs}" or _TAKES_A_VALUE.fullmatch(before)):
             return set()  # A variable, a glob or "." could stand for any test.
     sure = sure or {posixpath.normpath(folder)}.intersection(tracked)
-    return sure and sure | doubtful
+    return sure | doubtful if sure else set()
 
 
 def _is_within(path: str, paths: Collection[str]) -> bool:

@@ -202,7 +202,7 @@ class PythonStyle(Style):
         expression = self._requoted(expression)
         if outcome.error:
             raises = "self.assertRaises" if self._is_unittest else "pytest.raises"
-            indent = "\t" if "\n\t" in self.example else "    "
+            indent = next(iter(re.findall(r"(?m)^(?:def|class) .*:\s*\n([ \t]+)\S", self.example)), "    ")
             return [*call.setup, f"with {raises}({outcome.error}):\n{indent}{expression}"]
         value = _CLASS_OF_A_MODULE.sub(self._as_imported, outcome.values[0])
         if not _LONG_FLOAT.fullmatch(value):

@@ -31,6 +31,7 @@ from harness.policy.goals import Catch
 from harness.work.formats.base import Question
 from harness.work.formats.code_draft import CHARACTERS_A_TOKEN, SAMPLING
 from harness.work.possible_bugs import PossibleBug, Sign
+from harness.work.workers import control_question
 from harness.work.workers.asking import Asker
 from harness.work.workers.protocol import Assignment, ItemResult, Produced, Try, Unchanged, WorkerContext
 from harness.work.workers.sifting import Catcher, Sifter
@@ -162,7 +163,7 @@ class TestsTry(Try):
     ) -> list[NewTest]:
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
         record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
-        async with record.turn(self._may_wait, function.target.is_plain) as ask:
+        async with record.turn(self._may_wait, function.target.is_plain, self._passes_control) as ask:
             self._asked = ask = Ask.TESTS if self._assignment.revising else ask
             reply = await self._reply(function, composer, ask, complaint) if ask else ""
             self._sees_no_effect = ask is Ask.TESTS and prompts.NO_EFFECT in reply and not record.is_in_doubt
@@ -202,6 +203,12 @@ class TestsTry(Try):
             max_tokens=None if lane.thinking else prompt.answer_size // CHARACTERS_A_TOKEN,
             earlier_answer=self._test_sent_back(revising.output) if revising else None,
         )
+        return await self._answer_to(question)
+
+    async def _passes_control(self) -> bool:
+        return control_question.is_answered_by(await self._answer_to(control_question.QUESTION))
+
+    async def _answer_to(self, question: Question) -> str:
         try:
             return await self._asker(question)
         except CutOff as error:

@@ -1,7 +1,7 @@
 """Learn whether a model can tell what a call should give, and ask it only for what it can do."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from harness.code.writing.prompts import Ask
 from harness.host import files
 
 _ENOUGH = 3
-_MOST_CALLS_BETWEEN_CHANCES = 30
+_CALLS_BETWEEN_CHANCES = 15
 
 
 class _Tally(msgspec.Struct):
@@ -22,6 +22,12 @@ class _Tally(msgspec.Struct):
     replies: int = 0
     mostly_wrong: int = 0
     """This counts replies."""
+    has_passed_control: bool | None = None
+    """None until it has seemed weak."""
+
+
+Control = Callable[[], Awaitable[bool]]
+"""Put the control question to the model, and return whether it passed."""
 
 
 class TrackRecord:
@@ -29,21 +35,21 @@ class TrackRecord:
         self._path, self._tally = path, _Tally()
         with suppress(msgspec.DecodeError):
             self._tally = msgspec.json.decode(files.read(path, 1000).data, type=_Tally)
-        self._calls_asked = 0
-        """Since its last chance."""
+        self._turns = 0
         self._probation = asyncio.Lock()
 
     @property
     def is_trusted(self) -> bool:
-        return self._tally.expectations >= _ENOUGH and self.is_mostly_right
+        return self.is_mostly_right and (self._tally.expectations >= _ENOUGH or bool(self._tally.has_passed_control))
 
     @property
     def is_mostly_right(self) -> bool:
-        return self._tally.right > self._tally.wrong
+        return bool(self._tally.has_passed_control) or self._tally.right > self._tally.wrong
 
     @property
     def is_in_doubt(self) -> bool:
-        return not self._tally.replies or self._tally.wrong > self._tally.right
+        tally = self._tally
+        return not tally.has_passed_control and (not tally.replies or tally.wrong > tally.right)
 
     @property
     def only_guesses(self) -> bool:
@@ -52,16 +58,21 @@ class TrackRecord:
 
     @property
     def is_weak(self) -> bool:
+        return self._seems_weak and self._tally.has_passed_control is False
+
+    @property
+    def _seems_weak(self) -> bool:
         chances = 2 * _ENOUGH if self.is_mostly_right else _ENOUGH - (not self._tally.right)
         return not self.is_trusted and (self.only_guesses or self._tally.replies >= chances)
 
     @asynccontextmanager
-    async def turn(self, may_wait: bool, is_plain: bool) -> AsyncIterator[Ask | None]:
+    async def turn(self, may_wait: bool, is_plain: bool, control: Control) -> AsyncIterator[Ask | None]:
         """Say what to ask for: nothing, if the model is weak and the question `may_wait`.
 
         An unknown model gets one question at a time. Only a function that `is_plain` suits calls with their results.
         """
         async with self._probation:
+            await self._settle(control)
             if not (self.is_trusted or self.is_weak):
                 yield Ask.RESULTS if is_plain and self.is_in_doubt else Ask.TESTS
                 return
@@ -69,19 +80,18 @@ class TrackRecord:
             yield Ask.TESTS
         elif may_wait:
             yield None
-        elif is_plain and self._calls_asked >= self._calls_before_a_chance:
-            self._calls_asked = 0
-            yield Ask.RESULTS
         else:
-            self._calls_asked += 1
-            yield Ask.CALLS
+            self._turns += 1
+            yield Ask.CALLS if self._turns % _CALLS_BETWEEN_CHANCES else Ask.RESULTS
 
-    @property
-    def _calls_before_a_chance(self) -> float:
-        """A few hard functions can make a capable model seem weak. The thinner the evidence, the sooner it is tried."""
-        tally = self._tally
-        wasted = tally.replies - 2 * tally.right
-        return min(max(wasted, 0) ** 2 / 2, _MOST_CALLS_BETWEEN_CHANCES)
+    async def _settle(self, control: Control) -> None:
+        """Two awkward functions can make any model seem weak, so the project's code alone does not decide that."""
+        if self._seems_weak and self._tally.has_passed_control is None:
+            self._tally.has_passed_control = await control()
+            self._save()
+
+    def _save(self) -> None:
+        files.save(self._path, msgspec.json.encode(self._tally))
 
     def note(self, right: int, wrong: int) -> None:
         """Count the expectations of a reply that hold on the base, and those that do not."""
@@ -92,4 +102,4 @@ class TrackRecord:
             tally.expectations += judged
         tally.replies += 1
         tally.mostly_wrong += wrong > right
-        files.save(self._path, msgspec.json.encode(tally))
+        self._save()
