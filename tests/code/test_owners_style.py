@@ -325,3 +325,8 @@ def test_the_test_file_of_another_source_is_no_home():
 @pytest.mark.parametrize("parameters", ["({ x })", "(x, options = {})"])
 def test_an_arrow_function_gives_a_value_whatever_it_takes(parameters):
     assert Scene({"cart.js": f"export const fee = {parameters} => x + 1;\n", "a.test.js": SUMS}).target.gives_a_value
+
+
+def test_an_object_is_named_for_the_last_word_of_its_class():
+    source = "class LRUCache:\n    def fee(self):\n        return 1\n"
+    assert Scene({"cart.py": source, "test_cart.py": IN_TABS}).composer.inputs.receiver.variable == "cache"

@@ -75,7 +75,7 @@ class Inputs:
     def _variable(self) -> str:
         owner = self._entry.scope[-1]
         is_plain = re.fullmatch(r"_*[A-Za-z]+_*", owner)
-        variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", owner)[-1].lower() if is_plain else ""
+        variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", owner)[-1].lower() if is_plain else ""
         taken = (*self._target.file.syntax.given_names, *self._home.file.global_names, owner, "of")
         taken += tuple(one.name for one in parameters_of(self._entry))
         return variable if variable and variable not in taken else "subject"
