@@ -330,3 +330,21 @@ def test_an_arrow_function_gives_a_value_whatever_it_takes(parameters):
 def test_an_object_is_named_for_the_last_word_of_its_class():
     source = "class LRUCache:\n    def fee(self):\n        return 1\n"
     assert Scene({"cart.py": source, "test_cart.py": IN_TABS}).composer.inputs.receiver.variable == "cache"
+
+
+def test_a_private_method_is_not_tested_through_a_class_with_its_own_of_that_name():
+    body = "    def {}(self):\n        return self._touch()\n\n    def _touch(self):\n        return 1\n"
+    source = "class Near:\n" + body.format("get") + "\n\nclass Far:\n" + body.format("fetch")
+    assert Scene({"cart.py": source, "test_cart.py": IN_TABS}).target.subject == "Far.fetch"
+
+
+def test_a_plain_import_stays_in_its_section():
+    tests = "import abc\n\nfrom shop.cart import fee\n\n\ndef test_sum():\n    assert fee(1)\n"
+    text = Scene({"shop/cart.py": FEE, "test_cart.py": tests}).written("fee(math.inf)", Outcome(error="ValueError"))
+    assert text.startswith("import abc\nimport math\n\nimport pytest\n\nfrom shop.cart import fee\n")
+
+
+def test_what_a_container_gives_back_may_be_compared_with_what_was_put_in():
+    composer = Scene({"shop/cart.py": FEE, "test_cart.py": IN_TABS}).composer
+    reply = "def test_keeps():\n    cache = Cache(fee)\n    cache[1] = 'new'\n    assert cache[1] == 'new'"
+    assert composer.flaw(composer.whole(*composer.reader.read(reply).tests[0])) is None

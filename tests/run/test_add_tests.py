@@ -379,6 +379,13 @@ def test_a_model_that_seems_weak_is_judged_by_the_control_question(world, model,
     assert all(request_ in one for one in asked[3:])
 
 
+def test_no_effect_as_a_first_answer_is_believed_if_the_control_question_is_answered(world, model):
+    project(world, "class Fee:\n    def __len__(self):\n        return 1\n", NOTHING, tries=2)
+    model.script("No effect.", "\n".join(f"{call} == {result!r}" for call, result in control_question.RESULTS.items()))
+    world.run("no_change", lane="add-tests")
+    assert len(model.requests) == 2
+
+
 def test_the_answers_to_the_control_question_are_what_its_code_gives():
     exec(control_question.CODE, names := {})
     assert {call: eval(call, names) for call in control_question.RESULTS} == control_question.RESULTS

@@ -91,6 +91,8 @@ class Signature:
         words = set(re.findall(r"\w+", annotation)) - {"Union", "t", "typing"}
         if words and words <= _TYPES.keys() and "[]" not in annotation:
             return argument.kind in {_TYPES[word] for word in words}
+        if parameter.takes_the_rest:
+            return None
         by_use = self._kinds_by_use(argument.parameter)
         if argument.parameter in self._object_parameters:
             return argument.kind in by_use

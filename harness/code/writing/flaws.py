@@ -64,7 +64,7 @@ def _values_of_variables(root: Node) -> dict[str, Node]:
     """Return the value of each variable that is set once, and that nothing is then done to."""
     assignments = [node.named_children for node in walk(root) if node.type in ASSIGNMENTS]
     code, values = text_of(root), {}
-    for target, *_, value in (parts for parts in assignments if len(parts) > 1):
+    for target, *_, value in (parts for parts in assignments if len(parts) > 1 and "[" not in text_of(parts[0])):
         if len(re.findall(rf"\b{re.escape(name := text_of(target))}\b", code)) <= 3 and f"{name}." not in code:
             is_list = value.type == "expression_list" and value.named_child_count == 1
             values[name] = value.named_children[0] if is_list else value

@@ -47,7 +47,10 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
     around = dict.fromkeys([constants, *_called_code(target, home), *owner])
     code = "\n\n".join([*filter(None, around), *(_with_docs(file, one) for one in _definitions(target))])
     listed = "\n".join(f"- {_line_of(one, target)} becomes `{one.after}`" for one in faults)
-    imports = clip("\n".join(dict.fromkeys(text_of(one.node) for one in example.imports)), _LONGEST_HELPER)
+    imports = clip(
+        "\n".join(dict.fromkeys(text_of(one.node) for one in example.language.imports.read(example.root))),
+        _LONGEST_HELPER,
+    )
     samples = _examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)]
     tests = "\n\n".join([imports, *_helpers_of(samples, home), *samples])
     files = "clock or new helper, and with any file in a temporary folder" if target.uses_files else _NO_FILE
@@ -63,7 +66,7 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
         f"stand alone, with no mock, {files}, and leave private fields alone. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         f"Where you cannot work a value out, write only `{inputs.callee}(...)` on a line outside any test, and its "
-        "result will be recorded. Pass over a fault that no caller could notice. Reply with only the code, or, "
+        "result will be recorded. Pass over a fault that no real caller would mind. Reply with only the code, or, "
         f"if you pass over them all, with: {NO_EFFECT}."
     )
     return Prompt("\n\n".join(parts), request, 600 * min(len(faults), _MOST_CALLS) + 2400)

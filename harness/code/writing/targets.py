@@ -169,7 +169,9 @@ def _entry_to(function: Definition, file: SourceFile, style: Style) -> Definitio
 
     if is_public(function):
         return function
-    callers = [one for one in _functions(file) if function.name in one.names.all]
+    # A class with its own method of that name calls that one.
+    others = {one.scope for one in _functions(file) if one.name == function.name} - {function.scope, ()}
+    callers = [one for one in _functions(file) if function.name in one.names.all and one.scope not in others]
     return min(filter(is_public, callers), key=lambda one: len(one.lines), default=None)
 
 

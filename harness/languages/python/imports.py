@@ -57,10 +57,10 @@ class PythonImports(Imports):
             return after_line_of(earlier[-1], code, f"\n{new.text}") if earlier else _above(kin[0], new.text)
         if kin or standard:
             return after_line_of((kin or standard)[-1], code, f"\n{new.text}")
-        sections = [(_section_of(one), node) for one, node in opening if not _PINNED.match(text_of(node))]
-        if not sections or _section_of(new) in dict(sections):
+        sections = [(section_of(one), node) for one, node in opening if not _PINNED.match(text_of(node))]
+        if not sections or section_of(new) in dict(sections):
             return edit
-        later = [node for section, node in sections if section > _section_of(new)]
+        later = [node for section, node in sections if section > section_of(new)]
         return _above(later[0], f"{new.text}\n") if later else after_line_of(sections[-1][1], code, f"\n\n{new.text}")
 
     def drop(self, unused: Iterable[Import], code: bytes) -> list[Edit]:
@@ -74,7 +74,7 @@ def _above(statement: Node, text: str) -> Edit:
     return Edit(statement.start_byte, statement.start_byte, f"{text}\n")
 
 
-def _section_of(one: Import) -> int:
+def section_of(one: Import) -> int:
     """Sections are parted by a blank line: the standard library, the test framework, and the rest."""
     return 0 if _is_standard(one) else 1 if one.module == "pytest" else 2
 

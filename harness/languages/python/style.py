@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from harness.languages.protocol import Import
+from harness.languages.python.imports import section_of
 from harness.languages.python.mutations import PythonMutations
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
@@ -81,6 +82,8 @@ class PythonStyle(Style):
 
     @cached_property
     def _is_unittest(self) -> bool:
+        if "def test" not in self.example:  # Its classes may inherit all of their tests.
+            return "TestCase" in self.example
         return self.example.count("self.assert") > len(re.findall(r"(?m)^\s+assert ", self.example))
 
     @cached_property
@@ -133,8 +136,8 @@ class PythonStyle(Style):
 
     def joined(self, present: Sequence[Import], new: Import) -> Edit | None:
         if not new.original:
-            # A library goes ahead of the project's own modules, which come last.
-            first = next((one.node for one in present if one.original or one.name > new.name), None)
+            peers = (one for one in present if section_of(one) == section_of(new) and one.module != "__future__")
+            first = next((one.node for one in peers if one.original or one.name > new.name), None)
             return (
                 Edit(first.start_byte, first.start_byte, f"{new.text}\n")
                 if first and not first.start_point.column

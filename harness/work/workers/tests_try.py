@@ -166,7 +166,9 @@ class TestsTry(Try):
         async with record.turn(self._may_wait, function.target.is_plain, self._passes_control) as ask:
             self._asked = ask = Ask.TESTS if self._assignment.revising else ask
             reply = await self._reply(function, composer, ask, complaint) if ask else ""
-            self._sees_no_effect = ask is Ask.TESTS and prompts.NO_EFFECT in reply and not record.is_in_doubt
+            if (says_no_effect := ask is Ask.TESTS and prompts.NO_EFFECT in reply) and record.is_in_doubt:
+                await record.take_control(self._passes_control)  # Nothing else can check such an answer.
+            self._sees_no_effect = says_no_effect and not record.is_in_doubt
             written = composer.reader.read(reply)
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]

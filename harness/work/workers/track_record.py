@@ -72,7 +72,8 @@ class TrackRecord:
         An unknown model gets one question at a time. Only a function that `is_plain` suits calls with their results.
         """
         async with self._probation:
-            await self._settle(control)
+            if self._seems_weak:  # Two awkward functions can make any model seem so.
+                await self.take_control(control)
             if not (self.is_trusted or self.is_weak):
                 yield Ask.RESULTS if is_plain and self.is_in_doubt else Ask.TESTS
                 return
@@ -84,9 +85,9 @@ class TrackRecord:
             self._turns += 1
             yield Ask.CALLS if self._turns % _CALLS_BETWEEN_CHANCES else Ask.RESULTS
 
-    async def _settle(self, control: Control) -> None:
-        """Two awkward functions can make any model seem weak, so the project's code alone does not decide that."""
-        if self._seems_weak and self._tally.has_passed_control is None:
+    async def take_control(self, control: Control) -> None:
+        """Put the control question, unless it has been put before."""
+        if self._tally.has_passed_control is None:
             self._tally.has_passed_control = await control()
             self._save()
 
