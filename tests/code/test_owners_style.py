@@ -348,3 +348,10 @@ def test_what_a_container_gives_back_may_be_compared_with_what_was_put_in():
     composer = Scene({"shop/cart.py": FEE, "test_cart.py": IN_TABS}).composer
     reply = "def test_keeps():\n    cache = Cache(fee)\n    cache[1] = 'new'\n    assert cache[1] == 'new'"
     assert composer.flaw(composer.whole(*composer.reader.read(reply).tests[0])) is None
+
+
+@pytest.mark.parametrize("body", ["assume(fee(1)).equals(2);", "let x = 0;\n  fee(() => x++);\n  expect(x).toBe(0);"])
+def test_a_sound_javascript_test_is_taken(body):
+    composer = Scene({"cart.js": SCRIPT, "test/cart.js": SUMS}).composer
+    [test] = composer.reader.read(f"it('adds one', () => {{\n  {body}\n}});").tests
+    assert composer.flaw(composer.whole(*test)) is None

@@ -13,7 +13,7 @@ _EQUALITIES = ("==", "===", "!=", "!==", "is", "<=", ">=")
 _COMPARER = re.compile(r"(?i)equal|assertIs$|\.to(Be|BeCloseTo)$|\.is$")
 _IDENTITY = re.compile(r"^is$|assertIs$")
 _DEFINES_EQUALITY = ("__eq__", "__ne__", "__hash__")
-_ASSERTING_NAMES = frozenset(("self", "t", "assert", "expect"))
+_ASSERTING_NAMES = frozenset(("self", "t", "assert", "assume", "expect"))
 _ONLY_EXISTS = re.compile(r"is not None\s*$|IsNotNone|(?i:isinstance)|\btype(\(|of )|toBe(Defined|InstanceOf|TypeOf)")
 _IS_AN_ERROR = re.compile(r"(?i:instance_?of|isinstance)\(.*\b[A-Z]\w*(Error|Failure)\s*,?\s*\)")
 """Where an error is returned and not raised, its class is the result."""
@@ -65,7 +65,8 @@ def _values_of_variables(root: Node) -> dict[str, Node]:
     assignments = [node.named_children for node in walk(root) if node.type in ASSIGNMENTS]
     code, values = text_of(root), {}
     for target, *_, value in (parts for parts in assignments if len(parts) > 1 and "[" not in text_of(parts[0])):
-        if len(re.findall(rf"\b{re.escape(name := text_of(target))}\b", code)) <= 3 and f"{name}." not in code:
+        word = rf"\b{re.escape(name := text_of(target))}\b"
+        if len(re.findall(word, code)) <= 3 and not re.search(rf"{word}(\.|\+\+|--| [-+]=)", code):
             is_list = value.type == "expression_list" and value.named_child_count == 1
             values[name] = value.named_children[0] if is_list else value
     # A list that was passed to the code may have been changed by it.

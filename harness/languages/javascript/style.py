@@ -59,7 +59,9 @@ class ScriptStyle(Style):
     truths = ("true", "false")
     has_keywords = False
     operators = {}
-    assertion = re.compile(rf"\bexpect\(|\bshould[.(]|\bassert(\.\w+)*\(|(?<![\w.])({'|'.join(_ASSERTIONS)})\(")
+    assertion = re.compile(
+        rf"\b(expect|assume)\(|\bshould[.(]|\bassert(\.\w+)*\(|(?<![\w.])({'|'.join(_ASSERTIONS)})\("
+    )
     expects_an_error = re.compile(r"toThrow|\.throw\(|\b(throws|rejects|rejectedWith)\b")
     raising = re.compile(r"\bthrow (?:new )?(\w+)")
     failed_assertion = re.compile(r"AssertionError|ERR_ASSERTION|\bexpect\(received|Expected values|\bexpected .* to ")
