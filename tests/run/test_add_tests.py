@@ -21,7 +21,7 @@ from harness.languages import language_of
 from harness.languages.style import Call, Outcome
 from harness.work.workers import control_question
 from harness.work.workers.track_record import TrackRecord
-from tests.support.model_server import material
+from tests.support.model_server import Reply, material
 from tests.support.projects import OUR_PYTHON, add_lane, states
 
 SOURCE, TESTS = "src/cart.py", "tests/test_cart.py"
@@ -217,11 +217,12 @@ def test_two_modules_of_one_name_get_a_file_each():
 
 def test_a_model_whose_expectations_hold_is_shown_the_faults_and_asked_for_whole_tests(world, model):
     project(world, CART + "\n\ndef vat(net: int):\n    return net // 5\n")
-    model.script(
-        "shipping(1) == 5\nshipping(2) == 5\nshipping(30) == 15", "def test_vat_is_a_fifth():\n    assert vat(10) == 2"
-    )
+    results = "shipping(1) == 5\nshipping(2) == 5\nshipping(30) == 15\nvat(5) == 1\nvat(10) == 2\nvat(15) == 3"
+    whole = "def test_vat_is_a_fifth():\n    assert vat(10) == 2"
+    # Either function may reach the model first.
+    model.script(lambda request: whole if "faults in `vat`" in material(request) else results)
     change = proposals(world)["change"]
-    assert "- `return net // 5` becomes `return None`" in material(model.requests[1])
+    assert any("- `return net // 5` becomes `return None`" in material(one) for one in model.requests)
     assert f"{TESTS}::test_vat_is_a_fifth" in [item["id"] for item in change["items"]] and not change["caveats"]
 
 
@@ -384,6 +385,13 @@ def test_no_effect_as_a_first_answer_is_believed_if_the_control_question_is_answ
     model.script("No effect.", "\n".join(f"{call} == {result!r}" for call, result in control_question.RESULTS.items()))
     world.run("no_change", lane="add-tests")
     assert len(model.requests) == 2
+
+
+def test_a_model_that_cannot_end_a_few_calls_is_not_asked_for_whole_tests(world, model):
+    project(world, "".join(f"def fee{name}(weight):\n    return weight + 1\n\n\n" for name in "AB"), NOTHING)
+    model.script(lambda request: Reply("About feeA and feeB:\nwell,", finish="length"))
+    world.cli("run", "add-tests", code=None)
+    assert control_question.CODE in material(model.requests[1])
 
 
 def test_the_answers_to_the_control_question_are_what_its_code_gives():
