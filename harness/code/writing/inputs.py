@@ -11,6 +11,7 @@ from harness.code.definitions import Definition
 from harness.code.writing.homes import Home
 from harness.code.writing.mixing import variations
 from harness.code.writing.parameters import Arguments, listed, parameters_of, required
+from harness.code.writing.placing import words_of
 from harness.code.writing.targets import Target
 from harness.code.writing.values import Values
 from harness.languages.style import MAY_FAIL, Call
@@ -75,7 +76,7 @@ class Inputs:
     def _variable(self) -> str:
         owner = self._entry.scope[-1]
         is_plain = re.fullmatch(r"_*[A-Za-z]+_*", owner)
-        variable = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", owner)[-1].lower() if is_plain else ""
+        variable = words_of(owner)[-1] if is_plain else ""
         taken = (*self._target.file.syntax.given_names, *self._home.file.global_names, owner, "of")
         taken += tuple(one.name for one in parameters_of(self._entry))
         return variable if variable and variable not in taken else "subject"

@@ -45,8 +45,12 @@ class Topics:
         return titles, self._imported.get(name, 0) if is_a_function else 0
 
 
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
 def _spaced(name: str) -> str:
-    return f" {' '.join(_WORD.findall(name)).lower()} "
+    return f" {' '.join(words_of(name))} "
 
 
 def _subject_of(test_path: str) -> str:
@@ -71,8 +75,8 @@ def _squashed(name: str) -> str:
 
 def _mate(test_path: str, sources: Collection[str]) -> str | None:
     """Return the source of a test file's own name that lies beside it."""
-    bare = PurePosixPath(test_path).parent / _subject_of(test_path)
-    return next((path for path in sources if path.rpartition(".")[0] == str(bare)), None)
+    without_suffix = PurePosixPath(test_path).parent / _subject_of(test_path)
+    return next((path for path in sources if path.rpartition(".")[0] == str(without_suffix)), None)
 
 
 def _is_named_for(test_path: str, source: str, sources: Collection[str]) -> bool:

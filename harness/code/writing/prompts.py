@@ -23,7 +23,6 @@ NO_EFFECT = "No effect"
 _MOST_FAULTS, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS = 12, 6, 4, 5
 _LONGEST_EXAMPLE, _LONGEST_HELPER, _LONGEST_CALLEE, _LONGEST_DECORATOR = 900, 600, 1200, 2000
 _LONGEST_DOCS = 4000
-_NO_FILE = "file, clock or new helper"
 
 
 class Ask(StrEnum):
@@ -53,7 +52,9 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
     )
     samples = _examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)]
     tests = "\n\n".join([imports, *_helpers_of(samples, home), *samples])
-    files = "clock or new helper, and with any file in a temporary folder" if target.uses_files else _NO_FILE
+    barred = "file, clock or new helper"
+    if target.uses_files:
+        barred = "clock or new helper, and with any file in a temporary folder"
     parts = [
         fenced(file, code),
         f"No test notices any of these faults in `{target.function.name}`:\n{listed}",
@@ -63,7 +64,7 @@ def _for_tests(target: Target, home: Home, inputs: Inputs, faults: Sequence[Muta
         "Write a few short tests in that style that would fail with those faults. "
         f"Go through {_way_in(target, home)}, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
-        f"stand alone, with no mock, {files}, and leave private fields alone. Imports are added for you.\n"
+        f"stand alone, with no mock, {barred}, and leave private fields alone. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         f"Where you cannot work a value out, write only `{inputs.callee}(...)` on a line outside any test, and its "
         "result will be recorded. Pass over a fault that no real caller would mind. Reply with only the code, or, "

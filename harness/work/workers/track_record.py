@@ -23,7 +23,7 @@ class _Tally(msgspec.Struct):
     mostly_wrong: int = 0
     """This counts replies."""
     has_passed_control: bool | None = None
-    """None until it has seemed weak."""
+    """None until the control question has been put."""
 
 
 Control = Callable[[], Awaitable[bool]]
