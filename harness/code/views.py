@@ -59,8 +59,12 @@ def docs(file: SourceFile, one: Definition) -> str:
 
 
 def context(file: SourceFile, one: Definition, limit: int) -> str:
+    return "\n\n".join(nearby(file, one, limit).values())
+
+
+def nearby(file: SourceFile, one: Definition, limit: int) -> dict[Definition, str]:
     """The constants and types that it uses, what those are made from, and how its object is made. None that is long."""
-    parts, near = [], list(neighbours(file, one))
+    parts, near = {}, list(neighbours(file, one))
     made_from = (
         inner for other in near if other.kind not in (Kind.CLASS, Kind.FUNCTION) for inner in neighbours(file, other)
     )
@@ -69,9 +73,9 @@ def context(file: SourceFile, one: Definition, limit: int) -> str:
         if other.kind is Kind.CLASS and len(text) > _LONGEST_CONTEXT:  # Its fields may fit without their docs.
             text = re.sub(rf"(?m)^\s*{re.escape(file.syntax.comment)}.*\n", "", text)
         if len(text) <= min(limit, _LONGEST_CONTEXT):
-            parts.append(text)
+            parts[other] = text
             limit -= len(text)
-    return "\n\n".join(parts)
+    return parts
 
 
 def neighbours(file: SourceFile, one: Definition) -> Iterator[Definition]:

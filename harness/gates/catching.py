@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from harness.code.added_tests import alterations
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions
+from harness.code.writing.additions import NewTest
 from harness.code.writing.flaws import flaw_in
 from harness.code.writing.purity import why_impure
 from harness.formats.test_results import Status
@@ -21,7 +22,6 @@ from harness.gates.suite_trial import Trial
 from harness.gates.verdict import Verdict
 from harness.host.sandbox import OWN
 from harness.languages import is_test_path, language_of
-from harness.languages.mutation import Mutant
 from harness.policy.goals import Catch
 from harness.policy.states import GateStatus
 from harness.testing.memory import BaseRecord
@@ -40,7 +40,14 @@ RUNS = len(_OTHER_MACHINES) + 2
 class _New(NamedTuple):
     goal: Catch
     file: SourceFile
-    code: str
+    test: NewTest
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Return what stays the same when the test is joined with others and formatted."""
+        test, syntax = self.test, self.file.syntax
+        imports = sorted(f"{one.name} {one.module} {one.original}" for one in test.imports)
+        return self.file.path, test.group, *imports, *syntax.normal_form(syntax.parse(test.code.encode()))
 
 
 class Catching(Trial):
@@ -52,10 +59,15 @@ class Catching(Trial):
         self._caveats: list[str] = []
 
     async def problems(self) -> list[str]:
-        """A part of a proposal gets only the cheap steps."""
-        steps: list[Callable[[], Awaitable[list[str]]]] = [self._additions, self._flaws, self._each_alone]
+        """A part of a proposal gets only the steps that concern one test. Those are not done twice."""
+        steps: list[Callable[[], Awaitable[list[str]]]] = [
+            self._additions,
+            self._flaws,
+            self._each_alone,
+            self._each_catches,
+        ]
         if not self._candidate.is_part:
-            steps += [self._each_catches, self._on_other_machines, self._no_other_catches, self._in_the_suite]
+            steps += [self._on_other_machines, self._no_other_catches, self._in_the_suite]
         for step in steps:
             if problems := await step():
                 return problems
@@ -108,7 +120,7 @@ class Catching(Trial):
             unclaimed = (one for one in tests if item.is_edited and all(one.name != its.test for its in goals.values()))
             if test := next(chain((one for one in tests if one.name == goal.test), unclaimed), None):
                 tests.remove(test)
-                self._new.append(_New(replace(goal, test=test.name), files[item.output], test.code))
+                self._new.append(_New(replace(goal, test=test.name), files[item.output], test))
             elif item.is_edited:
                 self._caveats.append(f"Your edit has removed {goal.test}.")
             else:
@@ -122,9 +134,9 @@ class Catching(Trial):
     async def _flaws(self) -> list[str]:
         own_places = re.compile("|".join(re.escape(str(path)) for path in (self._tests.area.root, f"{OWN}/")))
         problems = []
-        for goal, file, code in self._new:
-            flaw = flaw_in(code, file.language, additions.style_of(file), goal.fault.function)
-            if flaw := flaw or (own_places.search(code) and "it holds a path of this machine."):
+        for goal, file, test in self._new:
+            flaw = flaw_in(test.code, file.language, additions.style_of(file), goal.fault.function)
+            if flaw := flaw or (own_places.search(test.code) and "it holds a path of this machine."):
                 problems.append(f"{goal.test}: {flaw}")
         return problems
 
@@ -132,34 +144,36 @@ class Catching(Trial):
         impure = await self._lab.impure_lines() if self._made_on_this_base else {}
 
         async def problem(new: _New) -> str | None:
-            goal, file, code = new
-            key = (file.path, *file.syntax.normal_form(file.syntax.parse(code.encode())))
-            if key in self._lab.steady:
+            if new.key in self._lab.steady:
                 return None
-            others = [name for name in self._by_file()[file] if name != goal.test]
-            alone = additions.without_tests(file, others, await self._lab.file(file.path))
-            tried = await self._lab.try_out(alone, [goal.test], watching=impure)
+            tried = await self._lab.try_out(await self._alone(new), [new.goal.test], watching=impure)
             for path, line in tried.lines_run:
-                return f"{goal.test}: {why_impure(path, line)}"
-            if not (complaint := _unless_all_pass(tried, [goal.test], "alone")):
-                self._lab.steady.add(key)
+                return f"{new.goal.test}: {why_impure(path, line)}"
+            if not (complaint := _unless_all_pass(tried, [new.goal.test], "alone")):
+                self._lab.steady.add(new.key)
             return complaint
 
         return await _gathered(map(problem, self._made_on_this_base))
 
     async def _each_catches(self) -> list[str]:
         async def problem(new: _New) -> str | None:
-            goal, file, _ = new
-            if not await self._lab.planted([goal.fault]):
-                self._caveats.append(f"The line whose fault {goal.test} caught has changed since.")
+            name, fault = new.goal.test, new.goal.fault
+            if not await self._lab.planted([fault]):
+                self._caveats.append(f"The line whose fault {name} caught has changed since.")
                 return None
-            tried = await self._lab.try_out(file, self._by_file()[file], fault=goal.fault)
-            if goal.test not in tried.having(Status.FAILED):
-                return f"{goal.test} does not fail with the fault that it is to catch, {goal.fault}."
+            if (new.key, fault) not in self._lab.catching:
+                tried = await self._lab.try_out(await self._alone(new), [name], fault=fault)
+                if name not in tried.having(Status.FAILED):
+                    return f"{name} does not fail with the fault that it is to catch, {fault}."
+                self._lab.catching.add((new.key, fault))
             self._caught.append(new)
             return None
 
         return await _gathered(map(problem, self._new))
+
+    async def _alone(self, new: _New) -> SourceFile:
+        others = [name for name in self._by_file()[new.file] if name != new.goal.test]
+        return additions.without_tests(new.file, others, await self._lab.file(new.file.path))
 
     async def _on_other_machines(self) -> list[str]:
         async def problem(file: SourceFile, names: list[str], env: dict[str, str]) -> str | None:
@@ -171,15 +185,8 @@ class Catching(Trial):
 
     async def _no_other_catches(self) -> list[str]:
         """Find a test that sees a line's result without running it."""
-        catcher = await self._catcher_of_one([one.goal.fault for one in self._made_on_this_base])
+        catcher = await self._lab.catcher_of_any([one.goal.fault for one in self._made_on_this_base], self._lab.results)
         return [f"{catcher} catches the same fault already."] if catcher else []
-
-    async def _catcher_of_one(self, faults: Sequence[Mutant]) -> str | None:
-        """One run with all the faults mostly does. But some break only together, as by leaving a variable unused."""
-        catcher = await self._lab.catcher(faults, self._lab.results) if faults else None
-        if catcher and (middle := len(faults) // 2):
-            return await self._catcher_of_one(faults[:middle]) or await self._catcher_of_one(faults[middle:])
-        return catcher
 
 
 def _unless_all_pass(tried: Tried, names: Sequence[str], how: str) -> str | None:

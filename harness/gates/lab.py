@@ -54,6 +54,8 @@ class Lab(Struct):
     reach: Reach = field(default_factory=Reach)
     steady: set[tuple[str, ...]] = set()
     """The new tests that have been seen to pass alone."""
+    catching: set[tuple[tuple[str, ...], Mutant]] = set()
+    """The new tests that have been seen to fail alone, each with the fault."""
     _impure: Lines | None = None
     _finding_impure: asyncio.Lock = field(default_factory=asyncio.Lock)
     _sources: dict[str, SourceFile | None] = {}
@@ -66,6 +68,10 @@ class Lab(Struct):
     def sound_tests(self) -> list[Result]:
         flaky = self.tests.base.record.flaky
         return [one for one in self.results.values() if one.status is Status.PASSED and one.name not in flaky]
+
+    @property
+    def tries_faults_at_once(self) -> bool:
+        return RUNNERS[self.tests.gate.runner or ""].tries_faults_at_once
 
     async def file(self, path: str) -> SourceFile | None:
         if path not in self._sources:
@@ -134,6 +140,18 @@ class Lab(Struct):
         failing = (one.name for one in tests if one.name in after and after[one.name].failures)
         return next(chain(failing, not_passing), None)
 
+    async def catcher_of_any(self, faults: Sequence[Mutant], among: Collection[str]) -> str | None:
+        """Return a test that catches one of these faults. A run with many of them in place mostly shows that none does.
+
+        But a line takes one fault at a time, and some break only together, as by leaving a variable unused.
+        """
+        if not (together := list({(one.path, one.line): one for one in faults}.values())):
+            return None
+        if (catcher := await self.catcher(together, among)) and (middle := len(together) // 2):
+            halves = together[:middle], together[middle:]
+            catcher = await self.catcher_of_any(halves[0], among) or await self.catcher_of_any(halves[1], among)
+        return catcher or await self.catcher_of_any([one for one in faults if one not in together], among)
+
     async def first_catchers(self, faults: Sequence[Mutant]) -> dict[Mutant, list[str]]:
         """Try faults as `_at_once` does, on the base's tests that reach them, with the slow ones last."""
         reaching = {fault: self.reach.tests_of(fault.path, fault.line) for fault in faults}
@@ -168,7 +186,7 @@ class Lab(Struct):
         A fault that it could not try to the end is left out. It is planted after the modules have loaded, so this
         guides the work, and proves nothing.
         """
-        if len(faults := list(tests)) < 2 or not RUNNERS[self.tests.gate.runner or ""].tries_faults_at_once:
+        if len(faults := list(tests)) < 2 or not self.tries_faults_at_once:
             return {}
         sources = [mutants.planted(file, one) if (file := await self.file(one.path)) else None for one in faults]
         entries = [

@@ -11,7 +11,6 @@ from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home
 from harness.code.writing.mutants import planted
 from harness.code.writing.placing import Topics, place_by_topic, place_for
-from harness.code.writing.prompts import Ask
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
 from harness.languages.style import Call, Outcome
@@ -32,7 +31,7 @@ class Scene:
         return self.home.with_tests([self.composer.asserting(Call(call), outcome)]).text()
 
     def prompt(self):
-        return prompts.for_target(self.target, self.home, self.composer.inputs, [], Ask.TESTS)
+        return prompts.for_tests(self.target, self.home, [], ())
 
 
 FEE = "def fee(weight):\n    return weight + 1\n"
@@ -196,8 +195,8 @@ def test_an_import_inside_a_test_moves_to_the_top_of_the_file(files, reply, stat
 def test_a_line_that_stands_twice_is_told_by_one_above_it():
     source = "def fee(weight):\n    if weight:\n        return 1\n    if weight is None:\n        return 1\n"
     scene = Scene({"shop/cart.py": source, "tests/test_cart.py": IN_TABS})
-    faults = [scene.target.faults.on_line(5, True)]
-    prompt = prompts.for_target(scene.target, scene.home, scene.composer.inputs, faults, Ask.TESTS)
+    faults = scene.target.faults.on_line(5, True)
+    prompt = prompts.for_tests(scene.target, scene.home, faults, ())
     assert "- `return 1` (the first after `if weight is None:`) becomes" in prompt.material
 
 
@@ -291,7 +290,7 @@ def test_a_fault_leaves_an_import_whose_name_a_variable_has_elsewhere():
     source = 'package cart\n\nimport "errors"\n\nfunc count() { errors := 1; print(errors) }\n\n'
     source += "".join(f'func {name}() error {{\n\treturn errors.New("no")\n}}\n\n' for name in ("Pay", "Ship"))
     *_, target = targets_in(file := read_source("cart.go", source.encode()))
-    assert 'import "errors"' in planted(file, target.faults.on_line(target.faults.lines[0], False)).text()
+    assert 'import "errors"' in planted(file, target.faults.on_line(target.faults.lines[0], False)[0]).text()
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,8 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     assert states(world, "add-tests")[REFUSES] == "rejected"
 
     model.script("shipping(-2)")
-    assert [item["goal"]["test"] for item in proposals(world)["change"]["items"]] == ["test_shipping_returns_5_for_20"]
+    at_the_bound = {"test_shipping_returns_5_for_20", "test_shipping_returns_15_for_21"}
+    assert {item["goal"]["test"] for item in proposals(world)["change"]["items"]} == at_the_bound
     _, faults = material(model.requests[0]).split("No test notices")
     assert "- `raise ValueError" not in faults
 
@@ -202,9 +203,10 @@ def test_a_project_whose_one_test_file_pytest_would_not_look_for_gets_tests(worl
 
 def test_a_rejected_test_is_not_offered_for_another_fault(world, model):
     source = "def total(prices, discount):\n    net = sum(prices) - discount\n    if net > 50:\n        return 50\n"
-    project(world, f"{source}    return net\n")
+    repo = project(world, f"{source}    return net\n")
     model.script("total([30, 21], 0)")
     world.cli("reject", proposals(world)["change"]["id"])
+    repo.commit({SOURCE: f"{source}    return net\n".replace("return 50", "return int(50)")})
     model.script("total([30,  21], 0)\ntotal([], 0)")
     world.run("gate_failed", lane="add-tests")
     assert model.requests
@@ -222,7 +224,10 @@ def test_a_model_whose_expectations_hold_is_shown_the_faults_and_asked_for_whole
     # Either function may reach the model first.
     model.script(lambda request: whole if "faults in `vat`" in material(request) else results)
     change = proposals(world)["change"]
-    assert any("- `return net // 5` becomes `return None`" in material(one) for one in model.requests)
+    assert any(
+        "No test runs `vat`.\n\nNo test notices these faults in `vat`:\n- `return net // 5` becomes" in material(one)
+        for one in model.requests
+    )
     assert f"{TESTS}::test_vat_is_a_fifth" in [item["id"] for item in change["items"]] and not change["caveats"]
 
 
@@ -278,7 +283,9 @@ def test_the_harness_tries_its_own_calls_before_it_asks_a_weak_model(world, mode
     model.script("")
     tests = {item["goal"]["test"] for item in proposals(world)["change"]["items"]}
     assert model.requests == []
-    assert "test_shipping_raises_value_error_when_weight_is_below_0" in tests and len(tests) == 3
+    at_the_bounds = {"test_shipping_returns_5_for_zero_weight", "test_shipping_returns_5_for_20"}
+    past_them = {"raises_value_error_when_weight_is_below_0", "returns_15_when_weight_is_above_20"}
+    assert tests == at_the_bounds | {f"test_shipping_{name}" for name in past_them}
 
 
 def test_of_lines_that_tests_run_only_the_faults_that_they_miss_are_work(world, model):
@@ -286,8 +293,8 @@ def test_of_lines_that_tests_run_only_the_faults_that_they_miss_are_work(world, 
     tests = "from cart import fee\n\n\ndef test_fee():\n    assert [fee(30), fee(3), fee(4)] == [15, 3, 5]\n"
     project(world, f"{source}    return 5\n", tests)
     model.script("fee(20)")
-    [item] = proposals(world)["change"]["items"]
-    assert [fault["after"] for fault in item["goal"]["faults"]] == ["if weight >= 20:"]
+    caught = [fault["after"] for item in proposals(world)["change"]["items"] for fault in item["goal"]["faults"]]
+    assert sorted(caught) == ["if weight > 21:", "if weight >= 20:"]
     assert "these lines run: `if weight > 20:`. " in model.requests[0]["messages"][1]["content"]
 
 
@@ -297,7 +304,7 @@ def test_a_test_that_fails_only_for_its_order_is_not_taken_to_catch_a_fault(worl
     tests += "    SEEN.append(fee(30))\n\n\ndef test_next():\n    assert SEEN == [15] and fee(30) + fee(1) == 20\n"
     project(world, source, tests)
     model.script("fee(20)")
-    assert len(proposals(world)["change"]["items"]) == 1
+    assert "if weight >= 20:" in [item["goal"]["faults"][0]["after"] for item in proposals(world)["change"]["items"]]
 
 
 def test_what_a_failing_test_runs_gets_no_test_that_would_pin_its_bug(world, model):
@@ -362,9 +369,7 @@ def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
         assert asyncio.run(asked(record, is_plain=True)) is Ask.TESTS
 
 
-@pytest.mark.parametrize(
-    ("knows_the_answers", "request_"), [(True, "Write a few short tests"), (False, "only the calls")]
-)
+@pytest.mark.parametrize(("knows_the_answers", "request_"), [(True, "Close those gaps"), (False, "only the calls")])
 def test_a_model_that_seems_weak_is_judged_by_the_control_question(world, model, knows_the_answers, request_):
     project(world, "".join(f"def fee{name}(weight):\n    return weight + 1\n\n\n" for name in "ABC"), NOTHING, tries=2)
     answers = "\n".join(f"{call} == {result!r}" for call, result in control_question.RESULTS.items())
@@ -415,7 +420,7 @@ def test_a_test_that_only_our_own_rules_turn_down_is_not_held_against_the_model(
     tests = "".join(f"def test_{name}_is_the_weight():\n    assert fee{name}(1) == 1\n\n\n" for name in "ABCD")
     model.script(tests)
     world.run("gate_failed", lane="add-tests")
-    assert all("Write a few short tests" in one["messages"][1]["content"] for one in model.requests[1:])
+    assert all("Close those gaps" in one["messages"][1]["content"] for one in model.requests[1:])
 
 
 @pytest.mark.parametrize(
@@ -511,7 +516,7 @@ def test_the_class_of_an_error_that_is_returned_counts_as_a_result():
 )
 def test_the_fault_for_a_false_result_is_one_that_a_caller_would_notice(path, code, fault):
     [target] = targets_in(read_source(path, code.encode()))
-    assert target.faults.on_line(2, is_reached=False).after == fault
+    assert target.faults.on_line(2, is_reached=False)[0].after == fault
 
 
 def test_a_call_from_the_docs_takes_the_quotes_of_the_test_file():
@@ -686,8 +691,8 @@ def test_a_class_method_is_asked_for_by_its_class_and_pages_of_docs_are_cut():
     codebase = Codebase([SOURCE], {SOURCE: source.encode(), TESTS: OLD.encode()}.get)
     [target], tests = targets_in(codebase.file(SOURCE)), codebase.file(TESTS)
     home = Home(target.file, TESTS, tests, codebase, Usage(target.file, [tests], codebase))
-    for ask in Ask:
-        prompt = prompts.for_target(target, home, Inputs(target, home), [], ask)
+    for_calls = (prompts.for_calls(target, home, Inputs(target, home), [], results) for results in (True, False))
+    for prompt in (prompts.for_tests(target, home, [], ()), *for_calls):
         assert "`Cart.of" in prompt.request and "return n + 1" in prompt.material and len(prompt.material) < 5000
 
 
@@ -713,3 +718,32 @@ def test_a_file_that_declares_with_var_gets_no_newer_syntax():
     source, tests = map(codebase.file, files)
     home = Home(source, tests.path, tests, codebase, Usage(source, [tests], codebase))
     assert home.reference("fee")[1].text == "var fee = require('../fee.js').fee"
+
+
+@pytest.mark.parametrize("is_an_old_test", [True, False])
+def test_a_fault_that_fails_only_a_subtest_is_caught(world, model, is_an_old_test):
+    head = "import unittest\n\nfrom cart import shipping, total\n\n\nclass ShippingTests(unittest.TestCase):\n"
+    head += "    def test_total(self):\n        self.assertEqual(total([1, 2], 1), 2)\n\n"
+    test = "    def test_by_weight(self):\n        for weight, fee in ((0, 5), (20, 5), (21, 15)):\n"
+    test += "            with self.subTest(weight):\n                self.assertEqual(shipping(weight), fee)\n"
+    project(world, tests=head + test * is_an_old_test)
+    model.script("shipping(-1)" if is_an_old_test else test)
+    caught = {item["goal"]["test"]: len(item["goal"]["faults"]) for item in proposals(world)["change"]["items"]}
+    assert list(caught.values()) == [1] if is_an_old_test else caught["test_by_weight"] > 4
+
+
+def test_each_fault_of_a_line_is_tried_and_proved(world, model):
+    source = "def is_free(total: int):\n    return total > 50\n"
+    old = "from cart import is_free\n\n\ndef test_free():\n    assert is_free(99)\n"
+    project(world, source, old)
+    tests = {"fifty": "not is_free(50)", "more": "is_free(51)"}
+    model.script("".join(f"def test_for_{name}():\n    assert {check}\n\n\n" for name, check in tests.items()))
+    caught = {item["goal"]["test"]: item["goal"]["faults"][0]["after"] for item in proposals(world)["change"]["items"]}
+    assert caught == {"test_for_fifty": "return total >= 50", "test_for_more": "return total > 51"}
+
+
+def test_a_function_with_more_to_catch_goes_first_and_of_two_alike_the_public_one(world):
+    body = "(n):\n    if n > 1:\n        return n * 2\n    return n - 3\n\n\n"
+    source = f"def _inner{body}def name():\n    return _inner(1)\n\n\ndef outer{body}"
+    project(world, source, NOTHING)
+    assert [one.partition("::")[2] for one in states(world, "add-tests")] == ["outer", "_inner", "name"]

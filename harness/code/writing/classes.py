@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.writing.parameters import parameters_of
+from harness.code.writing.routes import bases_of
 from harness.code.writing.targets import Target
 from harness.languages.protocol import Kind
 from harness.languages.trees import text_of
@@ -56,8 +57,7 @@ class Classes:
         return views.head(self._file, its_class) if its_class and its_class in self._file.definitions else ""
 
     def _bases(self, owner: str) -> list[str]:
-        words = re.findall(r"\w+", self._head(owner).partition(f" {owner}")[2])
-        return [word for word in words if word not in ("object", "extends")] if self._file.syntax.constructors else []
+        return bases_of(self._file, self.by_name[owner]) if self._head(owner) else []
 
     def is_public(self, one: Definition) -> bool:
         return self._style.is_public(one.name, one.outer, self._file.root)

@@ -171,7 +171,7 @@ class Composer:
         helpers = (
             one for one in called if not (by_itself and self._style.is_public(one.name, one.outer, target.file.root))
         )
-        used = {one.name for one in helpers} | {target.function.name, target.entry.name}
+        used = {one.name for one in (*helpers, *target.route)}
         code = "\n".join(views.whole(target.file, one) for one in target.file.definitions if one.name in used)
         raised = self._style.raising.findall(code)
         return (

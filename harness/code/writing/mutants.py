@@ -1,8 +1,8 @@
-"""Choose one small fault for each line of a function, and plant it."""
+"""Choose small faults for the lines of a function, and plant them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import IntEnum, auto
 
 from harness.code.definitions import Definition
@@ -30,7 +30,8 @@ _SWAPS = {
     "<<": ">>",
     ">>": "<<",
 }
-_LONGEST_LINE = 200
+_NEGATIONS = ("==", "!=", "===", "!==", "is", "is not", "in", "not in")
+_LONGEST_LINE, _MOST_ON_A_LINE = 200, 5
 _RAISES = ("raise_statement", "throw_statement")
 _MESSAGE = re.compile(r"""(\w+) = \(?\s*f?["'`]""")
 _NOT_TO_BE_COVERED = re.compile(r"(istanbul|[cv]8) ignore (next|if)")
@@ -61,6 +62,7 @@ class Faults:
     def __init__(self, file: SourceFile, function: Definition, mutations: Mutations) -> None:
         self._file, self._function, self._mutations = file, function, mutations
         self._by_line: defaultdict[int, list[tuple[_Kind, Edit]]] = defaultdict(list)
+        self._made: dict[int, dict[Mutant, _Kind]] = {}
         for node in walk(function.body, self._is_worth_entering) if function.body else ():
             for kind, edit in self._edits_at(node):
                 end = line_end(file.code, edit.start)
@@ -72,15 +74,36 @@ class Faults:
     def lines(self) -> list[int]:
         return sorted(self._by_line)
 
-    def chance_to_survive(self, line: int) -> float:
-        """Guess how likely the subtle fault of a line is to get past the tests that run it."""
-        kind, edit = min(self._by_line[line])
-        return _CHANCES[_Kind.CONDITION if edit.text in ("==", "!=", "===", "!==", "is", "is not") else kind]
+    def on_line(self, line: int, is_reached: bool) -> list[Mutant]:
+        """Return the faults to try on a line: its plainest first if no test runs it, and else its subtlest.
 
-    def on_line(self, line: int, is_reached: bool) -> Mutant:
-        """Return a subtle fault for a line that tests run, since they catch the others, and else a plain one."""
+        Tests that run a line hardly ever miss a negated condition, so that is tried only where nothing else fits.
+        """
+        faults = sorted(self._at(line), key=lambda one: -self.chance_to_survive(one))
+        if is_reached:
+            likely = [one for one in faults if self.chance_to_survive(one) > _CHANCES[_Kind.CONDITION]]
+            return (likely or faults[:1])[:_MOST_ON_A_LINE]
+        plainest = max(faults, key=self._at(line).__getitem__)
+        return [plainest, *(one for one in faults if one != plainest)][:_MOST_ON_A_LINE]
+
+    def chance_to_survive(self, fault: Mutant) -> float:
+        """Guess how likely a fault is to get past the tests that run its line."""
+        return _CHANCES[self._kind_of(fault)]
+
+    def is_subtle(self, fault: Mutant) -> bool:
+        return self._kind_of(fault) < _Kind.CONDITION
+
+    def _kind_of(self, fault: Mutant) -> _Kind:
+        """A fault that was planted in an earlier version of the file may be none of these."""
+        return self._at(fault.line).get(fault, _Kind.OPERATOR)
+
+    def _at(self, line: int) -> Mapping[Mutant, _Kind]:
+        if line not in self._made:
+            self._made[line] = {self._mutant(line, edit): kind for kind, edit in self._by_line.get(line, ())}
+        return self._made[line]
+
+    def _mutant(self, line: int, edit: Edit) -> Mutant:
         file = self._file
-        _, edit = (min if is_reached else max)(self._by_line[line])
         start, end = file.line_start(edit.start), line_end(file.code, edit.start)
         before = file.text(start, end).strip()
         after = (file.text(start, edit.start) + edit.text + file.text(edit.end, end)).strip()
@@ -114,7 +137,7 @@ class Faults:
             if node.type in _BOUNDARIES:
                 yield _Kind.BOUNDARY, replaced(node, _BOUNDARIES[node.type])
             elif (other := {**_SWAPS, **mutations.swaps}.get(node.type)) and not (joins_text and node.type[0] in "+*"):
-                yield _Kind.OPERATOR, replaced(node, other)
+                yield _Kind.CONDITION if other in _NEGATIONS else _Kind.OPERATOR, replaced(node, other)
         elif node.type in mutations.numbers and re.fullmatch(r"0|[1-9]\d{0,8}", text_of(node)):
             yield _Kind.CONSTANT, replaced(node, str(int(text_of(node)) + 1))
         elif node.type in ("true", "false"):

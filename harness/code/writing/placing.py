@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from harness.code.codebase import module_of
+from harness.code.codebase import Codebase, module_of
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.code.writing import additions
@@ -43,6 +44,25 @@ class Topics:
         """Count the titles that have a name, and the uses of it. Objects are often used only to test something else."""
         titles = sum(map(self._titles.count, {_spaced(name), f" {_squashed(name)} "}))
         return titles, self._imported.get(name, 0) if is_a_function else 0
+
+
+class Places:
+    def __init__(self, codebase: Codebase, reaching: Mapping[str, Mapping[str, int]]) -> None:
+        """`reaching` gives, for each source, the number of its lines that each test file runs."""
+        self._codebase, self._reaching = codebase, reaching
+        self._topics = cache(self._read_topics)
+        self._usual = cache(lambda source: place_for(source, reaching[source], codebase.sources))
+
+    def of(self, target: Target) -> Place | None:
+        path = target.file.path
+        if target.file.syntax.methods_stand_apart:  # Each file of a Go package has its tests beside it.
+            return self._usual(path)
+        callers = {test: its for test, lines in self._reaching[path].items() if lines and (its := self._topics(test))}
+        return place_by_topic(target, callers, self._codebase.sources) or self._usual(path)
+
+    def _read_topics(self, path: str) -> Topics | None:
+        file = self._codebase.file(path) if is_test_path(path) else None
+        return Topics(file) if file and file.language.style else None
 
 
 def words_of(name: str) -> list[str]:

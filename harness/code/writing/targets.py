@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.code import views
@@ -11,6 +11,7 @@ from harness.code.source import SourceFile
 from harness.code.writing.mutants import Faults
 from harness.code.writing.parameters import parameters_of
 from harness.code.writing.purity import impure_lines
+from harness.code.writing.routes import Route, inherits, routes_to
 from harness.languages.protocol import Kind
 from harness.languages.style import Style
 from harness.languages.trees import text_of
@@ -41,10 +42,24 @@ _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 @dataclass(frozen=True, eq=False)
 class Target:
     file: SourceFile
-    function: Definition
-    entry: Definition
-    """What a test should call: the function if it is public, and else its shortest public caller."""
+    route: Route
     style: Style
+
+    @property
+    def function(self) -> Definition:
+        return self.route[-1]
+
+    @cached_property
+    def entry(self) -> Definition:
+        """Return what a test should call. A base class's method reaches an heir's only on an object of the heir."""
+        first, heir = self.route[0], self.function.parent
+        if (
+            inherits(self.file, heir, first.parent)
+            and heir
+            and self.style.is_public(heir.name, heir.outer, self.file.root)
+        ):
+            return replace(first, scope=self.function.scope, parent=heir)
+        return first
 
     @property
     def id(self) -> str:
@@ -68,10 +83,8 @@ class Target:
         """A method that stands apart from its type is public only if that is too."""
         function = self.function
         owners = () if function.parent else function.scope
-        return (
-            not _BESIDE_THE_PRODUCT.search(self.file.path)
-            and self.entry is function
-            and all(self.style.is_public(one, function.outer, self.file.root) for one in owners)
+        return self.entry is function and all(
+            self.style.is_public(one, function.outer, self.file.root) for one in owners
         )
 
     @property
@@ -119,7 +132,7 @@ class Target:
 
     @property
     def uses_files(self) -> bool:
-        return bool(_USES_FILES.search(text_of(self.entry.node) + text_of(self.function.node)))
+        return bool(_USES_FILES.search("\n".join(text_of(step.node) for step in self.route)))
 
     @property
     def changed_fields(self) -> list[str]:
@@ -132,14 +145,16 @@ class Target:
         takes_objects = self.is_a_loose_method or any(
             _OBJECT_TYPE.search(one.type) for one in parameters_of(self.entry)
         )
-        return self.called_as == self.entry.name and self.gives_a_value and not (takes_objects or self.uses_files)
+        has_only_its_object = bool(self.entry.scope) and not parameters_of(self.entry)
+        needs_set_up = takes_objects or has_only_its_object or self.uses_files
+        return self.called_as == self.entry.name and self.gives_a_value and not needs_set_up
 
     @property
     def callees(self) -> set[str]:
         """Return the ids of the functions of its file that it, or the way in to it, calls."""
-        used = self.function.names.all | self.entry.names.all
+        used = {name for step in self.route for name in step.names.all}
         others = (one for one in _functions(self.file) if one is not self.function)
-        return {f"{self.file.path}::{one.full_name}" for one in others if one.name in used or one is self.entry}
+        return {f"{self.file.path}::{one.full_name}" for one in others if one.name in used or one in self.route}
 
 
 def targets_in(file: SourceFile) -> Iterator[Target]:
@@ -147,32 +162,24 @@ def targets_in(file: SourceFile) -> Iterator[Target]:
     if not file.language.style or _is_generated(file) or file.root.has_error:
         return
     style, impure, seen = file.language.style(""), impure_lines(file), set()
-    for function in _functions(file):
-        is_impure = not impure.isdisjoint(function.lines)
-        heading = "".join([*map(text_of, function.comments), views.head(file, function), text_of(function.docstring)])
-        if not (is_impure or _NOT_TO_BE_HELD.search(heading) or function.full_name in seen):
+    fit = [one for one in _functions(file) if impure.isdisjoint(one.lines) and not _is_excused(file, one)]
+    routes = routes_to(fit, file, style)
+    for function in fit:
+        if function.full_name not in seen:
             seen.add(function.full_name)
-            entry = _entry_to(function, file, style)
-            if entry and (target := Target(file, function, entry, style)).faults.lines:
+            if function in routes and (target := Target(file, routes[function], style)).faults.lines:
                 yield target
+
+
+def _is_excused(file: SourceFile, function: Definition) -> bool:
+    heading = "".join([*map(text_of, function.comments), views.head(file, function), text_of(function.docstring)])
+    return bool(_NOT_TO_BE_HELD.search(heading))
 
 
 def _is_generated(file: SourceFile) -> bool:
     """A generator says so before it defines anything. Further down, such words are about the code's own work."""
     first = min((one.node.start_byte for one in file.definitions if one.body), default=len(file.code))
     return bool(_GENERATED.search(file.text(0, min(first, 2000))))
-
-
-def _entry_to(function: Definition, file: SourceFile, style: Style) -> Definition | None:
-    def is_public(one: Definition) -> bool:
-        return (not one.parent or is_public(one.parent)) and style.is_public(one.name, one.outer, file.root)
-
-    if is_public(function):
-        return function
-    # A class with its own method of that name calls that one.
-    others = {one.scope for one in _functions(file) if one.name == function.name} - {function.scope, ()}
-    callers = [one for one in _functions(file) if function.name in one.names.all and one.scope not in others]
-    return min(filter(is_public, callers), key=lambda one: len(one.lines), default=None)
 
 
 def _functions(file: SourceFile) -> Iterator[Definition]:

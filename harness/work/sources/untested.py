@@ -1,14 +1,13 @@
 """The functions with lines that no test runs, or with planted faults that no test is known to catch."""
 
 import asyncio
-import math
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from harness.code.writing.placing import Place, Topics, place_by_topic, place_for
+from harness.code.codebase import Codebase
+from harness.code.writing.placing import Places
 from harness.code.writing.targets import Target, targets_in
 from harness.errors import Unreadable
 from harness.formats.text import count, lossy
@@ -24,12 +23,8 @@ from harness.work import possible_bugs
 from harness.work.caught import Caught
 from harness.work.site import Site
 from harness.work.sources.listing import Listing
+from harness.work.sources.ranking import Ranking, ages_of_lines
 from harness.work.sources_to_test import codebase_of, lab_of
-
-_RECENT_COMMITS = 50
-_LARGEST_LOG = 20_000_000
-_HURDLE = 2.0
-"""Each thing that a test must set up makes one about this many times less likely."""
 
 
 async def list_items(site: Site) -> Listing:
@@ -48,71 +43,66 @@ async def list_items(site: Site) -> Listing:
     if reach.trouble:
         raise Unreadable(f"no test passes once a probe is in the sources, so no fault can be tried. {reach.trouble}")
     reaching = {path: reach.lines_by_test_file(path, lab.results) for path in lines}
-
-    @cache
-    def words_in(path: str) -> Counter[str]:
-        return Counter(re.findall(r"\w+", lossy(codebase.read(path) or b"")))
-
-    @cache
-    def topics_of(path: str) -> Topics | None:
-        file = codebase.file(path) if is_test_path(path) else None
-        return Topics(file) if file and file.language.style else None
-
-    @cache
-    def usual_place(path: str) -> Place | None:
-        return place_for(path, reaching[path], codebase.sources)
-
-    def place_of(target: Target) -> Place | None:
-        path = target.file.path
-        if target.file.syntax.methods_stand_apart:  # Each file of a Go package has its tests beside it.
-            return usual_place(path)
-        callers = {test: topics for test, reached in reaching[path].items() if reached and (topics := topics_of(test))}
-        return place_by_topic(target, callers, codebase.sources) or usual_place(path)
-
-    held, caught = _held(site.history), Caught(lab)
-    uses = Counter(word for path in codebase.sources for word in words_in(path).elements())
     test_files = filter(is_test_path, {test for tests in reaching.values() for test in tests})
-    tested = {word for test in test_files for word in words_in(test)}
-    ages, suspected, waiting = await _ages(site), possible_bugs.open_ones(site, targets), _pending_files(site.history)
-    in_failures = {one.id for one in targets if set(one.faults.lines) & set(reach.in_failures.get(one.file.path, ()))}
-    ranked, obstacles, apart = [], {}, _projects_apart(await site.area.files(), lab)
+    uses, tested = (_words_in(paths, codebase) for paths in (codebase.sources, test_files))
+    ranking, places = Ranking(reach, uses, tested, await ages_of_lines(site)), Places(codebase, reaching)
+    held, caught, in_the_way = _held(site.history), Caught(lab), _Obstacles(site, lab, targets, await site.area.files())
+    ranked, obstacles = [], {}
     for target in targets:
-        every = list(_faults_in(target, lab))
-        faults = [one for one in every if one.place not in held and not caught.holds(target, one)]
-        if not faults or not (place := place_of(target)):
+        every = [one for one in _faults_in(target, lab) if one.place not in held]
+        faults = [one for one in every if not caught.holds(target, one)]
+        if not faults or not (place := places.of(target)):
             continue
-        unreached = [one for one in faults if not reach.is_reached(one.path, one.line)]
-        if unreached:
-            title, likely = f"no test runs {count(len(unreached), 'line')}", float(min(len(unreached), 5))
-        else:
-            chances = sorted(target.faults.chance_to_survive(one.line) for one in faults)
-            title, likely = f"{count(len(faults), 'planted fault')} to try", sum(chances[-5:]) / _HURDLE
+        unreached = {one.line for one in faults if not reach.is_reached(one.path, one.line)}
+        to_try = f"{count(len(faults), 'planted fault')} to try"
+        title = f"no test runs {count(len(unreached), 'line')}" if unreached else to_try
         # What is learnt of a fault tonight does not make the function new again tomorrow.
-        version = digest([target.meaning, [one.after for one in every if one.place not in held]])
+        version = digest([target.meaning, [(one.after, reach.is_reached(one.path, one.line)) for one in every]])
         goal, files = Catch(tuple(faults), site.area.base.commit), (target.file.path, place.example)
         item = WorkItem(target.id, version, goal, files=files, output=place.path, title=title)
-        ranked.append(((target.is_public, likely * _worth(target, uses, ages, tested)), item))
-        if proposal := waiting.get(item.output):
-            obstacles[item.id] = f"it waits for your decision on {proposal}."
-        elif folder := next(filter(target.file.path.startswith, apart), None):
-            obstacles[item.id] = f"{folder} is a project of its own, and the gate runs none of its code or tests."
-        elif not (target.is_shipped or reach.runs_any_of(target.file.path)):
-            obstacles[item.id] = "it is a script, an example, a benchmark or in the docs, and no test runs its file."
-        elif suspected and (suspect := next(filter(suspected.get, (target.id, *sorted(target.callees))), None)):
-            obstacles[item.id] = f"{suspect} may have a bug: see {suspected[suspect]}."
-        elif broken := in_failures & {target.id, *target.callees}:
-            obstacles[item.id] = f"a failing test runs {min(broken)}, so a new test could pin its bug."
+        ranked.append((ranking.rank(target, faults), item))
+        if obstacle := in_the_way.of(target, place.path):
+            obstacles[item.id] = obstacle
     return Listing([item for _, item in sorted(ranked, key=lambda pair: pair[0], reverse=True)], obstacles)
+
+
+class _Obstacles:
+    """Why a function gets no test tonight."""
+
+    def __init__(self, site: Site, lab: Lab, targets: Sequence[Target], tree: Iterable[str]) -> None:
+        self._reach, failing = lab.reach, lab.reach.in_failures
+        self._waiting, self._apart = _pending_files(site.history), _projects_apart(tree, lab)
+        self._suspected = possible_bugs.open_ones(site, targets)
+        self._in_failures = {one.id for one in targets if set(one.faults.lines) & set(failing.get(one.file.path, ()))}
+
+    def of(self, target: Target, test_file: str) -> str | None:
+        if proposal := self._waiting.get(test_file):
+            return f"it waits for your decision on {proposal}."
+        if folder := next(filter(target.file.path.startswith, self._apart), None):
+            return f"{folder} is a project of its own, and the gate runs none of its code or tests."
+        if not (target.is_shipped or self._reach.runs_any_of(target.file.path)):
+            return "it is a script, an example, a benchmark or in the docs, and no test runs its file."
+        involved = [target.id, *sorted(target.callees)] if self._suspected or self._in_failures else []
+        if suspect := next(filter(self._suspected.get, involved), None):
+            return f"{suspect} may have a bug: see {self._suspected[suspect]}."
+        if broken := self._in_failures.intersection(involved):
+            return f"a failing test runs {min(broken)}, so a new test could pin its bug."
+        return None
+
+
+def _words_in(paths: Iterable[str], codebase: Codebase) -> Counter[str]:
+    return Counter(word for path in paths for word in re.findall(r"\w+", lossy(codebase.read(path) or b"")))
 
 
 def _faults_in(target: Target, lab: Lab) -> Iterator[Mutant]:
     path = target.file.path
     for line in target.faults.lines:
         if lab.reach.has_probe(path, line):
-            fault = target.faults.on_line(line, is_reached := lab.reach.is_reached(path, line))
+            faults = target.faults.on_line(line, is_reached := lab.reach.is_reached(path, line))
             # The probe of a `case` is in its body, so tests may well run a condition that seems unreached.
-            if is_reached or not fault.before.startswith("case "):
-                yield fault
+            if is_reached or not faults[0].before.startswith("case "):
+                # Where each fault costs a run, a line's subtle ones wait until it has a test.
+                yield from faults if is_reached or lab.tries_faults_at_once else faults[:1]
 
 
 def _projects_apart(tree: Iterable[str], lab: Lab) -> list[str]:
@@ -136,28 +126,3 @@ def _held(history: History) -> Collection[object]:
 def _pending_files(history: History) -> dict[str, str]:
     submissions = (one for its in history.submissions.values() for one in its)
     return {one.output: one.proposal for one in submissions if one.state is ProposalState.PENDING}
-
-
-async def _ages(site: Site) -> dict[str, int]:
-    """Return how many commits ago each line that the latest commits added came in."""
-    options = ("--no-merges", "--min-parents=1", f"-{_RECENT_COMMITS}", "-U0", "--no-ext-diff", "--format=%x00")
-    log = await site.area.private.git.attempt("log", *options, site.area.base.commit, keep=_LARGEST_LOG)
-    ages: dict[str, int] = {}
-    for age, commit in enumerate(lossy(log.stdout).split("\0")[1:]):
-        for line in re.findall(r"(?m)^\+\s*(\S.{8,}?)\s*$", commit):
-            ages.setdefault(line, age)
-    return ages
-
-
-def _worth(target: Target, uses: Counter[str], ages: Mapping[str, int], tested: Collection[str]) -> float:
-    """Weigh a function by how often it is used, how lately it changed, and how little a test of it must set up.
-
-    `tested` holds the words of the tests, which show how an object of a class that they name is made.
-    """
-    function = target.function
-    age = min(ages.get(line.strip(), math.inf) for line in target.file.text(function.start, function.end).split("\n"))
-    usage = 1 + math.log(min(uses[target.called_as], 30) or 1)
-    recency = 1 + 1 / (1 + age / 10)
-    has_no_example = bool(function.scope) and function.scope[-1] not in tested
-    hurdles = [bool(function.scope), has_no_example, has_no_example and not target.is_simply_made, not target.is_plain]
-    return usage * recency / math.sqrt(5 + len(target.faults.lines)) / _HURDLE ** sum(hurdles)

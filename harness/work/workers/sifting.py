@@ -163,7 +163,10 @@ class Sifter:
         failing = await self._lab.failing_with_each(reached, file, names)
         open_faults = [fault for fault in reached if failing[fault].isdisjoint(test.name for test in earlier)]
         self.caught_earlier.update(set(reached).difference(open_faults))
-        return _fewest(tests, {test.name: [one for one in open_faults if test.name in failing[one]] for test in tests})
+        caught = {test.name: [one for one in open_faults if test.name in failing[one]] for test in tests}
+        # A made-up call is less lifelike, so it may add to what was written, but not take its place.
+        spoken_for = {one.faults[0] for one in _fewest([test for test in tests if not test.is_made_up], caught)}
+        return _fewest([one for one in tests if not one.is_made_up or spoken_for.isdisjoint(caught[one.name])], caught)
 
     @property
     def _root(self) -> str:

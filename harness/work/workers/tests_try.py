@@ -83,6 +83,10 @@ class Function:
     signs: set[Sign] = field(default_factory=set)
     """What has suggested that it has a bug."""
 
+    @property
+    def unreached(self) -> list[Mutant]:
+        return [one for one in self.faults if not self.lab.reach.is_reached(one.path, one.line)]
+
 
 class TestsTry(Try):
     def __init__(self, night: Night, function: Function | None, assignment: Assignment, number: int) -> None:
@@ -104,8 +108,7 @@ class TestsTry(Try):
             return _PUT_OFF
         if function.surviving:
             # Lines that no test runs need no trial, and are work enough for a weak model.
-            unreached = [one for one in function.faults if not function.lab.reach.is_reached(one.path, one.line)]
-            function.faults = (self._night.record.is_weak and unreached) or function.faults
+            function.faults = (self._night.record.is_weak and function.unreached) or function.faults
             function.faults, function.surviving = await function.surviving(function.faults), None
         if not function.faults:
             return _ALL_CAUGHT
@@ -194,7 +197,11 @@ class TestsTry(Try):
 
     async def _reply(self, function: Function, composer: Composer, ask: Ask, complaint: TurnedDown | None) -> str:
         lane, revising = self._night.lane, self._assignment.revising
-        prompt = prompts.for_target(function.target, function.home, composer.inputs, function.faults, ask)
+        target, home, faults = function.target, function.home, function.faults
+        if ask is Ask.TESTS:
+            prompt = prompts.for_tests(target, home, faults, {one.line for one in function.unreached})
+        else:
+            prompt = prompts.for_calls(target, home, composer.inputs, faults, with_results=ask is Ask.RESULTS)
         feedback = complaint.output if complaint else function.complaint
         question = Question(
             function.target.file.path,

@@ -23,6 +23,7 @@ class TryFaults:
     def __init__(self, reporter: Reporter, plan: str) -> None:
         self._reporter = reporter
         self._functions: list[Any] = []
+        self._has_failed = False
         with open(plan, encoding="utf-8") as file:
             self._plan = json.load(file)
 
@@ -40,6 +41,10 @@ class TryFaults:
             if failing is not None:
                 self._log(number, failing)
         return True
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """A subtest's failure is told only here."""
+        self._has_failed |= report.failed
 
     def _in_a_fork(self, items: list[pytest.Item], fault: dict[str, Any] | None) -> list[str] | None:
         """Return the tests that fail with a fault, or with none. Return None if that could not be found out."""
@@ -61,7 +66,11 @@ class TryFaults:
         for item, following in zip(items, [*items[1:], None]):  # noqa: B905 (the project's Python may be 3.8)
             self._reporter.between_tests()
             signal.setitimer(signal.ITIMER_REAL, self._plan["seconds"])
-            if any(report.failed for report in runtestprotocol(item, log=False, nextitem=following)):
+            self._has_failed = False
+            if (
+                any(report.failed for report in runtestprotocol(item, log=False, nextitem=following))
+                or self._has_failed
+            ):
                 yield item.nodeid
                 if self._plan["stops_early"]:
                     return
