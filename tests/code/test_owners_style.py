@@ -354,3 +354,8 @@ def test_a_sound_javascript_test_is_taken(body):
     composer = Scene({"cart.js": SCRIPT, "test/cart.js": SUMS}).composer
     [test] = composer.reader.read(f"it('adds one', () => {{\n  {body}\n}});").tests
     assert composer.flaw(composer.whole(*test)) is None
+
+
+def test_a_test_of_a_function_that_makes_one_is_named_for_what_that_one_is_given():
+    scene = Scene({"shop/cart.py": "def fee():\n    return lambda n: [n] * n\n", "tests/test_cart.py": IN_TABS})
+    assert "def test_returns_empty_list_for_zero_input(self):" in scene.written("fee()(0)", Outcome(("[]",)))

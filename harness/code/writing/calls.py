@@ -55,6 +55,14 @@ def calls_of(names: Collection[str], root: Node, style: Style) -> Iterator[Node]
     return (node for node in calls if text_of(node.named_children[0]).rpartition(".")[2] in names)
 
 
+def literals_of_last_call(root: Node, style: Style) -> list[Argument]:
+    """Return what is passed last, as to a validator that an earlier call has made."""
+    calls = (node for node in walk(root) if node.type == style.call_type)
+    last = max(calls, key=lambda node: node.end_byte, default=None)
+    passed = (Argument("input", text_of(node)) for node in (last.children[-1].named_children if last else ()))
+    return [one for one in passed if one.kind]
+
+
 class Signature:
     """What a target's callers pass to it."""
 
@@ -142,7 +150,7 @@ def _described(argument: Argument) -> str:
 def _spelled(literal: str) -> str:
     """Return a literal as it can stand in a name, or nothing if it is long or would lose its meaning there."""
     if re.fullmatch(next(iter(_EDGES)), literal):
-        return "nothing"
+        return f"empty {kind_of(literal) or 'result'}"
     bare = literal.strip("\"'")
     if bare.isdigit() and len(bare) > 6:
         return ""

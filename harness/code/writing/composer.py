@@ -196,7 +196,9 @@ class Composer:
         return [one for call in self._signature.calls_in(self._parsed(code).root) for one in call]
 
     def _name(self, code: str, outcome: Outcome) -> str:
-        arguments = next(self._signature.calls_in(self._parsed(code).root), [])
+        arguments = next(self._signature.calls_in(root := self._parsed(code).root), [])
+        if not arguments and outcome != Outcome():  # Only then is the code a call, and no assertion.
+            arguments = calls.literals_of_last_call(root, self._style)
         is_a_title = " " in self._test_name(["two words"])
         effect, cause = calls.effect_in_words(outcome), calls.cause_in_words(arguments, is_a_title)
         if self._target.entry.name in self._style.operators:

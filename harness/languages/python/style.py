@@ -178,7 +178,7 @@ class PythonStyle(Style):
         return f"class {name}{base[1] if base else '(unittest.TestCase)' * self._is_unittest}:\n{tests}"
 
     def test(self, name: str, body: Sequence[str], indent: str) -> str:
-        lines = [line for statement in body for line in statement.split("\n")]
+        lines = [line for statement in body for line in statement.replace(":\n\t", f":\n{indent}").split("\n")]
         return "\n".join([self._head(name, []), *(indent + line for line in lines)])
 
     def _head(self, name: str, parameters: Sequence[str]) -> str:
@@ -205,8 +205,7 @@ class PythonStyle(Style):
         expression = self._requoted(expression)
         if outcome.error:
             raises = "self.assertRaises" if self._is_unittest else "pytest.raises"
-            indent = next(iter(re.findall(r"(?m)^(?:def|class) .*:\s*\n([ \t]+)\S", self.example)), "    ")
-            return [*call.setup, f"with {raises}({outcome.error}):\n{indent}{expression}"]
+            return [*call.setup, f"with {raises}({outcome.error}):\n\t{expression}"]
         value = _CLASS_OF_A_MODULE.sub(self._as_imported, outcome.values[0])
         if not _LONG_FLOAT.fullmatch(value):
             if _LONG_FLOAT.search(value) and value[0] not in "'\"":

@@ -223,8 +223,8 @@ class TestsTry(Try):
         except CutOff as error:
             if not error.text.strip():
                 raise
-            if self._asked is Ask.RESULTS:  # One that cannot end a few lines could spend minutes on whole tests.
-                self._night.record.note(0, 0)
+            if self._asked is Ask.RESULTS:
+                self._night.record.note_a_runaway()
             return error.text.rpartition("\n")[0]
 
     def _test_sent_back(self, output: bytes) -> str:

@@ -94,6 +94,10 @@ class TrackRecord:
     def _save(self) -> None:
         files.save(self._path, msgspec.json.encode(self._tally))
 
+    def note_a_runaway(self) -> None:
+        """One that cannot end a few lines could spend minutes on whole tests, so that costs it another chance."""
+        self._tally.replies += 1
+
     def note(self, right: int, wrong: int) -> None:
         """Count the expectations of a reply that hold on the base, and those that do not."""
         tally = self._tally
