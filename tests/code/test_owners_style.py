@@ -109,7 +109,7 @@ def test_a_go_test_may_leave_its_checks_to_a_helper(body, count):
         ("def load(path):\n    return len(open(path).read()) + 1\n", "any file in a temporary folder"),
         (
             "class Cart:\n    def __len__(self):\n        return 1\n",
-            "the operator or built-in that calls `Cart.__len__`",
+            "`len(a)`, where `a` is a `Cart`",
         ),
     ],
 )

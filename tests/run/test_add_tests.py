@@ -747,3 +747,18 @@ def test_a_function_with_more_to_catch_goes_first_and_of_two_alike_the_public_on
     source = f"def _inner{body}def name():\n    return _inner(1)\n\n\ndef outer{body}"
     project(world, source, NOTHING)
     assert [one.partition("::")[2] for one in states(world, "add-tests")] == ["outer", "_inner", "name"]
+
+
+def test_the_model_is_not_asked_about_what_an_earlier_new_test_catches(world, model):
+    source = "def _tax(n):\n    return n\n\n\ndef gross(n):\n    return n * 2 + _tax(n) - 1\n"
+    source += "".join(f"\n\ndef net{number}(n):\n    return n * 2 + 1\n" for number in range(9))
+    project(world, source, NOTHING)
+    world.configure({"concurrency": 1})
+    model.script(lambda request: "def test_it_is_right():\n    assert {}(5) == {}".format(*asked_for(request)))
+    assert len(proposals(world)["change"]["items"]) == 10
+    assert not any("No test runs `_tax`" in material(one) for one in model.requests)
+
+
+def asked_for(request):
+    name = re.findall(r"def (gross|net\d)", material(request))[0]
+    return name, 14 if name == "gross" else 11

@@ -108,7 +108,7 @@ def _constructors(target: Target) -> list[Definition]:
 def _maker(target: Target) -> list[Definition]:
     """Return the constructor of a method's class, or else a function that makes one."""
     file, scope = target.file, target.entry.scope
-    functions = [one for one in file.definitions if one.function and one not in target.route] if scope else []
+    functions = [one for one in file.definitions if one.function] if scope else []
     constructors = [one for one in functions if one.scope == scope and one.name in file.syntax.constructors[:1]]
     return (constructors or [one for one in functions if not one.scope and scope[0] in one.names.all])[:1]
 

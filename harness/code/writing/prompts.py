@@ -107,9 +107,11 @@ def for_calls(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutan
 
 def _way_in(target: Target, home: Home) -> str:
     first, dot, rest = target.subject.partition(".")
-    spelled = f"`{home.reference(first)[0]}{dot}{rest}`"
+    spelled = f"{home.reference(first)[0]}{dot}{rest}"
+    if rest and (use := home.style.operators.get(target.entry.name)):
+        return f"`{use.format('a', 'b', 'c', listed='...')}`, where `a` is a `{spelled.rpartition('.')[0]}`"
     is_implicit = rest and target.called_as == first
-    return f"the operator or built-in that calls {spelled}" if is_implicit else spelled
+    return f"the operator or built-in that calls `{spelled}`" if is_implicit else f"`{spelled}`"
 
 
 def _imports_for(texts: Sequence[str], example: SourceFile) -> str:

@@ -57,5 +57,6 @@ class PythonMutations(Mutations):
             case "expression_statement" if first.type in ("call", "yield", "await", "augmented_assignment"):
                 return Edit(start, end, "pass") if is_one_line else None
             case "expression_statement" if is_one_line and (value := first.child_by_field_name("right")):
-                return None if value.type == "none" else Edit(value.start_byte, value.end_byte, "None")
+                is_as_good_as_none = text_of(value) in ("None", "False", '""', "''")
+                return None if is_as_good_as_none else Edit(value.start_byte, value.end_byte, "None")
         return None

@@ -19,8 +19,8 @@ _LINES_FOR_A_REQUEST = 30
 """A model reads faster than it writes, so any request costs it as much as this many lines more."""
 _PLAIN_FAULT = 0.3
 """A test that only shows that a statement does something is worth less than one that pins a decision."""
-_PRIVATE, _HURDLE = 0.6, 0.85
-"""A private function is further from what a caller sees, and each thing to set up makes a test longer."""
+_INDIRECT, _HURDLE = 0.6, 0.85
+"""The tests of other functions may do for a private one or a constructor. Each thing to set up makes a test longer."""
 
 
 class Ranking(NamedTuple):
@@ -49,7 +49,8 @@ class Ranking(NamedTuple):
         age = min(self.ages.get(line.strip(), math.inf) for line in lines)
         usage = 1 + math.log(self.uses[target.called_as] or 1, _MOST_USES)
         recency = 1 + 1 / (1 + age / 10)
-        return min(usage, 2) * recency * (1 if target.is_public else _PRIVATE)
+        is_run_by_others = target.function.name in target.file.syntax.constructors or not target.is_public
+        return min(usage, 2) * recency * (_INDIRECT if is_run_by_others else 1)
 
     def _ease(self, target: Target) -> float:
         scope = target.entry.scope

@@ -147,6 +147,17 @@ class Sifter:
         self.complaints.append(f"{names[0]}: {why_impure(*min(tried.lines_run))}")
         return []
 
+    async def missed_by(self, earlier: Sequence[NewTest], faults: Sequence[Mutant]) -> list[Mutant]:
+        """Return the faults that the new tests for other functions do not catch on their way."""
+        if not (earlier and faults):
+            return list(faults)
+        file, names = self._home.with_tests(earlier), [test.name for test in earlier]
+        watching = {self._target.file.path: {one.line for one in faults}}
+        tried = await self._lab.try_out(file, names, watching=watching, env=TERSE)
+        reached = [one for one in faults if (one.path, one.line) in tried.lines_run]
+        failing = await self._lab.failing_with_each(reached, file, names)
+        return [one for one in faults if not failing.get(one)]
+
     def has_run(self, faults: Sequence[Mutant]) -> list[Mutant]:
         """Return the faults whose lines the new tests have run."""
         return [fault for fault in faults if (fault.path, fault.line) in self._lines_run]

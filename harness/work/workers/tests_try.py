@@ -38,6 +38,7 @@ from harness.work.workers.sifting import Catcher, Sifter
 from harness.work.workers.track_record import TrackRecord
 
 _ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
+_CAUGHT_TONIGHT = Unchanged("another new test catches its faults.")
 _MOST_COMPLAINTS = 8
 _PUT_OFF = TurnedDown("its turn", "The harness found no test of its own, so it waits for the model.", is_put_off=True)
 _NO_CATCH = "No test catches one of the faults. Choose arguments for which a fault changes the result."
@@ -115,6 +116,9 @@ class TestsTry(Try):
         sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
         if trouble := await self._load_trouble(function, sifter):
             return Unchanged(f"a test cannot run it: {trouble}")
+        function.faults = await sifter.missed_by([*self._night.offered[function.home.path].tests], function.faults)
+        if not function.faults:
+            return _CAUGHT_TONIGHT
         from_docs = await self._from_docs(composer, sifter)
         if Sign.DOCS in function.signs:
             return Unchanged("it does not do what its docs show, so no test holds it to that.")
@@ -128,7 +132,7 @@ class TestsTry(Try):
                 candidate = await self._chosen(function, composer, sifter, whole)
             candidate = candidate or await self._chosen(function, composer, sifter, from_the_model)
         if candidate or not function.faults:
-            return Produced(candidate) if candidate else Unchanged("another new test catches its faults.")
+            return Produced(candidate) if candidate else _CAUGHT_TONIGHT
         if sifter.lack:
             if not function.lab.reach.runs_any_of(path := function.target.file.path):
                 self._night.load_troubles[path] = sifter.lack
