@@ -121,6 +121,10 @@ class Style(ABC):
     def header(self, source: Node) -> str:
         """Return what a new test file for that source starts with, before any import."""
 
+    def can_import(self, path: str) -> bool:
+        """Return whether an import can spell a source's name."""
+        return True
+
     @abstractmethod
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
         """Return how a test spells a name of a source, and the import that this needs, if any.

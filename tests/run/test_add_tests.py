@@ -762,3 +762,18 @@ def test_the_model_is_not_asked_about_what_an_earlier_new_test_catches(world, mo
 def asked_for(request):
     name = re.findall(r"def (gross|net\d)", material(request))[0]
     return name, 14 if name == "gross" else 11
+
+
+def test_a_file_that_cannot_be_imported_or_whose_tests_cannot_run_gets_no_request(world):
+    fee, skipped = "def fee(n):\n    return n + 1\n", "import pytest\n\npytest.importorskip('absent')\n\n\n"
+    files = {"src/cart copy.py": fee, "src/tax.py": fee, "src/till.py": fee, "tests/test_till.py": ""}
+    project(world, **files, **{"tests/test_tax.py": f"{skipped}def test_fee():\n    assert 1\n"})
+    standing = [states(world, "add-tests")[f"src/{name}.py::fee"] for name in ("cart copy", "tax", "till")]
+    assert standing == ["left_out", "left_out", "due"]
+
+
+@pytest.mark.parametrize(("error", "is_meant"), [("EmptyCartError", True), ("KeyError", False)])
+def test_a_test_may_expect_an_error_of_the_projects_own_that_is_raised_elsewhere(error, is_meant):
+    composer = composer_for("class EmptyCartError(Exception):\n    pass\n\n\ndef pay(cart):\n    return cart.take()\n")
+    reply = f"def test_an_empty_cart():\n    with pytest.raises({error}):\n        pay(Cart())\n"
+    assert (composer.flaw(composer.whole(*composer.reader.read(reply).tests[0])) is None) is is_meant

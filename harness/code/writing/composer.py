@@ -156,7 +156,9 @@ class Composer:
             return f"it holds a character that the encoding of {self._home.path} lacks."
         if self._style.expects_an_error.search(test.code):
             expected = _ERROR_TYPE.findall(test.code.replace(test.name, "", 1)) or ["Error"]
-            is_meant = all(self.raises_on_purpose(error, by_itself=True) for error in expected)
+            is_meant = all(
+                self.raises_on_purpose(one, by_itself=True) or self._is_the_projects(one) for one in expected
+            )
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
         return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None
@@ -177,6 +179,11 @@ class Composer:
         return (
             bool(raised) if error == "Error" else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
         )
+
+    def _is_the_projects(self, error: str) -> bool:
+        """An error of the project's own making is no accident, wherever it is raised."""
+        codebase, definition = self._home.codebase, re.compile(rf"\bclass {error}\b".encode())
+        return any(definition.search(codebase.read(path) or b"") for path in codebase.sources)
 
     def gives_nothing_by_chance(self, outcome: Outcome) -> bool:
         """A call that falls through to no result has most likely been given something that was never meant for it."""

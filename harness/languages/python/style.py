@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from harness.languages.protocol import Import
 from harness.languages.python.imports import section_of
@@ -129,6 +130,9 @@ class PythonStyle(Style):
 
     def header(self, source: Node) -> str:
         return "from __future__ import annotations\n" * ("from __future__ import annotations" in self.example)
+
+    def can_import(self, path: str) -> bool:
+        return PurePosixPath(path).stem.isidentifier()
 
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
         path = re.sub(r"^((.*?/)?src|lib)/|(/__init__)?\.py$", "", source[0])

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.code.codebase import Codebase
+from harness.code.source import SourceFile
+from harness.code.writing import additions
 from harness.code.writing.placing import Places
 from harness.code.writing.targets import Target, targets_in
 from harness.errors import Unreadable
@@ -61,7 +63,7 @@ async def list_items(site: Site) -> Listing:
         goal, files = Catch(tuple(faults), site.area.base.commit), (target.file.path, place.example)
         item = WorkItem(target.id, version, goal, files=files, output=place.path, title=title)
         ranked.append((ranking.rank(target, faults), item))
-        if obstacle := in_the_way.of(target, place.path):
+        if obstacle := in_the_way.of(target, place.path, codebase.file(place.path)):
             obstacles[item.id] = obstacle
     return Listing([item for _, item in sorted(ranked, key=lambda pair: pair[0], reverse=True)], obstacles)
 
@@ -72,16 +74,21 @@ class _Obstacles:
     def __init__(self, site: Site, lab: Lab, targets: Sequence[Target], tree: Iterable[str]) -> None:
         self._reach, failing = lab.reach, lab.reach.in_failures
         self._waiting, self._apart = _pending_files(site.history), _projects_apart(tree, lab)
+        self._passing_files = {one.file for one in lab.results.values() if one.passes}
         self._suspected = possible_bugs.open_ones(site, targets)
         self._in_failures = {one.id for one in targets if set(one.faults.lines) & set(failing.get(one.file.path, ()))}
 
-    def of(self, target: Target, test_file: str) -> str | None:
-        if proposal := self._waiting.get(test_file):
+    def of(self, target: Target, home: str, its_file: SourceFile | None) -> str | None:
+        if proposal := self._waiting.get(home):
             return f"it waits for your decision on {proposal}."
         if folder := next(filter(target.file.path.startswith, self._apart), None):
             return f"{folder} is a project of its own, and the gate runs none of its code or tests."
         if not (target.is_shipped or self._reach.runs_any_of(target.file.path)):
             return "it is a script, an example, a benchmark or in the docs, and no test runs its file."
+        if not target.style.can_import(target.file.path):
+            return "no test can import a file of that name."
+        if its_file and home not in self._passing_files and additions.declared_in(its_file):
+            return f"no test of {home} passes in the gate, so what they would catch is not known."
         involved = [target.id, *sorted(target.callees)] if self._suspected or self._in_failures else []
         if suspect := next(filter(self._suspected.get, involved), None):
             return f"{suspect} may have a bug: see {self._suspected[suspect]}."
