@@ -22,6 +22,7 @@ from harness.gates.suite_trial import Trial
 from harness.gates.verdict import Verdict
 from harness.host.sandbox import OWN
 from harness.languages import is_test_path, language_of
+from harness.languages.mutation import Mutant
 from harness.policy.goals import Catch
 from harness.policy.states import GateStatus
 from harness.testing.memory import BaseRecord
@@ -185,8 +186,19 @@ class Catching(Trial):
 
     async def _no_other_catches(self) -> list[str]:
         """Find a test that sees a line's result without running it."""
-        catcher = await self._lab.catcher_of_any([one.goal.fault for one in self._made_on_this_base], self._lab.results)
+        catcher = await self._catcher_of_one([one.goal.fault for one in self._made_on_this_base])
         return [f"{catcher} catches the same fault already."] if catcher else []
+
+    async def _catcher_of_one(self, faults: Sequence[Mutant]) -> str | None:
+        """Each has been tried by itself on the tests that run its line. For the others, a run with many mostly does.
+
+        But a line takes one fault at a time, and some break only together, as by leaving a variable unused.
+        """
+        if not (together := list({one.place: one for one in faults}.values())):
+            return None
+        if (catcher := await self._lab.catcher(together, self._lab.results)) and (middle := len(together) // 2):
+            catcher = await self._catcher_of_one(together[:middle]) or await self._catcher_of_one(together[middle:])
+        return catcher or await self._catcher_of_one([one for one in faults if one not in together])
 
 
 def _unless_all_pass(tried: Tried, names: Sequence[str], how: str) -> str | None:

@@ -140,18 +140,6 @@ class Lab(Struct):
         failing = (one.name for one in tests if one.name in after and after[one.name].failures)
         return next(chain(failing, not_passing), None)
 
-    async def catcher_of_any(self, faults: Sequence[Mutant], among: Collection[str]) -> str | None:
-        """Return a test that catches one of these faults. A run with many of them in place mostly shows that none does.
-
-        But a line takes one fault at a time, and some break only together, as by leaving a variable unused.
-        """
-        if not (together := list({(one.path, one.line): one for one in faults}.values())):
-            return None
-        if (catcher := await self.catcher(together, among)) and (middle := len(together) // 2):
-            halves = together[:middle], together[middle:]
-            catcher = await self.catcher_of_any(halves[0], among) or await self.catcher_of_any(halves[1], among)
-        return catcher or await self.catcher_of_any([one for one in faults if one not in together], among)
-
     async def first_catchers(self, faults: Sequence[Mutant]) -> dict[Mutant, list[str]]:
         """Try faults as `_at_once` does, on the base's tests that reach them, with the slow ones last."""
         reaching = {fault: self.reach.tests_of(fault.path, fault.line) for fault in faults}

@@ -40,6 +40,11 @@ def status_of(task: Task) -> tuple[ItemStatus, str]:
     return ItemStatus.UNFINISHED, ""
 
 
+def _is_undecided(task: Task, lander: Lander) -> bool:
+    is_unsettled = isinstance(task.result, Unchanged) and not task.result.is_settled
+    return is_unsettled or task.assignment.item.id in lander.undecided
+
+
 class Account:
     def __init__(self, run: RunContext, site: Site) -> None:
         self.remarks: list[str] = []
@@ -161,7 +166,7 @@ class Account:
             if item.id in apart:
                 unfinished.append(item.key)
                 reason = f"it passed alone, but not together with the rest. {apart[item.id]}"
-            elif item.recurs is Recurs.EVERY_RUN or item.id in lander.undecided or not task.was_begun:
+            elif item.recurs is Recurs.EVERY_RUN or _is_undecided(task, lander) or not task.was_begun:
                 pass
             elif item.id in lander.repeats or (status is ItemStatus.UNCHANGED and not asked_for_a_change):
                 unchanged.append(item.key)

@@ -51,6 +51,7 @@ class Other:
         ("_BY_KIND = {'a': _fee}\n\n\ndef total(n):\n    return _BY_KIND['a'](n)\n", ["total", "_BY_KIND", "_fee"]),
         ("class _A:\n    def __init__(s):\n        _fee(1)\n\n\ndef make():\n    _A()\n", ["make", "__init__", "_fee"]),
         ("def _sum(n):\n    return _fee(n) + _sum(n)\n", None),
+        ("def total(_fee):\n    return _fee\n", None),
         ("def total(n):\n    return _fee(n) + time.time()\n", None),
         ("def total(n):\n    '''Deprecated.'''\n    return _fee(n)\n", None),
     ],
@@ -64,6 +65,7 @@ def test_a_method_that_overrides_is_tested_on_its_own_class_through_the_base():
     found, _ = targets(SHAPES)
     assert (found["Box._lines"].subject, found["Shape._lines"].subject) == ("Box.show", "Shape.show")
     assert "Other._lines" not in found
+    assert "Box._lines" not in targets(SHAPES.replace("    UNUSED = 1", "    def show(self):\n        return 1"))[0]
 
 
 def test_the_excerpt_keeps_each_member_in_its_class_with_the_constants_that_it_uses():

@@ -755,8 +755,10 @@ def test_the_model_is_not_asked_about_what_an_earlier_new_test_catches(world, mo
     project(world, source, NOTHING)
     world.configure({"concurrency": 1})
     model.script(lambda request: "def test_it_is_right():\n    assert {}(5) == {}".format(*asked_for(request)))
-    assert len(proposals(world)["change"]["items"]) == 10
-    assert not any("No test runs `_tax`" in material(one) for one in model.requests)
+    change = proposals(world)["change"]
+    assert len(change["items"]) == 10 and not any("No test runs `_tax`" in material(one) for one in model.requests)
+    world.cli("reject", change["id"])
+    assert states(world, "add-tests")[f"{SOURCE}::_tax"] == "due"
 
 
 def asked_for(request):
@@ -772,8 +774,18 @@ def test_a_file_that_cannot_be_imported_or_whose_tests_cannot_run_gets_no_reques
     assert standing == ["left_out", "left_out", "due"]
 
 
-@pytest.mark.parametrize(("error", "is_meant"), [("EmptyCartError", True), ("KeyError", False)])
+@pytest.mark.parametrize(("error", "is_meant"), [("EmptyCartError", True), ("KeyError", False), ("OSError", False)])
 def test_a_test_may_expect_an_error_of_the_projects_own_that_is_raised_elsewhere(error, is_meant):
-    composer = composer_for("class EmptyCartError(Exception):\n    pass\n\n\ndef pay(cart):\n    return cart.take()\n")
+    composer = composer_for(
+        "class EmptyCartError(Exception):\n    pass  # class OSError\n\n\ndef pay(cart):\n    return cart.take()\n"
+    )
     reply = f"def test_an_empty_cart():\n    with pytest.raises({error}):\n        pay(Cart())\n"
     assert (composer.flaw(composer.whole(*composer.reader.read(reply).tests[0])) is None) is is_meant
+
+
+def test_two_faults_that_cancel_as_the_module_loads_are_each_seen_to_be_caught(world, model):
+    source = "def span(low, high):\n    a = low + 1\n    b = high + 1\n    return a, b\n\n\nA, B = span(1, 5)\n"
+    old = "from cart import A, B, span\n\n\ndef test_width():\n    assert B - A == 4\n\n\n"
+    project(world, source, f"{old}def test_runs():\n    assert min(span(10, 20)) > 0\n")
+    world.run("no_change", lane="add-tests")
+    assert not model.requests

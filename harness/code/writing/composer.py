@@ -155,10 +155,9 @@ class Composer:
         if test.code.encode(self._home.file.encoding, "replace").count(b"?") > test.code.count("?"):
             return f"it holds a character that the encoding of {self._home.path} lacks."
         if self._style.expects_an_error.search(test.code):
-            expected = _ERROR_TYPE.findall(test.code.replace(test.name, "", 1)) or ["Error"]
-            is_meant = all(
-                self.raises_on_purpose(one, by_itself=True) or self._is_the_projects(one) for one in expected
-            )
+            expected = _ERROR_TYPE.findall(test.code.replace(test.name, "", 1))
+            unknown = [one for one in expected if not self._is_the_projects(one)] if expected else ["Error"]
+            is_meant = all(self.raises_on_purpose(one, by_itself=True) for one in unknown)
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
         return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None
@@ -182,8 +181,9 @@ class Composer:
 
     def _is_the_projects(self, error: str) -> bool:
         """An error of the project's own making is no accident, wherever it is raised."""
-        codebase, definition = self._home.codebase, re.compile(rf"\bclass {error}\b".encode())
-        return any(definition.search(codebase.read(path) or b"") for path in codebase.sources)
+        codebase = self._home.codebase
+        naming = (path for path in codebase.sources if f"class {error}".encode() in (codebase.read(path) or b""))
+        return any(one.name == error for file in filter(None, map(codebase.file, naming)) for one in file.definitions)
 
     def gives_nothing_by_chance(self, outcome: Outcome) -> bool:
         """A call that falls through to no result has most likely been given something that was never meant for it."""

@@ -8,6 +8,7 @@ from harness.code.codebase import Codebase
 from harness.code.definitions import Definition
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
+from harness.code.writing.additions import indent_unit
 from harness.code.writing.targets import Target
 from harness.formats.text import clip
 from harness.languages.protocol import Kind
@@ -57,7 +58,7 @@ def _laid_out(file: SourceFile, shown: Mapping[Definition, str], parent: Definit
     for one in (one for one in file.definitions if one.parent is parent):
         holds_some = any(one is not other and one.holds(other) for other in shown)
         if holds_some and one.kind is Kind.CLASS:
-            members = reindent(_laid_out(file, shown, one), file.syntax, file.syntax.indent)
+            members = reindent(_laid_out(file, shown, one), file.syntax, indent_unit(file))
             head = _head(file, one)
             parts.append(f"{head} {{\n{members}\n}}" if text_of(one.body).startswith("{") else f"{head}\n{members}")
         elif one in shown:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from harness.code import views
 from harness.code.definitions import Definition
@@ -12,39 +13,54 @@ from harness.languages.style import Style
 
 Route = tuple[Definition, ...]
 """It starts at a public function. Each step uses the next, and may be a table that holds it."""
+Scope = tuple[str, ...]
 
-_MOST_STEPS = 5
+_MOST_STEPS = 4
 
 
-def routes_to(functions: Sequence[Definition], file: SourceFile, style: Style) -> dict[Definition, Route]:
-    """Return the route of fewest steps to each function that has one, from the shortest public function."""
+class Routes:
+    """The route of fewest steps to each function that has one, from the shortest public function."""
 
-    def is_public(one: Definition) -> bool:
-        return (not one.parent or is_public(one.parent)) and style.is_public(one.name, one.outer, file.root)
+    def __init__(self, functions: Sequence[Definition], file: SourceFile, style: Style) -> None:
+        self._file, self._style, self._ancestors = file, style, _ancestors_in(file)
+        self._defined = {(one.scope, one.name) for one in file.definitions}
+        self._steps = defaultdict[str, list[Definition]](list)
+        """By the name that code uses for them."""
+        parents = {one.parent for one in file.definitions}
+        tables = (one for one in file.definitions if one.kind is Kind.VALUE and one not in parents)
+        for one in (*functions, *tables):
+            is_a_constructor = one.scope and one.name in file.syntax.constructors
+            self._steps[one.scope[-1] if is_a_constructor else one.name].append(one)
+        callers = sorted(filter(self._is_public, functions), key=lambda one: len(one.lines))
+        self._routes: dict[Definition, Route] = {one: (one,) for one in callers}
+        for caller in callers:  # It grows meanwhile.
+            for one in self._used_by(caller) if len(self._routes[caller]) <= _MOST_STEPS else ():
+                if one not in self._routes:
+                    self._routes[one] = (*self._routes[caller], one)
+                    callers.append(one)
 
-    steps = defaultdict[str, list[Definition]](list)
-    parents = {one.parent for one in file.definitions}
-    tables = (one for one in file.definitions if one.kind is Kind.VALUE and one not in parents)
-    for one in (*functions, *tables):
-        is_a_constructor = one.scope and one.name in file.syntax.constructors
-        steps[one.scope[-1] if is_a_constructor else one.name].append(one)
+    def to(self, function: Definition) -> Route | None:
+        return self._routes.get(function)
 
-    def used_by(caller: Definition) -> Iterator[Definition]:
-        for namesakes in (steps[name] for name in sorted(caller.names.all) if name in steps):
-            # A class with its own method of that name calls that one, or an heir's.
-            has_its_own = caller.scope and any(one.scope == caller.scope for one in namesakes)
-            for one in namesakes:
-                if not has_its_own or one.scope == caller.scope or inherits(file, one.parent, caller.parent):
+    def entry_to(self, function: Definition) -> Definition:
+        """Return what a test should call. For an heir's method, that is the base's as the heir has it."""
+        first, heir = self._routes[function][0], function.parent
+        is_inherited = first.scope in self._ancestors.get(function.scope, ()) and heir and self._is_public(heir)
+        return replace(first, scope=function.scope, parent=heir) if is_inherited else first
+
+    def _is_public(self, one: Definition) -> bool:
+        is_in_the_open = not one.parent or self._is_public(one.parent)
+        return is_in_the_open and self._style.is_public(one.name, one.outer, self._file.root)
+
+    def _used_by(self, caller: Definition) -> Iterator[Definition]:
+        for name in sorted(caller.names.free.union(member for _, member in caller.names.members)):
+            has_its_own = caller.scope and (caller.scope, name) in self._defined
+            for one in self._steps.get(name, ()):
+                if not has_its_own or one.scope == caller.scope or self._inherits(one.scope, caller):
                     yield one
 
-    entries = sorted(filter(is_public, functions), key=lambda one: len(one.lines))
-    routes: dict[Definition, Route] = {one: (one,) for one in entries}
-    for caller in entries:  # It grows meanwhile.
-        for one in used_by(caller) if len(routes[caller]) < _MOST_STEPS else ():
-            if one not in routes:
-                routes[one] = (*routes[caller], one)
-                entries.append(one)
-    return routes
+    def _inherits(self, heir: Scope, method: Definition) -> bool:
+        return method.scope in self._ancestors.get(heir, ()) and (heir, method.name) not in self._defined
 
 
 def bases_of(file: SourceFile, its_class: Definition) -> list[str]:
@@ -52,9 +68,11 @@ def bases_of(file: SourceFile, its_class: Definition) -> list[str]:
     return [word for word in words if word not in ("object", "extends")] if file.syntax.constructors else []
 
 
-def inherits(file: SourceFile, heir: Definition | None, ancestor: Definition | None) -> bool:
-    if not (heir and ancestor and ancestor.start < heir.start):
-        return False
-    names = bases_of(file, heir)
-    bases = (one for one in file.definitions if one.kind is Kind.CLASS and one.name in names and one.start < heir.start)
-    return any(one is ancestor or inherits(file, one, ancestor) for one in bases)
+def _ancestors_in(file: SourceFile) -> dict[Scope, set[Scope]]:
+    ancestors: dict[Scope, set[Scope]] = {}
+    by_name: dict[str, Scope] = {}
+    for one in (one for one in file.definitions if one.kind is Kind.CLASS):
+        bases = [by_name[name] for name in bases_of(file, one) if name in by_name]
+        by_name[one.name] = scope = (*one.scope, one.name)
+        ancestors[scope] = {*bases, *(older for base in bases for older in ancestors[base])}
+    return ancestors

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from harness.code import views
@@ -11,7 +11,7 @@ from harness.code.source import SourceFile
 from harness.code.writing.mutants import Faults
 from harness.code.writing.parameters import parameters_of
 from harness.code.writing.purity import impure_lines
-from harness.code.writing.routes import Route, inherits, routes_to
+from harness.code.writing.routes import Route, Routes
 from harness.languages.protocol import Kind
 from harness.languages.style import Style
 from harness.languages.trees import text_of
@@ -43,23 +43,13 @@ _NEVER_CALLED = ("main", "init", "__del__", "__repr__")
 class Target:
     file: SourceFile
     route: Route
+    entry: Definition
+    """What a test should call."""
     style: Style
 
     @property
     def function(self) -> Definition:
         return self.route[-1]
-
-    @cached_property
-    def entry(self) -> Definition:
-        """Return what a test should call. A base class's method reaches an heir's only on an object of the heir."""
-        first, heir = self.route[0], self.function.parent
-        if (
-            inherits(self.file, heir, first.parent)
-            and heir
-            and self.style.is_public(heir.name, heir.outer, self.file.root)
-        ):
-            return replace(first, scope=self.function.scope, parent=heir)
-        return first
 
     @property
     def id(self) -> str:
@@ -163,11 +153,12 @@ def targets_in(file: SourceFile) -> Iterator[Target]:
         return
     style, impure, seen = file.language.style(""), impure_lines(file), set()
     fit = [one for one in _functions(file) if impure.isdisjoint(one.lines) and not _is_excused(file, one)]
-    routes = routes_to(fit, file, style)
+    routes = Routes(fit, file, style)
     for function in fit:
         if function.full_name not in seen:
             seen.add(function.full_name)
-            if function in routes and (target := Target(file, routes[function], style)).faults.lines:
+            route = routes.to(function)
+            if route and (target := Target(file, route, routes.entry_to(function), style)).faults.lines:
                 yield target
 
 

@@ -1,6 +1,7 @@
 """Write tests for pytest and unittest."""
 
 import ast
+import keyword
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -24,6 +25,8 @@ _INTROSPECTION = (
     r"""|\.pyc?["']|\bos\.(environ(?!\[.*\] *= )|getenv|name)|\bsys\.(platform|version|executable|path|modules)"""
     r"|\b(skip|skipif|skipIf|xfail|expectedFailure)\b"
 )
+_OPENS_A_BLOCK = ":\n\t"
+"""`test` puts the file's own indentation for the tab."""
 _LOOPS = ("for_statement", "for_in_clause")
 _BINARY = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-", "mul": "*"}
 _BINARY |= {"truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|", "xor": "^"}
@@ -132,7 +135,7 @@ class PythonStyle(Style):
         return "from __future__ import annotations\n" * ("from __future__ import annotations" in self.example)
 
     def can_import(self, path: str) -> bool:
-        return PurePosixPath(path).stem.isidentifier()
+        return (name := PurePosixPath(path).stem).isidentifier() and not keyword.iskeyword(name)
 
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
         path = re.sub(r"^((.*?/)?src|lib)/|(/__init__)?\.py$", "", source[0])
@@ -182,7 +185,7 @@ class PythonStyle(Style):
         return f"class {name}{base[1] if base else '(unittest.TestCase)' * self._is_unittest}:\n{tests}"
 
     def test(self, name: str, body: Sequence[str], indent: str) -> str:
-        lines = [line for statement in body for line in statement.replace(":\n\t", f":\n{indent}").split("\n")]
+        lines = [line for statement in body for line in statement.replace(_OPENS_A_BLOCK, f":\n{indent}").split("\n")]
         return "\n".join([self._head(name, []), *(indent + line for line in lines)])
 
     def _head(self, name: str, parameters: Sequence[str]) -> str:
@@ -209,7 +212,7 @@ class PythonStyle(Style):
         expression = self._requoted(expression)
         if outcome.error:
             raises = "self.assertRaises" if self._is_unittest else "pytest.raises"
-            return [*call.setup, f"with {raises}({outcome.error}):\n\t{expression}"]
+            return [*call.setup, f"with {raises}({outcome.error}){_OPENS_A_BLOCK}{expression}"]
         value = _CLASS_OF_A_MODULE.sub(self._as_imported, outcome.values[0])
         if not _LONG_FLOAT.fullmatch(value):
             if _LONG_FLOAT.search(value) and value[0] not in "'\"":

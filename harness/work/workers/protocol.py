@@ -36,6 +36,8 @@ class Produced(Struct, frozen=True):
 
 class Unchanged(Struct, frozen=True):
     reason: str = ""
+    is_settled: bool = True
+    """If False, that rests on work which the person may yet turn down, so the item must come round again."""
 
 
 class Failed(Struct, frozen=True):

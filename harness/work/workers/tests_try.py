@@ -38,7 +38,7 @@ from harness.work.workers.sifting import Catcher, Sifter
 from harness.work.workers.track_record import TrackRecord
 
 _ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
-_CAUGHT_TONIGHT = Unchanged("another new test catches its faults.")
+_CAUGHT_TONIGHT = Unchanged("another new test catches its faults.", is_settled=False)
 _MOST_COMPLAINTS = 8
 _PUT_OFF = TurnedDown("its turn", "The harness found no test of its own, so it waits for the model.", is_put_off=True)
 _NO_CATCH = "No test catches one of the faults. Choose arguments for which a fault changes the result."

@@ -97,6 +97,7 @@ class TrackRecord:
     def note_a_runaway(self) -> None:
         """One that cannot end a few lines could spend minutes on whole tests, so that costs it another chance."""
         self._tally.replies += 1
+        self._save()
 
     def note(self, right: int, wrong: int) -> None:
         """Count the expectations of a reply that hold on the base, and those that do not."""
