@@ -68,6 +68,11 @@ def test_a_method_that_overrides_is_tested_on_its_own_class_through_the_base():
     assert "Box._lines" not in targets(SHAPES.replace("    UNUSED = 1", "    def show(self):\n        return 1"))[0]
 
 
+def test_a_private_base_is_tested_on_a_public_heir():
+    found, _ = targets(SHAPES.replace("Shape", "_Shape"))
+    assert found["_Shape.show"].subject == found["Box._lines"].subject == "Box.show"
+
+
 def test_the_excerpt_keeps_each_member_in_its_class_with_the_constants_that_it_uses():
     left_out = ("\n    def _lines(self):\n        return [repr(self)]\n\n", "    UNUSED = 1\n")
     expected = SHAPES.partition("\n\n\nclass Other")[0].replace(left_out[0], "").replace(left_out[1], "")

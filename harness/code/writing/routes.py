@@ -23,6 +23,7 @@ class Routes:
 
     def __init__(self, functions: Sequence[Definition], file: SourceFile, style: Style) -> None:
         self._file, self._style, self._ancestors = file, style, _ancestors_in(file)
+        self._classes = [one for one in file.definitions if one.kind is Kind.CLASS]
         self._defined = {(one.scope, one.name) for one in file.definitions}
         self._steps = defaultdict[str, list[Definition]](list)
         """By the name that code uses for them."""
@@ -31,7 +32,8 @@ class Routes:
         for one in (*functions, *tables):
             is_a_constructor = one.scope and one.name in file.syntax.constructors
             self._steps[one.scope[-1] if is_a_constructor else one.name].append(one)
-        callers = sorted(filter(self._is_public, functions), key=lambda one: len(one.lines))
+        entries = (one for one in functions if self._is_public(one) or self._public_heir(one))
+        callers = sorted(entries, key=lambda one: len(one.lines))
         self._routes: dict[Definition, Route] = {one: (one,) for one in callers}
         for caller in callers:  # It grows meanwhile.
             for one in self._used_by(caller) if len(self._routes[caller]) <= _MOST_STEPS else ():
@@ -43,10 +45,17 @@ class Routes:
         return self._routes.get(function)
 
     def entry_to(self, function: Definition) -> Definition:
-        """Return what a test should call. For an heir's method, that is the base's as the heir has it."""
-        first, heir = self._routes[function][0], function.parent
-        is_inherited = first.scope in self._ancestors.get(function.scope, ()) and heir and self._is_public(heir)
-        return replace(first, scope=function.scope, parent=heir) if is_inherited else first
+        """Return what a test should call. A base's method is called on an heir, if only that leads there."""
+        first, owner = self._routes[function][0], function.parent
+        is_overriding = owner and self._is_public(owner) and self._inherits(function.scope, first)
+        heir = owner if is_overriding else None if self._is_public(first) else self._public_heir(first)
+        return replace(first, scope=(*heir.scope, heir.name), parent=heir) if heir else first
+
+    def _public_heir(self, method: Definition) -> Definition | None:
+        if not (method.parent and self._style.is_public(method.name, method.outer, self._file.root)):
+            return None
+        heirs = (one for one in self._classes if self._inherits((*one.scope, one.name), method))
+        return next(filter(self._is_public, heirs), None)
 
     def _is_public(self, one: Definition) -> bool:
         is_in_the_open = not one.parent or self._is_public(one.parent)
@@ -56,7 +65,8 @@ class Routes:
         for name in sorted(caller.names.free.union(member for _, member in caller.names.members)):
             has_its_own = caller.scope and (caller.scope, name) in self._defined
             for one in self._steps.get(name, ()):
-                if not has_its_own or one.scope == caller.scope or self._inherits(one.scope, caller):
+                is_its_own = one.scope in (caller.scope, (*caller.scope, name))
+                if not has_its_own or is_its_own or self._inherits(one.scope, caller):
                     yield one
 
     def _inherits(self, heir: Scope, method: Definition) -> bool:
