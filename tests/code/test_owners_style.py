@@ -359,3 +359,14 @@ def test_a_sound_javascript_test_is_taken(body):
 def test_a_test_of_a_function_that_makes_one_is_named_for_what_that_one_is_given():
     scene = Scene({"shop/cart.py": "def fee():\n    return lambda n: [n] * n\n", "tests/test_cart.py": IN_TABS})
     assert "def test_returns_empty_list_for_zero_input(self):" in scene.written("fee()(0)", Outcome(("[]",)))
+
+
+def test_a_class_of_another_module_is_imported_for_the_model():
+    scene = Scene({"shop/cart.py": FEE, "shop/box.py": "class Box:\n    pass\n", "tests/test_cart.py": IN_TABS})
+    [written] = scene.composer.reader.read("def test_a_box():\n    assert fee(Box()) == 2\n").tests
+    assert "from shop.box import Box" in scene.home.with_tests([scene.composer.whole(*written)]).text()
+
+
+def test_an_only_test_file_that_is_about_one_module_is_not_the_home_of_another():
+    sources, reached = ["shop/fees.py", "shop/till.py"], {"tests/test_custom_fees.py": 3}
+    assert [place_for(one, reached, sources).path for one in sources] == [*reached, "tests/test_till.py"]

@@ -789,3 +789,27 @@ def test_two_faults_that_cancel_as_the_module_loads_are_each_seen_to_be_caught(w
     project(world, source, f"{old}def test_runs():\n    assert min(span(10, 20)) > 0\n")
     world.run("no_change", lane="add-tests")
     assert not model.requests
+
+
+def test_a_module_that_no_test_runs_and_that_lacks_its_optional_package_is_not_asked_about(world, model):
+    fast = (
+        "try:\n    import absent\nexcept ImportError:\n    absent = None\n\n\ndef fee(n):\n    return absent.fee(n)\n"
+    )
+    project(world, CART.partition("\n\ndef shipping")[0], **{"src/fast.py": fast})
+    reasons = [item["reason"] for item in world.events(world.run("no_change", lane="add-tests"), "run.item")]
+    assert any("No module named 'absent'" in reason for reason in reasons) and not model.requests
+
+
+def test_a_second_try_shows_the_first_answer_and_every_fault(world, model):
+    project(world, "class Fee:\n    def __len__(self):\n        return abs(self.size)\n", NOTHING, tries=2)
+    vain = "def test_a_size_is_kept():\n    fee = Fee()\n    fee.size = 2\n    assert fee.size == 2"
+    model.script(vain)
+    world.run("gate_failed", lane="add-tests")
+    first, second = ([one["content"] for one in request["messages"]] for request in model.requests)
+    assert "becomes" not in first[1] and "becomes `return None`" in second[1] and second[2] == vain
+
+
+def test_calls_with_their_results_do_not_share_the_object_that_was_offered():
+    composer = composer_for("class Cart:\n    def add(self, n):\n        self.n += n\n        return self.n\n")
+    calls = composer.reader.read("cart.add(1) == 1\ncart.add(2) == 2").calls
+    assert str(calls[1]) == "cart = Cart()\ncart.add(2)"

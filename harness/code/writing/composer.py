@@ -156,7 +156,8 @@ class Composer:
             return f"it holds a character that the encoding of {self._home.path} lacks."
         if self._style.expects_an_error.search(test.code):
             expected = _ERROR_TYPE.findall(test.code.replace(test.name, "", 1))
-            unknown = [one for one in expected if not self._is_the_projects(one)] if expected else ["Error"]
+            # An error of the project's own making is no accident, wherever it is raised.
+            unknown = [one for one in expected if not self._home.sources_of_class(one)] if expected else ["Error"]
             is_meant = all(self.raises_on_purpose(one, by_itself=True) for one in unknown)
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
@@ -178,12 +179,6 @@ class Composer:
         return (
             bool(raised) if error == "Error" else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
         )
-
-    def _is_the_projects(self, error: str) -> bool:
-        """An error of the project's own making is no accident, wherever it is raised."""
-        codebase = self._home.codebase
-        naming = (path for path in codebase.sources if f"class {error}".encode() in (codebase.read(path) or b""))
-        return any(one.name == error for file in filter(None, map(codebase.file, naming)) for one in file.definitions)
 
     def gives_nothing_by_chance(self, outcome: Outcome) -> bool:
         """A call that falls through to no result has most likely been given something that was never meant for it."""
@@ -258,9 +253,8 @@ class Composer:
             is_relative = one.module.startswith(".")
             if one.name == name and (not is_relative or one in home.example.imports):
                 return one
-        return next(
-            iter(self._parsed(self._style.frameworks.get(name, "")).imports), self._language.imports.standard(name)
-        )
+        framework = self._parsed(self._style.frameworks.get(name, "")).imports
+        return next(iter(framework), None) or self._language.imports.standard(name) or home.import_of_class(name)
 
     def _is_found(self, one: Import) -> bool:
         first = re.split(r"[./]", one.module)[0]

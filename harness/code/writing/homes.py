@@ -142,7 +142,22 @@ class Home:
                 return name, None
             module = module or (one.module if one.original else "")
         spelled, statement = self.style.reference(name, (self.source.path, self.source.root), self.path, module)
-        return spelled, next(self.file.language.imports.read(self.file.syntax.parse(statement.encode())), None)
+        return spelled, self._parsed_import(statement)
+
+    def sources_of_class(self, name: str) -> list[SourceFile]:
+        codebase, opening = self.codebase, f"class {name}".encode()
+        naming = (codebase.file(path) for path in sorted(codebase.sources) if opening in (codebase.read(path) or b""))
+        return [file for file in naming if file and any(one.full_name == name for one in file.definitions)]
+
+    def import_of_class(self, name: str) -> Import | None:
+        """Return the import of a class that just one of the project's sources defines."""
+        match [one for one in self.sources_of_class(name) if one.language.style is self.file.language.style]:
+            case [source]:
+                return self._parsed_import(self.style.reference(name, (source.path, source.root), self.path, "")[1])
+        return None
+
+    def _parsed_import(self, statement: str) -> Import | None:
+        return next(self.file.language.imports.read(self.file.syntax.parse(statement.encode())), None)
 
     def _imports_exposing(self, name: str) -> Iterator[Import]:
         for one in self.example.language.imports.read(self.example.root):

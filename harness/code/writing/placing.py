@@ -131,7 +131,8 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
         example = max(beside, key=tests.__getitem__)
         return Place(_like(example, source, sources, PurePosixPath(source).stem), example)
     example = max(within_reach or kin, key=lambda path: (tests[path], _nearness(path, source)))
-    if tests[example] and within_reach == [example] and _subject_of(example) not in map(name_of, sources):
+    topics = {_subject_of(example), *words_of(_subject_of(example))[-1:]}.intersection(map(name_of, sources))
+    if tests[example] and within_reach == [example] and topics <= {name_of(source)}:
         return Place(example, example)  # It holds all the tests that there are.
     folder = PurePosixPath(source).parent.name
     qualified = f"{folder}_" if folder and has_twins and not is_in_packages else ""

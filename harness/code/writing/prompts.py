@@ -44,7 +44,7 @@ def for_tests(target: Target, home: Home, faults: Sequence[Mutant], unreached: C
     ]
     request = (
         "Close those gaps with as few tests in that style as will do, each as short as it can be. Check exact results. "
-        f"Go through {_way_in(target, home)}, "
+        f"Go through {_way_in(target, home)}, or a public caller of it, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
         f"stand alone, with no mock, {barred}, and leave private fields alone. Imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
@@ -87,7 +87,7 @@ def _line_of(fault: Mutant, target: Target) -> str:
 def for_calls(target: Target, home: Home, inputs: Inputs, faults: Sequence[Mutant], with_results: bool) -> Prompt:
     file = target.file
     name = f"{inputs.receiver.variable}.{inputs.callee}" if inputs.receiver else inputs.callee
-    made = [f"There is an object: {inputs.receiver.statement}"] if inputs.receiver else []
+    made = [f"Each call has a new object: {inputs.receiver.statement}"] if inputs.receiver else []
     code = excerpts.for_calls(target, home.codebase, with_decorators=with_results)
     docs = views.docs(file, target.entry)[:_LONGEST_HELPER] if with_results else ""
     parts = [fenced(file, code), docs, *made, *(f"One call of it is: {call}" for call in inputs.made_up()[:1])]

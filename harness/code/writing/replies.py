@@ -101,7 +101,9 @@ class ReplyReader:
                 call = self.with_setup(expression, earlier)
                 if self._is_about_it(call) and not expression.isidentifier() and call not in written.calls:
                     written.calls.append(call)
-            if not statement.startswith(tuple(self._style.printers)):
+            # Calls on the object that was offered stand each by itself, with its result.
+            stands_alone = expression in written.guesses and self._receiver and len(earlier) == 1
+            if not (stands_alone or statement.startswith(tuple(self._style.printers))):
                 earlier.append(statement)
         # A value that is checked later has the model's own expectation.
         checked = "\n".join(map(str, written.checks))

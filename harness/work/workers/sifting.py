@@ -63,6 +63,10 @@ class Sifter:
         imports = [*naming.imports, *(one for one in file.imports if one.name == name)]
         if not any(self._home.codebase.imported(file, one) for one in imports):
             return ""
+        # A module that puts None for a package that it lacks will load, but not work.
+        source = self._target.file
+        optional = [one for one in source.imports if re.search(rf"(?m)^\s+{re.escape(one.name)} = None", source.text())]
+        naming = naming._replace(imports=[*naming.imports, *(one for one in optional if one.module[0] != ".")])
         tried = await self._lab.try_out(self._home.with_tests([naming]), [naming.name])
         if (outcome := _outcome_in(tried.results.get(naming.name))) and outcome.error:  # It is defined under an `if`.
             return one_line(f"{outcome.error}: {outcome.message}")

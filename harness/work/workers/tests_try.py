@@ -78,6 +78,7 @@ class Function:
     """The text of other files whose tests' names must not be used again."""
     surviving: Callable[[Sequence[Mutant]], Awaitable[list[Mutant]]] | None = None
     """It keeps the faults that the base's tests miss. That is dear, so it is done once, and as late as can be."""
+    last_reply: str = ""
     complaint: str = ""
     offered: Sequence[NewTest] = ()
     """The tests that its last try gave to the judge."""
@@ -202,21 +203,26 @@ class TestsTry(Try):
     async def _reply(self, function: Function, composer: Composer, ask: Ask, complaint: TurnedDown | None) -> str:
         lane, revising = self._night.lane, self._assignment.revising
         target, home, faults = function.target, function.home, function.faults
+        feedback = (complaint.output if complaint else function.complaint) if ask is Ask.TESTS else ""
         if ask is Ask.TESTS:
-            prompt = prompts.for_tests(target, home, faults, {one.line for one in function.unreached})
+            # Once a test has run the lines in vain, the model must see every fault.
+            prompt = prompts.for_tests(
+                target, home, faults, () if feedback else {one.line for one in function.unreached}
+            )
         else:
             prompt = prompts.for_calls(target, home, composer.inputs, faults, with_results=ask is Ask.RESULTS)
-        feedback = complaint.output if complaint else function.complaint
         question = Question(
             function.target.file.path,
             prompt.material,
             closing=prompt.request,
-            feedback=feedback if ask is Ask.TESTS else "",
+            feedback=feedback,
+            last_reply=function.last_reply if feedback else "",
             sampling={key: value for key, value in SAMPLING.items() if key not in lane.sampling},
             max_tokens=None if lane.thinking else prompt.answer_size // CHARACTERS_A_TOKEN,
             earlier_answer=self._test_sent_back(revising.output) if revising else None,
         )
-        return await self._answer_to(question)
+        function.last_reply = await self._answer_to(question)
+        return function.last_reply
 
     async def _passes_control(self) -> bool:
         return control_question.is_answered_by(await self._answer_to(control_question.QUESTION))
@@ -255,7 +261,9 @@ class TestsTry(Try):
         return await self._candidate(function, composer, catchers) if catchers else None
 
     def _is_taken(self, function: Function, name: str) -> bool:
-        tonight = (test.name for offered in self._night.offered.values() for test in offered.tests)
+        home, is_one_namespace = function.home.path, function.home.file.syntax.methods_stand_apart
+        files = (its for path, its in self._night.offered.items() if path == home or is_one_namespace)
+        tonight = (test.name for offered in files for test in offered.tests)
         return name in (*(one.name for one in function.home.tests), *tonight) or f" {name}(" in function.neighbours
 
     def _suspect(self, function: Function, sign: Sign, code: str, outcome: str) -> None:
