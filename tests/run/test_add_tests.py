@@ -796,7 +796,7 @@ def test_a_module_that_no_test_runs_and_that_lacks_its_optional_package_is_not_a
         "try:\n    import absent\nexcept ImportError:\n    absent = None\n\n\ndef fee(n):\n    return absent.fee(n)\n"
     )
     project(world, CART.partition("\n\ndef shipping")[0], **{"src/fast.py": fast})
-    reasons = [item["reason"] for item in world.events(world.run("no_change", lane="add-tests"), "run.item")]
+    reasons = [item["words"] for item in world.events(world.run("no_change", lane="add-tests"), "run.item")]
     assert any("No module named 'absent'" in reason for reason in reasons) and not model.requests
 
 
