@@ -14,7 +14,7 @@ from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.flaws import flaw_in
 from harness.code.writing.purity import why_impure
-from harness.formats.test_results import Status
+from harness.formats.test_results import Results, Status
 from harness.formats.text import clip, count, some
 from harness.gates.lab import Lab, Tried
 from harness.gates.suite_candidate import CandidateTests
@@ -23,9 +23,11 @@ from harness.gates.verdict import Verdict
 from harness.host.sandbox import OWN
 from harness.languages import is_test_path, language_of
 from harness.languages.mutation import Mutant
+from harness.languages.runner import Selection
 from harness.policy.goals import Catch
 from harness.policy.states import GateStatus
 from harness.testing.memory import BaseRecord
+from harness.testing.runs import SuiteRun
 
 # The two zones are never on the same day.
 _OTHER_MACHINES: tuple[dict[str, str], ...] = (
@@ -94,6 +96,13 @@ class Catching(Trial):
         }
         absent = [goal.test for goal, file, _ in self._new if not (its := seen[file].get(goal.test)) or not its.passes]
         return [f"{some(absent)}: a run of the whole suite does not take it in."] if absent else []
+
+    def _lined_up(self, run: SuiteRun, selection: Selection) -> Results:
+        """A file's old tests are as they were, so one whose title differs on each run is known by its place."""
+        by_file = (self._lab.by_own_name(file, names, run.results) for file, names in self._by_file().items())
+        new = {one.name: one for found in by_file for one in found.values()}
+        old = {name: one for name, one in run.results.items() if name not in new}
+        return {**self._base.lined_up(replace(run, results=old), selection), **new}
 
     @property
     def _made_on_this_base(self) -> list[_New]:

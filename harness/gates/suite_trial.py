@@ -8,7 +8,7 @@ from time import monotonic
 from msgspec.structs import replace
 
 from harness.code.cheats import cheats_in
-from harness.formats.test_results import Result, Status
+from harness.formats.test_results import Result, Results, Status
 from harness.formats.text import clip, count, lossy, one_line, some
 from harness.gates.suite_candidate import CandidateTests, planted_outcomes
 from harness.gates.suite_run import Edits
@@ -232,7 +232,7 @@ class Trial:
                 run = self._whole = await self._tests.run(selection._replace(stop_on=self._must_pass), edits)
             if run.fault:
                 return [run.explanation]
-            after, record = self._tests.lined_up(run, selection), base.record
+            after, record = self._lined_up(run, selection), base.record
             found, self._excused = test_rules.compare(self._expected(selection), after)
             if counted := [one for one in found if one.test.name not in record.flaky]:
                 if await self._is_at_fault(counted[0]):
@@ -251,6 +251,9 @@ class Trial:
                     for one in renamed
                     if one.name not in record.varying
                 ] or await self._flaky_tests([*(one.test.name for one in found), *self._excused])
+
+    def _lined_up(self, run: SuiteRun, selection: Selection) -> Results:
+        return self._tests.lined_up(run, selection)
 
     async def _is_at_fault(self, shortfall: Shortfall) -> bool:
         """Return whether a shortfall is the candidate's fault. It is not if the test is flaky on the base."""

@@ -121,6 +121,10 @@ class Style(ABC):
     def header(self, source: Node) -> str:
         """Return what a new test file for that source starts with, before any import."""
 
+    def is_for_some_builds(self, path: str, source: Node) -> bool:
+        """Return whether a source is compiled only for some platforms, versions or tags."""
+        return False
+
     def can_import(self, path: str) -> bool:
         """Return whether an import can spell a source's name."""
         return True

@@ -20,17 +20,21 @@ class Caught:
         """Return whether a test that is still there has caught this fault, in this version of the function."""
         return self._catchers.get(_key(target, fault)) in self._lab.results
 
-    async def surviving(self, target: Target, faults: Sequence[Mutant]) -> list[Mutant]:
+    async def surviving(self, target: Target, faults: Sequence[Mutant], may_give_up: bool) -> list[Mutant] | None:
         """Try the faults on the tests that run their lines, the likeliest to get past them first, until enough have.
 
         A quick trial misses what a fault does as its module loads, so one that gets past it still has a run of its own.
+        Return None if it `may_give_up`, and many runs have found none.
         """
         lab, surviving, misses = self._lab, list[Mutant](), 0
-        quick = await lab.first_catchers(faults)
+        quick = await lab.first_catchers(faults := [one for one in faults if not self.holds(target, one)])
+        has_given_up = False
         for fault in sorted(faults, key=lambda one: -target.faults.chance_to_survive(one)):
             tests, catcher = lab.reach.tests_of(fault.path, fault.line), next(iter(quick.get(fault, ())), None)
             if tests and fault not in quick and surviving and len(surviving) + misses >= _ENOUGH_TRIALS:
                 continue
+            if has_given_up := may_give_up and not surviving and misses >= _ENOUGH_TRIALS:
+                break
             if catcher is None and (catcher := await lab.catcher([fault], tests, is_hasty=True)):
                 misses += 1
             if catcher:
@@ -39,7 +43,7 @@ class Caught:
                 surviving.append(fault)
         surviving.sort(key=lambda one: one.line)
         lab.memory.keep(_NAME, self._catchers)
-        return surviving
+        return None if has_given_up else surviving
 
 
 def _key(target: Target, fault: Mutant) -> str:

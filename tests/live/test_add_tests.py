@@ -80,6 +80,15 @@ def test_a_nested_go_module_and_a_case_that_is_never_taken_are_no_work(world, mo
     assert "`panic(nil)`" in request["messages"][1]["content"] and "`case" not in request["messages"][1]["content"]
 
 
+def test_a_go_file_for_another_build_is_no_work(world):
+    fee = "package cart\n\nfunc {}() int {{\n\treturn 1\n}}\n".format
+    files = {"fee_windows.go": fee("A"), "old.go": "//go:build !go1.18\n\n" + fee("B"), "fee.go": fee("C")}
+    module = {"go.mod": "module example.com/cart\n\ngo 1.19\n", "cart.go": GO, "cart_test.go": GO_TEST}
+    add_lane(world, "add-tests", world.repo({**module, **files}))
+    standing = states(world, "add-tests")
+    assert [standing[f"{path}::{name}"] for path, name in zip(files, "ABC", strict=True)] == [*["left_out"] * 2, "due"]
+
+
 def test_node_tests_take_the_habits_of_their_file(world, model):
     manifest = json.dumps({"type": "module", "scripts": {"test": "node --test"}})
     repo = world.repo({"package.json": manifest, "src/cart.js": SCRIPT, "test/cart.test.js": SCRIPT_TEST})
@@ -147,3 +156,11 @@ def test_whole_go_tests_are_kept_though_their_faults_do_not_compile_together(wor
     panics += '\t\t\tt.Fatal("no panic")\n\t\t}\n\t}()\n\tCheck(nil)\n}\n'
     model.script(refuses.format("TestCheckWraps", "io.EOF") + refuses.format("TestCheckRefusesInt", "1") + panics)
     assert accepted(world, repo) == {"TestCheckWraps", "TestCheckRefusesInt", "TestCheckPanicsWithoutError"}
+
+
+def test_a_file_whose_titles_differ_on_each_run_gets_tests(world, model):
+    fuzzy = SCRIPT_TEST + "\nit(`sums ${Math.random()}`, () => {\n  assert.equal(total([2]), 2)\n})\n"
+    manifest = json.dumps({"type": "module", "scripts": {"test": "node --test"}})
+    repo = world.repo({"package.json": manifest, "src/cart.js": SCRIPT, "test/cart.test.js": fuzzy})
+    model.script("it('calls 21 heavy', async () => {\n  assert.deepEqual(await label(21), { heavy: true })\n})")
+    assert "calls 21 heavy" in accepted(world, repo)

@@ -10,6 +10,10 @@ from harness.languages.style import MAY_FAIL, RECORDED, Call, Declaration, Outco
 from harness.languages.trees import Edit, Node, root_of, text_of, walk
 
 # An error is recorded by its text, and anything else as Go would write it. What holds an address has no literal.
+_FOR_A_PLATFORM = re.compile(
+    r"_(aix|android|darwin|dragonfly|\w+bsd|illumos|ios|js|plan9|solaris|wasip1|windows|zos"
+    r"|386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm)\.go$"
+)
 _RECORDER = """\
 say := func(outcome map[string]interface{}) { data, _ := json.Marshal(outcome); t.Errorf("MARK%x", data) }
 defer func() {
@@ -81,6 +85,9 @@ class GoStyle(Style):
 
     def _package(self, code: str) -> str:
         return found[1] if (found := re.search(r"(?m)^package (\w+)", code)) else ""
+
+    def is_for_some_builds(self, path: str, source: Node) -> bool:
+        return bool(_FOR_A_PLATFORM.search(path) or re.search(r"(?m)^//(go:| \+)build ", text_of(source)))
 
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
         return name, ""

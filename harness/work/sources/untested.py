@@ -83,7 +83,10 @@ class _Obstacles:
             return f"it waits for your decision on {proposal}."
         if folder := next(filter(target.file.path.startswith, self._apart), None):
             return f"{folder} is a project of its own, and the gate runs none of its code or tests."
-        if not (target.is_shipped or self._reach.runs_any_of(target.file.path)):
+        is_run = self._reach.runs_any_of(target.file.path)
+        if not is_run and target.style.is_for_some_builds(target.file.path, target.file.root):
+            return "its file is only for some builds, and no test of this one runs it."
+        if not (is_run or target.is_shipped):
             return "it is a script, an example, a benchmark or in the docs, and no test runs its file."
         if not target.style.can_import(target.file.path):
             return "no test can import a file of that name."

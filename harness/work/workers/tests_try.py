@@ -41,6 +41,7 @@ _ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
 _CAUGHT_TONIGHT = Unchanged("another new test catches its faults.", is_settled=False)
 _MOST_COMPLAINTS = 8
 _PUT_OFF = TurnedDown("its turn", "The harness found no test of its own, so it waits for the model.", is_put_off=True)
+_WELL_TESTED = TurnedDown("its turn", "The tests caught its likeliest faults, so it waits.", is_put_off=True)
 _NO_CATCH = "No test catches one of the faults. Choose arguments for which a fault changes the result."
 
 
@@ -76,7 +77,7 @@ class Function:
     faults: Sequence[Mutant]
     neighbours: str
     """The text of other files whose tests' names must not be used again."""
-    surviving: Callable[[Sequence[Mutant]], Awaitable[list[Mutant]]] | None = None
+    surviving: Callable[[Sequence[Mutant], bool], Awaitable[list[Mutant] | None]] | None = None
     """It keeps the faults that the base's tests miss. That is dear, so it is done once, and as late as can be."""
     last_reply: str = ""
     complaint: str = ""
@@ -111,7 +112,9 @@ class TestsTry(Try):
         if function.surviving:
             # Lines that no test runs need no trial, and are work enough for a weak model.
             function.faults = (self._night.record.is_weak and function.unreached) or function.faults
-            function.faults, function.surviving = await function.surviving(function.faults), None
+            if (surviving := await function.surviving(function.faults, self._may_wait)) is None:
+                return _WELL_TESTED
+            function.faults, function.surviving = surviving, None
         if not function.faults:
             return _ALL_CAUGHT
         sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
@@ -221,8 +224,9 @@ class TestsTry(Try):
             max_tokens=None if lane.thinking else prompt.answer_size // CHARACTERS_A_TOKEN,
             earlier_answer=self._test_sent_back(revising.output) if revising else None,
         )
-        function.last_reply = await self._answer_to(question)
-        return function.last_reply
+        reply = await self._answer_to(question)
+        function.last_reply = reply if ask is Ask.TESTS else ""
+        return reply
 
     async def _passes_control(self) -> bool:
         return control_question.is_answered_by(await self._answer_to(control_question.QUESTION))
