@@ -361,6 +361,12 @@ def test_a_test_of_a_function_that_makes_one_is_named_for_what_that_one_is_given
     assert "def test_returns_empty_list_for_zero_input(self):" in scene.written("fee()(0)", Outcome(("[]",)))
 
 
+def test_an_assertion_may_come_second_in_a_with():
+    scene = Scene({"shop/cart.py": FEE, "tests/test_cart.py": IN_TABS})
+    reply = "def test_no_text(self):\n    with self.subTest(1), self.assertRaises(TypeError):\n        fee('1')\n"
+    assert len(scene.composer.reader.read(reply).tests) == 1
+
+
 def test_a_class_of_another_module_is_imported_for_the_model():
     scene = Scene({"shop/cart.py": FEE, "shop/box.py": "class Box:\n    pass\n", "tests/test_cart.py": IN_TABS})
     [written] = scene.composer.reader.read("def test_a_box():\n    assert fee(Box()) == 2\n").tests

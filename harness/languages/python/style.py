@@ -69,7 +69,7 @@ class PythonStyle(Style):
     truths = ("True", "False")
     has_keywords = True
     operators = _OPERATORS
-    assertion = re.compile(r"(?m)^\s*(assert\b|(with )?(\w+\.)*(assert\w+|raises|warns)\()")
+    assertion = re.compile(r"(?m)^\s*(assert\b|(with (.+, )?)?(\w+\.)*(assert\w+|raises|warns)\()")
     expects_an_error = re.compile(r"[rR]aises")
     raising = re.compile(r"\braise +(?:\w+\.)*(\w+)")
     failed_assertion = re.compile(r"(?m)^(E +)?(assert |AssertionError|Failed: DID NOT)")
