@@ -47,8 +47,9 @@ class Routes:
     def entry_to(self, function: Definition) -> Definition:
         """Return what a test should call. A base's method is called on an heir, if only that leads there."""
         first, owner = self._routes[function][0], function.parent
-        is_overriding = owner and self._is_public(owner) and self._inherits(function.scope, first)
-        heir = owner if is_overriding else None if self._is_public(first) else self._public_heir(first)
+        heir = None if self._is_public(first) else self._public_heir(first)
+        if owner and self._is_public(owner) and self._inherits(function.scope, first):
+            heir = owner
         return replace(first, scope=(*heir.scope, heir.name), parent=heir) if heir else first
 
     def _public_heir(self, method: Definition) -> Definition | None:

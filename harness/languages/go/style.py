@@ -9,11 +9,11 @@ from harness.languages.protocol import Import
 from harness.languages.style import MAY_FAIL, RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, root_of, text_of, walk
 
-# An error is recorded by its text, and anything else as Go would write it. What holds an address has no literal.
 _FOR_A_PLATFORM = re.compile(
     r"_(aix|android|darwin|dragonfly|\w+bsd|illumos|ios|js|plan9|solaris|wasip1|windows|zos"
     r"|386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm)\.go$"
 )
+# An error is recorded by its text, and anything else as Go would write it. What holds an address has no literal.
 _RECORDER = """\
 say := func(outcome map[string]interface{}) { data, _ := json.Marshal(outcome); t.Errorf("MARK%x", data) }
 defer func() {

@@ -42,7 +42,7 @@ _CAUGHT_TONIGHT = Unchanged("another new test catches its faults.", is_settled=F
 _MOST_COMPLAINTS = 8
 _PUT_OFF = TurnedDown("its turn", "The harness found no test of its own, so it waits for the model.", is_put_off=True)
 _WELL_TESTED = TurnedDown("its turn", "The tests caught its likeliest faults, so it waits.", is_put_off=True)
-_NO_CATCH = "No test catches one of the faults. Choose arguments for which a fault changes the result."
+_NO_CATCH = "No test catches any of the faults. Choose arguments for which a fault changes the result."
 
 
 @dataclass

@@ -67,10 +67,8 @@ class TryFaults:
             self._reporter.between_tests()
             signal.setitimer(signal.ITIMER_REAL, self._plan["seconds"])
             self._has_failed = False
-            if (
-                any(report.failed for report in runtestprotocol(item, log=False, nextitem=following))
-                or self._has_failed
-            ):
+            reports = runtestprotocol(item, log=False, nextitem=following)
+            if self._has_failed or any(report.failed for report in reports):
                 yield item.nodeid
                 if self._plan["stops_early"]:
                     return
