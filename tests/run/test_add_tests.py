@@ -818,7 +818,8 @@ def test_calls_with_their_results_do_not_share_the_object_that_was_offered():
 def test_a_function_whose_likeliest_faults_are_all_caught_waits_for_the_others(world, model):
     steps = "".join(f"    n = n * {number} + 1\n" for number in range(2, 6))
     source = f"def mix(n):\n{steps}    return n\n\n\nMIXED = mix(1)\n\n\ndef name():\n    return ''.strip()\n"
-    old = "from cart import MIXED, mix\n\n\ndef test_runs():\n    mix(1)\n\n\ndef test_mixed():\n    assert MIXED == 206\n"
+    old = "from cart import MIXED, mix\n\n\ndef test_runs():\n    mix(1)\n\n\n"
+    old += "def test_mixed():\n    assert MIXED == 206\n"
     project(world, source, old, tries=2)
     model.script("def test_it_has_no_name():\n    assert name() == ''")
     items = {item["path"]: item for item in world.events(world.run("proposed", lane="add-tests"), "run.item")}
