@@ -28,13 +28,13 @@ class Caught:
         """
         lab, surviving, misses = self._lab, list[Mutant](), 0
         quick = await lab.first_catchers(faults := [one for one in faults if not self.holds(target, one)])
-        has_given_up = False
         for fault in sorted(faults, key=lambda one: -target.faults.chance_to_survive(one)):
             tests, catcher = lab.reach.tests_of(fault.path, fault.line), next(iter(quick.get(fault, ())), None)
             if tests and fault not in quick and surviving and len(surviving) + misses >= _ENOUGH_TRIALS:
                 continue
-            if has_given_up := may_give_up and not surviving and misses >= _ENOUGH_TRIALS:
-                break
+            if may_give_up and not surviving and misses >= _ENOUGH_TRIALS:
+                lab.memory.keep(_NAME, self._catchers)
+                return None
             if catcher is None and (catcher := await lab.catcher([fault], tests, is_hasty=True)):
                 misses += 1
             if catcher:
@@ -43,7 +43,7 @@ class Caught:
                 surviving.append(fault)
         surviving.sort(key=lambda one: one.line)
         lab.memory.keep(_NAME, self._catchers)
-        return None if has_given_up else surviving
+        return surviving
 
 
 def _key(target: Target, fault: Mutant) -> str:

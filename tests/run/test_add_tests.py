@@ -224,10 +224,9 @@ def test_a_model_whose_expectations_hold_is_shown_the_faults_and_asked_for_whole
     # Either function may reach the model first.
     model.script(lambda request: whole if "faults in `vat`" in material(request) else results)
     change = proposals(world)["change"]
-    assert any(
-        "No test runs `vat`.\n\nNo test notices these faults in `vat`:\n- `return net // 5` becomes" in material(one)
-        for one in model.requests
-    )
+    missed = "No test runs `vat`.\n\nNo test notices these faults in `vat`:\n"
+    missed += "- `return net // 5` becomes `return net // 6`\n- `return net // 5` becomes `return net * 5`\n"
+    assert any(missed in material(one) for one in model.requests)
     assert f"{TESTS}::test_vat_is_a_fifth" in [item["id"] for item in change["items"]] and not change["caveats"]
 
 
@@ -304,7 +303,8 @@ def test_a_test_that_fails_only_for_its_order_is_not_taken_to_catch_a_fault(worl
     tests += "    SEEN.append(fee(30))\n\n\ndef test_next():\n    assert SEEN == [15] and fee(30) + fee(1) == 20\n"
     project(world, source, tests)
     model.script("fee(20)")
-    assert "if weight >= 20:" in [item["goal"]["faults"][0]["after"] for item in proposals(world)["change"]["items"]]
+    caught = [item["goal"]["faults"][0]["after"] for item in proposals(world)["change"]["items"]]
+    assert sorted(caught) == ["if weight > 21:", "if weight >= 20:"]
 
 
 def test_what_a_failing_test_runs_gets_no_test_that_would_pin_its_bug(world, model):

@@ -253,8 +253,8 @@ class Composer:
             is_relative = one.module.startswith(".")
             if one.name == name and (not is_relative or one in home.example.imports):
                 return one
-        framework = self._parsed(self._style.frameworks.get(name, "")).imports
-        return next(iter(framework), None) or self._language.imports.standard(name) or home.import_of_class(name)
+        framework = home.parsed_import(self._style.frameworks.get(name, ""))
+        return framework or self._language.imports.standard(name) or home.import_of_class(name)
 
     def _is_found(self, one: Import) -> bool:
         first = re.split(r"[./]", one.module)[0]

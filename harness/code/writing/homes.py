@@ -142,7 +142,7 @@ class Home:
                 return name, None
             module = module or (one.module if one.original else "")
         spelled, statement = self.style.reference(name, (self.source.path, self.source.root), self.path, module)
-        return spelled, self._parsed_import(statement)
+        return spelled, self.parsed_import(statement)
 
     def sources_of_class(self, name: str) -> list[SourceFile]:
         codebase, opening = self.codebase, f"class {name}".encode()
@@ -153,10 +153,10 @@ class Home:
         """Return the import of a class that just one of the project's sources defines."""
         match [one for one in self.sources_of_class(name) if one.language.style is self.file.language.style]:
             case [source]:
-                return self._parsed_import(self.style.reference(name, (source.path, source.root), self.path, "")[1])
+                return self.parsed_import(self.style.reference(name, (source.path, source.root), self.path, "")[1])
         return None
 
-    def _parsed_import(self, statement: str) -> Import | None:
+    def parsed_import(self, statement: str) -> Import | None:
         return next(self.file.language.imports.read(self.file.syntax.parse(statement.encode())), None)
 
     def _imports_exposing(self, name: str) -> Iterator[Import]:

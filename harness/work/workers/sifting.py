@@ -65,8 +65,9 @@ class Sifter:
             return ""
         # A module that puts None for a package that it lacks will load, but not work.
         source = self._target.file
-        optional = [one for one in source.imports if re.search(rf"(?m)^\s+{re.escape(one.name)} = None", source.text())]
-        naming = naming._replace(imports=[*naming.imports, *(one for one in optional if one.module[0] != ".")])
+        set_to_none = set(re.findall(r"(?m)^\s+(\w+) = None", source.text()))
+        optional = (one for one in source.imports if one.name in set_to_none and not one.module.startswith("."))
+        naming = naming._replace(imports=[*naming.imports, *optional])
         tried = await self._lab.try_out(self._home.with_tests([naming]), [naming.name])
         if (outcome := _outcome_in(tried.results.get(naming.name))) and outcome.error:  # It is defined under an `if`.
             return one_line(f"{outcome.error}: {outcome.message}")

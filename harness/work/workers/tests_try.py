@@ -209,9 +209,8 @@ class TestsTry(Try):
         feedback = (complaint.output if complaint else function.complaint) if ask is Ask.TESTS else ""
         if ask is Ask.TESTS:
             # Once a test has run the lines in vain, the model must see every fault.
-            prompt = prompts.for_tests(
-                target, home, faults, () if feedback else {one.line for one in function.unreached}
-            )
+            unreached = () if feedback else {one.line for one in function.unreached}
+            prompt = prompts.for_tests(target, home, faults, unreached)
         else:
             prompt = prompts.for_calls(target, home, composer.inputs, faults, with_results=ask is Ask.RESULTS)
         question = Question(
