@@ -77,7 +77,8 @@ class WorkArea:
         self._pages: Pages | None = None
         self._idle: list[Checkout] = []
         self._numbers = count()
-        self._gate_slots = asyncio.Semaphore(machine.room_for_commands(sandbox.memory) if sandbox else 1)
+        self.most_commands = machine.room_for_commands(sandbox.memory) if sandbox else 1
+        self._gate_slots = asyncio.Semaphore(self.most_commands)
 
     @classmethod
     async def open(

@@ -1,7 +1,7 @@
 """What the harness must know of a language in order to write tests in it, as a project writes its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from re import Pattern
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -129,6 +129,10 @@ class Style(ABC):
         """Return whether an import can spell a source's name."""
         return True
 
+    def optional(self, imports: Iterable["Import"], source: Node) -> Iterator["Import"]:
+        """Yield the imports of a source without which it will load, but not work."""
+        return iter(())
+
     @abstractmethod
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
         """Return how a test spells a name of a source, and the import that this needs, if any.
@@ -157,6 +161,9 @@ class Style(ABC):
 
     @abstractmethod
     def test_name(self, subject: str, words: Sequence[str]) -> str: ...
+
+    def longer_name(self, name: str, words: str) -> str:
+        return f"{name} {words}"
 
     @abstractmethod
     def group_name(self, subject: str) -> str:

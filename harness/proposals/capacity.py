@@ -54,8 +54,8 @@ class Capacity:
         """Refuse unless there is room now, or may be when the tries of other runs have ended."""
         self._require_room(proposals.pending(self._ledger), sum(not one.is_for_a_try for one in self._reservations()))
 
-    def has_room(self) -> bool:
-        return not self._shortage(self._reservations())
+    def has_room(self, places: int) -> bool:
+        return not self._shortage(self._reservations(), besides=places - 1)
 
     async def another_place(self, stack: AsyncExitStack) -> bool:
         """Take one more place for as long as `stack` lasts, if there is one now."""
@@ -98,22 +98,23 @@ class Capacity:
         names = map(str.split, locks.living_claims(self._claims))
         return [_Reservation(words[0], _FOR_A_TRY in words[1:]) for words in names]
 
-    def _shortage(self, reservations: Sequence[_Reservation]) -> QueueFull | None:
-        """Return why the lane may not have one more place, if it may not."""
+    def _shortage(self, reservations: Sequence[_Reservation], besides: int = 0) -> QueueFull | None:
+        """Return why the lane may not have one more place, `besides` some that it has yet to take, if it may not."""
         pending, kept_for = proposals.pending(self._ledger), Counter[str]()
+        reserved = Counter(one.lane for one in reservations) + Counter({self._lane.name: besides})
         try:
-            self._require_room(pending, len(reservations))
-            kept_for = self._kept_for_others(pending, Counter(one.lane for one in reservations))
-            self._require_room(pending, len(reservations) + kept_for.total())
+            self._require_room(pending, reserved.total(), besides)
+            kept_for = self._kept_for_others(pending, reserved)
+            self._require_room(pending, reserved.total() + kept_for.total(), besides)
         except QueueFull as shortage:
             advice = "Clear some with `harness review`, or raise review.max_pending."
             kept = f"the queue is short of room, and what is left is kept for {some(kept_for)}. {advice}"
             return QueueFull(kept) if kept_for else shortage
         return None
 
-    def _require_room(self, pending: Sequence[AnyProposal], taken: int) -> None:
+    def _require_room(self, pending: Sequence[AnyProposal], taken: int, besides: int = 0) -> None:
         ledger, lane, config = self._ledger, self._lane, self._config
-        if reason := full(lane, config, pending, taken, self._held):
+        if reason := full(lane, config, pending, taken, self._held + besides):
             raise QueueFull(reason)
         if reason := distrust(ledger, lane, config):
             raise Skipped(reason)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from math import inf
@@ -102,42 +102,50 @@ class Loop(Struct, frozen=True):
     meter: Meter
     place: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
     """It holds a place in the queue for the length of a try."""
-    has_room_for: Callable[[WorkItem], bool] = lambda _: True
-    """An item whose proposal is full is passed over."""
+    room: Callable[[Collection[WorkItem]], Callable[[WorkItem], bool]] = lambda _: lambda _: True
+    """Given the items that are under way, it tells which others may begin. The rest wait, and may never have a turn."""
     mended_by: Mapping[str, str] = {}
     """For an item that another's proposal mends too, the id of that proposal. It grows as proposals land."""
 
     async def run(self, tasks: Sequence[Task]) -> None:
         """Try each task until it is finished. One that fails goes to the back, so that it cannot eat the night."""
-        waiting = deque(tasks)
+        waiting, under_way = deque(tasks), list[WorkItem]()
         halts: list[HarnessError] = []
 
-        async def keep_trying() -> None:
-            while waiting and not halts:
-                if not self.has_room_for((task := waiting.popleft()).assignment.item):
-                    continue
-                try:
-                    await self._try(task)
-                except LedgerError:
-                    raise
-                except HarnessError as error:
-                    if isinstance(error, GateError):
-                        task.cut_off(loss := Loss.GATE_TIME if isinstance(error, CutShort) else Loss.GATE_ERROR)
-                        task.result = Failed(str(error), loss, is_its_own_fault=False)
-                    halts.append(error)  # The tries that are under way are still judged.
+        def begin_more() -> None:
+            while waiting and not halts and len(under_way) < self.worker.width:
+                has_room = self.room(under_way)
+                place = next((place for place, task in enumerate(waiting) if has_room(task.assignment.item)), None)
+                if place is None:
                     return
-                if isinstance(task.result, Failed) and task.result.ends_the_run:
-                    waiting.clear()
-                if task.is_finished:
-                    task.assignment.judged.clear()
-                    self.finish(task)
-                else:
-                    waiting.append(task)
+                under_way.append(waiting[place].assignment.item)
+                group.create_task(have_a_turn(waiting[place]))
+                del waiting[place]
+
+        async def have_a_turn(task: Task) -> None:
+            try:
+                await self._try(task)
+            except LedgerError:
+                raise
+            except HarnessError as error:
+                if isinstance(error, GateError):
+                    task.cut_off(loss := Loss.GATE_TIME if isinstance(error, CutShort) else Loss.GATE_ERROR)
+                    task.result = Failed(str(error), loss, is_its_own_fault=False)
+                halts.append(error)  # The tries that are under way are still judged.
+                return
+            if isinstance(task.result, Failed) and task.result.ends_the_run:
+                waiting.clear()
+            if task.is_finished:
+                task.assignment.judged.clear()
+                self.finish(task)
+            else:
+                waiting.append(task)
+            under_way.remove(task.assignment.item)
+            begin_more()
 
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(min(self.worker.width, len(tasks))):
-                    group.create_task(keep_trying())
+                begin_more()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         if halts:

@@ -223,7 +223,7 @@ class _RepoRun:
             await places.enter_async_context(place())
         if site.lane.backlog is Backlog.UNTESTED:
             self._batches = Batches(self._capacity if options.lands else None, places)
-            loop = replace(loop, has_room_for=self._batches.has_room_for)
+            loop = replace(loop, room=self._batches.room)
         self._account.tasks = tasks
         meter.begin(len(tasks), site.judge.deadline)
         loop = replace(

@@ -1,5 +1,6 @@
 """Learn which planted faults the tests catch, and remember it for as long as their code stays the same."""
 
+import asyncio
 from collections.abc import Sequence
 
 from harness.code.writing.targets import Target
@@ -15,6 +16,8 @@ class Caught:
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
         self._catchers = lab.memory.load(_NAME, dict[str, str]) or {}
+        self._at_a_time = asyncio.Semaphore(lab.tests.area.most_commands)
+        """If all shared the cores, none would be ready for the model until the last was."""
 
     def holds(self, target: Target, fault: Mutant) -> bool:
         """Return whether a test that is still there has caught this fault, in this version of the function."""
@@ -26,6 +29,10 @@ class Caught:
         A quick trial misses what a fault does as its module loads, so one that gets past it still has a run of its own.
         Return None if it `may_give_up`, and many runs have found none.
         """
+        async with self._at_a_time:
+            return await self._surviving(target, faults, may_give_up)
+
+    async def _surviving(self, target: Target, faults: Sequence[Mutant], may_give_up: bool) -> list[Mutant] | None:
         lab, surviving, misses = self._lab, list[Mutant](), 0
         quick = await lab.first_catchers(faults := [one for one in faults if not self.holds(target, one)])
         for fault in sorted(faults, key=lambda one: -target.faults.chance_to_survive(one)):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from harness.formats.duration import DAY
-from tests.run.test_add_tests import CALLS, project
+from tests.support.cart import CALLS, project
 from tests.support.model_server import Reply, call, material
 from tests.support.world import wait_for
 

@@ -115,14 +115,16 @@ class Composer:
 
         New tests are told apart by name alone, so one whose name is in use in another group adds what it tests.
         """
+        owner = self._target.subject.partition(".")[0]
         if test.name not in self._words:
-            return wanted
-        (effect, cause), subject = self._words[test.name], self._target.subject
+            is_taken = self._group and self._is_taken(wanted)
+            return self._style.longer_name(wanted, f"in {owner}") if is_taken else wanted
+        effect, cause = self._words[test.name]
         guards = (conditions.guard_in_words(self._target, one.line) for one in faults if test.is_made_up)
         unused = (one for one in guards if one and self._test_name([effect, one]) not in self._wanted_names)
         words = [effect, next(unused, cause)]
         if self._group and self._is_taken(self._test_name(words)):
-            words.append(f"in {subject.partition('.')[0]}")
+            words.append(f"in {owner}")
         return self._test_name(words)
 
     def _test_name(self, words: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """The code that a model is shown of a function: what it takes to reach it, and to tell what it should give."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from harness.code import views
 from harness.code.codebase import Codebase
@@ -21,18 +21,18 @@ _LONGEST_HEAD, _LONGEST_HELPER, _LONGEST_STEP, _LONGEST_DOCS = 600, 1200, 3000, 
 _ROOM_FOR_CONSTANTS = 1500
 
 
-def for_tests(target: Target, codebase: Codebase) -> str:
-    file, function = target.file, target.function
-    helpers = [pair for pair in _called(target, codebase) if not _decorates(pair[1], target)][:_MOST_HELPERS]
-    around = [*_decorators(target, codebase), *((its, one, _whole_or_head(its, one)) for its, one in helpers)]
+def for_tests(targets: Sequence[Target], codebase: Codebase) -> str:
+    """They are of one file. What several of them need is shown once, in the fullest form that any needs."""
+    file = targets[0].file
     own = {
-        **views.nearby(file, function, _ROOM_FOR_CONSTANTS),
-        **{one: clip(views.whole(file, one), _LONGEST_HEAD) for one in _class_constants(target)},
-        **{one: _whole_or_head(file, one) for one in _constructors(target)},
-        **{one: clip(views.without_docs(file, one), _LONGEST_STEP) for one in target.route},
-        **{one: _with_docs(file, one) for one in (target.route[0], function)},
+        **{one: text for its in targets for one, text in views.nearby(file, its.function, _ROOM_FOR_CONSTANTS).items()},
+        **{one: clip(views.whole(file, one), _LONGEST_HEAD) for its in targets for one in _class_constants(its)},
+        **{one: _whole_or_head(file, one) for its in targets for one in _constructors(its)},
+        **{one: clip(views.without_docs(file, one), _LONGEST_STEP) for its in targets for one in its.route},
+        **{one: _with_docs(file, one) for its in targets for one in (its.route[0], its.function)},
     }
-    return _with_others(target, own, around) + _class_docs(target)
+    around = [one for its in targets for one in (*_decorators(its, codebase), *_helpers(its, codebase))]
+    return _with_others(targets, own, around) + "".join(dict.fromkeys(map(_class_docs, targets)))
 
 
 def for_calls(target: Target, codebase: Codebase, with_decorators: bool) -> str:
@@ -42,14 +42,14 @@ def for_calls(target: Target, codebase: Codebase, with_decorators: bool) -> str:
         **{one: _whole_or_head(file, one) for one in _maker(target)},
         **{one: views.without_docs(file, one) for one in (target.route[0], target.function)},
     }
-    return _with_others(target, own, _decorators(target, codebase) if with_decorators else [])
+    return _with_others([target], own, _decorators(target, codebase) if with_decorators else [])
 
 
-def _with_others(target: Target, own: Shown, others: list[tuple[SourceFile, Definition, str]]) -> str:
-    file, owner = target.file, target.entry.scope[:1]
-    heads = {one: _head(file, one) for one in file.definitions if (one.name,) == owner and one.kind is Kind.CLASS}
+def _with_others(targets: Sequence[Target], own: Shown, others: list[tuple[SourceFile, Definition, str]]) -> str:
+    file, owners = targets[0].file, {one.entry.scope[:1] for one in targets}
+    heads = {one: _head(file, one) for one in file.definitions if (one.name,) in owners and one.kind is Kind.CLASS}
     shown = {**heads, **{one: text for its, one, text in others if its is file}, **own}
-    return "\n\n".join([*(text for its, _, text in others if its is not file), _laid_out(file, shown)])
+    return "\n\n".join([*dict.fromkeys(text for its, _, text in others if its is not file), _laid_out(file, shown)])
 
 
 def _laid_out(file: SourceFile, shown: Mapping[Definition, str], parent: Definition | None = None) -> str:
@@ -112,6 +112,11 @@ def _maker(target: Target) -> list[Definition]:
     functions = [one for one in file.definitions if one.function] if scope else []
     constructors = [one for one in functions if one.scope == scope and one.name in file.syntax.constructors[:1]]
     return (constructors or [one for one in functions if not one.scope and scope[0] in one.names.all])[:1]
+
+
+def _helpers(target: Target, codebase: Codebase) -> list[tuple[SourceFile, Definition, str]]:
+    called = [(file, one) for file, one in _called(target, codebase) if not _decorates(one, target)]
+    return [(file, one, _whole_or_head(file, one)) for file, one in called[:_MOST_HELPERS]]
 
 
 def _decorators(target: Target, codebase: Codebase) -> list[tuple[SourceFile, Definition, str]]:

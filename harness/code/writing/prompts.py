@@ -1,13 +1,16 @@
-"""Ask a model for tests of one function, or only for calls."""
+"""Ask a model for tests of a few functions, or only for calls of one."""
 
 import re
 from collections.abc import Collection, Sequence
 from enum import StrEnum, auto
+from itertools import chain
+from typing import NamedTuple
 
 from harness.code import views
 from harness.code.prompts import Prompt, fenced
 from harness.code.source import SourceFile
 from harness.code.writing import additions, excerpts
+from harness.code.writing.answers import NO_EFFECT
 from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
@@ -16,8 +19,7 @@ from harness.formats.text import clip
 from harness.languages.mutation import Mutant
 from harness.languages.trees import text_of
 
-NO_EFFECT = "No effect"
-_MOST_LISTED, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS = 16, 6, 4, 5
+_MOST_LISTED, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS, _MOST_EXAMPLES = 16, 6, 4, 5, 2
 _LONGEST_EXAMPLE, _LONGEST_HELPER = 900, 600
 
 
@@ -29,35 +31,54 @@ class Ask(StrEnum):
     """A weak model cannot, but it can think of calls."""
 
 
-def for_tests(target: Target, home: Home, faults: Sequence[Mutant], unreached: Collection[int]) -> Prompt:
-    file, example = target.file, home.example
-    samples = _examples(target, home)[:2] or [clip(example.text(), _LONGEST_EXAMPLE)]
+class Gaps(NamedTuple):
+    """What the tests miss in one function."""
+
+    target: Target
+    home: Home
+    faults: Sequence[Mutant]
+    unreached: Collection[int]
+
+
+def for_tests(gaps: Sequence[Gaps]) -> Prompt:
+    """The functions are of one source, and their tests go into one file."""
+    targets, home = [one.target for one in gaps], gaps[0].home
+    file, example = home.source, home.example
+    best_first = chain.from_iterable(zip(*(_examples(one, home) for one in targets), strict=True))
+    samples = list(dict.fromkeys(best_first))[:_MOST_EXAMPLES] or [clip(example.text(), _LONGEST_EXAMPLE)]
     shown = [*_helpers_of(samples, home), *samples]
-    tests = "\n\n".join([_imports_for([target.subject, *shown], example), *shown])
+    tests = "\n\n".join([_imports_for([*(one.subject for one in targets), *shown], example), *shown])
     barred = "file, clock or new helper"
-    if target.uses_files:
+    if any(one.uses_files for one in targets):
         barred = "clock or new helper, and with any file in a temporary folder"
     parts = [
-        fenced(file, excerpts.for_tests(target, home.codebase)),
-        *_what_is_missed(target, faults, unreached),
+        fenced(file, excerpts.for_tests(targets, home.codebase)),
+        *chain.from_iterable(map(_what_is_missed, gaps)),
         f"Some imports and tests of {example.path}:\n{fenced(file, tests.strip())}",
     ]
+    ways_in = "; ".join(dict.fromkeys(_way_in(one, home) for one in targets))
+    ending = f"Reply with only the code, or, if you pass over them all, with: {NO_EFFECT}."
+    if len(gaps) > 1:
+        ending = (
+            "Reply with only the code. For a function whose gaps you pass over altogether, write this line: "
+            f"{file.syntax.comment} {NO_EFFECT}: its name as above"
+        )
     request = (
-        "Close those gaps with as few tests in that style as will do, each as short as it can be. Check exact results. "
-        f"Go through {_way_in(target, home)}, or a public caller of it, "
+        "Close those gaps with as few tests in that style as will do, each as short as it can be, and about one thing. "
+        f"Check exact results. Go through {ways_in}, or a public caller, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
-        f"stand alone, with no mock, {barred}, and leave private fields alone. Imports are added for you.\n"
+        f"stand alone, with no mock, {barred}, and leave private fields alone. All imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         "Where you cannot work a value out, write only the call, on a line outside any test, and its "
-        "result will be recorded. Pass over a gap that no real caller would mind. Reply with only the code, or, "
-        f"if you pass over them all, with: {NO_EFFECT}."
+        f"result will be recorded. Pass over a gap that no real caller would mind. {ending}"
     )
-    return Prompt("\n\n".join(parts), request, 600 * min(len(faults), _MOST_CALLS) + 2400)
+    return Prompt("\n\n".join(parts), request, sum(600 * min(len(one.faults), _MOST_CALLS) for one in gaps) + 2400)
 
 
-def _what_is_missed(target: Target, faults: Sequence[Mutant], unreached: Collection[int]) -> list[str]:
+def _what_is_missed(gaps: Gaps) -> list[str]:
     """Any test of a line catches its plain faults, so of a line that no test runs, only the subtle ones are told."""
-    name, parts = f"`{target.function.name}`", []
+    target, _, faults, unreached = gaps
+    name, parts = f"`{target.function.full_name}`", []
     lines = list({one.line: one for one in faults if one.line in unreached}.values())
     if {one.line for one in lines}.issuperset(target.faults.lines):
         parts.append(f"No test runs {name}.")

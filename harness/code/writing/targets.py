@@ -69,6 +69,14 @@ class Target:
         return not (is_a_script or _BESIDE_THE_PRODUCT.search(self.file.path))
 
     @property
+    def is_conditional(self) -> bool:
+        """Return whether it is defined under an `if` or a `try`, and so perhaps not on this machine."""
+        node = self.function.outer.parent
+        while node and node.type not in ("if_statement", "try_statement"):
+            node = node.parent
+        return node is not None
+
+    @property
     def is_public(self) -> bool:
         """A method that stands apart from its type is public only if that is too."""
         function = self.function

@@ -3,7 +3,7 @@
 import ast
 import keyword
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -137,6 +137,10 @@ class PythonStyle(Style):
     def can_import(self, path: str) -> bool:
         return (name := PurePosixPath(path).stem).isidentifier() and not keyword.iskeyword(name)
 
+    def optional(self, imports: Iterable[Import], source: Node) -> Iterator[Import]:
+        set_to_none = set(re.findall(r"(?m)^\s+(\w+) = None", text_of(source)))
+        return (one for one in imports if one.name in set_to_none and not one.module.startswith("."))
+
     def reference(self, name: str, source: tuple[str, Node], test_path: str, module: str) -> tuple[str, str]:
         path = re.sub(r"^((.*?/)?src|lib)/|(/__init__)?\.py$", "", source[0])
         return name, f"from {module or path.replace('/', '.')} import {name}"
@@ -174,6 +178,9 @@ class PythonStyle(Style):
         is_in_its_class = self._has_classes and (owner or any(words[:1]))
         shown = (member if owner else "") if is_in_its_class else subject
         return "_".join(filter(None, ["test", *map(_snake, shown.split(".")), *map(_snake, words)]))
+
+    def longer_name(self, name: str, words: str) -> str:
+        return f"{name}_{_snake(words)}"
 
     def group_name(self, subject: str) -> str:
         title = "".join(word[:1].upper() + word[1:] for word in subject.partition(".")[0].split("_"))

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.code.codebase import Codebase
-from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.code.writing.placing import Places
 from harness.code.writing.targets import Target, targets_in
@@ -48,7 +47,8 @@ async def list_items(site: Site) -> Listing:
     test_files = filter(is_test_path, {test for tests in reaching.values() for test in tests})
     uses, tested = (_words_in(paths, codebase) for paths in (codebase.sources, test_files))
     ranking, places = Ranking(reach, uses, tested, await ages_of_lines(site)), Places(codebase, reaching)
-    held, caught, in_the_way = _held(site.history), Caught(lab), _Obstacles(site, lab, targets, await site.area.files())
+    held, caught = _held(site.history), Caught(lab)
+    in_the_way = _Obstacles(site, lab, codebase, targets, await site.area.files())
     ranked, obstacles = [], {}
     for target in targets:
         every = [one for one in _faults_in(target, lab) if one.place not in held]
@@ -63,7 +63,7 @@ async def list_items(site: Site) -> Listing:
         goal, files = Catch(tuple(faults), site.area.base.commit), (target.file.path, place.example)
         item = WorkItem(target.id, version, goal, files=files, output=place.path, title=title)
         ranked.append((ranking.rank(target, faults), item))
-        if obstacle := in_the_way.of(target, place.path, codebase.file(place.path)):
+        if obstacle := in_the_way.of(target, place.path):
             obstacles[item.id] = obstacle
     return Listing([item for _, item in sorted(ranked, key=lambda pair: pair[0], reverse=True)], obstacles)
 
@@ -71,14 +71,22 @@ async def list_items(site: Site) -> Listing:
 class _Obstacles:
     """Why a function gets no test tonight."""
 
-    def __init__(self, site: Site, lab: Lab, targets: Sequence[Target], tree: Iterable[str]) -> None:
+    def __init__(
+        self, site: Site, lab: Lab, codebase: Codebase, targets: Sequence[Target], tree: Iterable[str]
+    ) -> None:
+        self._codebase, self._of_files = codebase, dict[tuple[str, str], str | None]()
         self._reach, failing = lab.reach, lab.reach.in_failures
         self._waiting, self._apart = _pending_files(site.history), _projects_apart(tree, lab)
         self._passing_files = {one.file for one in lab.results.values() if one.passes}
         self._suspected = possible_bugs.open_ones(site, targets)
         self._in_failures = {one.id for one in targets if set(one.faults.lines) & set(failing.get(one.file.path, ()))}
 
-    def of(self, target: Target, home: str, its_file: SourceFile | None) -> str | None:
+    def of(self, target: Target, home: str) -> str | None:
+        if (key := (target.file.path, home)) not in self._of_files:
+            self._of_files[key] = self._of_its_files(target, home)
+        return self._of_files[key] or self._of_the_function(target)
+
+    def _of_its_files(self, target: Target, home: str) -> str | None:
         if proposal := self._waiting.get(home):
             return f"it waits for your decision on {proposal}."
         if folder := next(filter(target.file.path.startswith, self._apart), None):
@@ -90,8 +98,13 @@ class _Obstacles:
             return "it is a script, an example, a benchmark or in the docs, and no test runs its file."
         if not target.style.can_import(target.file.path):
             return "no test can import a file of that name."
-        if its_file and home not in self._passing_files and additions.declared_in(its_file):
+        if home not in self._passing_files and (file := self._codebase.file(home)) and additions.declared_in(file):
             return f"no test of {home} passes in the gate, so what they would catch is not known."
+        return None
+
+    def _of_the_function(self, target: Target) -> str | None:
+        if target.is_conditional and not any(self._reach.is_reached(target.file.path, n) for n in target.faults.lines):
+            return "it is defined only under a condition, and no test runs it."
         involved = [target.id, *sorted(target.callees)] if self._suspected or self._in_failures else []
         if suspect := next(filter(self._suspected.get, involved), None):
             return f"{suspect} may have a bug: see {self._suspected[suspect]}."

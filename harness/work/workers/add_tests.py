@@ -22,7 +22,9 @@ from harness.policy.items import WorkItem
 from harness.work.caught import Caught
 from harness.work.sources_to_test import codebase_of, lab_of
 from harness.work.workers.protocol import Assignment, LeftOut, Try, Unchanged, WorkerContext
-from harness.work.workers.tests_try import Function, Night, Offered, TestsTry
+from harness.work.workers.sharing import MOST_SHARING, Sharing
+from harness.work.workers.tests_state import Function, Night, Offered
+from harness.work.workers.tests_try import TestsTry
 from harness.work.workers.track_record import TrackRecord
 
 _MOST_USERS = 12
@@ -33,11 +35,13 @@ class TestsWorker:
 
     def __init__(self, lane: AddTests, context: WorkerContext) -> None:
         self.attempts = lane.budget.attempts
-        # Twice the model's places, so that faults are tried on the tests while it writes.
-        self.width = 2 * max(model.concurrency for model in lane.models)
+        # Each of the model's places can be full, while as many functions again are made ready or sifted.
+        places = max(model.concurrency for model in lane.models)
+        self.width = 2 * places * MOST_SHARING
         memo = context.site.ledger.state.memo(lane.name, context.site.history.recipe)
         refused = {one.result for its in context.site.history.submissions.values() for one in its if one.is_refused}
-        self._night = Night(lane, context, TrackRecord(memo / "expectations"), defaultdict(Offered), {}, refused)
+        record = TrackRecord(memo / "expectations")
+        self._night = Night(lane, context, record, Sharing(places), defaultdict(Offered), {}, refused)
         self._functions: dict[str, Function | None] = {}
         self._usages: dict[str, Usage] = {}
         self._caught: Caught | None = None

@@ -63,13 +63,10 @@ class Sifter:
         imports = [*naming.imports, *(one for one in file.imports if one.name == name)]
         if not any(self._home.codebase.imported(file, one) for one in imports):
             return ""
-        # A module that puts None for a package that it lacks will load, but not work.
-        source = self._target.file
-        set_to_none = set(re.findall(r"(?m)^\s+(\w+) = None", source.text()))
-        optional = (one for one in source.imports if one.name in set_to_none and not one.module.startswith("."))
+        optional = self._home.style.optional(self._target.file.imports, self._target.file.root)
         naming = naming._replace(imports=[*naming.imports, *optional])
         tried = await self._lab.try_out(self._home.with_tests([naming]), [naming.name])
-        if (outcome := _outcome_in(tried.results.get(naming.name))) and outcome.error:  # It is defined under an `if`.
+        if (outcome := _outcome_in(tried.results.get(naming.name))) and outcome.error:  # Its import may be tried.
             return one_line(f"{outcome.error}: {outcome.message}")
         return one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)))
 

@@ -1,41 +1,27 @@
 """One try at tests for a function: first its docs' examples, and then what the model writes."""
 
-import asyncio
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import partial
 from itertools import starmap
-from typing import NamedTuple
 
 from harness.checks.subject import Subject
-from harness.code.source import read_source
-from harness.code.writing import additions, prompts
 from harness.code.writing.additions import NewTest
+from harness.code.writing.answers import Answer
 from harness.code.writing.composer import Composer
-from harness.code.writing.homes import Home
 from harness.code.writing.prompts import Ask
-from harness.code.writing.targets import Target
-from harness.declaration.lane import AddTests
 from harness.errors import Loss
 from harness.gates.candidate import Candidate, Work
-from harness.gates.lab import Lab
 from harness.gates.new_tests import diff_with
 from harness.gates.verdict import TurnedDown
-from harness.languages.mutation import Mutant
 from harness.languages.style import Outcome
 from harness.ledger.events import ProposedItem
-from harness.model.messages import CutOff
 from harness.policy.digest import digest
 from harness.policy.goals import Catch
-from harness.work.formats.base import Question
-from harness.work.formats.code_draft import CHARACTERS_A_TOKEN, SAMPLING
 from harness.work.possible_bugs import PossibleBug, Sign
-from harness.work.workers import control_question
-from harness.work.workers.asking import Asker
-from harness.work.workers.protocol import Assignment, ItemResult, Produced, Try, Unchanged, WorkerContext
+from harness.work.workers.protocol import Assignment, ItemResult, Produced, Try, Unchanged
 from harness.work.workers.sifting import Catcher, Sifter
-from harness.work.workers.track_record import TrackRecord
+from harness.work.workers.tests_questions import Questions
+from harness.work.workers.tests_state import Function, Night
 
 _ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
 _CAUGHT_TONIGHT = Unchanged("another new test catches its faults.", is_settled=False)
@@ -45,56 +31,10 @@ _WELL_TESTED = TurnedDown("its turn", "The tests caught its likeliest faults, so
 _NO_CATCH = "No test catches any of the faults. Choose arguments for which a fault changes the result."
 
 
-@dataclass
-class Offered:
-    """The tests of one file that have gone to the judge."""
-
-    tests: list[NewTest] = field(default_factory=list)
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-
-class Night(NamedTuple):
-    """What all the tries of a run share."""
-
-    lane: AddTests
-    context: WorkerContext
-    record: TrackRecord
-    offered: defaultdict[str, Offered]
-    """By test file."""
-    load_troubles: dict[str, str]
-    """Why a source cannot be loaded, if it cannot, by its path."""
-    refused: Collection[str]
-    """The digests of the tests that the person has turned down."""
-
-
-@dataclass
-class Function:
-    """What all the tries at one function share."""
-
-    lab: Lab
-    target: Target
-    home: Home
-    faults: Sequence[Mutant]
-    neighbours: str
-    """The text of other files whose tests' names must not be used again."""
-    surviving: Callable[[Sequence[Mutant], bool], Awaitable[list[Mutant] | None]] | None = None
-    """It keeps the faults that the base's tests miss. That is dear, so it is done once, and as late as can be."""
-    last_reply: str = ""
-    complaint: str = ""
-    offered: Sequence[NewTest] = ()
-    """The tests that its last try gave to the judge."""
-    signs: set[Sign] = field(default_factory=set)
-    """What has suggested that it has a bug."""
-
-    @property
-    def unreached(self) -> list[Mutant]:
-        return [one for one in self.faults if not self.lab.reach.is_reached(one.path, one.line)]
-
-
 class TestsTry(Try):
     def __init__(self, night: Night, function: Function | None, assignment: Assignment, number: int) -> None:
         self._night, self._function, self._assignment, self._number = night, function, assignment, number
-        self._asker = Asker(night.lane, night.context, assignment, number)
+        self._questions = Questions(night, assignment, number)
         # A weak model's turn comes after the harness has tried its own calls on every function.
         self._may_wait = not number and night.lane.budget.tries > 1 and not assignment.revising
         self._asked: Ask | None = None
@@ -173,21 +113,24 @@ class TestsTry(Try):
         self, function: Function, composer: Composer, sifter: Sifter, complaint: TurnedDown | None
     ) -> list[NewTest]:
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
-        record, was_disputed = self._night.record, Sign.EXPECTATION in function.signs
-        async with record.turn(self._may_wait, function.target.is_plain, self._passes_control) as ask:
+        record, questions, was_disputed = self._night.record, self._questions, Sign.EXPECTATION in function.signs
+        async with record.turn(self._may_wait, function.target.is_plain, questions.passes_control) as ask:
             self._asked = ask = Ask.TESTS if self._assignment.revising else ask
-            reply = await self._reply(function, composer, ask, complaint) if ask else ""
-            if (says_no_effect := ask is Ask.TESTS and prompts.NO_EFFECT in reply) and record.is_in_doubt:
-                await record.take_control(self._passes_control)  # Nothing else can check such an answer.
+            answer = await questions.put(ask, function, composer, complaint) if ask else Answer("", function.target)
+            if (says_no_effect := ask is Ask.TESTS and answer.says_no_effect) and record.is_in_doubt:
+                await record.take_control(questions.passes_control)  # Nothing else can check such an answer.
             self._sees_no_effect = says_no_effect and not record.is_in_doubt
-            written = composer.reader.read(reply)
+            written = composer.reader.read(answer.text)
+            written.tests = [(test, code) for test, code in written.tests if answer.is_for_it(test.name, code)]
+            own_part = "\n\n".join(code for _, code in written.tests) if answer.others else answer.text
+            function.last_reply = own_part if ask is Ask.TESTS else ""
             composer.offered_imports = written.imports
             drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
             guesses = written.guesses
             guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
             drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
             expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
-            if ask is not Ask.CALLS and function.target.called_as in reply and not sifter.lack:
+            if ask is not Ask.CALLS and function.target.called_as in own_part and not sifter.lack:
                 # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
                 held, disproved, broken = sifter.fates
                 record.note(held, disproved + (broken if ask is Ask.TESTS else 0))
@@ -202,50 +145,6 @@ class TestsTry(Try):
         made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if needs_help else []
         recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
         return [*expecting, *await sifter.passing(recorded if sifter.has_run(function.faults) else [], if_not=None)]
-
-    async def _reply(self, function: Function, composer: Composer, ask: Ask, complaint: TurnedDown | None) -> str:
-        lane, revising = self._night.lane, self._assignment.revising
-        target, home, faults = function.target, function.home, function.faults
-        feedback = (complaint.output if complaint else function.complaint) if ask is Ask.TESTS else ""
-        if ask is Ask.TESTS:
-            # Once a test has run the lines in vain, the model must see every fault.
-            unreached = () if feedback else {one.line for one in function.unreached}
-            prompt = prompts.for_tests(target, home, faults, unreached)
-        else:
-            prompt = prompts.for_calls(target, home, composer.inputs, faults, with_results=ask is Ask.RESULTS)
-        question = Question(
-            function.target.file.path,
-            prompt.material,
-            closing=prompt.request,
-            feedback=feedback,
-            last_reply=function.last_reply if feedback else "",
-            sampling={key: value for key, value in SAMPLING.items() if key not in lane.sampling},
-            max_tokens=None if lane.thinking else prompt.answer_size // CHARACTERS_A_TOKEN,
-            earlier_answer=self._test_sent_back(revising.output) if revising else None,
-        )
-        reply = await self._answer_to(question)
-        function.last_reply = reply if ask is Ask.TESTS else ""
-        return reply
-
-    async def _passes_control(self) -> bool:
-        return control_question.is_answered_by(await self._answer_to(control_question.QUESTION))
-
-    async def _answer_to(self, question: Question) -> str:
-        try:
-            return await self._asker(question)
-        except CutOff as error:
-            if not error.text.strip():
-                raise
-            if self._asked is Ask.RESULTS:
-                self._night.record.note_a_runaway()
-            return error.text.rpartition("\n")[0]
-
-    def _test_sent_back(self, output: bytes) -> str:
-        item, file = self._assignment.item, read_source(self._assignment.item.output, output)
-        assert isinstance(item.goal, Catch)
-        return "".join(
-            additions.code_of(file, one) for one in additions.declared_in(file) if one.name == item.goal.test
-        )
 
     async def _chosen(
         self, function: Function, composer: Composer, sifter: Sifter, tests: Sequence[NewTest]
