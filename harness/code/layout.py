@@ -85,7 +85,8 @@ def continued_rows(root: Node, syntax: Syntax) -> dict[int, Bracket]:
             is_lined_up = first.start_point.column == following.start_point.column
             is_hanging = first.start_point.row > bracket.start_point.row or not is_lined_up
             if bracket.type != "{" or not is_hanging:
-                rows[following.start_point.row] = Bracket(bracket.start_point.row, is_hanging)
+                with_its_comments = range(token.end_point.row + 1, following.start_point.row + 1)
+                rows |= dict.fromkeys(with_its_comments, Bracket(bracket.start_point.row, is_hanging))
     return rows
 
 

@@ -24,7 +24,6 @@ _NAMED_IN_LEDGER = 200
 _LONGEST_REASON = 500
 _FAIR_CHANCE = 0.25
 """An item that had less than this share of the budget has not been shown to be too slow."""
-_SETBACKS = (ItemStatus.GATE_FAILED, ItemStatus.FAILED, ItemStatus.UNFINISHED)
 
 
 def status_of(task: Task) -> tuple[ItemStatus, str]:
@@ -33,6 +32,8 @@ def status_of(task: Task) -> tuple[ItemStatus, str]:
             return ItemStatus.PASSED, ""
         case Unchanged(reason=reason):
             return ItemStatus.UNCHANGED, reason
+        case TurnedDown(is_put_off=True, output=reason):
+            return ItemStatus.UNFINISHED, reason
         case TurnedDown() as turned_down:
             return ItemStatus.GATE_FAILED, str(turned_down)
         case Failed(reason=reason, is_its_own_fault=is_its_own_fault):
@@ -187,7 +188,7 @@ class Account:
             status, reason = status_of(task)
             if isinstance(task.result, Failed):
                 endings[task.assignment.item.id] = Ending(task.result.outcome, reason, task.result.exit_code)
-            elif task.result and status in _SETBACKS:
+            elif status is ItemStatus.GATE_FAILED:
                 endings[task.assignment.item.id] = Ending(Outcome.GATE_FAILED, reason)
         if not endings or WHOLE_REPO in endings:
             return endings.get(WHOLE_REPO)

@@ -7,6 +7,7 @@ from harness.code.source import read_source
 from harness.code.writing import additions, prompts
 from harness.code.writing.answers import Answer
 from harness.code.writing.composer import Composer
+from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.placing import place_for
@@ -95,9 +96,10 @@ def test_the_class_of_an_error_that_is_returned_counts_as_a_result():
     [
         ("a.py", "def f():\n    return False\n", "return True"),
         ("a.js", "export function f() {\n  return false;\n}\n", "return true;"),
+        ("a.js", "export function f(a) {\n  return a ^ a;\n}\n", "return void (a ^ a);"),
     ],
 )
-def test_the_fault_for_a_false_result_is_one_that_a_caller_would_notice(path, code, fault):
+def test_the_fault_for_a_result_is_one_that_a_caller_would_notice(path, code, fault):
     [target] = targets_in(read_source(path, code.encode()))
     assert target.faults.on_line(2, is_reached=False)[0].after == fault
 
@@ -278,3 +280,39 @@ def test_a_name_that_another_class_has_taken_adds_what_it_tests():
     composer = composer_for(CART, tests, taken={"test_is_light"})
     test = composer.whole(*composer.reader.read("def test_is_light(self):\n    assert shipping(1) == 5").tests[0])
     assert composer.named([test], [()])[0].name == "test_is_light_in_shipping"
+
+
+@pytest.mark.parametrize(
+    ("call", "result", "assertion"),
+    [
+        ("f(1) == 'a'", "True", "assert f(1) == 'a'"),
+        ("f(1) in (2, 3)", "False", "assert not (f(1) in (2, 3))"),
+        ("f(0) or 2", "2", "assert (f(0) or 2) == 2"),
+        ("f(1), f(2)", "(1, 2)", "assert (f(1), f(2)) == (1, 2)"),
+        ("f(1)", "1, 2", "assert f(1) == (1, 2)"),
+    ],
+)
+def test_an_example_that_is_an_operation_keeps_its_meaning(call, result, assertion):
+    assert language_of("a.py").style("").asserting(Call(call), Outcome((result,))) == [assertion]
+
+
+def test_a_sign_in_a_text_is_no_comment():
+    guesses = composer_for(CART).reader.read("""shipping("#,#") == 5\nshipping('a)#')  # => 6""").guesses
+    assert guesses == {'shipping("#,#")': "5", "shipping('a)#')": "6"}
+
+
+def test_a_comment_in_a_table_does_not_set_the_indentation():
+    tests = "CASES = [\n    [\n        # Small.\n        1,\n    ],\n]\n\n\ndef test_a():\n    assert CASES\n"
+    assert "():\n    assert" in composer_for(CART, tests).asserting(Call("shipping(1)"), Outcome(("5",))).code
+
+
+def test_a_table_that_checks_itself_is_an_assertion():
+    code, go = 'func TestIt(t *testing.T) {\n\tcases{\n\t\t{Fee(1), "5"},\n\t}.validate(t)\n}', language_of("a.go")
+    assert flaw_in(code, go, go.style("")) is None
+
+
+@pytest.mark.parametrize(("call", "group"), [("checkout(1)", "TestCheckout"), ("shipping(1)", "TestShipping")])
+def test_a_test_that_goes_through_a_caller_joins_that_ones_group(call, group):
+    composer = composer_for(CART, "class TestCheckout:\n    def test_a(self):\n        assert 1\n")
+    [written] = composer.reader.read(f"def test_light(self):\n    assert {call} == 5").tests
+    assert composer.whole(*written).group == group

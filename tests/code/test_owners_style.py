@@ -31,7 +31,7 @@ class Scene:
         return self.home.with_tests([self.composer.asserting(Call(call), outcome)]).text()
 
     def prompt(self):
-        return prompts.for_tests(self.target, self.home, [], ())
+        return prompts.for_tests([prompts.Gaps(self.target, self.home, [], ())])
 
 
 FEE = "def fee(weight):\n    return weight + 1\n"
@@ -196,7 +196,7 @@ def test_a_line_that_stands_twice_is_told_by_one_above_it():
     source = "def fee(weight):\n    if weight:\n        return 1\n    if weight is None:\n        return 1\n"
     scene = Scene({"shop/cart.py": source, "tests/test_cart.py": IN_TABS})
     faults = scene.target.faults.on_line(5, True)
-    prompt = prompts.for_tests(scene.target, scene.home, faults, ())
+    prompt = prompts.for_tests([prompts.Gaps(scene.target, scene.home, faults, ())])
     assert "- `return 1` (the first after `if weight is None:`) becomes" in prompt.material
 
 

@@ -14,7 +14,7 @@ def targets(source, path="cart.py"):
 
 def shown(source, name, path="cart.py"):
     found, codebase = targets(source, path)
-    return excerpts.for_tests(found[name], codebase)
+    return excerpts.for_tests([found[name]], codebase)
 
 
 FEE = "def _fee(n):\n    return n + 1\n\n\n"

@@ -76,7 +76,7 @@ def test_a_nested_go_module_and_a_case_that_is_never_taken_are_no_work(world, mo
     assert states(world, "add-tests")["v2/cart.go::Total"] == "left_out"
     model.script("Total(0)")
     world.run("gate_failed", lane="add-tests")
-    [request] = model.requests
+    request, _control = model.requests
     assert "`panic(nil)`" in request["messages"][1]["content"] and "`case" not in request["messages"][1]["content"]
 
 
@@ -141,6 +141,18 @@ def test_functions_that_are_assigned_to_an_export_get_tests_under_mocha(world, m
     written = repo.read("test/cart.js")
     assert "', function () {\n    expect(Cart.fees(3)).to.deep.equal([6]);\n  });\n" in written
     assert written.count("require(") == 2 and world.json("queue") == []
+
+
+def test_an_older_vitest_runs_the_files_that_are_chosen(world, model):
+    manifest = json.dumps({"type": "module", "scripts": {"test": "vitest"}, "devDependencies": {"vitest": "1.6.1"}})
+    files = {
+        "fee.js": "export function fee(weight) {\n  return weight * 2;\n}\n",
+        "fee.test.js": "import { expect, it } from 'vitest';\n\nit('adds', () => {\n  expect(1 + 1).toBe(2);\n});\n",
+    }
+    repo = world.repo({"package.json": manifest, ".gitignore": "node_modules\n", **files})
+    subprocess.run(["npm", "install", "--silent", "--no-package-lock"], cwd=repo.path, check=True)
+    model.script("it('is twice the weight', () => {\n  expect(fee(3)).toBe(6);\n});")
+    assert accepted(world, repo) == {"is twice the weight"}
 
 
 def test_whole_go_tests_are_kept_though_their_faults_do_not_compile_together(world, model):

@@ -21,7 +21,7 @@ def test_bare_calls_become_tests_that_are_decided_one_by_one(world, model):
     repo = project(world)
     model.script(CALLS)
     change = proposals(world)["change"]
-    [request] = model.requests  # The tests catch the one fault in `total`, and none is planted in its logging.
+    request, _control = model.requests  # The tests catch the one fault in `total`, and none is in its logging.
     assert "so that these lines run: `if weight < 0:`" in request["messages"][1]["content"]
     assert {item["id"] for item in change["items"]} == {FIVE.replace("for_3", "for_4"), FIFTEEN, REFUSES}
     assert change["files"] == [TESTS] and "recorded from the code" in change["caveats"][0]
@@ -236,8 +236,8 @@ def test_a_fault_whose_test_was_turned_down_is_still_to_be_caught(world, model):
     budget, gates = {"tries": 2, "attempts": 1}, ["tests", "no-secrets"]
     add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=gates, budget=budget)
     sound = "def test_light():\n    assert shipping(1) == 5"
-    model.script(f'{sound}, "AKIA{"QW3RT5Y7" * 2}"', sound)
-    assert names_in_the_change(world) == {"test_light"} and len(model.requests) == 2
+    model.script(f'{sound}, "AKIA{"QW3RT5Y7" * 2}"', "No control.", sound)
+    assert names_in_the_change(world) == {"test_light"} and len(model.requests) == 3
 
 
 def test_what_sets_up_the_tests_inside_a_package_may_ask_about_the_machine(world, model):

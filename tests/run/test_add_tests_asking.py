@@ -65,7 +65,7 @@ def test_the_harness_tries_its_own_calls_before_it_asks_a_weak_model(world, mode
 
 def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
     async def asked(record, is_plain):
-        async with record.turn(may_wait=True, is_plain=is_plain, control=None) as ask:
+        async with record.turn(may_wait=True, is_plain=is_plain) as ask:
             return ask
 
     record = TrackRecord(tmp_path / "record")
@@ -87,8 +87,8 @@ def test_a_model_that_seems_weak_is_judged_by_the_control_question(world, model,
     model.script(reply)
     world.cli("run", "add-tests", code=None)
     asked = [one["messages"][1]["content"] for one in model.requests]
-    assert [control_question.CODE in one for one in asked[:4]] == [False, False, True, False]
-    assert all(request_ in one for one in asked[3:])
+    assert [control_question.CODE in one for one in asked[:4]] == [False, True, False, False]
+    assert all(request_ in one for one in asked[2 if knows_the_answers else 3 :])
 
 
 def test_no_effect_as_a_first_answer_is_believed_if_the_control_question_is_answered(world, model):
@@ -180,7 +180,7 @@ def test_the_model_is_not_asked_about_what_an_earlier_new_test_catches(world, mo
 
 
 def asked_for(request):
-    name = re.findall(r"def (gross|net\d)", material(request))[0]
+    name = next(iter(re.findall(r"def (gross|net\d)", material(request))), "")
     return name, 14 if name == "gross" else 11
 
 
@@ -189,7 +189,7 @@ def test_a_second_try_shows_the_first_answer_and_every_fault(world, model):
     vain = "def test_a_size_is_kept():\n    fee = Fee()\n    fee.size = 2\n    assert fee.size == 2"
     model.script(vain)
     world.run("gate_failed", lane="add-tests")
-    first, second = ([one["content"] for one in request["messages"]] for request in model.requests)
+    first, _control, second = ([one["content"] for one in request["messages"]] for request in model.requests)
     assert "becomes" not in first[1] and "becomes `return None`" in second[1] and second[2] == vain
 
 
@@ -255,5 +255,7 @@ def test_no_request_is_spent_on_a_file_that_the_queue_has_no_place_for(world, mo
     model.script(lambda request: "\n\n".join(map(right_test, re.findall(r"def (fee_\w+)", material(request)))))
     world.run("proposed", lane="add-tests")
     assert (
-        len(world.json("queue")) == len({re.findall(r"def fee_\w+", material(one))[0] for one in model.requests}) == 2
+        len(world.json("queue"))
+        == len({name for one in model.requests for name in re.findall(r"def fee_\w+", material(one))})
+        == 2
     )

@@ -227,7 +227,9 @@ class Composer:
         references = {one: self._home.reference(one) for one in sorted(free & defined - self._home.file.global_names)}
         piece = piece.edited(_respellings(piece, {one: spelled for one, (spelled, _) in references.items()}))
         needs = (free - defined - self._home.file.global_names).union(re.findall(r"\bself\.(\w+)", code))
-        group = self._home.group_having(needs, self._group)
+        is_by_another_way = self._target.subject.partition(".")[0] not in free and self._target.called_as not in code
+        usual = (is_by_another_way and self._home.group_calling(code)) or self._group
+        group = self._home.group_having(needs, usual)
         frame = self._parsed(self._style.group(group, "")).root if group else piece.root
         others = free.union(names_in(frame, piece.syntax).free) - defined
         imports = [*map(self._import_of, sorted(others)), *(needed for _, needed in references.values())]

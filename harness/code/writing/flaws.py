@@ -91,7 +91,9 @@ def _comparisons(root: Node, style: Style) -> Iterator[tuple[Node, Node, str]]:
 def _checks(root: Node, style: Style) -> Iterator[Node]:
     """Yield the innermost statements that assert, with the condition that leads to each."""
     for node in walk(root):
-        first_line = text_of(node).partition("\n")[0]
+        lines = text_of(node).split("\n")
+        # A table of cases may end in the call that checks them.
+        ends = (lines[0], lines[-1]) if node.type == "expression_statement" else lines[:1]
         is_guard = node.type == "if_statement" and style.assertion.search(text_of(node))
-        if is_guard or (node.type.endswith("_statement") and style.assertion.search(first_line)):
+        if is_guard or (node.type.endswith("_statement") and any(map(style.assertion.search, ends))):
             yield node

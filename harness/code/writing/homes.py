@@ -89,6 +89,15 @@ class Home:
         codes = {one.name: text_of(one.node) for one in self.style.groups_in(self.file.root) if one.name in listed}
         return sorted(codes, key=lambda group: (codes[group].count(name), len(codes[group])), reverse=True)
 
+    def group_calling(self, code: str) -> str | None:
+        """Return the group that is named for what a test calls last, and that makes the most calls like it."""
+        groups = list(self.style.groups_in(self.file.root))
+        for call in reversed(list(re.finditer(r"(\w+)\((?=(.?))", code))):
+            name, opening = call[1], call[0] + call[2]
+            if named := [one for one in groups if bare(one.name) == bare(name) or f"{name}(" in one.name]:
+                return max(named, key=lambda one: text_of(one.node).count(opening)).name
+        return None
+
     def group_having(self, needs: set[str], usual: str) -> str:
         """Return the group that sets up the most of the names that a test needs, or else the usual one."""
         provided = {usual: set[str](), **self._set_up_by_group}

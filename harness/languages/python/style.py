@@ -27,6 +27,7 @@ _INTROSPECTION = (
 )
 _OPENS_A_BLOCK = ":\n\t"
 """`test` puts the file's own indentation for the tab."""
+_LOOSER_THAN_EQUALS = ("comparison_operator", "boolean_operator", "not_operator", "conditional_expression")
 _LOOPS = ("for_statement", "for_in_clause")
 _BINARY = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-", "mul": "*"}
 _BINARY |= {"truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|", "xor": "^"}
@@ -235,13 +236,14 @@ class PythonStyle(Style):
         return found[2] if f"from {found[1]} import" in self.example else found[0]
 
     def _equal(self, actual: str, expected: str) -> str:
+        actual = _as_an_operand(actual)
         if _COMPARISON.fullmatch(actual) and expected in self.truths:
             return self._holds(actual[1:-1], expected)
         if self._is_unittest:
             actual = _bare(actual)
             special = _SINGLETONS.get(expected)
             return f"self.{special.format(actual)}" if special else f"self.assertEqual({actual}, {expected})"
-        return f"assert {actual} {'is' if expected in _SINGLETONS else '=='} {expected}"
+        return f"assert {actual} {'is' if expected in _SINGLETONS else '=='} {_as_an_operand(expected)}"
 
     def _holds(self, comparison: str, truth: str) -> str:
         if self._is_unittest:
@@ -256,6 +258,14 @@ class PythonStyle(Style):
 def _bare(expression: str) -> str:
     """Return an operation without the brackets around it."""
     return expression[1:-1] if _OPERATION.fullmatch(expression) else expression
+
+
+def _as_an_operand(expression: str) -> str:
+    """Without brackets, `a == b is True` would be a chain, and `a or b == c` would compare only `b`."""
+    statements = PythonSyntax().parse(expression.encode()).named_children
+    is_loose = any(part.type in _LOOSER_THAN_EQUALS for one in statements[:1] for part in one.named_children[:1])
+    is_a_tuple = any(one.type == "expression_statement" and one.named_child_count > 1 for one in statements)
+    return f"({expression})" if is_loose or is_a_tuple else expression
 
 
 def _is_literal(text: str) -> bool:

@@ -9,7 +9,7 @@ from harness.code.writing.answers import Answer
 from harness.code.writing.composer import Composer
 from harness.code.writing.prompts import Ask, Gaps
 from harness.gates.verdict import TurnedDown
-from harness.model.messages import CutOff
+from harness.model.messages import CutOff, Unusable
 from harness.policy.goals import Catch
 from harness.work.formats.base import Question
 from harness.work.formats.code_draft import CHARACTERS_A_TOKEN, SAMPLING
@@ -34,7 +34,10 @@ class Questions:
         return Answer(await self._reply_to(self._question(function, prompt), is_on_trial=with_results), target)
 
     async def passes_control(self) -> bool:
-        return control_question.is_answered_by(await self._reply_to(control_question.QUESTION))
+        try:
+            return control_question.is_answered_by(await self._reply_to(control_question.QUESTION))
+        except Unusable:
+            return False
 
     async def _for_tests(self, function: Function, feedback: str) -> Answer:
         # Once a test has run the lines in vain, the model must see every fault.

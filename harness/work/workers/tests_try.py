@@ -114,12 +114,9 @@ class TestsTry(Try):
     ) -> list[NewTest]:
         """Return the tests that pass on the base: those with the model's expectations, and those with recorded ones."""
         record, questions, was_disputed = self._night.record, self._questions, Sign.EXPECTATION in function.signs
-        async with record.turn(self._may_wait, function.target.is_plain, questions.passes_control) as ask:
+        async with record.turn(self._may_wait, function.target.is_plain) as ask:
             self._asked = ask = Ask.TESTS if self._assignment.revising else ask
             answer = await questions.put(ask, function, composer, complaint) if ask else Answer("", function.target)
-            if (says_no_effect := ask is Ask.TESTS and answer.says_no_effect) and record.is_in_doubt:
-                await record.take_control(questions.passes_control)  # Nothing else can check such an answer.
-            self._sees_no_effect = says_no_effect and not record.is_in_doubt
             written = composer.reader.read(answer.text)
             written.tests = [(test, code) for test, code in written.tests if answer.is_for_it(test.name, code)]
             own_part = "\n\n".join(code for _, code in written.tests) if answer.others else answer.text
@@ -134,6 +131,9 @@ class TestsTry(Try):
                 # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
                 held, disproved, broken = sifter.fates
                 record.note(held, disproved + (broken if ask is Ask.TESTS else 0))
+            if not (sifter.lack or self._assignment.revising):
+                await record.take_control(questions.passes_control)
+        self._sees_no_effect = ask is Ask.TESTS and answer.says_no_effect and not record.is_in_doubt
         if record.only_guesses:
             bugs, was_disputed = self._night.context.possible_bugs, False
             bugs[:] = [bug for bug in bugs if bug.sign is not Sign.EXPECTATION]

@@ -66,14 +66,12 @@ class TrackRecord:
         return not self.is_trusted and (self.only_guesses or self._tally.replies >= chances)
 
     @asynccontextmanager
-    async def turn(self, may_wait: bool, is_plain: bool, control: Control) -> AsyncIterator[Ask | None]:
+    async def turn(self, may_wait: bool, is_plain: bool) -> AsyncIterator[Ask | None]:
         """Say what to ask for: nothing, if the model is weak and the question `may_wait`.
 
         An unknown model gets one question at a time. Only a function that `is_plain` suits calls with their results.
         """
         async with self._probation:
-            if self._seems_weak:  # Two awkward functions can make any model seem so.
-                await self.take_control(control)
             if not (self.is_trusted or self.is_weak):
                 yield Ask.RESULTS if is_plain and self.is_in_doubt else Ask.TESTS
                 return
@@ -86,8 +84,8 @@ class TrackRecord:
             yield Ask.CALLS if self._turns % _CALLS_BETWEEN_CHANCES else Ask.RESULTS
 
     async def take_control(self, control: Control) -> None:
-        """Put the control question, unless it has been put before."""
-        if self._tally.has_passed_control is None:
+        """Put the control question once, to a model that is not trusted. Awkward code can make any model seem weak."""
+        if self._tally.has_passed_control is None and not self.is_trusted:
             self._tally.has_passed_control = await control()
             self._save()
 

@@ -5,7 +5,8 @@ import { afterAll, beforeEach, expect, inject } from 'vitest';
 
 const { folder, project } = inject('harness');
 const TestFile = createRequire(`${folder}/`)('./events.cjs');
-const file = new TestFile(expect.getState().testPath, project);
+// Vitest 1 and 2.0 set `testPath` only once a test has begun.
+const file = new TestFile(expect.getState().testPath ?? globalThis.__vitest_worker__.filepath, project);
 const titles = (task) => (task && !task.filepath ? [...titles(task.suite), task.name] : []);
 
 if (!file.isWanted) throw new Error('It is left out of this run.');
