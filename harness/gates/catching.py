@@ -13,7 +13,6 @@ from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.flaws import flaw_in
-from harness.code.writing.purity import why_impure
 from harness.formats.test_results import Results, Status
 from harness.formats.text import clip, count, some
 from harness.gates.lab import Lab, Tried
@@ -158,7 +157,7 @@ class Catching(Trial):
                 return None
             tried = await self._lab.try_out(await self._alone(new), [new.goal.test], watching=impure)
             for path, line in tried.lines_run:
-                return f"{new.goal.test}: {why_impure(path, line)}"
+                return f"{new.goal.test}: {await self._lab.why_impure(path, line)}"
             if not (complaint := _unless_all_pass(tried, [new.goal.test], "alone")):
                 self._lab.steady.add(new.key)
             return complaint

@@ -13,6 +13,7 @@ from harness.code.source import SourceFile, read_source
 from harness.code.writing import mutants
 from harness.code.writing.purity import impure_lines, switch_lines
 from harness.formats.test_results import Result, Results, Status
+from harness.formats.text import clip
 from harness.gates import suite_run
 from harness.gates.suite_candidate import CandidateTests
 from harness.gates.suite_run import PROBE_LOG
@@ -26,6 +27,7 @@ from harness.testing.reach import Lines, Probes, Reach
 from harness.testing.runs import SuiteRun
 
 _NAMING_TESTS = {"HARNESS_PROBES": str(PROBE_LOG)}
+_LONGEST_LINE = 200
 _PLAN = ".harness-faults.json"
 TERSE = {"HARNESS_TERSE": "1"}
 """It tells a runner that no one will read the tracebacks."""
@@ -94,6 +96,11 @@ class Lab(Struct):
             found[path].discard(line)
         return {path: lines for path, lines in found.items() if lines}
 
+    async def why_impure(self, path: str, line: int) -> str:
+        file = await self.file(path)
+        code = clip(file.text().split("\n")[line - 1].strip(), _LONGEST_LINE) if file else ""
+        return f"it depends on the clock, on chance or on the machine, through `{code}` at {path}:{line}."
+
     def _is_a_test(self, path: str) -> bool:
         """A package's inner folder `test` may be a part of the product, but not if the tests are in it."""
         folder = PurePosixPath(path).parent
@@ -117,7 +124,8 @@ class Lab(Struct):
         asked = [{path: sorted(its) for path, its in lines.items()}, sorted(one.name for one in failing)]
         name = f"{tree}-reach-{digest(asked)[-16:]}"
         if not (known := self.memory.load(name, Reach)):
-            probes = await self._probes(lines)
+            # A fault may lie beside a lambda that is never called.
+            probes = await self._probes(lines, outermost=True)
             assert tests.gate.runner
             batches = reach.batches(self.sound_tests, RUNNERS[tests.gate.runner].names_tests_to_probes)
             runs = await asyncio.gather(*(self._run(self._only(one), probes.edits, _NAMING_TESTS) for one in batches))
@@ -239,9 +247,9 @@ class Lab(Struct):
         leave_out = frozenset(one.name for one in others if one.name not in wanted)
         return Selection(frozenset() if "" in files else files, leave_out)
 
-    async def _probes(self, lines: Lines) -> Probes:
+    async def _probes(self, lines: Lines, outermost: bool = False) -> Probes:
         sources = {path: file.saved() for path in lines if (file := await self.file(path))}
-        return Probes(sources, {path: lines[path] for path in sources}, str(PROBE_LOG))
+        return Probes(sources, {path: lines[path] for path in sources}, str(PROBE_LOG), outermost)
 
     async def _run(
         self, selection: Selection, edits: suite_run.Edits, env: Mapping[str, str] | None = None, is_hasty: bool = False

@@ -62,9 +62,11 @@ class Prober(Protocol):
     def runtime(self, root: Node, code: bytes, key: str, log: str, tokens: Sequence[str]) -> list[Edit]:
         """Return the insertions that define what the probes call. Each token is a whole line of the log."""
 
-    def insert(self, syntax: Syntax, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+    def insert(
+        self, syntax: Syntax, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool
+    ) -> Probed:
         root = syntax.parse(code)
-        slots = {} if root.has_error else self._lines_by_slot(syntax, root, sorted(changed_lines))
+        slots = {} if root.has_error else self._lines_by_slot(syntax, root, sorted(changed_lines), outermost)
         lines = {f"{label}:{number}": found for number, found in enumerate(slots.values())}
         key = hashlib.sha256(ascii(label).encode()).hexdigest()[:12]
         if not (runtime := slots and self.runtime(root, code, key, log, [f"{token}\n" for token in lines])):
@@ -81,12 +83,18 @@ class Prober(Protocol):
         probed = b"".join([*parts, code[done:]])
         return Probed(probed, lines) if syntax.is_valid(probed) else Probed(code, {})
 
-    def _lines_by_slot(self, syntax: Syntax, root: Node, changed: Sequence[int]) -> dict[Slot, list[int]]:
-        """Give each line to the first code on it. A function that opens there wins, as defining it runs none of it."""
-        owners: dict[int, tuple[int, Slot | None]] = {}
+    def _lines_by_slot(
+        self, syntax: Syntax, root: Node, changed: Sequence[int], outermost: bool
+    ) -> dict[Slot, list[int]]:
+        """Give each line to the first code on it. A function that opens there wins, as defining it runs none of it.
+
+        With `outermost`, it wins only if the line is in no other function.
+        """
+        owners: dict[int, tuple[tuple[bool, int], Slot | None]] = {}
         for line, depth, slot in self._code_on(syntax, root, changed):
-            if line not in owners or depth > owners[line][0]:
-                owners[line] = depth, slot
+            rank = (depth > 0, -depth if outermost else depth)
+            if line not in owners or rank > owners[line][0]:
+                owners[line] = rank, slot
         slots: dict[Slot, list[int]] = {}
         for line, (_, slot) in sorted(owners.items()):
             if slot:

@@ -368,9 +368,12 @@ class Language(Protocol):
         """Return the tests that lie inside a source file, in order, by the qualified name of what holds them."""
 
     @abstractmethod
-    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+    def with_probes(
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+    ) -> Probed:
         """Return the file with a probe for each statement that holds one of `changed_lines`, which count from 1.
 
+        A line that opens a function has run if that function has, unless the `outermost` code on it is to count.
         When a probe first runs, it appends the line `label:number` to `log`. Each file needs a label of its own.
         A line is left out if it holds only comments, docs, types or brackets, or cannot be probed safely.
         """

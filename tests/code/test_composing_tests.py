@@ -316,3 +316,12 @@ def test_a_test_that_goes_through_a_caller_joins_that_ones_group(call, group):
     composer = composer_for(CART, "class TestCheckout:\n    def test_a(self):\n        assert 1\n")
     [written] = composer.reader.read(f"def test_light(self):\n    assert {call} == 5").tests
     assert composer.whole(*written).group == group
+
+
+@pytest.mark.parametrize(
+    ("example", "body", "kept"),
+    [("rows(1)", "return [n]", 1), ("pprint(rows(1))", "return [n]", 0), ("rows(1)", "print([n + 1])", 0)],
+)
+def test_what_an_example_prints_is_not_its_result(example, body, kept):
+    source = f'def rows(n):\n    """\n    >>> {example}\n    [1]\n    """\n    n += 0\n    {body}\n'
+    assert len(composer_for(source).examples) == kept

@@ -376,3 +376,18 @@ def test_a_class_of_another_module_is_imported_for_the_model():
 def test_an_only_test_file_that_is_about_one_module_is_not_the_home_of_another():
     sources, reached = ["shop/fees.py", "shop/till.py"], {"tests/test_custom_fees.py": 3}
     assert [place_for(one, reached, sources).path for one in sources] == [*reached, "tests/test_till.py"]
+
+
+@pytest.mark.parametrize(("use", "home"), [("fee()", "test_c.py"), ("code", None)])
+def test_where_many_files_are_about_a_class_a_method_goes_to_one_that_uses_it(use, home):
+    scene = Scene({"cart.py": "class Card:\n    def fee(self):\n        return 1\n", "test_cart.py": IN_TABS})
+    test = "def test_a_card_{}():\n    assert Card().{}\n"
+    codes = {"test_a.py": test.format("a", "code") + test.format("b", "code"), "test_b.py": test.format("a", "code")}
+    codes["test_c.py"] = test.format("a", use)
+    tests = {path: Topics(read_source(path, code.encode())) for path, code in codes.items()}
+    assert place_by_topic(scene.target, tests, ["cart.py"]) == (home and (home, home))
+
+
+@pytest.mark.parametrize(("other", "home"), [("cart.js", "test/tax.test.js"), ("till.js", "test/cart.tax.test.js")])
+def test_a_file_that_is_named_for_a_member_of_one_source_is_not_anothers(other, home):
+    assert place_for("tax.js", {"test/cart.tax.test.js": 3, "test/till.test.js": 4}, ["tax.js", other]).path == home

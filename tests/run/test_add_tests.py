@@ -88,7 +88,7 @@ def test_a_test_that_holds_only_on_this_machine_or_day_is_dropped(world, model):
     model.script(lambda request: "age(2000)" if "def age" in material(request) else "hour(7200)")
     world.run("gate_failed", lane="add-tests")
     reasons = {item["id"]: item["reason"] for item in world.json("items", "add-tests")}
-    assert "depends on the clock" in reasons[f"{SOURCE}::age"]
+    assert "the machine, through `return datetime.date.today().year`" in reasons[f"{SOURCE}::age"]
     assert f"{SOURCE}::since" not in reasons and world.json("queue") == []
 
 
@@ -191,6 +191,11 @@ def test_a_switch_bars_no_test_if_the_tests_of_the_base_pass_it_too(world, model
         ("a.py", 'def f():\n    if os.getenv("CART_DEBUG"):\n        return 1\n', True),
         ("a.js", "function f() {\n  if (process.env.CART_DEBUG) return 1\n}\n", True),
         ("a.go", 'func f() {\n\tif os.Getenv("CART_DEBUG") != "" {\n\t}\n}\n', True),
+        ("a.py", 'def f():\n    return ON\nON = os.getenv("CART_DEBUG") == "1"\n', True),
+        ("a.py", 'def f():\n    return ON\nON = os.getenv("CART_ON")\nON = False if ON in "0" else True\n', True),
+        ("a.py", 'def f():\n    return ON\nON = os.getenv("CI") == "1"\n', False),
+        ("a.py", 'def f():\n    return URL\nURL = os.getenv("CART_URL", "a")\n', False),
+        ("a.py", 'def f():\n    return URL\nURL = "a" if os.getenv("CART_URL") == "" else "b"\n', False),
         ("a.py", 'def f():\n    if os.getenv("CI"):\n        return 1\n', False),
         ("a.py", 'def f():\n    if os.getenv("SET_BY_THE_LANE"):\n        return 1\n', False),
         ("a.py", 'def f():\n    if os.getenv("CART_DEBUG") or time.time():\n        return 1\n', False),

@@ -125,3 +125,10 @@ def test_a_function_whose_likeliest_faults_are_all_caught_waits_for_the_others(w
     items = {item["path"]: item for item in world.events(world.run("proposed", lane="add-tests"), "run.item")}
     mix = items[f"{SOURCE}::mix"]
     assert (mix["tries"], mix["losses"]) == (2, {}) and "catch every fault" in mix["words"]
+
+
+def test_a_fault_beside_a_lambda_is_tried_on_the_tests_that_never_call_the_lambda(world, model):
+    source = "def dearest(prices):\n    return max(prices, key=lambda price: abs(price), default=0)\n"
+    project(world, source, "from cart import dearest\n\n\ndef test_none():\n    assert dearest([]) == 0\n")
+    world.run("no_change", lane="add-tests")
+    assert not model.requests

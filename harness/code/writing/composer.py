@@ -45,6 +45,8 @@ class Composer:
         """These come from the model's reply."""
         docs = views.docs(target.file, target.entry)
         examples = [(call, want) for call, want in self._style.examples(docs) if target.called_as in str(call)]
+        if target.prints and not target.gives_a_value:  # What stands under an example is what it printed.
+            examples = []
         self.examples = [(self.reader.with_setup(call.expression, call.setup), want) for call, want in examples]
         known_uses = [home.example, *(self._parsed(str(call)) for call, _ in self.examples)]
         self._signature = Signature(target, known_uses, self.inputs.object_parameters)

@@ -18,6 +18,8 @@ from harness.languages import is_test_path, language_of
 _NUMBER_OR_PACKAGE = re.compile(r"^(\d+[_-]|[\w-]+\.)")
 """As in `test_01_cart.py` or `shop.cart.js`."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_MOST_ABOUT_A_CLASS = 2
+"""If more test files are about one class, each is about some part of it."""
 
 
 class Place(NamedTuple):
@@ -34,6 +36,7 @@ class Topics:
         declared = [*additions.declared_in(file), *additions.style_of(file).groups_in(file.root)]
         self._titles = "|".join(_spaced(one.name) for one in declared)
         self._names = names_in(file.root, file.syntax).all
+        self._members = Counter(re.findall(r"\.(\w+)", file.text()))
         words = Counter(re.findall(r"\w+", file.text()))
         self._imported = {one.name: words[one.name] for one in file.imports}
 
@@ -42,8 +45,13 @@ class Topics:
 
     def interest_in(self, name: str, is_a_function: bool) -> tuple[int, int]:
         """Count the titles that have a name, and the uses of it. Objects are often used only to test something else."""
-        titles = sum(map(self._titles.count, {_spaced(name), f" {_squashed(name)} "}))
-        return titles, self._imported.get(name, 0) if is_a_function else 0
+        return self._titles_with(name), self._imported.get(name, 0) if is_a_function else 0
+
+    def interest_in_member(self, name: str) -> tuple[int, int]:
+        return (self._titles_with(name), uses) if (uses := self._members[name]) else (0, 0)
+
+    def _titles_with(self, name: str) -> int:
+        return sum(map(self._titles.count, {_spaced(name), f" {_squashed(name)} "}))
 
 
 class Places:
@@ -102,6 +110,8 @@ def _mate(test_path: str, sources: Collection[str]) -> str | None:
 def _is_named_for(test_path: str, source: str, sources: Collection[str]) -> bool:
     subject = _subject_of(test_path)
     has_its_name = name_of(source) in (subject, _NUMBER_OR_PACKAGE.sub("", subject))
+    if has_its_name and "." in subject and subject != name_of(source):  # `cart.tax.js` is for a member of `cart.js`.
+        has_its_name = subject.partition(".")[0] not in map(name_of, sources)
     mate = _mate(test_path, sources) if has_its_name or subject == PurePosixPath(source).stem else None
     return mate == source if mate else has_its_name
 
@@ -149,9 +159,15 @@ def place_by_topic(target: Target, tests: Mapping[str, Topics], sources: Collect
     named = sorted((wanted.index(_squashed(title)), path) for title, path in titles if _squashed(title) in wanted)
     candidates = [path for _, path in named if _mate(path, sources) in (None, target.file.path)]
     if not any(_is_named_for(path, target.file.path, sources) for path in tests):
-        interest = {path: tests[path].interest_in(name, is_a_function=not target.entry.scope) for path in users}
-        candidates += sorted((path for path in users if any(interest[path])), key=interest.__getitem__, reverse=True)
+        about_it = _most_first({path: tests[path].interest_in(name, not target.entry.scope) for path in users})
+        if len(about_it) > _MOST_ABOUT_A_CLASS and target.entry.scope:
+            about_it = _most_first({path: tests[path].interest_in_member(target.entry.name) for path in users})
+        candidates += about_it
     return Place(candidates[0], candidates[0]) if candidates else None
+
+
+def _most_first(interest: Mapping[str, tuple[int, int]]) -> list[str]:
+    return sorted((path for path, its in interest.items() if any(its)), key=interest.__getitem__, reverse=True)
 
 
 def _like(example: str, source: str, sources: Collection[str], stem: str) -> str:

@@ -8,6 +8,7 @@ from harness.languages.protocol import Kind
 from harness.languages.trees import Edit, is_comment, text_of, walk
 
 _CONDITION = re.compile(r"\s*(\} *)?(else +|el)?if\b")
+_A_TRUTH = re.compile(r"[^=]*= *((True|False) if |(bool|Boolean)\(|!|not |(?!.*( if |\? )).*( [=!]==? | in [(\[{])).*")
 _SET_BY_MACHINES = re.compile(
     r"(?i)CI|TZ|OS|OSTYPE|PWD|HOSTNAME|SHELL|COMSPEC|LOGNAME|DISPLAY|COLUMNS|LINES|EDITOR|PAGER|TEMP|MSYSTEM"
     r"|(LANG|LC_|XDG_|SSH_|WSL|USER|TMP|GITHUB_|GITLAB_|CI_|CONDA_|PYTEST_|JEST_|VITEST|npm_|HARNESS_)\w*"
@@ -17,11 +18,7 @@ _SET_BY_MACHINES = re.compile(
 
 def impure_lines(file: SourceFile) -> set[int]:
     """Return the lines of a file's functions that ask for such a thing, or use a constant that did."""
-    return _impure_lines(file, lambda line: line)
-
-
-def why_impure(path: str, line: int) -> str:
-    return f"it depends on the clock, on chance or on the machine, through {path}:{line}."
+    return _impure_lines(file, lambda code: code)
 
 
 def switch_lines(file: SourceFile, set_variables: Collection[str]) -> set[int]:
@@ -33,13 +30,14 @@ def switch_lines(file: SourceFile, set_variables: Collection[str]) -> set[int]:
     def unless_set(found: re.Match[str]) -> str:
         return found[0] if found[1] in set_variables or _SET_BY_MACHINES.fullmatch(found[1]) else ""
 
-    def without_switches(line: str) -> str:
-        return variable.sub(unless_set, line) if _CONDITION.match(line) else line
+    def without_switches(code: str) -> str:
+        return variable.sub(unless_set, code)
 
     return impure_lines(file) - _impure_lines(file, without_switches) if variable.search(file.text()) else set()
 
 
-def _impure_lines(file: SourceFile, as_read: Callable[[str], str]) -> set[int]:
+def _impure_lines(file: SourceFile, as_a_switch: Callable[[str], str]) -> set[int]:
+    """A condition, or a constant that is true or false, is read `as_a_switch`."""
     if not file.language.style:
         return set()
     impure = file.language.style.mutations.impure
@@ -48,11 +46,14 @@ def _impure_lines(file: SourceFile, as_read: Callable[[str], str]) -> set[int]:
     def is_impure(code: str) -> bool:
         return bool(impure.search(code)) or not tainted.isdisjoint(re.findall(r"\w+", code) if tainted else ())
 
-    for constant in (one for one in file.definitions if one.kind is Kind.VALUE):
-        tainted |= {constant.name} if is_impure(text_of(constant.node)) else set()
+    constants = [(one.name, text_of(one.node)) for one in file.definitions if one.kind is Kind.VALUE]
+    truths = {name for name, code in dict(constants).items() if _A_TRUTH.fullmatch(code)}
+    for name, code in constants:
+        tainted |= {name} if is_impure(as_a_switch(code) if name in truths else code) else set()
     if not (tainted or impure.search(file.text())):
         return set()
-    numbers = {number for number, line in enumerate(_without_prose(file).split("\n"), 1) if is_impure(as_read(line))}
+    lines = (as_a_switch(line) if _CONDITION.match(line) else line for line in _without_prose(file).split("\n"))
+    numbers = {number for number, line in enumerate(lines, 1) if is_impure(line)}
     bodies = [one.body for one in file.definitions if one.function and one.body]
     return {line for body in bodies for line in numbers if body.start_point.row < line <= body.end_point.row + 1}
 

@@ -129,6 +129,10 @@ class Target:
         )
 
     @property
+    def prints(self) -> bool:
+        return not self.entry.names.all.isdisjoint((*self.style.printers, "stdout"))
+
+    @property
     def uses_files(self) -> bool:
         return bool(_USES_FILES.search("\n".join(text_of(step.node) for step in self.route)))
 

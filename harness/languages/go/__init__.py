@@ -50,5 +50,7 @@ class Go(Language):
     def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
         return {}
 
-    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
-        return GoProber().insert(self.syntax, code, changed_lines, log, label)
+    def with_probes(
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+    ) -> Probed:
+        return GoProber().insert(self.syntax, code, changed_lines, log, label, outermost)

@@ -67,7 +67,9 @@ class JavaScript(Language):
         tests = [EmbeddedTest(" ".join(self.syntax.normal_form(one)), "", ()) for one in statements]
         return {"import.meta.vitest": tests} if tests else {}
 
-    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
+    def with_probes(
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+    ) -> Probed:
         if self._only_declares:
             return Probed(code, {})
-        return ScriptProber().insert(self.syntax, code, changed_lines, log, label)
+        return ScriptProber().insert(self.syntax, code, changed_lines, log, label, outermost)

@@ -55,5 +55,7 @@ class Python(Language):
     def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
         return docstrings.doctests(code)
 
-    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
-        return PythonProber().insert(self.syntax, code, changed_lines, log, label)
+    def with_probes(
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+    ) -> Probed:
+        return PythonProber().insert(self.syntax, code, changed_lines, log, label, outermost)

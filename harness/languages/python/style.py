@@ -19,6 +19,7 @@ _SINGLETONS = {"None": "assertIsNone({})", "True": "assertIs({}, True)", "False"
 _COMPARISON = re.compile(r"\(.* ([=!<>]=|[<>]|in) .*\)")
 _OPERATION = re.compile(r"\(\w+ [^\w\s]+ (?!.*\)\.).*\)")
 _CLASS_OF_A_MODULE = re.compile(r"(?:^|(?<=[(\[ =]))(\w+)\.(\w+)(?=\()")
+_PRINTS = re.compile(r"print\w*\(")
 _LONG_FLOAT = re.compile(r"-?\d*\.\d{7,}(e-?\d+)?")
 _INTROSPECTION = (
     r"\b(inspect|linecache|dis|platform|pkgutil)\.|getsource|get_source|__(file|code|doc|loader|spec|cached)__"
@@ -126,7 +127,7 @@ class PythonStyle(Style):
                 source, want = example.source.strip(), example.want.strip()
                 if not want:
                     setup.append(source)
-                elif not (example.options or source.startswith("print") or "..." in want) and _is_literal(want):
+                elif not (example.options or _PRINTS.search(source) or "..." in want) and _is_literal(want):
                     yield Call(source, tuple(setup)), want
 
     def as_program(self, statements: str) -> str:

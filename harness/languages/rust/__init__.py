@@ -52,5 +52,7 @@ class Rust(Language):
     def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
         return embedded.tests_in(code)
 
-    def with_probes(self, code: bytes, changed_lines: Collection[int], log: str, label: str) -> Probed:
-        return RustProber().insert(self.syntax, code, changed_lines, log, label)
+    def with_probes(
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+    ) -> Probed:
+        return RustProber().insert(self.syntax, code, changed_lines, log, label, outermost)

@@ -11,7 +11,6 @@ from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home
-from harness.code.writing.purity import why_impure
 from harness.code.writing.targets import Target
 from harness.formats.test_results import Result, Status
 from harness.formats.text import one_line
@@ -146,7 +145,7 @@ class Sifter:
             return list(tests)
         if middle := len(tests) // 2:
             return [*await self._pure(tests[:middle]), *await self._pure(tests[middle:])]
-        self.complaints.append(f"{names[0]}: {why_impure(*min(tried.lines_run))}")
+        self.complaints.append(f"{names[0]}: {await self._lab.why_impure(*min(tried.lines_run))}")
         return []
 
     async def missed_by(self, earlier: Sequence[NewTest], faults: Sequence[Mutant]) -> list[Mutant]:

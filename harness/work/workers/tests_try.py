@@ -72,6 +72,7 @@ class TestsTry(Try):
             from_the_model = await self._from_the_model(function, composer, sifter, complaint)
             if self._asked is Ask.RESULTS and self._night.record.is_mostly_right and not function.signs:
                 # It has passed its trial. The tests that it writes and names itself will read better.
+                sifter.complaints.clear()
                 whole = await self._from_the_model(function, composer, sifter, complaint)
                 candidate = await self._chosen(function, composer, sifter, whole)
             candidate = candidate or await self._chosen(function, composer, sifter, from_the_model)
