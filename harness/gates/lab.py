@@ -124,8 +124,8 @@ class Lab(Struct):
         asked = [{path: sorted(its) for path, its in lines.items()}, sorted(one.name for one in failing)]
         name = f"{tree}-reach-{digest(asked)[-16:]}"
         if not (known := self.memory.load(name, Reach)):
-            # A fault may lie beside a lambda that is never called.
-            probes = await self._probes(lines, outermost=True)
+            # A fault may lie in a lambda or beside it, and one test may make it for another to call.
+            probes = await self._probes(lines, any_part=True)
             assert tests.gate.runner
             batches = reach.batches(self.sound_tests, RUNNERS[tests.gate.runner].names_tests_to_probes)
             runs = await asyncio.gather(*(self._run(self._only(one), probes.edits, _NAMING_TESTS) for one in batches))
@@ -247,9 +247,9 @@ class Lab(Struct):
         leave_out = frozenset(one.name for one in others if one.name not in wanted)
         return Selection(frozenset() if "" in files else files, leave_out)
 
-    async def _probes(self, lines: Lines, outermost: bool = False) -> Probes:
+    async def _probes(self, lines: Lines, any_part: bool = False) -> Probes:
         sources = {path: file.saved() for path in lines if (file := await self.file(path))}
-        return Probes(sources, {path: lines[path] for path in sources}, str(PROBE_LOG), outermost)
+        return Probes(sources, {path: lines[path] for path in sources}, str(PROBE_LOG), any_part)
 
     async def _run(
         self, selection: Selection, edits: suite_run.Edits, env: Mapping[str, str] | None = None, is_hasty: bool = False

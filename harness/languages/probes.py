@@ -63,15 +63,15 @@ class Prober(Protocol):
         """Return the insertions that define what the probes call. Each token is a whole line of the log."""
 
     def insert(
-        self, syntax: Syntax, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool
+        self, syntax: Syntax, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool
     ) -> Probed:
         root = syntax.parse(code)
-        slots = {} if root.has_error else self._lines_by_slot(syntax, root, sorted(changed_lines), outermost)
+        slots = {} if root.has_error else self._lines_by_slot(syntax, root, sorted(changed_lines), any_part)
         lines = {f"{label}:{number}": found for number, found in enumerate(slots.values())}
         key = hashlib.sha256(ascii(label).encode()).hexdigest()[:12]
         if not (runtime := slots and self.runtime(root, code, key, log, [f"{token}\n" for token in lines])):
             return Probed(code, {})
-        # At one offset, what closes comes first and innermost first. What opens comes last, and outermost first.
+        # At one offset, what closes comes first and innermost first. What opens comes last, and any_part first.
         insertions = [(edit.start, 1, 0, edit.text) for edit in runtime]
         for number, slot in enumerate(slots):
             insertions.append((slot.start, 2, -slot.end, slot.before.replace(PROBE, self.probe(key, number))))
@@ -84,20 +84,19 @@ class Prober(Protocol):
         return Probed(probed, lines) if syntax.is_valid(probed) else Probed(code, {})
 
     def _lines_by_slot(
-        self, syntax: Syntax, root: Node, changed: Sequence[int], outermost: bool
+        self, syntax: Syntax, root: Node, changed: Sequence[int], any_part: bool
     ) -> dict[Slot, list[int]]:
         """Give each line to the first code on it. A function that opens there wins, as defining it runs none of it.
 
-        With `outermost`, it wins only if the line is in no other function.
+        With `any_part`, the line goes to each function that has code on it.
         """
-        owners: dict[int, tuple[tuple[bool, int], Slot | None]] = {}
+        by_depth: dict[int, dict[int, Slot | None]] = {}
         for line, depth, slot in self._code_on(syntax, root, changed):
-            rank = (depth > 0, -depth if outermost else depth)
-            if line not in owners or rank > owners[line][0]:
-                owners[line] = rank, slot
+            by_depth.setdefault(line, {}).setdefault(depth, slot)
         slots: dict[Slot, list[int]] = {}
-        for line, (_, slot) in sorted(owners.items()):
-            if slot:
+        for line, its in sorted(by_depth.items()):
+            depths = [depth for depth in its if depth == max(its) or (any_part and depth)]
+            for slot in dict.fromkeys(filter(None, map(its.get, depths))):
                 slots.setdefault(slot, []).append(line)
         return slots
 

@@ -369,11 +369,11 @@ class Language(Protocol):
 
     @abstractmethod
     def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
     ) -> Probed:
         """Return the file with a probe for each statement that holds one of `changed_lines`, which count from 1.
 
-        A line that opens a function has run if that function has, unless the `outermost` code on it is to count.
+        A line that opens a function has run only if that function has, unless `any_part` of it is to count.
         When a probe first runs, it appends the line `label:number` to `log`. Each file needs a label of its own.
         A line is left out if it holds only comments, docs, types or brackets, or cannot be probed safely.
         """

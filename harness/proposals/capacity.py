@@ -54,8 +54,8 @@ class Capacity:
         """Refuse unless there is room now, or may be when the tries of other runs have ended."""
         self._require_room(proposals.pending(self._ledger), sum(not one.is_for_a_try for one in self._reservations()))
 
-    def has_room(self, places: int) -> bool:
-        return not self._shortage(self._reservations(), besides=places - 1)
+    def has_room(self, besides: int) -> bool:
+        return not self._shortage(self._reservations(), besides)
 
     async def another_place(self, stack: AsyncExitStack) -> bool:
         """Take one more place for as long as `stack` lasts, if there is one now."""

@@ -7,8 +7,9 @@ from contextlib import AsyncExitStack
 from harness.policy.items import WorkItem
 from harness.proposals.capacity import Capacity
 
-_MOST_TESTS = 20
+_ENOUGH_TESTS, _MOST_TESTS = 20, 30
 """A person reads about this many at a go. The rest of the file's work waits for a later night."""
+_TESTS_OF_A_FUNCTION = 2
 
 
 class Batches:
@@ -18,11 +19,19 @@ class Batches:
         self._sizes = Counter[str]()
 
     def room(self, under_way: Collection[WorkItem]) -> Callable[[WorkItem], bool]:
-        """Return what tells whether an item has room, if each that is under way should bring one test."""
-        sizes = self._sizes + Counter(item.output for item in under_way)
-        places_to_take = len(sizes) + 1 - max(len(self._sizes), 1)
-        takes_a_new_file = not (places_to_take and self._capacity) or self._capacity.has_room(places_to_take)
-        return lambda item: sizes[item.output] < _MOST_TESTS if item.output in sizes else takes_a_new_file
+        """Return what tells whether an item may begin, with room kept for what those under way will bring."""
+        coming = Counter(item.output for item in under_way)
+        files = {*self._sizes, *coming}
+        unplaced = len(files) - (len(self._sizes) or 1)  # The run's first place is held from the start.
+        takes_another_file = not (files and self._capacity) or self._capacity.has_room(besides=unplaced)
+
+        def has_room(item: WorkItem) -> bool:
+            if item.output not in files:
+                return takes_another_file
+            size = self._sizes[item.output]
+            return size < _ENOUGH_TESTS and size + coming[item.output] * _TESTS_OF_A_FUNCTION < _MOST_TESTS
+
+        return has_room
 
     async def add(self, item: WorkItem, tests: int) -> bool:
         """Count tests towards their file's proposal. Return False if the queue has no place for a new one."""

@@ -51,7 +51,7 @@ class Done(Struct, frozen=True):
 TryResult = Done | Unchanged | TurnedDown | Failed
 
 
-class Task(Struct):
+class Task(Struct, eq=False):
     """An item, on its way through the loop."""
 
     assignment: Assignment
@@ -109,18 +109,17 @@ class Loop(Struct, frozen=True):
 
     async def run(self, tasks: Sequence[Task]) -> None:
         """Try each task until it is finished. One that fails goes to the back, so that it cannot eat the night."""
-        waiting, under_way = deque(tasks), list[WorkItem]()
+        waiting, under_way, group = deque(tasks), list[WorkItem](), asyncio.TaskGroup()
         halts: list[HarnessError] = []
 
         def begin_more() -> None:
             while waiting and not halts and len(under_way) < self.worker.width:
                 has_room = self.room(under_way)
-                place = next((place for place, task in enumerate(waiting) if has_room(task.assignment.item)), None)
-                if place is None:
+                if not (task := next((task for task in waiting if has_room(task.assignment.item)), None)):
                     return
-                under_way.append(waiting[place].assignment.item)
-                group.create_task(have_a_turn(waiting[place]))
-                del waiting[place]
+                waiting.remove(task)
+                under_way.append(task.assignment.item)
+                group.create_task(have_a_turn(task))
 
         async def have_a_turn(task: Task) -> None:
             try:
@@ -144,7 +143,7 @@ class Loop(Struct, frozen=True):
             begin_more()
 
         try:
-            async with asyncio.TaskGroup() as group:
+            async with group:
                 begin_more()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None

@@ -21,12 +21,12 @@ _FILES_IN_A_NAMED_RUN = 25
 class Probes:
     """Sources with a probe on some of their lines."""
 
-    def __init__(self, sources: Mapping[str, bytes], lines: Lines, log: str, outermost: bool = False) -> None:
+    def __init__(self, sources: Mapping[str, bytes], lines: Lines, log: str, any_part: bool = False) -> None:
         self.edits: dict[str, bytes] = {}
         self._places: dict[str, list[tuple[str, int]]] = {}
         for number, (path, its_lines) in enumerate(lines.items()):
             if its_lines and (language := language_of(path)):
-                self.edits[path], probed = language.with_probes(sources[path], its_lines, log, f"f{number}", outermost)
+                self.edits[path], probed = language.with_probes(sources[path], its_lines, log, f"f{number}", any_part)
                 self._places |= {token: [(path, line) for line in found] for token, found in probed.items()}
 
     @property

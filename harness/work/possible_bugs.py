@@ -83,14 +83,9 @@ def open_ones(site: Site, targets: Iterable[Target]) -> dict[str, str]:
 
 
 def worth_reporting(site: Site, found: Iterable[PossibleBug]) -> list[Work]:
-    reported = _reported(site)
-    return [bug.as_work() for bug in distinct(bug for bug in found if (bug.id, bug.version) not in reported)[:_MOST]]
-
-
-def distinct(found: Iterable[PossibleBug]) -> list[PossibleBug]:
-    """Return the most telling sign for each function. A test that was written for several is told of once."""
-    best = dict[str, PossibleBug]()
+    """Return the most telling sign for each function that has not been reported before, for a few functions."""
+    reported, best = _reported(site), dict[str, PossibleBug]()
     for bug in sorted(found, key=lambda bug: list(Sign).index(bug.sign)):
-        if all(bug.code != one.code for one in best.values()):
+        if (bug.id, bug.version) not in reported:
             best.setdefault(bug.id, bug)
-    return list(best.values())
+    return [bug.as_work() for bug in list(best.values())[:_MOST]]

@@ -297,8 +297,13 @@ def test_an_example_that_is_an_operation_keeps_its_meaning(call, result, asserti
 
 
 def test_a_sign_in_a_text_is_no_comment():
-    guesses = composer_for(CART).reader.read("""shipping("#,#") == 5\nshipping('a)#')  # => 6""").guesses
-    assert guesses == {'shipping("#,#")': "5", "shipping('a)#')": "6"}
+    guesses = composer_for(CART).reader.read("""shipping("#,#") == 5\nshipping('a #')  # => 6""").guesses
+    assert guesses == {'shipping("#,#")': "5", "shipping('a #')": "6"}
+
+
+@pytest.mark.parametrize("line", ["fee(`it's`) // => 'its'", "fee('a', /'/g) === 'its'"])
+def test_a_lone_quote_hides_no_expectation(line):
+    assert list(composer_in_typescript(FEE, "").reader.read(line).guesses.values()) == ["'its'"]
 
 
 def test_a_comment_in_a_table_does_not_set_the_indentation():

@@ -8,7 +8,6 @@ import time
 import pytest
 
 from harness.code.writing.prompts import Ask
-from harness.work.possible_bugs import PossibleBug, Sign, distinct
 from harness.work.workers import control_question
 from harness.work.workers.track_record import TrackRecord
 from tests.support.cart import (
@@ -23,6 +22,8 @@ from tests.support.cart import (
 )
 from tests.support.model_server import Reply, material
 from tests.support.projects import OUR_PYTHON, add_lane, states
+
+CONTROL_ANSWERS = "\n".join(f"{call} == {result!r}" for call, result in control_question.RESULTS.items())
 
 
 def test_a_model_whose_expectations_hold_is_shown_the_faults_and_asked_for_whole_tests(world, model):
@@ -78,11 +79,10 @@ def test_a_model_is_not_taken_for_weak_while_its_few_tests_all_hold(tmp_path):
 @pytest.mark.parametrize(("knows_the_answers", "request_"), [(True, "Close those gaps"), (False, "only the calls")])
 def test_a_model_that_seems_weak_is_judged_by_the_control_question(world, model, knows_the_answers, request_):
     project(world, "".join(f"def fee{name}(weight):\n    return weight + 1\n\n\n" for name in "ABC"), NOTHING, tries=2)
-    answers = "\n".join(f"{call} == {result!r}" for call, result in control_question.RESULTS.items())
 
     def reply(request):
         is_the_control = control_question.CODE in material(request)
-        return answers if is_the_control and knows_the_answers else "I cannot call feeA, feeB or feeC."
+        return CONTROL_ANSWERS if is_the_control and knows_the_answers else "I cannot call feeA, feeB or feeC."
 
     model.script(reply)
     world.cli("run", "add-tests", code=None)
@@ -93,7 +93,7 @@ def test_a_model_that_seems_weak_is_judged_by_the_control_question(world, model,
 
 def test_no_effect_as_a_first_answer_is_believed_if_the_control_question_is_answered(world, model):
     project(world, "class Fee:\n    def __len__(self):\n        return 1\n", NOTHING, tries=2)
-    model.script("No effect.", "\n".join(f"{call} == {result!r}" for call, result in control_question.RESULTS.items()))
+    model.script("No effect.", CONTROL_ANSWERS)
     world.run("no_change", lane="add-tests")
     assert len(model.requests) == 2
 
@@ -201,17 +201,16 @@ def asked_about(request):
     return re.findall(r"No test runs `(\w+)`", material(request))
 
 
-def slow_model(world, model, test_for):
-    """It earns trust with its first reply, and has one place, so the other functions queue up."""
+def slow_model(world, model, test_for, places=1):
+    """It earns trust by the control question, while the other functions queue up."""
 
     def reply(request):
         if not (names := asked_about(request)):
-            [name] = re.findall(r"def (fee_\w+)", material(request))
-            time.sleep(3)
-            return "\n".join(f"{name}({weight}) == {weight + 1}" for weight in range(3))
+            time.sleep(2)
+            return CONTROL_ANSWERS
         return "\n\n".join(map(test_for, names))
 
-    world.configure({"concurrency": 1})
+    world.configure({"concurrency": places})
     model.script(reply)
 
 
@@ -221,7 +220,7 @@ def right_test(name):
 
 def test_waiting_functions_of_one_source_share_a_request(world, model):
     project(world, fees("abcdef"), NOTHING, **{"src/tax.py": fees("xy")})
-    slow_model(world, model, right_test)
+    slow_model(world, model, right_test, places=4)
     world.run("proposed", lane="add-tests")
     tests = [item["goal"] for one in world.json("queue") for item in world.proposal(one["id"])["items"]]
     assert len(tests) == 8 and all(one["faults"][0]["function"] in one["test"] for one in tests)
@@ -231,22 +230,36 @@ def test_waiting_functions_of_one_source_share_a_request(world, model):
 
 def test_a_function_that_a_shared_reply_forgets_is_asked_about_again_alone(world, model):
     project(world, fees("abcd"), NOTHING, tries=2)
-    slow_model(world, model, lambda name: "" if name == "fee_c" else f"# No effect: {name}")
+    slow_model(world, model, lambda name: "" if name == "fee_c" else f"# No effect: {name}", places=2)
     world.cli("run", "add-tests", code=None)
     again = [one for one in model.requests if "turned down" in one["messages"][-1]["content"]]
     assert ["def fee_c" in material(one) and material(one).count("def fee_") for one in again] == [1]
 
 
-def test_a_test_that_fails_for_two_functions_is_one_possible_bug():
-    bugs = [PossibleBug(f"{SOURCE}::{name}", "", "", Sign.EXPECTATION, "assert draw() == 1", "") for name in "ab"]
-    assert distinct(bugs) == bugs[:1]
+PACKING = (
+    "def pack(n):\n    return n * 2\n\n\ndef unpack(n):\n    return _third(n)\n\n\ndef _third(n):\n    return n // 3\n"
+)
 
 
-def test_a_proposal_stays_near_twenty_tests_however_many_places_the_model_has(world, model):
-    project(world, fees(map(str, range(26))), NOTHING)
+@pytest.mark.parametrize(
+    ("title", "suspects"), [("test_pack_can_be_undone", ["pack"]), ("test_round_trip", ["pack", "unpack"])]
+)
+def test_a_shared_test_that_fails_keeps_all_that_it_runs_from_being_recorded(world, model, title, suspects):
+    project(world, fees("a") + PACKING, NOTHING)
+    shared = f"def {title}():\n    assert unpack(pack(6)) == 6\n\n\nunpack(12)\n"
+    slow_model(world, model, lambda name: {"fee_a": right_test(name), "pack": shared}.get(name, ""), places=2)
+    landed = proposals(world)
+    assert any({"pack", "unpack", "_third"} <= set(asked_about(one)) for one in model.requests)
+    assert not any("pack" in item["id"] for item in landed["change"]["items"])
+    reported = [item["id"].partition("::")[2].replace("_third", "unpack") for item in landed["report"]["items"]]
+    assert sorted(reported) == suspects
+
+
+def test_a_proposal_stays_under_thirty_tests_however_many_places_the_model_has(world, model):
+    project(world, fees(map(str, range(36))), NOTHING)
     world.configure({"concurrency": 16})
     model.script(lambda request: "\n\n".join(map(right_test, re.findall(r"def (fee_\w+)", material(request)))))
-    assert len(names_in_the_change(world)) == 20
+    assert 20 <= len(names_in_the_change(world)) < 30
 
 
 def test_no_request_is_spent_on_a_file_that_the_queue_has_no_place_for(world, model):

@@ -132,3 +132,11 @@ def test_a_fault_beside_a_lambda_is_tried_on_the_tests_that_never_call_the_lambd
     project(world, source, "from cart import dearest\n\n\ndef test_none():\n    assert dearest([]) == 0\n")
     world.run("no_change", lane="add-tests")
     assert not model.requests
+
+
+def test_a_fault_in_a_lambda_is_tried_on_the_test_that_calls_what_another_made(world, model):
+    source = "import functools\n\n\n@functools.cache\ndef times(n):\n    return lambda x: x * n + 1\n"
+    tests = "from cart import times\n\n\ndef test_a():\n    assert times(3)\n\n\n"
+    project(world, source, tests + "def test_b():\n    assert times(3)(2) == 7\n")
+    world.run("no_change", lane="add-tests")
+    assert not model.requests

@@ -28,6 +28,7 @@ class Answer(NamedTuple):
         words = set(re.findall(r"[\w$]+", code))
 
         def claim(target: Target) -> tuple[bool, ...]:
+            """A call counts most, then a place in the title, then a use of its class."""
             is_called, names_its_class = target.called_as in words, not words.isdisjoint(target.entry.scope)
             return is_called, is_called and bare(target.called_as) in bare(title), names_its_class
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 
 from harness.code.source import SourceFile
 from harness.languages.protocol import Kind
-from harness.languages.trees import Edit, is_comment, text_of, walk
+from harness.languages.trees import Edit, Node, is_comment, text_of, walk
 
 _CONDITION = re.compile(r"\s*(\} *)?(else +|el)?if\b")
-_A_TRUTH = re.compile(r"[^=]*= *((True|False) if |(bool|Boolean)\(|!|not |(?!.*( if |\? )).*( [=!]==? | in [(\[{])).*")
+_GIVE_A_TRUTH = frozenset(("==", "!=", "===", "!==", "in", "not", "!", "bool", "Boolean"))
 _SET_BY_MACHINES = re.compile(
     r"(?i)CI|TZ|OS|OSTYPE|PWD|HOSTNAME|SHELL|COMSPEC|LOGNAME|DISPLAY|COLUMNS|LINES|EDITOR|PAGER|TEMP|MSYSTEM"
     r"|(LANG|LC_|XDG_|SSH_|WSL|USER|TMP|GITHUB_|GITLAB_|CI_|CONDA_|PYTEST_|JEST_|VITEST|npm_|HARNESS_)\w*"
@@ -37,7 +37,7 @@ def switch_lines(file: SourceFile, set_variables: Collection[str]) -> set[int]:
 
 
 def _impure_lines(file: SourceFile, as_a_switch: Callable[[str], str]) -> set[int]:
-    """A condition, or a constant that is true or false, is read `as_a_switch`."""
+    """Return the lines that are impure once each condition, and each true-or-false constant, is read `as_a_switch`."""
     if not file.language.style:
         return set()
     impure = file.language.style.mutations.impure
@@ -46,16 +46,25 @@ def _impure_lines(file: SourceFile, as_a_switch: Callable[[str], str]) -> set[in
     def is_impure(code: str) -> bool:
         return bool(impure.search(code)) or not tainted.isdisjoint(re.findall(r"\w+", code) if tainted else ())
 
-    constants = [(one.name, text_of(one.node)) for one in file.definitions if one.kind is Kind.VALUE]
-    truths = {name for name, code in dict(constants).items() if _A_TRUTH.fullmatch(code)}
-    for name, code in constants:
-        tainted |= {name} if is_impure(as_a_switch(code) if name in truths else code) else set()
+    constants = [(one.name, one.node) for one in file.definitions if one.kind is Kind.VALUE]
+    last_values = dict(constants)
+    for name, node in constants:
+        if is_impure(code := text_of(node)) and (is_impure(as_a_switch(code)) or not _is_a_truth(last_values[name])):
+            tainted.add(name)
     if not (tainted or impure.search(file.text())):
         return set()
     lines = (as_a_switch(line) if _CONDITION.match(line) else line for line in _without_prose(file).split("\n"))
     numbers = {number for number, line in enumerate(lines, 1) if is_impure(line)}
     bodies = [one.body for one in file.definitions if one.function and one.body]
     return {line for body in bodies for line in numbers if body.start_point.row < line <= body.end_point.row + 1}
+
+
+def _is_a_truth(constant: Node) -> bool:
+    values = (node.child_by_field_name(field) for node in walk(constant) for field in ("right", "value"))
+    if not (value := next(filter(None, values), None)):
+        return False
+    parts = set(map(text_of, (value.children[0] if value.type == "expression_list" else value).children))
+    return bool(parts & _GIVE_A_TRUTH) or parts >= {"True", "False"}
 
 
 def _without_prose(file: SourceFile) -> str:

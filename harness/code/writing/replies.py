@@ -18,9 +18,10 @@ from harness.languages.trees import Edit, Node, is_comment, text_of, walk
 
 _FENCE = re.compile(r"(?m)^[ \t]*```.*$")
 _DECORATION = re.compile(r"^\s*(\d+[.)]|[-*]|>>>) +`?|^\s*`|`\s*$")
-_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*\'"""
+_CODE = r"""(?:[^#\n]|#(?=.*["'`][,)]))"""
+"""A `#` opens a comment, unless a text closes after it."""
 _WITH_A_RESULT = re.compile(
-    rf"""(?m)^(?!\s*assert)((?:{_STRING}|[^#\n"'])*?(?:\)|\.[A-Za-z_]\w*(?= ==)));? *"""
+    rf"(?m)^(?!\s*assert)({_CODE}*?(?:\)|\.[A-Za-z_]\w*(?= ==)));? *"
     r"(?:===? |(?:#|//) *(?:=>|->|(?i:returns|expected|output):?)? *)(.+?);? *$"
 )
 _MOST_LINES, _LONGEST_STATEMENT = 400, 12

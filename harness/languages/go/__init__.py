@@ -51,6 +51,6 @@ class Go(Language):
         return {}
 
     def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
     ) -> Probed:
-        return GoProber().insert(self.syntax, code, changed_lines, log, label, outermost)
+        return GoProber().insert(self.syntax, code, changed_lines, log, label, any_part)

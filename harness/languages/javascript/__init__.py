@@ -68,8 +68,8 @@ class JavaScript(Language):
         return {"import.meta.vitest": tests} if tests else {}
 
     def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
     ) -> Probed:
         if self._only_declares:
             return Probed(code, {})
-        return ScriptProber().insert(self.syntax, code, changed_lines, log, label, outermost)
+        return ScriptProber().insert(self.syntax, code, changed_lines, log, label, any_part)

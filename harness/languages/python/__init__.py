@@ -56,6 +56,6 @@ class Python(Language):
         return docstrings.doctests(code)
 
     def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
     ) -> Probed:
-        return PythonProber().insert(self.syntax, code, changed_lines, log, label, outermost)
+        return PythonProber().insert(self.syntax, code, changed_lines, log, label, any_part)

@@ -53,6 +53,6 @@ class Rust(Language):
         return embedded.tests_in(code)
 
     def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, outermost: bool = False
+        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
     ) -> Probed:
-        return RustProber().insert(self.syntax, code, changed_lines, log, label, outermost)
+        return RustProber().insert(self.syntax, code, changed_lines, log, label, any_part)

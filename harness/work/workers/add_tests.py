@@ -35,18 +35,21 @@ class TestsWorker:
 
     def __init__(self, lane: AddTests, context: WorkerContext) -> None:
         self.attempts = lane.budget.attempts
-        # Each of the model's places can be full, while as many functions again are made ready or sifted.
-        places = max(model.concurrency for model in lane.models)
-        self.width = 2 * places * MOST_SHARING
+        self._places = max(model.concurrency for model in lane.models)
         memo = context.site.ledger.state.memo(lane.name, context.site.history.recipe)
         refused = {one.result for its in context.site.history.submissions.values() for one in its if one.is_refused}
         record = TrackRecord(memo / "expectations")
-        self._night = Night(lane, context, record, Sharing(places), defaultdict(Offered), {}, refused)
+        self._night = Night(lane, context, record, Sharing(self._places), defaultdict(Offered), {}, refused, set())
         self._functions: dict[str, Function | None] = {}
         self._usages: dict[str, Usage] = {}
         self._caught: Caught | None = None
         self._codebase: Codebase | None = None
         self._opening = asyncio.Lock()
+
+    @property
+    def width(self) -> int:
+        """Each of the model's places can be full, while as many functions again are made ready or sifted."""
+        return 2 * self._places * (MOST_SHARING if self._night.record.is_trusted else 1)
 
     async def screen(self, items: Sequence[WorkItem], wanted: int) -> Mapping[str, LeftOut | Unchanged]:
         return {}

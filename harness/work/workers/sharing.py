@@ -25,14 +25,17 @@ class Sharing:
         self._places = asyncio.Semaphore(places)
         self._open: list[_Request] = []
 
-    async def ask(self, gaps: Gaps, send: Send, fit: Callable[[Sequence[Gaps]], bool] | None) -> Answer:
-        """Join a request that has not gone yet, or start one. `fit` says which may go together. With none, go alone."""
-        request = next((one for one in self._open if fit and _may_join(gaps, one.members, fit)), None)
-        if request:
+    async def alone(self, gaps: Gaps, send: Send) -> Answer:
+        async with self._places:
+            return Answer(await send([gaps]), gaps.target)
+
+    async def together(self, gaps: Gaps, send: Send, fit: Callable[[Sequence[Gaps]], bool]) -> Answer:
+        """Join a request that has not gone yet, or start one. It is cancelled with any member: a run cancels all."""
+        if request := next((one for one in self._open if _may_join(gaps, one.members, fit)), None):
             request.members.append(gaps)
         else:
             request = _Request(members := [gaps], asyncio.create_task(self._in_its_turn(members, send)))
-            self._open += [request] if fit else []
+            self._open.append(request)
         text = await request.reply
         return Answer(text, gaps.target, [one.target for one in request.members if one is not gaps])
 

@@ -148,6 +148,14 @@ class Sifter:
         self.complaints.append(f"{names[0]}: {await self._lab.why_impure(*min(tried.lines_run))}")
         return []
 
+    async def is_run_by_a_failure(self, tests: Sequence[NewTest]) -> bool:
+        """Return whether one of some tests, which were written for other functions, runs this one and fails."""
+        results = await self._results(tests, TERSE)
+        if not (failing := [test for test in tests if (result := results.get(test.name)) and result.failures]):
+            return False
+        file, own = self._home.with_tests(failing), {self._target.file.path: self._target.faults.lines}
+        return bool((await self._lab.try_out(file, [test.name for test in failing], watching=own)).lines_run)
+
     async def missed_by(self, earlier: Sequence[NewTest], faults: Sequence[Mutant]) -> list[Mutant]:
         """Return the faults that the new tests for other functions do not catch on their way."""
         if not (earlier and faults):

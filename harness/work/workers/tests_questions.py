@@ -53,8 +53,9 @@ class Questions:
 
         gaps = Gaps(function.target, function.home, function.faults, unreached)
         may_share = self._night.record.is_trusted and not (feedback or self._assignment.revising)
+        sharing = self._night.sharing
         with self._assignment.allowance.in_line():
-            return await self._night.sharing.ask(gaps, send, fit if may_share else None)
+            return await (sharing.together(gaps, send, fit) if may_share else sharing.alone(gaps, send))
 
     def _question(self, function: Function, prompt: Prompt, feedback: str = "") -> Question:
         lane, revising = self._night.lane, self._assignment.revising

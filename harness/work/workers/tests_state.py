@@ -39,6 +39,8 @@ class Night(NamedTuple):
     """Why a source cannot be loaded, if it cannot, by its path."""
     refused: Collection[str]
     """The digests of the tests that the person has turned down."""
+    told: set[tuple[str, str, str]]
+    """The source, the public function and the test of each possible bug."""
 
 
 @dataclass

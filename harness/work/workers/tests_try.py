@@ -9,11 +9,12 @@ from harness.code.writing.additions import NewTest
 from harness.code.writing.answers import Answer
 from harness.code.writing.composer import Composer
 from harness.code.writing.prompts import Ask
+from harness.code.writing.replies import Written
 from harness.errors import Loss
 from harness.gates.candidate import Candidate, Work
 from harness.gates.new_tests import diff_with
 from harness.gates.verdict import TurnedDown
-from harness.languages.style import Outcome
+from harness.languages.style import Declaration, Outcome
 from harness.ledger.events import ProposedItem
 from harness.policy.digest import digest
 from harness.policy.goals import Catch
@@ -118,16 +119,10 @@ class TestsTry(Try):
         async with record.turn(self._may_wait, function.target.is_plain) as ask:
             self._asked = ask = Ask.TESTS if self._assignment.revising else ask
             answer = await questions.put(ask, function, composer, complaint) if ask else Answer("", function.target)
-            written = composer.reader.read(answer.text)
-            written.tests = [(test, code) for test, code in written.tests if answer.is_for_it(test.name, code)]
+            written, for_others = _read(answer, composer)
             own_part = "\n\n".join(code for _, code in written.tests) if answer.others else answer.text
             function.last_reply = own_part if ask is Ask.TESTS else ""
-            composer.offered_imports = written.imports
-            drafts = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)]
-            guesses = written.guesses
-            guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
-            drafts += filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))
-            expecting = await sifter.passing(drafts, if_not=Sign.EXPECTATION)
+            expecting = await sifter.passing(_with_expectations(written, composer), if_not=Sign.EXPECTATION)
             if ask is not Ask.CALLS and function.target.called_as in own_part and not sifter.lack:
                 # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
                 held, disproved, broken = sifter.fates
@@ -141,7 +136,10 @@ class TestsTry(Try):
         # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.
         if was_disputed or (ask in (Ask.TESTS, Ask.RESULTS) and Sign.EXPECTATION in function.signs):
             return expecting
-        calls = [call for call in written.calls if call.expression not in guesses]
+        calls = [call for call in written.calls if call.expression not in written.guesses]
+        if calls and await sifter.is_run_by_a_failure(list(starmap(composer.whole, for_others))):
+            function.signs.add(Sign.EXPECTATION)
+            return expecting
         needs_help = not (record.is_mostly_right or self._assignment.revising or (ask is Ask.TESTS and written.tests))
         made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if needs_help else []
         recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
@@ -172,6 +170,10 @@ class TestsTry(Try):
     def _suspect(self, function: Function, sign: Sign, code: str, outcome: str) -> None:
         target = function.target
         function.signs.add(sign)
+        # One test may fail for each of the private functions behind a public one.
+        if (key := (target.file.path, target.entry.full_name, code)) in self._night.told:
+            return
+        self._night.told.add(key)
         place = f"{target.file.path}:{target.function.lines[0]}"
         self._night.context.possible_bugs.append(
             PossibleBug(target.id, digest(target.meaning), place, sign, code, outcome)
@@ -202,3 +204,18 @@ class TestsTry(Try):
             works,
             is_part=True,
         )
+
+
+def _read(answer: Answer, composer: Composer) -> tuple[Written, list[tuple[Declaration, str]]]:
+    """Return what was written for the function, and the tests that are for others."""
+    written = composer.reader.read(answer.text)
+    composer.offered_imports = written.imports
+    for_others = [(test, code) for test, code in written.tests if not answer.is_for_it(test.name, code)]
+    written.tests = [one for one in written.tests if one not in for_others]
+    return written, for_others
+
+
+def _with_expectations(written: Written, composer: Composer) -> list[NewTest]:
+    tests, guesses = [*starmap(composer.whole, written.tests), *map(composer.checking, written.checks)], written.guesses
+    guessed = [(call, guesses[call.expression]) for call in written.calls if call.expression in guesses]
+    return [*tests, *filter(None, (composer.asserting(call, Outcome((guess,))) for call, guess in guessed))]
