@@ -6,10 +6,9 @@ from contextlib import AsyncExitStack
 
 from harness.policy.items import WorkItem
 from harness.proposals.capacity import Capacity
+from harness.work.workers.tests_state import ENOUGH_TESTS
 
-_ENOUGH_TESTS, _MOST_TESTS = 20, 30
-"""A person reads about this many at a go. The rest of the file's work waits for a later night."""
-_TESTS_OF_A_FUNCTION = 2
+_MOST_TESTS, _TESTS_OF_A_FUNCTION = 30, 2
 
 
 class Batches:
@@ -29,7 +28,7 @@ class Batches:
             if item.output not in files:
                 return takes_another_file
             size = self._sizes[item.output]
-            return size < _ENOUGH_TESTS and size + coming[item.output] * _TESTS_OF_A_FUNCTION < _MOST_TESTS
+            return size < ENOUGH_TESTS and size + coming[item.output] * _TESTS_OF_A_FUNCTION < _MOST_TESTS
 
         return has_room
 

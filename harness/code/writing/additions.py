@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from harness.code import views
@@ -42,6 +43,7 @@ def code_of(file: SourceFile, test: Declaration) -> str:
     return views.code_of(file, test.node)
 
 
+@lru_cache(maxsize=32)
 def indent_unit(file: SourceFile) -> str:
     return (not file.syntax.indent_is_fixed and unit_of(file.text(), file.syntax)) or file.syntax.indent
 

@@ -167,8 +167,9 @@ def planted(file: SourceFile, mutant: Mutant) -> SourceFile | None:
         return None
     faulty = file.edited([Edit(start, line_end(file.code, start), file.indent_at(start) + mutant.after)])
     lost = set(re.findall(r"(\w+)\.", mutant.before)) - set(re.findall(r"(\w+)\.", mutant.after))
-    if not (doubted := [one for one in faulty.imports if one.name in lost]):
+    if lost.isdisjoint(one.name for one in file.imports):  # So most faulty files need not be parsed.
         return faulty
+    doubted = [one for one in faulty.imports if one.name in lost]
     # Each definition by itself, since a variable in one may have the name of a package that another uses.
     in_use = {name for node in faulty.root.named_children for name in names_in(node, faulty.syntax).owners}
     return faulty.edited(file.language.imports.drop([one for one in doubted if one.name not in in_use], faulty.code))

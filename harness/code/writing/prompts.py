@@ -67,7 +67,7 @@ def for_tests(gaps: Sequence[Gaps]) -> Prompt:
         "Close those gaps with as few tests in that style as will do, each as short as it can be, and about one thing. "
         f"Check exact results. Go through {ways_in}, or a public caller, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
-        f"stand alone, with no mock, {barred}, and leave private fields alone. All imports are added for you.\n"
+        f"stand alone, with no mock, chance, {barred}, and leave private fields alone. All imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         "Where you cannot work a value out, write only the call, on a line outside any test, and its "
         f"result will be recorded. Pass over a gap that no real caller would mind. {ending}"

@@ -17,6 +17,9 @@ from harness.work.workers.protocol import WorkerContext
 from harness.work.workers.sharing import Sharing
 from harness.work.workers.track_record import TrackRecord
 
+ENOUGH_TESTS = 20
+"""A person reads about this many at a go. The rest of a test file's work waits for a later night."""
+
 
 @dataclass
 class Offered:

@@ -22,13 +22,14 @@ from harness.work.possible_bugs import PossibleBug, Sign
 from harness.work.workers.protocol import Assignment, ItemResult, Produced, Try, Unchanged
 from harness.work.workers.sifting import Catcher, Sifter
 from harness.work.workers.tests_questions import Questions
-from harness.work.workers.tests_state import Function, Night
+from harness.work.workers.tests_state import ENOUGH_TESTS, Function, Night
 
 _ALL_CAUGHT = Unchanged("the tests catch every fault that was planted in it.")
 _CAUGHT_TONIGHT = Unchanged("another new test catches its faults.", is_settled=False)
 _MOST_COMPLAINTS = 8
 _PUT_OFF = TurnedDown("its turn", "The harness found no test of its own, so it waits for the model.", is_put_off=True)
 _WELL_TESTED = TurnedDown("its turn", "The tests caught its likeliest faults, so it waits.", is_put_off=True)
+_FULL = TurnedDown("its turn", "Its test file has enough new tests for one night.", is_put_off=True)
 _NO_CATCH = "No test catches any of the faults. Choose arguments for which a fault changes the result."
 
 
@@ -69,6 +70,8 @@ class TestsTry(Try):
             return Unchanged("it does not do what its docs show, so no test holds it to that.")
         if candidate := await self._chosen(function, composer, sifter, from_docs):
             return Produced(candidate)
+        if self._has_enough(function):  # Others may have filled its file while its faults were tried.
+            return _FULL
         if function.faults:
             from_the_model = await self._from_the_model(function, composer, sifter, complaint)
             if self._asked is Ask.RESULTS and self._night.record.is_mostly_right and not function.signs:
@@ -91,6 +94,9 @@ class TestsTry(Try):
             return _PUT_OFF
         function.complaint = "\n".join(list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]) or _NO_CATCH
         return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
+
+    def _has_enough(self, function: Function) -> bool:
+        return len(self._night.offered[function.home.path].tests) >= ENOUGH_TESTS and not self._assignment.revising
 
     async def _withdraw(self, function: Function) -> None:
         """A function gets another try only if its tests were turned down. Their faults are then still to be caught."""

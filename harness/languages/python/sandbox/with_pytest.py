@@ -26,8 +26,8 @@ def run(reporter: Reporter) -> bool:
     if reporter.files and not files:
         return True
     options = [*_OPTIONS, f"--rootdir={ROOT}"]
-    if os.environ.get("HARNESS_TERSE"):  # To quote a failure's source takes pytest longer than most tests do.
-        options.append("--tb=native")
+    if os.environ.get("HARNESS_TERSE"):  # To rewrite assertions and quote the source takes longer than most tests do.
+        options += ["--assert=plain", "--tb=native"]
     if int(pytest.__version__.partition(".")[0]) >= 6:
         options.append("--no-summary")
     if find_spec("xdist"):
