@@ -91,3 +91,10 @@ def test_an_operator_is_shown_with_the_docs_of_its_class_and_how_to_make_what_it
 def test_a_class_with_braces_is_closed():
     source = "export class Cart {\n  fee(n) {\n    return n + 1\n  }\n}\n"
     assert shown(source, "Cart.fee", "cart.js") == source.rstrip()
+
+
+@pytest.mark.parametrize(("base", "is_reached"), [("textwrap.TextWrapper", True), ("object", False)])
+def test_a_method_that_a_foreign_base_calls_is_reached_through_what_makes_its_object(base, is_reached):
+    source = f"class _Wrapper({base}):\n    def _split(self, text):\n        return [text[1:]]\n\n\n"
+    found, _ = targets(source + "def wrap(text):\n    return _Wrapper().wrap(text)\n")
+    assert [one.subject for name, one in found.items() if name == "_Wrapper._split"] == ["wrap"] * is_reached

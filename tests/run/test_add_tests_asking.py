@@ -272,3 +272,13 @@ def test_no_request_is_spent_on_a_file_that_the_queue_has_no_place_for(world, mo
         == len({name for one in model.requests for name in re.findall(r"def fee_\w+", material(one))})
         == 2
     )
+
+
+def test_the_private_functions_behind_one_long_entry_share_a_request(world, model):
+    notes, names = "    Note: a fee is never negative.\n" * 110, [f"_fee_{name}" for name in "abc"]
+    entry = f'def due(weight):\n    """\n{notes}    """\n' + f"    # {'Add them up. ' * 8}\n" * 90
+    entry += f"    return [{', '.join(f'{name}(weight)' for name in names)}]\n"
+    project(world, fees("abc").replace("def fee", "def _fee") + entry, NOTHING)
+    slow_model(world, model, lambda name: f"# No effect: {name}", places=2)
+    world.run("no_change", lane="add-tests")
+    assert any(len(asked_about(one)) > 1 and len(material(one)) > 13_000 for one in model.requests)

@@ -29,9 +29,14 @@ class Routes:
         """By the name that code uses for them."""
         parents = {one.parent for one in file.definitions}
         tables = (one for one in file.definitions if one.kind is Kind.VALUE and one not in parents)
+        own_classes = {one.name for one in self._classes}
+        foreign_heirs = {one for one in self._classes if not own_classes.issuperset(bases_of(file, one))}
+        called = {member for one in file.definitions for _, member in one.names.members} if foreign_heirs else set()
         for one in (*functions, *tables):
             is_a_constructor = one.scope and one.name in file.syntax.constructors
-            self._steps[one.scope[-1] if is_a_constructor else one.name].append(one)
+            # A base from another file calls the methods that override its own, so whoever makes the object does.
+            is_a_hook = one.parent in foreign_heirs and one.name not in called
+            self._steps[one.scope[-1] if is_a_constructor or is_a_hook else one.name].append(one)
         entries = (one for one in functions if self._is_public(one) or self._public_heir(one))
         callers = sorted(entries, key=lambda one: len(one.lines))
         self._routes: dict[Definition, Route] = {one: (one,) for one in callers}

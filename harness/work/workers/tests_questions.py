@@ -18,7 +18,7 @@ from harness.work.workers.asking import Asker
 from harness.work.workers.protocol import Assignment
 from harness.work.workers.tests_state import Function, Night
 
-_MOST_SHARED_TOKENS = 4000
+_MOST_ADDED_TOKENS, _LIKELY_WINDOW = 3000, 8000
 
 
 class Questions:
@@ -42,11 +42,12 @@ class Questions:
     async def _for_tests(self, function: Function, feedback: str) -> Answer:
         # Once a test has run the lines in vain, the model must see every fault.
         unreached = () if feedback else {one.line for one in function.unreached}
-        window = await self._asker.room()
-        most_tokens = min(_MOST_SHARED_TOKENS, window // 2) if window else _MOST_SHARED_TOKENS
+        half_the_window = (await self._asker.room() or _LIKELY_WINDOW) // 2
 
         def fit(members: Sequence[Gaps]) -> bool:
-            return len(prompts.for_tests(members).material) <= most_tokens * CHARACTERS_A_TOKEN
+            """Functions behind one long entry have the most to share, so what counts is how much the others add."""
+            first, whole = (_tokens_for(some) for some in (members[:1], members))
+            return whole <= min(first + _MOST_ADDED_TOKENS, half_the_window)
 
         async def send(members: Sequence[Gaps]) -> str:
             return await self._reply_to(self._question(function, prompts.for_tests(members), feedback))
@@ -86,3 +87,7 @@ class Questions:
         return "".join(
             additions.code_of(file, one) for one in additions.declared_in(file) if one.name == item.goal.test
         )
+
+
+def _tokens_for(members: Sequence[Gaps]) -> int:
+    return len(prompts.for_tests(members).material) // CHARACTERS_A_TOKEN
