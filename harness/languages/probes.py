@@ -71,7 +71,7 @@ class Prober(Protocol):
         key = hashlib.sha256(ascii(label).encode()).hexdigest()[:12]
         if not (runtime := slots and self.runtime(root, code, key, log, [f"{token}\n" for token in lines])):
             return Probed(code, {})
-        # At one offset, what closes comes first and innermost first. What opens comes last, and any_part first.
+        # At one offset, what closes comes first and innermost first. What opens comes last, and outermost first.
         insertions = [(edit.start, 1, 0, edit.text) for edit in runtime]
         for number, slot in enumerate(slots):
             insertions.append((slot.start, 2, -slot.end, slot.before.replace(PROBE, self.probe(key, number))))
