@@ -325,7 +325,12 @@ def test_a_test_that_goes_through_a_caller_joins_that_ones_group(call, group):
 
 @pytest.mark.parametrize(
     ("example", "body", "kept"),
-    [("rows(1)", "return [n]", 1), ("pprint(rows(1))", "return [n]", 0), ("rows(1)", "print([n + 1])", 0)],
+    [
+        ("rows(1)", "return [n]", 1),
+        ("pprint(rows(1))", "return [n]", 0),
+        ("fingerprint(rows(1))", "return [n]", 1),
+        ("rows(1)", "print([n + 1])", 0),
+    ],
 )
 def test_what_an_example_prints_is_not_its_result(example, body, kept):
     source = f'def rows(n):\n    """\n    >>> {example}\n    [1]\n    """\n    n += 0\n    {body}\n'

@@ -7,7 +7,7 @@ import pytest
 
 from harness.code.source import read_source
 from harness.code.writing.purity import impure_lines, switch_lines
-from tests.support.cart import CALLS, CART, OLD, RIGHT, SOURCE, TESTS, names_in_the_change, project, proposals
+from tests.support.cart import CALLS, CART, NOTHING, OLD, RIGHT, SOURCE, TESTS, names_in_the_change, project, proposals
 from tests.support.model_server import material
 from tests.support.projects import OUR_PYTHON, add_lane, states
 
@@ -272,3 +272,9 @@ def test_each_fault_of_a_line_is_tried_and_proved(world, model):
     model.script("".join(f"def test_for_{name}():\n    assert {check}\n\n\n" for name, check in tests.items()))
     caught = {item["goal"]["test"]: item["goal"]["faults"][0]["after"] for item in proposals(world)["change"]["items"]}
     assert caught == {"test_for_fifty": "return total >= 50", "test_for_more": "return total > 51"}
+
+
+def test_a_public_function_that_contradicts_its_docs_is_reported_though_its_helper_is_too(world, model):
+    source = 'def half(n):\n    """\n    >>> half(3)\n    2\n    """\n    return _share(n)\n\n\n'
+    project(world, source + "def _share(n):\n    return n // 2\n", NOTHING)
+    assert {item["id"] for item in proposals(world)["report"]["items"]} == {f"{SOURCE}::half", f"{SOURCE}::_share"}

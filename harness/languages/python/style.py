@@ -19,7 +19,7 @@ _SINGLETONS = {"None": "assertIsNone({})", "True": "assertIs({}, True)", "False"
 _COMPARISON = re.compile(r"\(.* ([=!<>]=|[<>]|in) .*\)")
 _OPERATION = re.compile(r"\(\w+ [^\w\s]+ (?!.*\)\.).*\)")
 _CLASS_OF_A_MODULE = re.compile(r"(?:^|(?<=[(\[ =]))(\w+)\.(\w+)(?=\()")
-_PRINTS = re.compile(r"print\w*\(")
+_PRINTS = re.compile(r"\bp?print\w*\(")
 _LONG_FLOAT = re.compile(r"-?\d*\.\d{7,}(e-?\d+)?")
 _INTROSPECTION = (
     r"\b(inspect|linecache|dis|platform|pkgutil)\.|getsource|get_source|__(file|code|doc|loader|spec|cached)__"

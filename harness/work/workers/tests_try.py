@@ -176,8 +176,9 @@ class TestsTry(Try):
     def _suspect(self, function: Function, sign: Sign, code: str, outcome: str) -> None:
         target = function.target
         function.signs.add(sign)
-        # One test may fail for each of the private functions behind a public one.
-        if (key := (target.file.path, target.entry.full_name, code)) in self._night.told:
+        # One test may fail for each of the private functions behind a public one. A docs' example is told of for each,
+        # since that is what keeps their callers' results from being recorded.
+        if (key := (target.file.path, target.entry.full_name, code)) in self._night.told and sign is not Sign.DOCS:
             return
         self._night.told.add(key)
         place = f"{target.file.path}:{target.function.lines[0]}"
