@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.code.source import read_source
 from harness.code.views import without_docs
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Edit, walk
 
 _SWAPS = [("<", "<="), (">", ">="), ("==", "!="), ("+", "-"), ("+=", "-="), ("*", "/"), ("and", "or"), ("&&", "||")]

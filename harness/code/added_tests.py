@@ -8,7 +8,8 @@ from harness.code.cases import Case, cases_in
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.bug_tests import Mark
-from harness.languages.protocol import Import, Kind
+from harness.languages.imports import Import
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, walk
 
 

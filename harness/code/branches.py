@@ -9,7 +9,7 @@ from harness.code.definitions import Definition
 from harness.code.literals import literals_in
 from harness.code.names import names_in
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, code_children, is_comment, text_of, walk
 
 _EQUALITIES = ("==", "===", "is")

@@ -11,7 +11,7 @@ from harness.code.codebase import Codebase
 from harness.code.definitions import Definition
 from harness.code.names import Names
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import walk
 
 _STEP = 0.6

@@ -11,7 +11,8 @@ from functools import cached_property
 from harness.code.failures import Failure
 from harness.code.names import Names, names_in
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind, Language
+from harness.languages.language import Language
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, text_of, walk
 
 CUT = "…"

@@ -8,7 +8,8 @@ from functools import cache
 from harness.code.source import SourceFile, read_source
 from harness.errors import Unreadable
 from harness.languages import is_test_path, language_of
-from harness.languages.protocol import Import, Language
+from harness.languages.imports import Import
+from harness.languages.language import Language
 
 MOST_FILES = 150
 """How many files are parsed for one test. The nearest come first."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from harness.code.names import Names, names_in
-from harness.languages.protocol import Kind, Syntax
+from harness.languages.syntax import Kind, Syntax
 from harness.languages.trees import Node, is_comment, is_loose_string, last_row, text_of, walk
 
 

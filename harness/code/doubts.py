@@ -13,7 +13,7 @@ from harness.code.definitions import Definition
 from harness.code.layout import indent_of
 from harness.code.source import SourceFile
 from harness.formats.tokens import Token
-from harness.languages.protocol import Syntax
+from harness.languages.syntax import Syntax
 
 # A string, a number, a name, an operator or another mark. Not round brackets, which a model drops as it pleases.
 _WORD = re.compile(r"""(["'`])(?:\\.|(?!\1).)*\1?|\d+\.\d*|\w+|[-+*/%<>=!&|^]+|[^\s()]""")

@@ -14,7 +14,8 @@ from harness.code.definitions import Definition
 from harness.code.failures import Failure
 from harness.code.names import Names, names_in
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind, Language
+from harness.languages.language import Language
+from harness.languages.syntax import Kind
 
 _MOST_FAILURES = 30
 _MOST_HELPING_FILES = 40

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from harness.formats.text import clip
 from harness.languages import LANGUAGES
-from harness.languages.protocol import Language, Place
+from harness.languages.cases import Place
+from harness.languages.language import Language
 
 _COLOUR = re.compile(r"(\x1b|#x1B)\[[\d;]*m")
 

@@ -15,7 +15,7 @@ from harness.code.source import SourceFile
 from harness.code.splice import require_sound, splice
 from harness.formats.text import unix_lines
 from harness.languages.linting import Insertion
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Edit, line_end, text_of, walk
 
 _FENCED = re.compile(r"(?ms)^\s*(`{3,})[\w+#-]*\n(.*?)^\s*\1")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from harness.languages.protocol import Syntax
+from harness.languages.syntax import Syntax
 from harness.languages.trees import Node, is_comment, is_loose_string, walk
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness.languages.protocol import Syntax
+from harness.languages.syntax import Syntax
 from harness.languages.trees import Node, text_of, walk
 
 _QUOTED = re.compile(r"""(?s)\w*#*("{3}|'{3}|["'`])(.*)\1#*""")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from harness.languages.protocol import Syntax
+from harness.languages.syntax import Syntax
 from harness.languages.trees import Node, text_of, walk
 
 

@@ -26,7 +26,7 @@ from harness.code.parts import (
 )
 from harness.code.source import SourceFile
 from harness.code.suspects import Suspect
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import line_end
 
 _CHIEF_SUSPECTS = 8

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harness.code.definitions import Definition, with_decorators
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, is_comment, last_row, line_end
 
 _LONGEST_NAME = 40

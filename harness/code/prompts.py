@@ -13,7 +13,7 @@ from harness.code.overview import Run
 from harness.code.parts import Missing, Window
 from harness.code.source import SourceFile
 from harness.code.suspects import Suspect
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 
 _ONLY_CODE = "Reply with only the code."
 NO_CHANGE = "No change"

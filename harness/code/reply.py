@@ -15,7 +15,8 @@ from harness.code.names import Names, names_in
 from harness.code.parts import Statement, import_statements, statements_in
 from harness.code.source import SourceFile
 from harness.formats.text import unix_lines
-from harness.languages.protocol import Import, Kind
+from harness.languages.imports import Import
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, is_comment, text_of
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w+#./:-]*( [^`]*)?$|\s*</?(data|code)\b[^>]*>\s*$")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from harness.languages.protocol import Declared, Kind, Syntax
+from harness.languages.syntax import Declared, Kind, Syntax
 from harness.languages.trees import Node, is_comment, text_of
 
 _LONGEST = 400

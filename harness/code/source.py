@@ -10,7 +10,9 @@ from functools import cached_property
 from harness.code.definitions import Definition, definitions_in
 from harness.errors import Unreadable
 from harness.languages import BY_SUFFIX, language_of
-from harness.languages.protocol import Import, Kind, Language, Syntax
+from harness.languages.imports import Import
+from harness.languages.language import Language
+from harness.languages.syntax import Kind, Syntax
 from harness.languages.trees import Edit, Node
 
 _INDENT = re.compile(rb"[ \t]*")

@@ -21,7 +21,8 @@ from harness.code.splicing.placing import insertions
 from harness.code.splicing.replacing import EditForms, polish, replacement
 from harness.code.splicing.shown import Options, ShownParts
 from harness.code.splicing.windows import Refill, refills
-from harness.languages.protocol import Import, Kind
+from harness.languages.imports import Import
+from harness.languages.syntax import Kind
 from harness.languages.trees import Edit, Node
 
 

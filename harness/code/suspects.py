@@ -24,7 +24,7 @@ from harness.code.names import names_in
 from harness.code.parts import Missing, Span, Statement, Target, parts_of
 from harness.code.source import SourceFile
 from harness.languages import language_of
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 
 _MOST_SUSPECTS = 40
 _FAILURES_SHOWN = 3

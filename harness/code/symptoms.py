@@ -9,7 +9,7 @@ from harness.code.failures import Failure
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages import is_test_path
-from harness.languages.protocol import Language
+from harness.languages.language import Language
 from harness.languages.trees import text_of, walk
 
 _DECIDES = re.compile(r"(if|try|for|for_in|while|match|switch)_(statement|expression)$")

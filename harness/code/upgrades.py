@@ -11,8 +11,8 @@ from itertools import chain
 
 from harness.code.signatures import Signature, signatures_in
 from harness.languages import language_of
+from harness.languages.language import Language
 from harness.languages.packages import Installed, Package, Packages
-from harness.languages.protocol import Language
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _PLACES = re.compile(r"\S*/\S*\.\w\S*|\b(at|in|line|File)\b")

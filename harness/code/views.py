@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from harness.code.definitions import Definition
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, is_comment, is_loose_string, text_of
 
 _LONGEST_CONTEXT = 240

@@ -11,8 +11,8 @@ from harness.code.versions import paired
 from harness.gates import suite_run
 from harness.gates.suite_candidate import CandidateTests
 from harness.languages import RUNNERS, is_test_path
-from harness.languages.protocol import Kind
 from harness.languages.runner import Selection
+from harness.languages.syntax import Kind
 from harness.policy import differences
 from harness.policy.differences import Comparison, Observation
 from harness.testing.baseline import QUICK_SECONDS

@@ -13,7 +13,7 @@ from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate
 from harness.gates.suite_run import PROBE_LOG, Edits
 from harness.languages import has_test_code, is_test_path, language_of
-from harness.languages.protocol import PLANTED
+from harness.languages.planted import PLANTED
 from harness.languages.runner import Selection
 from harness.policy.fence import ABSENT, SUBMODULE, Diff
 from harness.testing.baseline import Baseline

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from harness.languages.go import Go
 from harness.languages.javascript import JavaScript
-from harness.languages.protocol import Language
+from harness.languages.language import Language
 from harness.languages.python import Python
 from harness.languages.rust import Rust
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from harness.languages.protocol import Place
+from harness.languages.cases import Place
 
 _RULER = re.compile(r"\s*(=== |--- (?!\w+:$)|FAIL\b|[~^]+$)")
 """A label such as `--- Got:` is the test's own, and says which value is which."""

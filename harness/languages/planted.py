@@ -1,7 +1,10 @@
-"""Choose the assertions for which a failing test is planted."""
+"""Name the tests that are planted to fail, and choose the assertions that get one."""
 
 import re
 from collections.abc import Mapping
+
+PLANTED = "harness_planted"
+"""The name of each such test holds this."""
 
 
 def used_in(table: Mapping[str, str], text: str) -> dict[str, str]:

@@ -3,15 +3,21 @@
 import hashlib
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from harness.languages.protocol import Probed, Syntax
+from harness.languages.syntax import Syntax
 from harness.languages.trees import Edit, Node, is_comment
 
 PROBE = "\0"
 """Stands for the probe in the text of a `Slot`."""
 _PUNCTUATION = frozenset("()[]{},;:\n\0")
+
+
+class Probed(NamedTuple):
+    code: bytes
+    lines: Mapping[str, Sequence[int]]
+    """For each probe's token, without its newline, the changed lines that it stands for."""
 
 
 class Slot(NamedTuple):

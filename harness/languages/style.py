@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from re import Pattern
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
+from harness.languages.imports import Import
 from harness.languages.mutation import Mutations
 from harness.languages.trees import Edit, Node
-
-if TYPE_CHECKING:
-    from harness.languages.protocol import Import
 
 RECORDED = "harness-recorded:"
 """A recording test fails with this, and then its `Outcome` as JSON, in hexadecimal."""
@@ -129,7 +127,7 @@ class Style(ABC):
         """Return whether an import can spell a source's name."""
         return True
 
-    def optional(self, imports: Iterable["Import"], source: Node) -> Iterator["Import"]:
+    def optional(self, imports: Iterable[Import], source: Node) -> Iterator[Import]:
         """Yield the imports of a source without which it will load, but not work."""
         return iter(())
 
@@ -141,7 +139,7 @@ class Style(ABC):
         """
 
     @abstractmethod
-    def joined(self, present: Sequence["Import"], new: "Import") -> Edit | None:
+    def joined(self, present: Sequence[Import], new: Import) -> Edit | None:
         """Return an edit that puts an import among its like, or None if it may simply follow the others."""
 
     @abstractmethod

@@ -9,7 +9,8 @@ from harness.code.source import SourceFile
 from harness.formats import line_changes
 from harness.formats.text import lossy
 from harness.languages import is_test_path, language_of
-from harness.languages.protocol import Kind, Probed
+from harness.languages.probes import Probed
+from harness.languages.syntax import Kind
 from harness.languages.trees import is_comment, text_of, walk
 from harness.policy import lint_rules
 from harness.policy.fence import Changed

@@ -169,7 +169,7 @@ class Account:
                 reason = f"it passed alone, but not together with the rest. {apart[item.id]}"
             elif item.recurs is Recurs.EVERY_RUN or _is_undecided(task, lander) or not task.was_begun:
                 pass
-            elif item.id in lander.repeats or (status is ItemStatus.UNCHANGED and not asked_for_a_change):
+            elif item.id in lander.sender.repeats or (status is ItemStatus.UNCHANGED and not asked_for_a_change):
                 unchanged.append(item.key)
             elif status is not ItemStatus.PASSED:
                 (failed if task.is_finished and status is not ItemStatus.UNFINISHED else unfinished).append(item.key)

@@ -9,42 +9,30 @@ from msgspec import structs
 from msgspec.structs import replace
 
 from harness.declaration.lane import Effect, Scope
-from harness.errors import HarnessError, Loss, Outcome, OutOfBudget, Refused, Skipped
+from harness.errors import Loss, Outcome, OutOfBudget
 from harness.formats.text import count
 from harness.gates.candidate import Work
 from harness.gates.together import Together
 from harness.gates.verdict import Passed, TurnedDown
-from harness.ledger import effects
-from harness.ledger.events import ON_ACCEPT
 from harness.ledger.proposals import AnyProposal
 from harness.policy.digest import digest
 from harness.policy.items import WorkItem
-from harness.policy.permission import Act, for_origin
-from harness.policy.states import EffectState, ProposalState
+from harness.policy.states import ProposalState
 from harness.proposals import land
-from harness.run import approval, effect, guard
 from harness.run.context import Ending, RunContext
 from harness.run.loop import Done, Task, TryResult
+from harness.run.sending import Sender
 from harness.work import possible_bugs
 from harness.work.checkpoints import Checkpoints, Resumed
 from harness.work.models import Author
 from harness.work.possible_bugs import PossibleBug
 from harness.work.site import Site
 from harness.work.workers.protocol import Unchanged
-from harness.workspace import Workspace
 
 _LEAST_GRACE = 10
 _MOST_OF_A_NIGHT = 0.25
 """No more than this share is kept back on a guess at how long it will take to judge the items together."""
 _MARGIN = 1.25
-
-
-class EffectStopped(HarnessError):
-    """An effect was refused, failed, or may have happened. Nothing more is sent."""
-
-    def __init__(self, outcome: Outcome, reason: str) -> None:
-        super().__init__(reason)
-        self.outcome = outcome
 
 
 class Lander:
@@ -56,8 +44,7 @@ class Lander:
         """These items' results are pending elsewhere. If that is superseded, they must come round again."""
         self.mended_by: dict[str, str] = {}
         """For an item that another's proposal mends too, the id of that proposal."""
-        self.repeats: set[str] = set()
-        """An effect has sent the output of these items before."""
+        self.sender = Sender(run, site)
         self.gathered: list[Passed] = []
         self.prepared: bytes | None = None
         self.found: Mapping[str, str] = {}
@@ -65,7 +52,6 @@ class Lander:
         self._checkpointed: dict[str, WorkItem] = {}
         """The item that each piece of passed work answers, by that work's id."""
         self._size = Counter[str]()
-        self._stopped: EffectStopped | None = None
         self._earlier_authors: list[Author] = []
         self._began = time()
         self._seconds_in_item_gates = 0.0
@@ -237,53 +223,16 @@ class Lander:
 
     async def _send_and_land(self, declared: Effect, passed: Passed, summary: str, origin: str | None) -> None:
         """Send each output, and land a proposal that shows what went out and holds what waits for the person."""
-        if self._stopped:
-            raise self._stopped
-        site, sent, held = self._site, list[Work](), list[Work]()
-        attempts = effects.confirmed(site.ledger, site.lane.name)
-        before = {attempt.plan.payload for attempt in attempts if attempt.plan.item != ON_ACCEPT}
-        try:
-            for work in passed.candidate.works:
-                if digest(work.subject.output) in before:
-                    self.repeats.add(work.item.id)
-                elif await self._send(declared, work, origin):
-                    before.add(digest(work.subject.output))
-                    sent.append(work)
-                else:
-                    held.append(work)
-        except EffectStopped as error:
-            self._stopped = error
+        sent, held, stopped_at = await self.sender.deliver(declared, passed.candidate.works, origin)
+        if stopped_at:
             # It has had its answer. Kept, it would be offered night after night in place of a new one.
-            self._checkpoints.discard(self._checkpointed[work.item.id])
-            await self._propose_outputs(passed, sent, held, summary, origin)
-            raise
+            self._checkpoints.discard(self._checkpointed[stopped_at.item.id])
         await self._propose_outputs(passed, sent, held, summary, origin)
+        self.sender.raise_if_stopped()
         if sent:
             self.endings.append(Ending(Outcome.SUCCEEDED, f"{count(len(sent), 'effect')} confirmed."))
         elif not held:
             self.endings.append(Ending(Outcome.NO_CHANGE, "the same payload was confirmed before."))
-
-    async def _send(self, declared: Effect, work: Work, origin: str | None) -> bool:
-        """Send one output. Return False if a rule, its origin or the guard leaves that to the person."""
-        run, payload = self._run, work.subject.output
-        about = effect.About(self._site.area.repo_name, work.item.id, work.item.version)
-        # A rule that the person has made since the run began holds too.
-        source = replace(run.cleared.source, config=Workspace(run.workspace.root).document)
-        try:
-            permit = approval.permit(run.workspace, self._site.ledger, source, Act.RUN, declared.command)
-            permit = await guard.consult(for_origin(permit, origin), run.journal, payload, about)
-            if permit.waits_for_accept:
-                return False
-            effect.require_none_unknown(self._site.ledger, self._site.lane.name)  # An accept may have left one.
-            attempt = await effect.send(permit, run.journal, run.folder, payload, about)
-        except (Refused, Skipped) as refusal:
-            raise EffectStopped(refusal.outcome, str(refusal)) from None
-        sender = "form" if declared.form else "effect"
-        if attempt.state is EffectState.UNKNOWN:
-            raise EffectStopped(Outcome.UNKNOWN, f"the {sender} {attempt.reason}. {effect.how_to_settle(attempt)}")
-        if attempt.state is EffectState.FAILED:
-            raise EffectStopped(Outcome.FAILED, f"the {sender} sent nothing: it {attempt.reason}")
-        return True
 
     async def _propose_outputs(
         self, passed: Passed, sent: Sequence[Work], held: Sequence[Work], summary: str, origin: str | None

@@ -33,8 +33,9 @@ from harness.run import night, revising, submodules
 from harness.run.account import Account
 from harness.run.batches import Batches
 from harness.run.context import Ending, Recorded, RunContext, Target
-from harness.run.landing import EffectStopped, Lander
+from harness.run.landing import Lander
 from harness.run.loop import Done, Loop, Task, TryResult
+from harness.run.sending import EffectStopped
 from harness.run.still_found import still_found
 from harness.work import plan as planning
 from harness.work import sources, workers

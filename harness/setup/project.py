@@ -18,7 +18,7 @@ from harness.host.mounts import is_ignored, is_system
 from harness.host.on_disk import OnDisk
 from harness.host.repo import Repo, open_repo
 from harness.languages import LANGUAGES, has_test_code, is_test_path
-from harness.languages.protocol import Language
+from harness.languages.language import Language
 from harness.languages.toolchain import Install, Project
 from harness.policy import globs
 from harness.policy.ignored import is_generated

@@ -11,7 +11,7 @@ from harness.code.versions import Rewrites
 from harness.errors import Unreadable
 from harness.formats.text import some
 from harness.languages import is_test_path, language_of
-from harness.languages.protocol import Probed
+from harness.languages.probes import Probed
 
 
 class ChangedFile(NamedTuple):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness.languages import language_of
-from harness.languages.protocol import PLANTED
+from harness.languages.planted import PLANTED
 
 EXAMPLE = 'def f():\n    """Docs.\n\n    >>> f()\n    1\n    """\n'
 CGO = 'package a\n\n// int a = 1;\n// int b;\nimport "C"\n'

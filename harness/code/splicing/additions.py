@@ -16,7 +16,8 @@ from harness.code.source import SourceFile
 from harness.code.splicing import asides
 from harness.code.splicing.pairing import New, Pair
 from harness.code.splicing.shown import Options, ShownParts
-from harness.languages.protocol import Import, Kind
+from harness.languages.imports import Import
+from harness.languages.syntax import Kind
 
 _QUOTED = re.compile(r"""["'](\w+)["']""")
 

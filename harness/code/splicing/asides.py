@@ -9,7 +9,7 @@ from harness.code.prose import mentions
 from harness.code.reply import Block, ReplyCode, Written
 from harness.code.source import SourceFile
 from harness.code.splicing.likeness import body_lines, likeness, shape_of
-from harness.languages.protocol import Kind, Syntax
+from harness.languages.syntax import Kind, Syntax
 from harness.languages.trees import is_comment, is_loose_string, line_end, text_of, walk
 
 _NEARLY_A_COPY = 0.9

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from harness.code.flaws import Flaw, Unspliceable
 from harness.code.layout import indent_of, tokens_in
 from harness.code.splicing.likeness import line_key, ratio
-from harness.languages.protocol import Syntax
+from harness.languages.syntax import Syntax
 from harness.languages.trees import is_comment, text_of
 
 _THINGS = r"(code|logic|implementation|body|function|method|class|table|lines|entries|items|fields|cases|rows|checks)"

@@ -7,7 +7,7 @@ from harness.code.parts import ImportBlock, import_statements
 from harness.code.prose import mentions
 from harness.code.source import SourceFile
 from harness.code.splicing.shown import Options
-from harness.languages.protocol import Import
+from harness.languages.imports import Import
 from harness.languages.trees import Edit, Node, remove_from_list, text_of
 
 _NAMELESS = ("*", "_", ".")

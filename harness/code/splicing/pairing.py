@@ -17,7 +17,7 @@ from harness.code.splicing import asides
 from harness.code.splicing.likeness import Shape, body_lines, likeness, line_key, shape_of
 from harness.code.splicing.shown import ShownParts
 from harness.code.splicing.twins import Twin, assign
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import text_of
 
 _ALIKE = 0.5

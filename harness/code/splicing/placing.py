@@ -11,7 +11,7 @@ from harness.code.splicing.additions import Addition
 from harness.code.splicing.elisions import is_elision
 from harness.code.splicing.pairing import New, Pair
 from harness.code.splicing.replacing import placed
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Edit, Node, line_end, text_of
 
 

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 
 from harness.code.layout import continued_rows, indent_of, tokens_in
-from harness.languages.protocol import Syntax
+from harness.languages.syntax import Syntax
 from harness.languages.trees import Node, is_comment, is_loose_string, last_row, text_of
 
 _ALIKE = 0.5

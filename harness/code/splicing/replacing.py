@@ -13,7 +13,7 @@ from harness.code.splicing.elisions import filled, is_elision
 from harness.code.splicing.pairing import Pair
 from harness.code.splicing.remarks import keep_remarks
 from harness.code.splicing.shown import Options
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Edit, Node, is_comment, line_end, text_of
 
 _LEAST_TABLE = 4

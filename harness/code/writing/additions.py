@@ -9,7 +9,7 @@ from harness.code import views
 from harness.code.layout import reindent, unit_of
 from harness.code.names import names_in
 from harness.code.source import SourceFile
-from harness.languages.protocol import Import
+from harness.languages.imports import Import
 from harness.languages.style import Declaration, Style
 from harness.languages.trees import Edit, is_comment, line_end, text_of
 

@@ -8,7 +8,7 @@ from harness.code.definitions import Definition
 from harness.code.writing.parameters import parameters_of
 from harness.code.writing.routes import bases_of
 from harness.code.writing.targets import Target
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import text_of
 
 

@@ -18,8 +18,8 @@ from harness.code.writing.parameters import kind_of
 from harness.code.writing.placing import bare
 from harness.code.writing.replies import ReplyReader
 from harness.code.writing.targets import Target
+from harness.languages.imports import Import
 from harness.languages.mutation import Mutant
-from harness.languages.protocol import Import
 from harness.languages.style import Call, Declaration, Outcome
 from harness.languages.trees import Edit, Node, text_of, walk
 

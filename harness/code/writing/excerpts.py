@@ -11,7 +11,7 @@ from harness.code.source import SourceFile
 from harness.code.writing.additions import indent_unit
 from harness.code.writing.targets import Target
 from harness.formats.text import clip
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import text_of
 
 Shown = dict[Definition, str]

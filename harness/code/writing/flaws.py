@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harness.code.names import names_in
 from harness.code.writing.replies import ASSIGNMENTS
-from harness.languages.protocol import Language
+from harness.languages.language import Language
 from harness.languages.style import Style
 from harness.languages.trees import Node, text_of, walk
 

@@ -15,7 +15,7 @@ from harness.code.writing.additions import NewTest
 from harness.code.writing.placing import bare, name_of
 from harness.code.writing.targets import Target
 from harness.code.writing.usage import Usage
-from harness.languages.protocol import Import
+from harness.languages.imports import Import
 from harness.languages.style import Declaration, Style
 from harness.languages.trees import is_comment, text_of
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.languages.trees import Edit, Node, is_comment, text_of, walk
 
 _CONDITION = re.compile(r"\s*(\} *)?(else +|el)?if\b")

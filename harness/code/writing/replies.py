@@ -12,7 +12,8 @@ from harness.code.source import SourceFile
 from harness.code.writing.additions import code_of
 from harness.code.writing.inputs import Receiver
 from harness.formats.text import unix_lines
-from harness.languages.protocol import Import, Language
+from harness.languages.imports import Import
+from harness.languages.language import Language
 from harness.languages.style import Call, Declaration, Style
 from harness.languages.trees import Edit, Node, is_comment, text_of, walk
 

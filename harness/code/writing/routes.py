@@ -8,8 +8,8 @@ from dataclasses import replace
 from harness.code import views
 from harness.code.definitions import Definition
 from harness.code.source import SourceFile
-from harness.languages.protocol import Kind
 from harness.languages.style import Style
+from harness.languages.syntax import Kind
 
 Route = tuple[Definition, ...]
 """It starts at a public function. Each step uses the next, and may be a table that holds it."""

@@ -12,8 +12,8 @@ from harness.code.writing.mutants import Faults
 from harness.code.writing.parameters import parameters_of
 from harness.code.writing.purity import impure_lines
 from harness.code.writing.routes import Route, Routes
-from harness.languages.protocol import Kind
 from harness.languages.style import Style
+from harness.languages.syntax import Kind
 from harness.languages.trees import text_of
 
 _GENERATED = re.compile(

@@ -12,8 +12,9 @@ from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.languages import is_test_path
-from harness.languages.protocol import Import, Kind
+from harness.languages.imports import Import
 from harness.languages.style import Style
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, code_children, text_of, walk
 
 T = TypeVar("T")

@@ -12,8 +12,8 @@ from harness.code.writing.mixing import in_turn, variations, varied
 from harness.code.writing.parameters import Arguments, Parameter, kind_of, listed, parameters_of, required
 from harness.code.writing.targets import Target
 from harness.code.writing.usage import Usage
-from harness.languages.protocol import Kind
 from harness.languages.style import MAY_FAIL
+from harness.languages.syntax import Kind
 from harness.languages.trees import text_of
 
 _MOST_VALUES, _MOST_OBJECTS, _DEEPEST = 24, 14, 2

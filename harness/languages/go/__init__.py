@@ -1,6 +1,6 @@
 """Go."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 
 from harness.languages.go.bug_tests import BUG_TESTS
@@ -13,7 +13,7 @@ from harness.languages.go.runners import GoTest
 from harness.languages.go.style import GoStyle
 from harness.languages.go.syntax import GoSyntax, is_directive
 from harness.languages.go.toolchain import GoToolchain
-from harness.languages.protocol import EmbeddedTest, Language, Probed
+from harness.languages.language import EmbeddedTest, Language
 
 
 class Go(Language):
@@ -28,6 +28,7 @@ class Go(Language):
     bug_tests = BUG_TESTS
     cheats = CHEATS
     call_watch = None
+    prober = GoProber()
     toolchain = GoToolchain()
     style = GoStyle
     runners = MappingProxyType({"go": GoTest})
@@ -49,8 +50,3 @@ class Go(Language):
 
     def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
         return {}
-
-    def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
-    ) -> Probed:
-        return GoProber().insert(self.syntax, code, changed_lines, log, label, any_part)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from harness.languages.cases import Cases, Place
 from harness.languages.go import values
 from harness.languages.output import place_pattern, places_in, telling_lines
-from harness.languages.protocol import Cases, Place
 from harness.languages.trees import Edit, Node
 from harness.languages.values import ValueLog
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from harness.languages.protocol import Import, Imports, Sources
+from harness.languages.imports import Import, Imports, Sources
 from harness.languages.trees import Edit, Node, after_line_of, text_of, walk
 
 _STANDARD = """bytes context encoding/json errors fmt io math math/big math/bits net/http net/http/httptest net/url

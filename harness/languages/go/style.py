@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.languages.go.mutations import GoMutations
-from harness.languages.protocol import Import
+from harness.languages.imports import Import
 from harness.languages.style import MAY_FAIL, RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, root_of, text_of, walk
 

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.languages.protocol import Declared, Kind, Syntax
+from harness.languages.syntax import Declared, Kind, Syntax
 from harness.languages.trees import C_COMMENT_MARKS, Grammar, Node, is_comment, is_trailing_comma, text_of, walk
 
 _GIVEN_NAMES = """any append bool break byte cap case continue copy default defer delete else error false float64 for

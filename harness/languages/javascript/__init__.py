@@ -1,7 +1,7 @@
 """JavaScript, with its dialects TypeScript and TSX."""
 
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 
 from harness.languages.javascript import planted
@@ -17,7 +17,7 @@ from harness.languages.javascript.runners import Jest, Mocha, NodeProject, Vites
 from harness.languages.javascript.style import ScriptStyle
 from harness.languages.javascript.syntax import DECLARATION_FILES, DIALECTS, ScriptSyntax, is_directive
 from harness.languages.javascript.toolchain import NodeToolchain
-from harness.languages.protocol import EmbeddedTest, Language, Probed
+from harness.languages.language import EmbeddedTest, Language
 from harness.languages.trees import is_comment, text_of
 
 
@@ -41,7 +41,7 @@ class JavaScript(Language):
     def __init__(self, suffix: str = ".js") -> None:
         self.name, grammar = DIALECTS[suffix]
         self.syntax = ScriptSyntax(grammar)
-        self._only_declares = suffix in DECLARATION_FILES
+        self.prober = ScriptProber(only_declares=suffix in DECLARATION_FILES)
 
     def dialect(self, suffix: str) -> Language:
         return JavaScript(suffix)
@@ -66,10 +66,3 @@ class JavaScript(Language):
         statements = [one for block in blocks for one in block.named_children if not is_comment(one)]
         tests = [EmbeddedTest(" ".join(self.syntax.normal_form(one)), "", ()) for one in statements]
         return {"import.meta.vitest": tests} if tests else {}
-
-    def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
-    ) -> Probed:
-        if self._only_declares:
-            return Probed(code, {})
-        return ScriptProber().insert(self.syntax, code, changed_lines, log, label, any_part)

@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from harness.languages.imports import Import, Imports, Sources
 from harness.languages.javascript.syntax import DIALECTS, ScriptSyntax, bound_by
-from harness.languages.protocol import Import, Imports, Sources
 from harness.languages.trees import Edit, Node, add_to_head, text_of, walk
 
 _PINNED = re.compile(r"#!|require\([^()]*\);?$")

@@ -3,8 +3,7 @@
 import re
 
 from harness.languages.javascript.style import CHAI_EXPECTATION
-from harness.languages.planted import used_in
-from harness.languages.protocol import PLANTED
+from harness.languages.planted import PLANTED, used_in
 
 # For each assertion, arguments that make it fail.
 _NODE_ASSERT = {

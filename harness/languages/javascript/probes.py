@@ -29,7 +29,12 @@ _STATEMENT_LISTS = ("program", "statement_block", *_CASES)
 class ScriptProber(Prober):
     functions = (*FUNCTIONS, *LAMBDAS)
 
+    def __init__(self, only_declares: bool) -> None:
+        self._only_declares = only_declares
+
     def is_inert(self, node: Node) -> bool:
+        if self._only_declares:
+            return True
         match node.type:
             case "import_statement" | "export_statement" | "import_specifier" | "export_specifier":
                 return any(child.type == "type" or child.type in _TYPES for child in node.children)

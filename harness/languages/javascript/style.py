@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from harness.languages.imports import Import
 from harness.languages.javascript.mutations import ScriptMutations
 from harness.languages.javascript.syntax import assigned_to
-from harness.languages.protocol import Import
 from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
 from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.languages.protocol import Declared, Kind, Syntax
+from harness.languages.syntax import Declared, Kind, Syntax
 from harness.languages.trees import (
     C_COMMENT_MARKS,
     Grammar,

@@ -1,10 +1,10 @@
 """Python."""
 
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 
-from harness.languages.protocol import EmbeddedTest, Language, Probed
+from harness.languages.language import EmbeddedTest, Language
 from harness.languages.python import docstrings, planted
 from harness.languages.python.bug_tests import BUG_TESTS
 from harness.languages.python.cases import PythonCases
@@ -34,6 +34,7 @@ class Python(Language):
     bug_tests = BUG_TESTS
     cheats = CHEATS
     call_watch = staticmethod(watched)
+    prober = PythonProber()
     toolchain = PythonToolchain()
     style = PythonStyle
     runners = MappingProxyType({"pytest": Pytest, "unittest": Unittest})
@@ -54,8 +55,3 @@ class Python(Language):
 
     def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
         return docstrings.doctests(code)
-
-    def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
-    ) -> Probed:
-        return PythonProber().insert(self.syntax, code, changed_lines, log, label, any_part)

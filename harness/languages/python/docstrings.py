@@ -4,7 +4,7 @@ import ast
 from collections.abc import Hashable, Iterator
 from itertools import count
 
-from harness.languages.protocol import EmbeddedTest
+from harness.languages.language import EmbeddedTest
 from harness.languages.python.syntax import PythonSyntax, is_docs, module_in
 from harness.languages.trees import Node, is_comment, text_of, walk
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from harness.languages.protocol import Import, Imports, Sources
+from harness.languages.imports import Import, Imports, Sources
 from harness.languages.python.syntax import PythonSyntax
 from harness.languages.trees import Edit, Node, add_to_head, add_to_list, after_line_of, text_of, walk
 

@@ -8,8 +8,8 @@ from collections import abc
 from collections.abc import Sequence
 
 from harness.errors import Unreadable
+from harness.languages.imports import Import
 from harness.languages.linting import Insertion
-from harness.languages.protocol import Import
 from harness.languages.python import signatures
 from harness.languages.python.imports import PythonImports
 from harness.languages.python.syntax import PythonSyntax

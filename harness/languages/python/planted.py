@@ -1,7 +1,6 @@
 """Tests that must fail, one for each kind of assertion that a Python test file uses."""
 
-from harness.languages.planted import used_in
-from harness.languages.protocol import PLANTED
+from harness.languages.planted import PLANTED, used_in
 
 # For each assertion, arguments that make it fail.
 _UNITTEST = {

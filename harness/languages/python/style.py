@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from harness.languages.protocol import Import
+from harness.languages.imports import Import
 from harness.languages.python.imports import section_of
 from harness.languages.python.mutations import PythonMutations
 from harness.languages.python.syntax import PythonSyntax

@@ -6,7 +6,7 @@ import keyword
 import re
 import warnings
 
-from harness.languages.protocol import Declared, Kind, Syntax
+from harness.languages.syntax import Declared, Kind, Syntax
 from harness.languages.trees import Grammar, Node, is_loose_string, is_trailing_comma, text_of, walk
 
 _CODING = re.compile(rb"(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")

@@ -1,10 +1,10 @@
 """Rust."""
 
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 
-from harness.languages.protocol import EmbeddedTest, Language, Probed
+from harness.languages.language import EmbeddedTest, Language
 from harness.languages.rust import embedded
 from harness.languages.rust.bug_tests import BUG_TESTS
 from harness.languages.rust.cases import RustCases
@@ -29,6 +29,7 @@ class Rust(Language):
     bug_tests = BUG_TESTS
     cheats = CHEATS
     call_watch = None
+    prober = RustProber()
     toolchain = RustToolchain()
     runners = MappingProxyType({"cargo": CargoTest})
     lints = LINTS
@@ -51,8 +52,3 @@ class Rust(Language):
 
     def embedded_tests(self, code: bytes) -> Mapping[str, Sequence[EmbeddedTest]]:
         return embedded.tests_in(code)
-
-    def with_probes(
-        self, code: bytes, changed_lines: Collection[int], log: str, label: str, any_part: bool = False
-    ) -> Probed:
-        return RustProber().insert(self.syntax, code, changed_lines, log, label, any_part)

@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from harness.languages.cases import Cases, Place
 from harness.languages.output import place_pattern, places_in, telling_lines
-from harness.languages.protocol import Cases, Place
 from harness.languages.rust import values
 from harness.languages.rust.syntax import is_test_function
 from harness.languages.trees import Edit, Node, text_of

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from harness.formats.text import lossy
-from harness.languages.protocol import PLANTED, EmbeddedTest
+from harness.languages.language import EmbeddedTest
+from harness.languages.planted import PLANTED
 from harness.languages.rust.doctests import examples_in, qualified_name
 from harness.languages.rust.imports import imported_by
 from harness.languages.rust.syntax import RustSyntax, attributes_of, is_item, squeezed

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from harness.formats.text import lossy
-from harness.languages.protocol import Import, Imports, Sources
+from harness.languages.imports import Import, Imports, Sources
 from harness.languages.rust.manifest import manifest_in
 from harness.languages.rust.syntax import attributes_of, squeezed
 from harness.languages.trees import Edit, Node, after_line_of, is_comment, last_row, text_of, walk

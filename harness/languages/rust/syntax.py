@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from harness.languages.protocol import Declared, Kind, Syntax
+from harness.languages.syntax import Declared, Kind, Syntax
 from harness.languages.trees import Grammar, Node, is_comment, is_trailing_comma, text_of, walk
 
 _GIVEN_NAMES = """Box Err None Ok Option Result Self Some String Vec as bool break char continue else f32 f64 false

@@ -11,7 +11,7 @@ from harness.code.source import SourceFile, read_source
 from harness.code.splice import splice
 from harness.declaration.lane import Transform
 from harness.gates.verdict import TurnedDown
-from harness.languages.protocol import Kind
+from harness.languages.syntax import Kind
 from harness.model.messages import Overflow
 from harness.policy.items import WorkItem
 from harness.work.formats.base import Ask, BadReply, Draft, Format, NeedsNothing, Source, required
