@@ -71,6 +71,11 @@ class Codebase(Modules):
             self._parsed.setdefault(path, file)  # Another thread may have come first.
         return self._parsed[path]
 
+    def holding(self, text: str) -> Iterator[SourceFile]:
+        """Yield the sources in which a text stands, and parse no others."""
+        wanted = text.encode(errors="replace")
+        return filter(None, (self.file(path) for path in sorted(self.sources) if wanted in (self.read(path) or b"")))
+
     def main_language(self) -> Language | None:
         counts = Counter(map(language_of, sorted(self.sources)))
         return max(counts, key=counts.__getitem__, default=None)

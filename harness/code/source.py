@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.code.definitions import Definition, definitions_in
+from harness.code.layout import unit_of
 from harness.errors import Unreadable
 from harness.languages import BY_SUFFIX, language_of
 from harness.languages.imports import Import
@@ -55,12 +56,14 @@ class SourceFile:
 
     @cached_property
     def indent_unit(self) -> str:
-        for one in () if self.syntax.indent_is_fixed else self.definitions:
+        if self.syntax.indent_is_fixed:
+            return self.syntax.indent
+        for one in self.definitions:
             if one.kind is not Kind.VALUE and one.body and one.body.named_children:
                 outer, inner = self.indent_at(one.start), self.indent_at(one.body.named_children[0].start_byte)
                 if unit := inner.removeprefix(outer):
                     return unit
-        return "\t" if re.search(rb"\n\t+\S", self.code) else self.syntax.indent
+        return unit_of(self.text(), self.syntax) or self.syntax.indent
 
     @cached_property
     def line_starts(self) -> list[int]:

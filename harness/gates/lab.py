@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from msgspec import DecodeError, Struct, field, json
 
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import mutants
-from harness.code.writing.purity import impure_lines, switch_lines
+from harness.code.writing.purity import survey
 from harness.formats.test_results import Result, Results, Status
 from harness.formats.text import clip
 from harness.gates import suite_run
@@ -91,8 +91,8 @@ class Lab(Struct):
     async def _find_impure_lines(self) -> Lines:
         paths = [path for path in await self.tests.area.files() if language_of(path) and not self._is_a_test(path)]
         sources = [(path, data) for path, data in (await self.tests.read(paths)).items() if b"\0" not in data]
-        found = await asyncio.to_thread(lambda: {one[0]: impure_lines(read_source(*one)) for one in sources})
-        for path, line in await self._switches_in_use([path for path, lines in found.items() if lines]):
+        found, switches = await asyncio.to_thread(survey, starmap(read_source, sources), self.tests.area.env)
+        for path, line in await self._run_by_the_tests(switches):
             found[path].discard(line)
         return {path: lines for path, lines in found.items() if lines}
 
@@ -107,10 +107,8 @@ class Lab(Struct):
         is_among_tests = folder.name == "test" and any(one.file.startswith(f"{folder}/") for one in self.sound_tests)
         return is_test_path(path) or is_among_tests
 
-    async def _switches_in_use(self, paths: Sequence[str]) -> set[tuple[str, int]]:
-        """Return the lines that ask about a switch and that the base's tests run, so that they rely on it already."""
-        files = [file for path in paths if (file := await self.file(path))]
-        switches = {file.path: lines for file in files if (lines := switch_lines(file, self.tests.area.env))}
+    async def _run_by_the_tests(self, switches: Lines) -> set[tuple[str, int]]:
+        """The base's tests rely already on a switch that they pass."""
         if not (switches and self.sound_tests):
             return set()
         probes = await self._probes(switches)
@@ -236,7 +234,7 @@ class Lab(Struct):
         new = (one for one in results.values() if one.name not in self.results and not one.is_stand_in)
         for result in sorted(new, key=lambda one: list(Status).index(one.status)):
             likeness = {name: file.language.cases.likeness(result.name, name, ()) for name in names}
-            if result.file in (file.path, "") and likeness[name := max(likeness, key=likeness.__getitem__)]:
+            if names and result.file in (file.path, "") and likeness[name := max(likeness, key=likeness.__getitem__)]:
                 earlier = found.get(name)
                 found[name] = earlier if earlier and earlier.failures and not result.text else result
         return found

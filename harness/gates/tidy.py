@@ -18,6 +18,7 @@ from harness.policy.lint_rules import LintFinding
 
 _MOST_ROUNDS = 10
 """Of fixes that overlap, one is made in a round. A fix may also bring another finding to light."""
+_FEW_LINES = 20
 
 Choose = Callable[[Sequence[LintFinding]], Collection[LintFinding]]
 
@@ -69,11 +70,19 @@ async def formatted(bench: Bench, formatter: Formatter, path: str, before: bytes
         whole = await bench.formatted(formatter, path, code)
         if whole == code or await is_formatted(bench, formatter, path, before):
             return whole
+        if _is_in_another_layout(code, whole):
+            return code
         in_part = line_changes.formatted_only_at(line_changes.touched(before, code), code, whole)
         # Half of a new indentation could mean something else.
         if in_part == code or await bench.formatted(formatter, path, in_part) == whole:
             return in_part
     return code
+
+
+def _is_in_another_layout(code: bytes, formatted: bytes) -> bool:
+    """If a formatter would change most of a file, then lines in its layout would stand out from the rest."""
+    lines, kept = list(filter(bytes.strip, code.splitlines())), set(formatted.splitlines())
+    return sum(line not in kept for line in lines) > max(len(lines) // 2, _FEW_LINES)
 
 
 async def with_files(area: WorkArea, candidate: Candidate, contents: Mapping[str, bytes]) -> Candidate:

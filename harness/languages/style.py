@@ -37,6 +37,15 @@ class Call(NamedTuple):
         return "\n".join([*self.setup, self.expression])
 
 
+class Example(NamedTuple):
+    """A call in a function's docs, with its result as a literal."""
+
+    call: Call
+    want: str
+    earlier: tuple[str, ...] = ()
+    """Every statement that the docs run before it. Any of them may have changed something that it relies on."""
+
+
 class Outcome(Struct, frozen=True):
     """What a call did."""
 
@@ -108,8 +117,7 @@ class Style(ABC):
         return ""
 
     @abstractmethod
-    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
-        """Yield the calls in a function's docs that come with a literal result, and that result."""
+    def examples(self, docs: str) -> Iterator[Example]: ...
 
     @abstractmethod
     def as_program(self, statements: str) -> str:

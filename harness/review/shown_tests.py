@@ -1,9 +1,11 @@
 """Part the change to a test file into one patch for each new test, and one for all the rest."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from harness.code.source import read_source
+from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions
+from harness.languages.style import Declaration
+from harness.languages.trees import text_of
 from harness.proposals.saved import text_patch
 
 
@@ -16,5 +18,17 @@ def split(path: str, before: bytes, after: bytes, names: Collection[str]) -> tup
         first, lines = test.node.start_point.row + 1, additions.code_of(new, test).split("\n")
         head = f"diff --git a/{path} b/{path}\n@@ -{first - 1},0 +{first},{len(lines)} @@\n"
         patches[test.name] = head + "".join(f"+{line}\n" for line in lines)
-    rest = new.edited(additions.cutting(new, one) for one in tests)
+    frames = [one for one in additions.style_of(new).groups_in(new.root) if _only_holds(one, tests, new)]
+    loose = [one for one in tests if all(one.node.parent != frame.body for frame in frames)]
+    rest = new.edited(additions.cutting(new, one) for one in (*frames, *loose))
     return patches, text_patch(path, old.text(), rest.text())
+
+
+def _only_holds(group: Declaration, tests: Sequence[Declaration], file: SourceFile) -> bool:
+    """Return whether a group is no more than the usual frame around some new tests, whose ids give its name."""
+    if not (own := [one for one in tests if group.body and one.node.parent == group.body]):
+        return False
+    inside = file.text(file.line_start(own[0].node.start_byte), own[-1].node.end_byte)
+    usual = additions.style_of(file).group(group.name, inside)
+    has_no_more = group.body and group.body.named_child_count == len(own)
+    return bool(has_no_more) and usual.split() == text_of(group.node).split()

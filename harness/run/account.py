@@ -1,5 +1,6 @@
 """What became of a run's items on one repo: for the ledger, and as the run's outcome."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ from harness.work.site import Site
 from harness.work.workers.protocol import Failed, Unchanged
 
 _NAMED_IN_LEDGER = 200
-_LONGEST_REASON = 500
+_LONGEST_REASON, _MOST_REASONS = 500, 3
 _FAIR_CHANCE = 0.25
 """An item that had less than this share of the budget has not been shown to be too slow."""
 
@@ -199,6 +200,8 @@ class Account:
         return Ending(outcome, f"{reason.rstrip('.')}. Nor did {some(others)} pass." if others else reason)
 
     def why_nothing_is_new(self) -> str:
-        if len(self.tasks) == 1 and (reason := status_of(self.tasks[0])[1]):
-            return reason
-        return "the outputs hold nothing new." if self.tasks else self.why_idle
+        reasons = Counter(reason for _, reason in map(status_of, self.tasks) if reason)
+        if reasons and len(self.tasks) == 1:
+            return next(iter(reasons))
+        commonest = (f"{count(items, 'item')}: {reason}" for reason, items in reasons.most_common(_MOST_REASONS))
+        return " ".join(["the outputs hold nothing new.", *commonest]) if self.tasks else self.why_idle

@@ -14,6 +14,7 @@ from harness.code.writing.placing import Topics, place_by_topic, place_for
 from harness.code.writing.targets import targets_in
 from harness.code.writing.usage import Usage
 from harness.languages.style import Call, Outcome
+from harness.review import shown_tests
 
 
 class Scene:
@@ -391,3 +392,83 @@ def test_where_many_files_are_about_a_class_a_method_goes_to_one_that_uses_it(us
 @pytest.mark.parametrize(("other", "home"), [("cart.js", "test/tax.test.js"), ("till.js", "test/cart.tax.test.js")])
 def test_a_file_that_is_named_for_a_member_of_one_source_is_not_anothers(other, home):
     assert place_for("tax.js", {"test/cart.tax.test.js": 3, "test/till.test.js": 4}, ["tax.js", other]).path == home
+
+
+def with_reply(scene, reply):
+    [written] = scene.composer.reader.read(reply).tests
+    return scene.composer.whole(*written)
+
+
+SHOP = {
+    "src/fee.js": "export function fee(item) {\n  return item.weight + 1\n}\n",
+    "src/items.js": "export function book() {}\nexport function expect() {}\nfunction pen() {}\n",
+    "src/check.js": "// Each item is weighed first\nexport const check = () => fail('a fee is never negative')\n",
+    "src/index.js": "export * from './fee.js'\nexport * from './items.js'\n",
+    "test/fee.test.js": "import { it } from 'vitest'\nimport { fee } from '../src'\n\nrun(it, () => expect(fee))\n",
+}
+
+
+def test_a_function_of_another_module_is_imported_as_the_file_would():
+    scene = Scene(SHOP)
+    test = with_reply(scene, "test('adds one', () => {\n  expect(fee(book(pen()))).toBe(2)\n})")
+    written = scene.home.with_tests([test]).text()
+    assert written.startswith("import { it } from 'vitest'\nimport { book, fee } from '../src'\n\nrun(")
+    assert "\nit('adds one'" in written
+    assert scene.prompt().material.count("from 'vitest'") == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message", "is_meant"),
+    [
+        ("check(fee(book()))", "a fee is never negative", True),
+        ("fee(() => { throw new Error('no') })", "no", True),
+        ("fee(null)", "Cannot read properties of null", False),
+        ("fee(null)", "Each item is weighed first", False),
+    ],
+)
+def test_an_error_is_meant_if_the_project_words_it_or_the_test_raises_it(call, message, is_meant):
+    scene = Scene(SHOP)
+    test = with_reply(scene, f"it('refuses', () => {{\n  expect(() => {call}).toThrow('{message}')\n}})")
+    assert (scene.composer.flaw(test) is None) == is_meant
+
+
+@pytest.mark.parametrize(("outer", "group"), [("Cart", "fee"), ("Order", "Cart")])
+def test_a_method_goes_to_its_own_group_inside_that_of_its_class(outer, group):
+    source = "export class Cart {\n  fee(weight) {\n    return weight + 1\n  }\n}\n"
+    tests = f"describe('{outer}', () => {{\n  describe('fee', () => {{\n    it('a', () => {{}})\n  }})\n}})\n"
+    scene = Scene({"src/cart.js": source, "test/cart.test.js": tests})
+    assert scene.home.group_for(scene.target) == group
+
+
+def test_a_go_test_names_what_a_dot_import_brings_by_itself():
+    tests = 'package cart_test\n\nimport (\n\t"testing"\n\n\t. "example.com/shop/cart"\n)\n\n'
+    tests += "func TestOne(t *testing.T) {\n\tif Fee(1) != 2 {\n\t\tt.Fail()\n\t}\n}\n"
+    source = "package cart\n\nfunc Fee(weight int) int {\n\treturn weight + 1\n}\n"
+    scene = Scene({"cart/cart.go": source, "cart/cart_test.go": tests})
+    assert "Go through `Fee`" in scene.prompt().request and ":= Fee(2)" in scene.written("Fee(2)", Outcome(("3",)))
+
+
+def test_a_table_of_messages_is_shown_with_the_method_that_names_one():
+    source = 'class Cart:\n    errors = {"empty": "It has no items."}\n    units = {"kg": 1}\n\n'
+    source += '    def first(self):\n        return self.fail("empty")\n'
+    shown = Scene({"cart.py": source, "test_cart.py": "def test_a():\n    assert 1\n"}).prompt().material
+    assert "It has no items." in shown and "units" not in shown
+
+
+def test_no_fault_leaves_a_cause_without_its_raise():
+    source = "def fee(text):\n    try:\n        return int(text)\n    except ValueError as error:\n"
+    source += "        raise KeyError(\n            text\n        ) from error\n"
+    target = Scene({"cart.py": source, "test_cart.py": ""}).target
+    faults = [one for line in target.faults.lines for one in target.faults.on_line(line, False)]
+    assert faults and all(target.file.syntax.is_valid(planted(target.file, one).code) for one in faults)
+
+
+@pytest.mark.parametrize(
+    ("head", "rest"),
+    [("class TestFee:\n", ""), ("class TestFee:\n    rate = 2\n\n", "rate = 2"), ("class TestFee(Base):\n", "Base")],
+)
+def test_review_shows_a_new_group_apart_only_if_it_is_more_than_a_frame(head, rest):
+    old = "class TestTotal:\n    def test_a(self):\n        assert 1\n"
+    new = f"{old}\n\n{head}    def test_b(self):\n        assert fee(1) == 2\n"
+    patches, shown = shown_tests.split("test_cart.py", old.encode(), new.encode(), ["test_b"])
+    assert "fee(1) == 2" in patches["test_b"] and rest in shown and ("TestFee" in shown) == bool(rest)

@@ -58,6 +58,18 @@ def test_a_repair_is_held_to_tsc_and_tidied_and_the_fixer_needs_no_model(world, 
     assert "const old = 1;" in repo.read("cart.js") and world.json("calibrate", "lint")["live"]
 
 
+def test_prettier_gets_the_layout_that_a_script_gives_it(world, model, checkers):
+    scripts = {"test": "node --test", "format": "prettier --use-tabs --no-semi --print-width 100 --write ."}
+    cart = "export function total(prices) {\n\treturn prices.length\n}\n"
+    manifest = json.dumps({"type": "module", "scripts": scripts})
+    repo = world.repo({"package.json": manifest, "cart.js": cart, "cart.test.js": TEST, ".gitignore": "node_modules\n"})
+    shutil.copytree(checkers, repo.path / "node_modules", symlinks=True)
+    assert add_lane(world, "repair-code", repo)["env"]["LINTERS"] == "prettier"
+    model.script("function total(prices) {\n  return prices.reduce((a,b)=>a+b,0);\n}")
+    world.cli("accept", world.propose(lane="repair-code")["id"])
+    assert repo.read("cart.js") == cart.replace("prices.length", "prices.reduce((a, b) => a + b, 0)")
+
+
 def test_the_gate_calibrates_under_an_eslint_that_knows_no_flat_settings(world):
     manifest = {"scripts": {"test": "node --test"}, "eslintConfig": {"root": True}}
     repo = world.repo({"package.json": json.dumps(manifest), "a.js": "var a = 1;\n", ".gitignore": "node_modules\n"})

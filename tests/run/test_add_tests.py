@@ -1,13 +1,10 @@
 """`add-tests`: what is proved, what is reported, and deciding on single tests. Other languages are in tests/live."""
 
-import re
 import sys
 
 import pytest
 
-from harness.code.source import read_source
-from harness.code.writing.purity import impure_lines, switch_lines
-from tests.support.cart import CALLS, CART, NOTHING, OLD, RIGHT, SOURCE, TESTS, names_in_the_change, project, proposals
+from tests.support.cart import CALLS, CART, NOTHING, OLD, SOURCE, TESTS, names_in_the_change, project, proposals
 from tests.support.model_server import material
 from tests.support.projects import OUR_PYTHON, add_lane, states
 
@@ -161,63 +158,6 @@ def test_the_demo_adds_tests_and_reports_the_function_that_contradicts_its_docs(
     assert "does not do what its docs show" in told and "boxes_for(" not in told
 
 
-SWITCHED = """\
-from os import environ
-
-
-def checked(function):
-    def wrapper(*args):
-        if environ.get("CART_IS_STRICT", "no") == "yes":
-            raise ValueError(args)
-        return function(*args)
-
-    return wrapper
-
-
-"""
-
-
-@pytest.mark.parametrize(("behind_it", "outcome"), [("total|shipping", "proposed"), ("shipping", "gate_failed")])
-def test_a_switch_bars_no_test_if_the_tests_of_the_base_pass_it_too(world, model, behind_it, outcome):
-    project(world, SWITCHED + re.sub(rf"def ({behind_it})", r"@checked\n\g<0>", CART))
-    model.script(RIGHT)
-    world.run(outcome, lane="add-tests")
-    assert "def wrapper" in material(model.requests[0])
-
-
-@pytest.mark.parametrize(
-    ("path", "code", "is_a_switch"),
-    [
-        ("a.py", 'def f():\n    if os.getenv("CART_DEBUG"):\n        return 1\n', True),
-        ("a.js", "function f() {\n  if (process.env.CART_DEBUG) return 1\n}\n", True),
-        ("a.go", 'func f() {\n\tif os.Getenv("CART_DEBUG") != "" {\n\t}\n}\n', True),
-        ("a.py", 'def f():\n    return ON\nON = os.getenv("CART_DEBUG") == "1"\n', True),
-        ("a.py", 'def f():\n    return ON\nON = os.getenv("CART_ON")\nON = False if ON in "0" else True\n', True),
-        ("a.py", 'def f():\n    return ALL\nALL = [one for one in (os.getenv("CART_ALL") or "a")]\n', False),
-        ("a.js", "function f() {\n  return ON\n}\nconst ON = !!process.env.CART_DEBUG\n", True),
-        ("a.go", 'func f() bool {\n\treturn on\n}\nvar on = os.Getenv("CART_DEBUG") != ""\n', True),
-        ("a.py", 'def f():\n    return ON\nON = os.getenv("CI") == "1"\n', False),
-        ("a.py", 'def f():\n    return URL\nURL = os.getenv("CART_URL", "a")\n', False),
-        ("a.py", 'def f():\n    return URL\nURL = "a" if os.getenv("CART_URL") == "" else "b"\n', False),
-        ("a.py", 'def f():\n    if os.getenv("CI"):\n        return 1\n', False),
-        ("a.py", 'def f():\n    if os.getenv("SET_BY_THE_LANE"):\n        return 1\n', False),
-        ("a.py", 'def f():\n    if os.getenv("CART_DEBUG") or time.time():\n        return 1\n', False),
-        ("a.py", "def f(name):\n    if os.getenv(name):\n        return 1\n", False),
-        ("a.py", 'def f():\n    return os.getenv("CART_URL")\n', False),
-    ],
-)
-def test_only_a_condition_on_an_unset_variable_of_the_project_is_a_switch(path, code, is_a_switch):
-    assert switch_lines(read_source(path, code.encode()), ["SET_BY_THE_LANE"]) == ({2} if is_a_switch else set())
-
-
-@pytest.mark.parametrize(
-    ("call", "is_impure"), [("socket.inet_pton(socket.AF_INET, host)", False), ("socket.gethostbyname(host)", True)]
-)
-def test_only_what_asks_the_machine_is_impure(call, is_impure):
-    source = f"import socket\n\n\ndef address(host):\n    return {call}\n"
-    assert bool(impure_lines(read_source(SOURCE, source.encode()))) == is_impure
-
-
 def test_a_crash_that_the_model_did_not_expect_is_reported_though_the_types_say_little(world, model):
     source = "def drop(cart: 'Stock', names: 'Iterable[str]'):\n    for name in names:\n        del cart[name]\n"
     project(world, source, "def test_a():\n    assert 1\n")
@@ -232,13 +172,6 @@ def test_a_literal_where_an_object_belongs_is_no_crash_to_report(world, model):
     assert model.requests and not world.json("queue")
 
 
-def test_a_test_that_reads_the_clock_does_not_take_the_others_with_it(world, model):
-    dated = CART.replace("return 15", "return _year() // 1000") + "\n\ndef _year():\n    return time.gmtime().tm_year\n"
-    project(world, f"import time\n{dated}")
-    model.script("def test_heavy():\n    assert shipping(21) == 2\n\n\ndef test_light():\n    assert shipping(1) == 5")
-    assert names_in_the_change(world) == {"test_light"}
-
-
 def test_a_fault_whose_test_was_turned_down_is_still_to_be_caught(world, model):
     repo = world.repo({SOURCE: CART, TESTS: OLD})
     budget, gates = {"tries": 2, "attempts": 1}, ["tests", "no-secrets"]
@@ -246,15 +179,6 @@ def test_a_fault_whose_test_was_turned_down_is_still_to_be_caught(world, model):
     sound = "def test_light():\n    assert shipping(1) == 5"
     model.script(f'{sound}, "AKIA{"QW3RT5Y7" * 2}"', "No control.", sound)
     assert names_in_the_change(world) == {"test_light"} and len(model.requests) == 3
-
-
-def test_what_sets_up_the_tests_inside_a_package_may_ask_about_the_machine(world, model):
-    set_up = 'import os\n\n\ndef _set_up():\n    if "CI" in os.environ:\n        print("CI")\n\n\n_set_up()\n'
-    files = {"src/shop/__init__.py": "", "src/shop/cart.py": CART, "src/shop/test/__init__.py": set_up}
-    repo = world.repo({**files, "src/shop/test/test_cart.py": OLD.replace("from cart", "from shop.cart")})
-    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests"], budget={"tries": 1})
-    model.script("def test_light():\n    assert shipping(1) == 5")
-    assert names_in_the_change(world) == {"test_light"}
 
 
 def test_a_possible_bug_shows_the_values_that_a_helper_compared(world, model):
@@ -278,3 +202,17 @@ def test_a_public_function_that_contradicts_its_docs_is_reported_though_its_help
     source = 'def half(n):\n    """\n    >>> half(3)\n    2\n    """\n    return _share(n)\n\n\n'
     project(world, source + "def _share(n):\n    return n // 2\n", NOTHING)
     assert {item["id"] for item in proposals(world)["report"]["items"]} == {f"{SOURCE}::half", f"{SOURCE}::_share"}
+
+
+@pytest.mark.parametrize(("shown", "kinds"), [("['a', 'b']", {"change"}), ("['b', 'a']", {"report"})])
+def test_an_example_may_show_what_a_call_did_to_its_argument(world, model, shown, kinds):
+    docs = f">>> cart = ['a']\n    >>> put(cart, 'b')\n    >>> cart\n    {shown}"
+    project(world, f'def put(cart, item):\n    """\n    {docs}\n    """\n    cart.append(item)\n', NOTHING)
+    [(kind, proposal)] = proposals(world).items()
+    assert {kind} == kinds and "put(cart, 'b')" in world.cli("show", proposal["id"]).stdout and not model.requests
+
+
+def test_an_example_that_relies_on_an_earlier_one_is_no_sign_of_a_bug(world, model):
+    docs = ">>> cart = [1, 2]\n    >>> take(cart)\n    2\n    >>> take(cart)\n    1"
+    project(world, f'def take(cart):\n    """\n    {docs}\n    """\n    return cart.pop()\n', NOTHING)
+    assert list(proposals(world)) == ["change"]

@@ -116,7 +116,8 @@ def test_a_test_that_only_our_own_rules_turn_down_is_not_held_against_the_model(
     project(world, source, "def test_sum():\n    assert sum([1]) == 1\n")
     tests = "".join(f"def test_{name}_is_the_weight():\n    assert fee{name}(1) == 1\n\n\n" for name in "ABCD")
     model.script(tests)
-    world.run("gate_failed", lane="add-tests")
+    assert "through `return 0 * time.time()`" in world.run("no_change", lane="add-tests")["reason"]
+    assert not any("turned down" in one["messages"][-1]["content"] for one in model.requests)
     assert all("Close those gaps" in one["messages"][1]["content"] for one in model.requests[1:])
 
 

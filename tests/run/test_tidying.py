@@ -45,6 +45,14 @@ def test_an_agent_keeps_old_faults_of_layout_and_may_remove_code_and_add_a_file(
     assert (repo.path / "new.py").read_text(encoding="utf-8-sig") == 'A = "é"\nB = {1: 2}\n'
 
 
+def test_new_lines_keep_the_layout_of_a_file_that_the_formatter_would_mostly_change(world, model):
+    cart = "".join(f"A{number} = 'a'\n" for number in range(30)) + "\n\ndef total(prices):\n\treturn 0\n"
+    repo, _ = project(world, "repair-code", {"cart.py": cart, "pyproject.toml": RUFF})
+    model.script("def total(prices):\n\treturn sum(prices) + len('')")
+    world.cli("accept", world.propose(lane="repair-code")["id"])
+    assert repo.read("cart.py") == cart.replace("return 0", "return sum(prices) + len('')")
+
+
 def test_a_repair_of_syntax_is_not_blamed_for_the_findings_that_it_brings_to_light(world, model):
     cart = "A: int = 'a'\n\n\ndef total(prices):\n    return sum(prices\n"
     project(world, "fix-failing-tests", {"cart.py": cart, "mypy.ini": "[mypy]\n"}, tools=["write_file"])

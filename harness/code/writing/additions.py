@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from harness.code import views
-from harness.code.layout import reindent, unit_of
+from harness.code.layout import reindent
 from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.languages.imports import Import
@@ -43,11 +42,6 @@ def code_of(file: SourceFile, test: Declaration) -> str:
     return views.code_of(file, test.node)
 
 
-@lru_cache(maxsize=32)
-def indent_unit(file: SourceFile) -> str:
-    return (not file.syntax.indent_is_fixed and unit_of(file.text(), file.syntax)) or file.syntax.indent
-
-
 def added_to(before: SourceFile | None, after: SourceFile) -> list[NewTest]:
     """Return the tests that are new in a file, each with the new imports that it needs."""
     old = {(one.group, one.name) for one in declared_in(before)} if before else set()
@@ -65,12 +59,13 @@ def added_to(before: SourceFile | None, after: SourceFile) -> list[NewTest]:
 
 def with_tests(file: SourceFile, tests: Collection[NewTest], example: SourceFile | None = None) -> SourceFile:
     """Add each test at the end of its group, or of the file. `example` sets the style, if the file is too new to."""
-    style, unit = style_of(example or file), indent_unit(example or file)
+    style, unit = style_of(example or file), (example or file).indent_unit
     known = file.global_names
     for group in dict.fromkeys(test.group for test in tests):
         code = ("\n\n" if group else file.syntax.gap).join(test.code for test in tests if test.group == group)
         file = file.edited([_insertion(file, group, code, style, unit)])
-    for needed in {one.name: one for test in tests for one in test.imports if one.name not in known}.values():
+    new = {one.name: one for test in tests for one in test.imports if one.name not in known}
+    for needed in sorted(new.values(), key=lambda one: one.module.startswith(".")):
         file = file.edited([_importing(file, needed, style)])
     return file
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from harness.code import views
 from harness.code.names import names_in
 from harness.code.source import SourceFile
-from harness.code.writing import additions, calls, conditions
+from harness.code.writing import calls, conditions, errors
 from harness.code.writing.additions import NewTest
 from harness.code.writing.calls import Argument, Signature
 from harness.code.writing.flaws import flaw_in
@@ -24,7 +24,6 @@ from harness.languages.style import Call, Declaration, Outcome
 from harness.languages.trees import Edit, Node, text_of, walk
 
 _LONGEST_VALUE = 160
-_ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exception)\b")
 _GIBBERISH = re.compile(r"\[object Object\]|%!\w?\(|\(func\(|\b(nan|NaN)\b|[\"'].*(None|undefined|<nil>).*[\"']$")
 """A result like this comes of an argument that the function was not made for, or is nothing that a person writes."""
 _SAYS_NOTHING = re.compile(r"(?i)tests?|cases?|examples?|function|works|[\d\W_]")
@@ -38,17 +37,19 @@ class Composer:
         self._words: dict[str, tuple[str, str]] = {}
         """The effect and the cause that a name was made from."""
         self._style, self._language = home.style, home.file.language
-        self._group, self._indent = home.group_for(target), additions.indent_unit(home.example)
+        self._group, self._indent = home.group_for(target), home.example.indent_unit
         self.inputs = Inputs(target, home)
         self.reader = ReplyReader(self._language, self._style, target.called_as, self.inputs.receiver)
         self.offered_imports: list[Import] = []
         """These come from the model's reply."""
         docs = views.docs(target.file, target.entry)
-        examples = [(call, want) for call, want in self._style.examples(docs) if target.called_as in str(call)]
-        if target.prints and not target.gives_a_value:  # What stands under an example is what it printed.
-            examples = []
-        self.examples = [(self.reader.with_setup(call.expression, call.setup), want) for call, want in examples]
-        known_uses = [home.example, *(self._parsed(str(call)) for call, _ in self.examples)]
+        only_prints = target.prints and not target.gives_a_value  # What stands under an example is then no result.
+        examples = (
+            one._replace(call=self.reader.with_setup(one.call.expression, one.call.setup))
+            for one in self._style.examples("" if only_prints else docs)
+        )
+        self.examples = [one for one in examples if target.called_as in str(one.call)]
+        known_uses = [home.example, *(self._parsed(str(one.call)) for one in self.examples)]
         self._signature = Signature(target, known_uses, self.inputs.object_parameters)
 
     def whole(self, test: Declaration, code: str) -> NewTest:
@@ -159,30 +160,10 @@ class Composer:
         if test.code.encode(self._home.file.encoding, "replace").count(b"?") > test.code.count("?"):
             return f"it holds a character that the encoding of {self._home.path} lacks."
         if self._style.expects_an_error.search(test.code):
-            expected = _ERROR_TYPE.findall(test.code.replace(test.name, "", 1))
-            # An error of the project's own making is no accident, wherever it is raised.
-            unknown = [one for one in expected if not self._home.sources_of_class(one)] if expected else ["Error"]
-            is_meant = all(self.raises_on_purpose(one, by_itself=True) for one in unknown)
+            is_meant = errors.expects_no_accident(test.code.replace(test.name, "", 1), self._target, self._home)
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
         return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None
-
-    def raises_on_purpose(self, error: str, by_itself: bool = False) -> bool:
-        """Return whether the target, or a function of its file that it calls, raises or documents such an error.
-
-        `by_itself` counts only its private helpers. What a public function refuses is for that one's tests to hold.
-        """
-        target = self._target
-        called = (one for one in target.file.definitions if one.name in target.function.names.all)
-        helpers = (
-            one for one in called if not (by_itself and self._style.is_public(one.name, one.outer, target.file.root))
-        )
-        used = {one.name for one in (*helpers, *target.route)}
-        code = "\n".join(views.whole(target.file, one) for one in target.file.definitions if one.name in used)
-        raised = self._style.raising.findall(code)
-        return (
-            bool(raised) if error == "Error" else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
-        )
 
     def gives_nothing_by_chance(self, outcome: Outcome) -> bool:
         """A call that falls through to no result has most likely been given something that was never meant for it."""
@@ -252,7 +233,7 @@ class Composer:
         if name in home.file.global_names or is_built_in:
             return None
         candidates = (*home.example.imports, *home.source.imports)
-        known = {one.module for one in candidates}
+        known = {one.module for one in (*candidates, *home.usage.imports)}
         offered = (*self.offered_imports, *home.usage.imports)
         plausible = (one for one in offered if one.module in known or self._is_found(one))
         for one in (*candidates, *plausible):
@@ -260,7 +241,7 @@ class Composer:
             if one.name == name and (not is_relative or one in home.example.imports):
                 return one
         framework = home.parsed_import(self._style.frameworks.get(name, ""))
-        return framework or self._language.imports.standard(name) or home.import_of_class(name)
+        return framework or self._language.imports.standard(name) or home.import_from_the_project(name)
 
     def _is_found(self, one: Import) -> bool:
         first = re.split(r"[./]", one.module)[0]

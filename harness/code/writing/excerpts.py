@@ -8,7 +8,6 @@ from harness.code.codebase import Codebase
 from harness.code.definitions import Definition
 from harness.code.layout import reindent
 from harness.code.source import SourceFile
-from harness.code.writing.additions import indent_unit
 from harness.code.writing.targets import Target
 from harness.formats.text import clip
 from harness.languages.syntax import Kind
@@ -19,6 +18,7 @@ Shown = dict[Definition, str]
 _MOST_HELPERS = 5
 _LONGEST_HEAD, _LONGEST_HELPER, _LONGEST_STEP, _LONGEST_DOCS = 600, 1200, 3000, 4000
 _ROOM_FOR_CONSTANTS = 1500
+_QUOTED_WORD = re.compile(r"""["']\w+["']""")
 
 
 def for_tests(targets: Sequence[Target], codebase: Codebase) -> str:
@@ -58,7 +58,7 @@ def _laid_out(file: SourceFile, shown: Mapping[Definition, str], parent: Definit
     for one in (one for one in file.definitions if one.parent is parent):
         holds_some = any(one is not other and one.holds(other) for other in shown)
         if holds_some and one.kind is Kind.CLASS:
-            members = reindent(_laid_out(file, shown, one), file.syntax, indent_unit(file))
+            members = reindent(_laid_out(file, shown, one), file.syntax, file.indent_unit)
             head = _head(file, one)
             parts.append(f"{head} {{\n{members}\n}}" if text_of(one.body).startswith("{") else f"{head}\n{members}")
         elif one in shown:
@@ -93,9 +93,13 @@ def _class_docs(target: Target) -> str:
 
 
 def _class_constants(target: Target) -> Iterator[Definition]:
+    """Yield those that the function names, and the tables that have one of its texts as a key, as for a message."""
     function = target.function
-    members = (one for one in target.file.definitions if one.parent and one.parent is function.parent)
-    return (one for one in members if one.kind is Kind.VALUE and one.name in function.names.all)
+    keys = [f"{text}:" for text in _QUOTED_WORD.findall(views.without_docs(target.file, function))]
+    for one in target.file.definitions:
+        is_a_constant = one.kind is Kind.VALUE and one.parent and one.parent is function.parent
+        if is_a_constant and (one.name in function.names.all or any(key in text_of(one.node) for key in keys)):
+            yield one
 
 
 def _constructors(target: Target) -> list[Definition]:

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 from harness.code import views
 from harness.code.codebase import Codebase, module_of
+from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
@@ -39,6 +40,12 @@ def _common_notice(source: SourceFile, example: SourceFile) -> str:
     notice = _opening_comment(example)
     is_common = _WORD.findall(notice) == _WORD.findall(_opening_comment(source))
     return notice if is_common and _LICENCE.search(notice) else ""
+
+
+def _is_a_part_of(owner: str, member: str, groups: Sequence[Declaration]) -> bool:
+    """Return whether just one group is named for a member, and lies inside a group for its owner."""
+    owners, members = ([one.node for one in groups if bare(one.name) == bare(name)] for name in (owner, member))
+    return len(members) == 1 and any(one.start_byte < members[0].start_byte < one.end_byte for one in owners)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +79,11 @@ class Home:
 
     def group_for(self, target: Target) -> str:
         """Return the group that is named for the target, or is its module's only one, or else a name for a new one."""
-        wanted = bare(target.subject), bare(target.subject.partition(".")[0])
-        groups = {bare(one.name): one.name for one in reversed(list(self.style.groups_in(self.file.root)))}
-        named = (groups[name] for name in wanted if name in groups)
+        owner, _, member = target.subject.partition(".")
+        declared = list(self.style.groups_in(self.file.root))
+        groups = {bare(one.name): one.name for one in reversed(declared)}
+        wanted = [target.subject, *[member] * _is_a_part_of(owner, member, declared), owner]
+        named = (groups[name] for name in map(bare, wanted) if name in groups)
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
         kin = (one.group for one in self.tests if one.group and bare(one.name) == bare(target.subject))
@@ -153,17 +162,29 @@ class Home:
         spelled, statement = self.style.reference(name, (self.source.path, self.source.root), self.path, module)
         return spelled, self.parsed_import(statement)
 
-    def sources_of_class(self, name: str) -> list[SourceFile]:
-        codebase, opening = self.codebase, f"class {name}".encode()
-        naming = (codebase.file(path) for path in sorted(codebase.sources) if opening in (codebase.read(path) or b""))
-        return [file for file in naming if file and any(one.full_name == name for one in file.definitions)]
+    def sources_defining(self, name: str) -> Iterator[SourceFile]:
+        """Yield the sources in this language that define a name for others to use."""
+        for file in self.codebase.holding(name):
+            named = (one for one in file.definitions if one.full_name == name)
+            is_kin = file.language.style is self.file.language.style
+            if is_kin and any(self.style.is_public(name, one.outer, file.root) for one in named):
+                yield file
 
-    def import_of_class(self, name: str) -> Import | None:
-        """Return the import of a class that just one of the project's sources defines."""
-        match [one for one in self.sources_of_class(name) if one.language.style is self.file.language.style]:
-            case [source]:
-                return self.parsed_import(self.style.reference(name, (source.path, source.root), self.path, "")[1])
-        return None
+    def import_from_the_project(self, name: str) -> Import | None:
+        """Return the import of a name that just one source defines, by the way that other tests take if it can."""
+        if name in self._names_at_hand or len(sources := list(self.sources_defining(name))) != 1:
+            return None
+        spelled, needed = replace(self, source=(source := sources[0])).reference(name)
+        if spelled == name:
+            return needed
+        return self.parsed_import(self.style.reference(name, (source.path, source.root), self.path, "")[1])
+
+    @cached_property
+    def _names_at_hand(self) -> set[str]:
+        """Return the names that tests use with no import, since the runner or a group provides them."""
+        example = self.example
+        imported = {one.name for one in example.language.imports.read(example.root, in_functions=True)}
+        return names_in(example.root, example.syntax).free.difference(imported).union(*self._set_up_by_group.values())
 
     def parsed_import(self, statement: str) -> Import | None:
         return next(self.file.language.imports.read(self.file.syntax.parse(statement.encode())), None)

@@ -17,7 +17,7 @@ from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import Target
 from harness.formats.text import clip
 from harness.languages.mutation import Mutant
-from harness.languages.trees import text_of
+from harness.languages.trees import line_end, text_of
 
 _MOST_LISTED, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS, _MOST_EXAMPLES = 16, 6, 4, 5, 2
 _LONGEST_EXAMPLE, _LONGEST_HELPER = 900, 600
@@ -45,12 +45,9 @@ def for_tests(gaps: Sequence[Gaps]) -> Prompt:
     targets, home = [one.target for one in gaps], gaps[0].home
     file, example = home.source, home.example
     best_first = chain.from_iterable(zip(*(_examples(one, home) for one in targets), strict=True))
-    samples = list(dict.fromkeys(best_first))[:_MOST_EXAMPLES] or [clip(example.text(), _LONGEST_EXAMPLE)]
+    samples = list(dict.fromkeys(best_first))[:_MOST_EXAMPLES] or [clip(_below_imports(example), _LONGEST_EXAMPLE)]
     shown = [*_helpers_of(samples, home), *samples]
     tests = "\n\n".join([_imports_for([*(one.subject for one in targets), *shown], example), *shown])
-    barred = "file, clock or new helper"
-    if any(one.uses_files for one in targets):
-        barred = "clock or new helper, and with any file in a temporary folder"
     parts = [
         fenced(file, excerpts.for_tests(targets, home.codebase)),
         *chain.from_iterable(map(_what_is_missed, gaps)),
@@ -67,7 +64,8 @@ def for_tests(gaps: Sequence[Gaps]) -> Prompt:
         "Close those gaps with as few tests in that style as will do, each as short as it can be, and about one thing. "
         f"Check exact results. Go through {ways_in}, or a public caller, "
         "with arguments that a real caller would pass. Name each test for the behaviour that it checks. Each must "
-        f"stand alone, with no mock, chance, {barred}, and leave private fields alone. All imports are added for you.\n"
+        "stand alone, with no mock, chance, clock or new helper, and keep any file in a temporary folder. "
+        "Leave private fields alone, and global settings as you found them. All imports are added for you.\n"
         "Expect what the docs and the names promise. If the code does something else, that is a bug worth showing. "
         "Where you cannot work a value out, write only the call, on a line outside any test, and its "
         f"result will be recorded. Pass over a gap that no real caller would mind. {ending}"
@@ -142,6 +140,12 @@ def _imports_for(texts: Sequence[str], example: SourceFile) -> str:
         return statements
     words = set(re.findall(r"\w+", "\n".join(texts)))
     return "\n".join(dict.fromkeys(one.text for one in imports if one.name in words))
+
+
+def _below_imports(file: SourceFile) -> str:
+    imports = file.language.imports.read(file.root)
+    ends = [one.node.end_byte for one in imports if one.node and not file.indent_at(one.node.start_byte)]
+    return file.text(line_end(file.code, max(ends)) if ends else 0).strip()
 
 
 def _helpers_of(samples: Sequence[str], home: Home) -> list[str]:

@@ -32,6 +32,8 @@ ASSIGNMENTS = ("assignment", "short_var_declaration", "assignment_statement", "v
 @dataclass
 class Written:
     tests: list[tuple[Declaration, str]] = field(default_factory=list)
+    for_others: list[tuple[Declaration, str]] = field(default_factory=list)
+    """The tests for the other functions that shared the request."""
     checks: list[Call] = field(default_factory=list)
     """The expression of each is an assertion."""
     calls: list[Call] = field(default_factory=list)
@@ -170,11 +172,14 @@ class ReplyReader:
 
     def with_setup(self, expression: str, earlier: Sequence[str]) -> Call:
         """Return a call with those earlier statements that make or change the values that it uses."""
-        needed, setup = self._names(expression).plain, list[str]()
+        needed, setup = (own := self._names(expression)).plain, list[str]()
         variables = {name for statement in earlier for name in self._names(statement).bound}
         for statement in reversed(earlier):
             names = self._names(statement)
-            changes = {owner for owner, _ in names.members} & variables if not names.bound else set()
+            # A function may change its argument. But calls that share a value are mostly meant each by itself.
+            is_the_call = self._called_as in names.all - own.all
+            touched = names.plain if is_the_call else {owner for owner, _ in names.members}
+            changes = set() if names.bound else touched & variables
             if (names.bound | changes) & needed:
                 setup.insert(0, statement)
                 needed = needed - names.bound | names.free

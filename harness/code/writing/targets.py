@@ -29,7 +29,7 @@ _CHANGES_A_FIELD = re.compile(
     r"\b(?:self|this|[a-z])\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:append|extend|add|push|update)\()"
 )
 _OBJECT_TYPE = re.compile(r"(^|[ *\]])(?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(")
-_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|bench(marks?)?|perf)/|^(scripts|tools)/")
+_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|demos?|bench(marks?)?|perf(ormance)?)/|^(scripts|tools)/")
 _RUNS_ITSELF = re.compile(rb"\A#!|\nif __name__ *==")
 _USES_FILES = re.compile(
     r"\b(os|fs|shutil|subprocess|ioutil|filepath)\.(?!path\.)"

@@ -8,7 +8,7 @@ from harness.languages.trees import Edit, Node, text_of
 _UNOBSERVED = r"(defer )?(\w+\.)*(s?log|logger|[gk]log|metrics|mu|mutex)\.\w+\(|fmt\.Print|.*\bruntime\.GO(OS|ARCH)"
 _IMPURE = (
     r"\btime\.(Now|Since|Until|Sleep|Local)\b|\b(rand|exec|user)\.|\bnet\.(Dial|Listen|Lookup)"
-    r"|\bos\.(Getwd|Getpid|Getuid|Hostname|UserHomeDir|Executable|Exit|Getenv|LookupEnv)\b|\bruntime\.NumCPU"
+    r"|\bos\.(Getwd|Getpid|Getuid|Hostname|UserHomeDir|Executable|Getenv|LookupEnv)\b|\bos\.Exit\(|\bruntime\.NumCPU"
 )
 _SPOILED = {"bool": "!({})", "string": '{} + "?"'}
 
@@ -20,6 +20,7 @@ class GoMutations(Mutations):
     conditionals = ("if_statement",)
     unobserved = re.compile(_UNOBSERVED)
     impure = re.compile(_IMPURE)
+    initialisers = ("init",)
     named_variable = re.compile(r'\bos\.(?:Getenv|LookupEnv)\("(\w+)"\)')
 
     def negated(self, condition: str) -> str:

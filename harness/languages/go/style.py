@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.languages.go.mutations import GoMutations
 from harness.languages.imports import Import
-from harness.languages.style import MAY_FAIL, RECORDED, Call, Declaration, Outcome, Style
+from harness.languages.style import MAY_FAIL, RECORDED, Call, Declaration, Example, Outcome, Style
 from harness.languages.trees import Edit, Node, root_of, text_of, walk
 
 _FOR_A_PLATFORM = re.compile(
@@ -58,7 +58,9 @@ class GoStyle(Style):
     failed_assertion = re.compile(r"(?s)\A(?!.*panic: ).*_test\.go:\d+: ")
     misuse = re.compile(r"no such file|permission denied|nil pointer dereference|assignment to entry in nil map")
     missing_package = re.compile(r"(?!)")  # It would not compile.
-    introspection = re.compile(r'\.go"|"go/(ast|parser)"|\bruntime\.|\bos\.(Getenv|Environ|LookupEnv|Args)|\bt\.Skip')
+    introspection = re.compile(
+        r'\.go"|"go/(ast|parser)"|\bruntime\.(?!Frame\b|Error\b)|\bos\.(Getenv|Environ|LookupEnv|Args)|\bt\.Skip'
+    )
     frameworks = {}
     printers = ("fmt.Println", "fmt.Print", "t.Log", "println")
 
@@ -74,7 +76,7 @@ class GoStyle(Style):
     def is_public(self, name: str, definition: Node, root: Node) -> bool:
         return name[:1].isupper()
 
-    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
+    def examples(self, docs: str) -> Iterator[Example]:
         return iter(())  # Go's examples are tests already.
 
     def as_program(self, statements: str) -> str:

@@ -28,6 +28,10 @@ _BIOME_CONFIGS = ("biome.json", "biome.jsonc")
 _BIOME_FINDING = re.compile(r"(?m)^::(?:error|warning) title=([^,]+),file=(.*?),line=(\d+),.*?::(.*)")
 _BIOME_FAILED = re.compile(r"title=(internalError|configuration|deserialize)")
 _PRETTIER_CONFIGS = (".prettierrc*", "prettier.config.*")
+_PRETTIER_LAYOUT = re.compile(
+    r"(?<!\S)--(?:(?:config|print-width|tab-width|trailing-comma|arrow-parens|quote-props|end-of-line)[= ][\w./-]+"
+    r"|(?:no-)?(?:semi|use-tabs|(?:jsx-)?single-quote|bracket-spacing|bracket-same-line)(?:[= ](?:true|false))?)(?!\S)"
+)
 _OXFMT_CONFIGS = (".oxfmtrc*", "oxfmt.config.*")
 _TSC_ERROR = re.compile(r"(?m)^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+): (.*)")
 _TSC_SYNTAX = re.compile(r"TS1(0\d|1[0-6])\d")
@@ -227,7 +231,9 @@ class Prettier(_NodeChecker, Formatter):
         return super().is_set_up(project) or _manifest(project.read("package.json")).prettier is not None
 
     async def format(self, shell: Shell, path: str) -> None:
-        require_success(await shell(f"prettier --write {quote(f'./{path}')}"))
+        uses = _uses_in_scripts(_manifest(shell.read("package.json")), self.program)
+        options = next(filter(None, (_PRETTIER_LAYOUT.findall(shlex.join(words)) for words in uses)), [])
+        require_success(await shell(" ".join(["prettier", *options, "--write", quote(f"./{path}")])))
 
 
 class BiomeFormat(_NodeChecker, Formatter):

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.languages.imports import Import
 from harness.languages.javascript.mutations import ScriptMutations
 from harness.languages.javascript.syntax import assigned_to
-from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
+from harness.languages.style import RECORDED, Call, Declaration, Example, Outcome, Style
 from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 
 _RECORDER = Path(__file__).with_name("sandbox") / "record.cjs"
@@ -110,8 +110,8 @@ class ScriptStyle(Style):
     def holder_of(self, definition: Node) -> str:
         return assigned_to(definition).removesuffix(".prototype")
 
-    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
-        return ((Call(expression), want) for expression, want in _EXAMPLE.findall(docs))
+    def examples(self, docs: str) -> Iterator[Example]:
+        return (Example(Call(expression), want) for expression, want in _EXAMPLE.findall(docs))
 
     def as_program(self, statements: str) -> str:
         return statements
@@ -171,7 +171,8 @@ class ScriptStyle(Style):
 
     @cached_property
     def _declarer(self) -> str:
-        return self._commonest(r"(?m)^\s*(it|test)[(.]", "test")
+        imported = self._commonest(r"(?m)^(?:import|const) \{[^}]*\b(it|test)\b", "test")
+        return self._commonest(r"(?m)^\s*(it|test)[(.]", imported)
 
     def test(self, name: str, body: Sequence[str], indent: str) -> str:
         waits = "async " * any(re.search(r"\bawait\b", statement) for statement in body)

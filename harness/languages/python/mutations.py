@@ -50,7 +50,7 @@ class PythonMutations(Mutations):
             # Few callers could tell None from False, so that line gets `return True`.
             case "return_statement" if text not in ("return", "return None", "return False"):
                 return Edit(start, end, "return None") if is_one_line else Edit(start, first.end_byte + 1, "")
-            case "raise_statement":
+            case "raise_statement" if is_one_line or not statement.child_by_field_name("cause"):
                 return Edit(start, end, "pass") if is_one_line else Edit(start, first.end_byte + 1, "")
             case "break_statement" | "continue_statement" | "delete_statement":
                 return Edit(start, end, "pass")

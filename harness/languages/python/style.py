@@ -12,7 +12,7 @@ from harness.languages.imports import Import
 from harness.languages.python.imports import section_of
 from harness.languages.python.mutations import PythonMutations
 from harness.languages.python.syntax import PythonSyntax
-from harness.languages.style import RECORDED, Call, Declaration, Outcome, Style
+from harness.languages.style import RECORDED, Call, Declaration, Example, Outcome, Style
 from harness.languages.trees import Edit, Node, add_to_list, text_of, walk
 
 _SINGLETONS = {"None": "assertIsNone({})", "True": "assertIs({}, True)", "False": "assertIs({}, False)"}
@@ -118,17 +118,19 @@ class PythonStyle(Style):
             return bool(re.search(rf"""["']{name}["']""", text_of(root))) or not re.search(rf"\b{name}\b", below)
         return not name.startswith("_") or name.endswith("__")
 
-    def examples(self, docs: str) -> Iterator[tuple[Call, str]]:
+    def examples(self, docs: str) -> Iterator[Example]:
         import doctest  # It loads pdb and unittest.
 
-        setup: list[str] = []
+        setup, earlier = list[str](), list[str]()
         with suppress(ValueError):
             for example in doctest.DocTestParser().get_examples(docs):
                 source, want = example.source.strip(), example.want.strip()
                 if not want:
                     setup.append(source)
                 elif not (example.options or _PRINTS.search(source) or "..." in want) and _is_literal(want):
-                    yield Call(source, tuple(setup)), want
+                    yield Example(Call(source, tuple(setup)), want, tuple(earlier))
+                if not (example.exc_msg or source.endswith("import *")):
+                    earlier.append(source)
 
     def as_program(self, statements: str) -> str:
         return statements

@@ -1,7 +1,7 @@
 """Run what was written for one function, and keep the few tests that catch its faults."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ import msgspec
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.composer import Composer
+from harness.code.writing.errors import raises_on_purpose
 from harness.code.writing.homes import Home
 from harness.code.writing.targets import Target
 from harness.formats.test_results import Result, Status
 from harness.formats.text import one_line
 from harness.gates.lab import TERSE, Lab, Tried
 from harness.languages.mutation import Mutant
-from harness.languages.style import RECORDED, Call, Outcome
+from harness.languages.style import RECORDED, Call, Example, Outcome
 from harness.work.possible_bugs import Sign
 
 _MOST_CALLS, _MOST_TESTS = 12, 60
@@ -52,6 +53,8 @@ class Sifter:
         """Of the tests that `passing` was last given, less those with a flaw."""
         self.lack = ""
         """What kept the code from running here, if anything did: a package that is missing, or a skip."""
+        self.impurity = ""
+        """Why the last test that ran an impure line was dropped."""
         self.complaints: list[str] = []
         """What the model could do better. None gives away a result, which it would only copy."""
 
@@ -69,10 +72,26 @@ class Sifter:
             return one_line(f"{outcome.error}: {outcome.message}")
         return one_line(" ".join(self._home.file.language.cases.complaint(tried.trouble)))
 
-    async def documented(self, examples: Sequence[tuple[Call, str]]) -> list[NewTest]:
-        """Return tests for the examples of the docs, each a call and its result."""
-        tests = [self._composer.asserting(call, Outcome((want,))) for call, want in examples]
-        passing = await self.passing(list(filter(None, tests)), if_not=Sign.DOCS)
+    async def impurity_at_load(self) -> str:
+        """Return why every test of the file would be dropped, if merely to load it runs an impure line."""
+        if not (impure := await self._lab.impure_lines()):
+            return ""
+        tried = await self._lab.try_out(self._home.file, [], watching=impure, env=TERSE)
+        return await self._lab.why_impure(*min(tried.lines_run)) if tried.lines_run else ""
+
+    async def documented(self, examples: Sequence[Example]) -> list[NewTest]:
+        """Return tests for the examples of the docs that hold by themselves."""
+        pairs = [(test, one) for one in examples if (test := self._composer.asserting(one.call, Outcome((one.want,))))]
+        by_name = {test.name: one for test, one in pairs}
+
+        async def holds_in_its_place(test: NewTest) -> bool:
+            call, want, earlier = by_name[test.name]
+            if earlier == call.setup:
+                return False
+            whole = self._composer.asserting(call._replace(setup=earlier), Outcome((want,)))
+            return bool(whole and any(one.passes for one in (await self._results([whole], TERSE)).values()))
+
+        passing = await self.passing([test for test, _ in pairs], if_not=Sign.DOCS, is_excused=holds_in_its_place)
         self.complaints.clear()
         return passing
 
@@ -95,7 +114,7 @@ class Sifter:
                 self.lack = one_line(missing[0])
             elif outcome.error and self._home.style.misuse.search(said):
                 self.complaints.append(f"`{call.expression}` gives {one_line(said)}")
-            elif outcome.error and not self._composer.raises_on_purpose(outcome.error):
+            elif outcome.error and not raises_on_purpose(self._target, outcome.error):
                 if call not in made_up and self._composer.inputs.needs_no_more(call):
                     self._suspect_a_crash(str(call), said)
             elif test := self._composer.asserting(call, outcome):
@@ -104,7 +123,12 @@ class Sifter:
                 )
         return tests
 
-    async def passing(self, tests: Sequence[NewTest], if_not: Sign | None) -> list[NewTest]:
+    async def passing(
+        self,
+        tests: Sequence[NewTest],
+        if_not: Sign | None,
+        is_excused: Callable[[NewTest], Awaitable[bool]] | None = None,
+    ) -> list[NewTest]:
         """Return the sound tests that pass on the base. One whose assertion fails is the sign of a possible bug."""
         flaws = {test.name: self._composer.flaw(test) for test in tests}
         self.complaints += [f"{name}: {flaw}" for name, flaw in flaws.items() if flaw]
@@ -114,7 +138,7 @@ class Sifter:
         for test in sound:
             if (result := results.get(test.name)) and result.status is Status.SKIPPED:
                 self.lack = "its tests are skipped"
-            elif result and result.failures and not result.timed_out:
+            elif result and result.failures and not result.timed_out and not (is_excused and await is_excused(test)):
                 said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
                 is_raised_there = places and self._target.file.path.endswith(
                     places[0].path.removeprefix(f"{self._root}/")
@@ -145,7 +169,8 @@ class Sifter:
             return list(tests)
         if middle := len(tests) // 2:
             return [*await self._pure(tests[:middle]), *await self._pure(tests[middle:])]
-        self.complaints.append(f"{names[0]}: {await self._lab.why_impure(*min(tried.lines_run))}")
+        self.impurity = await self._lab.why_impure(*min(tried.lines_run))
+        self.complaints.append(f"{names[0]}: {self.impurity}")
         return []
 
     async def is_run_by_a_failure(self, tests: Sequence[NewTest]) -> bool:
@@ -200,7 +225,7 @@ class Sifter:
     def _suspect_a_crash(self, code: str, said: str, weaker_sign: Sign | None = None) -> None:
         """A crash speaks for itself if it is no refusal, and the arguments are known to be fair."""
         error = re.search(r"\w*(Error|Exception)\b|panic", said)
-        is_refusal = error and self._composer.raises_on_purpose(error[0])
+        is_refusal = error and raises_on_purpose(self._target, error[0])
         sign = Sign.CRASH if self._composer.is_sensible(code) else weaker_sign
         if sign and not is_refusal and not self._home.style.misuse.search(said):
             self._suspect(sign, code, said)

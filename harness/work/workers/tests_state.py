@@ -39,7 +39,7 @@ class Night(NamedTuple):
     offered: defaultdict[str, Offered]
     """By test file."""
     load_troubles: dict[str, str]
-    """Why a source cannot be loaded, if it cannot, by its path."""
+    """Why no test can load a source or a test file, if none can, by its path."""
     refused: Collection[str]
     """The digests of the tests that the person has turned down."""
     told: set[tuple[str, str, str]]

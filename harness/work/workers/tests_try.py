@@ -14,7 +14,7 @@ from harness.errors import Loss
 from harness.gates.candidate import Candidate, Work
 from harness.gates.new_tests import diff_with
 from harness.gates.verdict import TurnedDown
-from harness.languages.style import Declaration, Outcome
+from harness.languages.style import Outcome
 from harness.ledger.events import ProposedItem
 from harness.policy.digest import digest
 from harness.policy.goals import Catch
@@ -51,6 +51,21 @@ class TestsTry(Try):
         composer = Composer(function.target, function.home, partial(self._is_taken, function))
         if self._may_wait and self._night.record.is_weak and not (composer.examples or composer.inputs.made_up()):
             return _PUT_OFF
+        sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
+        if no_work := await self._narrow_faults(function, sifter):
+            return no_work
+        from_docs = await self._from_docs(composer, sifter)
+        if Sign.DOCS in function.signs:
+            return Unchanged("it does not do what its docs show, so no test holds it to that.")
+        candidate = await self._chosen(function, composer, sifter, from_docs)
+        if not candidate and self._has_enough(function):  # Others may have filled its file meanwhile.
+            return _FULL
+        if not candidate and function.faults:
+            candidate = await self._best_from_the_model(function, composer, sifter, complaint)
+        return Produced(candidate) if candidate else self._without_a_test(function, sifter)
+
+    async def _narrow_faults(self, function: Function, sifter: Sifter) -> Unchanged | TurnedDown | None:
+        """Keep the faults that neither the base's tests nor tonight's catch. Return why there is no work, if none."""
         if function.surviving:
             # Lines that no test runs need no trial, and are work enough for a weak model.
             function.faults = (self._night.record.is_weak and function.unreached) or function.faults
@@ -59,36 +74,37 @@ class TestsTry(Try):
             function.faults, function.surviving = surviving, None
         if not function.faults:
             return _ALL_CAUGHT
-        sifter = Sifter(function.lab, function.target, function.home, composer, partial(self._suspect, function))
         if trouble := await self._load_trouble(function, sifter):
             return Unchanged(f"a test cannot run it: {trouble}")
         function.faults = await sifter.missed_by([*self._night.offered[function.home.path].tests], function.faults)
+        return None if function.faults else _CAUGHT_TONIGHT
+
+    async def _best_from_the_model(
+        self, function: Function, composer: Composer, sifter: Sifter, complaint: TurnedDown | None
+    ) -> Candidate | None:
+        first = await self._from_the_model(function, composer, sifter, complaint)
+        if self._asked is Ask.RESULTS and self._night.record.is_mostly_right and not function.signs:
+            # It has passed its trial. The tests that it writes and names itself will read better.
+            sifter.complaints.clear()
+            whole = await self._from_the_model(function, composer, sifter, complaint)
+            if candidate := await self._chosen(function, composer, sifter, whole):
+                return candidate
+        return await self._chosen(function, composer, sifter, first)
+
+    def _without_a_test(self, function: Function, sifter: Sifter) -> Unchanged | TurnedDown:
+        """Say why there is none. What is turned down gets another try."""
+        is_trusted = self._night.record.is_trusted
         if not function.faults:
             return _CAUGHT_TONIGHT
-        from_docs = await self._from_docs(composer, sifter)
-        if Sign.DOCS in function.signs:
-            return Unchanged("it does not do what its docs show, so no test holds it to that.")
-        if candidate := await self._chosen(function, composer, sifter, from_docs):
-            return Produced(candidate)
-        if self._has_enough(function):  # Others may have filled its file while its faults were tried.
-            return _FULL
-        if function.faults:
-            from_the_model = await self._from_the_model(function, composer, sifter, complaint)
-            if self._asked is Ask.RESULTS and self._night.record.is_mostly_right and not function.signs:
-                # It has passed its trial. The tests that it writes and names itself will read better.
-                sifter.complaints.clear()
-                whole = await self._from_the_model(function, composer, sifter, complaint)
-                candidate = await self._chosen(function, composer, sifter, whole)
-            candidate = candidate or await self._chosen(function, composer, sifter, from_the_model)
-        if candidate or not function.faults:
-            return Produced(candidate) if candidate else _CAUGHT_TONIGHT
         if sifter.lack:
             if not function.lab.reach.runs_any_of(path := function.target.file.path):
                 self._night.load_troubles[path] = sifter.lack
             return Unchanged(f"a test cannot run it: {sifter.lack}")
+        if sifter.impurity and is_trusted:  # Asked again, it would reach into the internals.
+            return Unchanged(f"its test was dropped: {sifter.impurity}")
         if self._sees_no_effect:
             return Unchanged("the model finds that its faults change nothing for a caller.")
-        if function.signs and self._night.record.is_trusted:
+        if function.signs and is_trusted:
             return Unchanged("it may have a bug, so no test holds it to what it does.")
         if not self._asked:
             return _PUT_OFF
@@ -105,11 +121,14 @@ class TestsTry(Try):
             function.offered = []
 
     async def _load_trouble(self, function: Function, sifter: Sifter) -> str:
-        """A module that no test runs may need a package that is not installed. That is found out once."""
-        path, troubles = function.target.file.path, self._night.load_troubles
+        """Loading may read the clock, or need a package that is not installed. That is found out once for each file."""
+        path, home, troubles = function.target.file.path, function.home.path, self._night.load_troubles
+        async with self._night.offered[home].lock:
+            if home not in troubles:
+                troubles[home] = await sifter.impurity_at_load()
         if path not in troubles and not function.lab.reach.runs_any_of(path):
             troubles.setdefault(path, await sifter.load_trouble())
-        return troubles.get(path, "")
+        return troubles[home] or troubles.get(path, "")
 
     async def _from_docs(self, composer: Composer, sifter: Sifter) -> list[NewTest]:
         """Return the examples that the code agrees with, as tests. They need no model."""
@@ -125,7 +144,7 @@ class TestsTry(Try):
         async with record.turn(self._may_wait, function.target.is_plain) as ask:
             self._asked = ask = Ask.TESTS if self._assignment.revising else ask
             answer = await questions.put(ask, function, composer, complaint) if ask else Answer("", function.target)
-            written, for_others = _read(answer, composer)
+            written = _read(answer, composer)
             own_part = "\n\n".join(code for _, code in written.tests) if answer.others else answer.text
             function.last_reply = own_part if ask is Ask.TESTS else ""
             expecting = await sifter.passing(_with_expectations(written, composer), if_not=Sign.EXPECTATION)
@@ -142,14 +161,8 @@ class TestsTry(Try):
         # To record what a suspect function does could be to pin its bug. A weak model's guess taints only its own call.
         if was_disputed or (ask in (Ask.TESTS, Ask.RESULTS) and Sign.EXPECTATION in function.signs):
             return expecting
-        calls = [call for call in written.calls if call.expression not in written.guesses]
-        if calls and await sifter.is_run_by_a_failure(list(starmap(composer.whole, for_others))):
-            function.signs.add(Sign.EXPECTATION)
-            return expecting
-        needs_help = not (record.is_mostly_right or self._assignment.revising or (ask is Ask.TESTS and written.tests))
-        made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if needs_help else []
-        recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
-        return [*expecting, *await sifter.passing(recorded if sifter.has_run(function.faults) else [], if_not=None)]
+        is_capable = record.is_mostly_right or self._assignment.revising or (ask is Ask.TESTS and written.tests)
+        return [*expecting, *await _recorded(function, composer, sifter, written, not is_capable)]
 
     async def _chosen(
         self, function: Function, composer: Composer, sifter: Sifter, tests: Sequence[NewTest]
@@ -213,13 +226,25 @@ class TestsTry(Try):
         )
 
 
-def _read(answer: Answer, composer: Composer) -> tuple[Written, list[tuple[Declaration, str]]]:
-    """Return what was written for the function, and the tests that are for others."""
+def _read(answer: Answer, composer: Composer) -> Written:
     written = composer.reader.read(answer.text)
     composer.offered_imports = written.imports
-    for_others = [(test, code) for test, code in written.tests if not answer.is_for_it(test.name, code)]
-    written.tests = [one for one in written.tests if one not in for_others]
-    return written, for_others
+    written.for_others = [(test, code) for test, code in written.tests if not answer.is_for_it(test.name, code)]
+    written.tests = [one for one in written.tests if one not in written.for_others]
+    return written
+
+
+async def _recorded(
+    function: Function, composer: Composer, sifter: Sifter, written: Written, needs_help: bool
+) -> list[NewTest]:
+    """Return tests for a reply's bare calls, and for calls of the harness's own if the model `needs_help`."""
+    calls = [call for call in written.calls if call.expression not in written.guesses]
+    if calls and await sifter.is_run_by_a_failure(list(starmap(composer.whole, written.for_others))):
+        function.signs.add(Sign.EXPECTATION)
+        return []
+    made_up = composer.inputs.made_up(list(map(composer.arguments_of, calls))) if needs_help else []
+    recorded = await sifter.recorded(calls, [call for call in made_up if call not in written.calls])
+    return await sifter.passing(recorded if sifter.has_run(function.faults) else [], if_not=None)
 
 
 def _with_expectations(written: Written, composer: Composer) -> list[NewTest]:
