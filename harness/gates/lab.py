@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, starmap
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from msgspec import DecodeError, Struct, field, json
 
+from harness.code.codebase import Codebase
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import mutants
 from harness.code.writing.purity import survey
@@ -17,7 +18,7 @@ from harness.formats.text import clip
 from harness.gates import suite_run
 from harness.gates.suite_candidate import CandidateTests
 from harness.gates.suite_run import PROBE_LOG
-from harness.languages import RUNNERS, is_test_path, language_of
+from harness.languages import LANGUAGES, RUNNERS, is_test_path, language_of
 from harness.languages.mutation import Mutant
 from harness.languages.runner import Selection
 from harness.policy.digest import digest
@@ -28,6 +29,7 @@ from harness.testing.runs import SuiteRun
 
 _NAMING_TESTS = {"HARNESS_PROBES": str(PROBE_LOG)}
 _LONGEST_LINE = 200
+_MANIFESTS = [name for language in LANGUAGES for name in language.toolchain.manifests]
 _PLAN = ".harness-faults.json"
 TERSE = {"HARNESS_TERSE": "1"}
 """It tells a runner that no one will read the tracebacks."""
@@ -90,8 +92,9 @@ class Lab(Struct):
 
     async def _find_impure_lines(self) -> Lines:
         paths = [path for path in await self.tests.area.files() if language_of(path) and not self._is_a_test(path)]
-        sources = [(path, data) for path, data in (await self.tests.read(paths)).items() if b"\0" not in data]
-        found, switches = await asyncio.to_thread(survey, starmap(read_source, sources), self.tests.area.env)
+        contents = await self.tests.read([*paths, *_MANIFESTS])
+        codebase = Codebase((path for path, data in contents.items() if b"\0" not in data), contents.get)
+        found, switches = await asyncio.to_thread(survey, codebase, self.tests.area.env)
         for path, line in await self._run_by_the_tests(switches):
             found[path].discard(line)
         return {path: lines for path, lines in found.items() if lines}

@@ -44,10 +44,12 @@ class Mutations(Protocol):
     """Matches a statement that only logs or warns, or that is meant for another platform."""
     impure: Pattern[str]
     """Matches code whose result depends on the clock, on chance or on the machine."""
-    initialisers: Collection[str] = ()
-    """The functions that run as their file loads, and that nothing can call."""
     named_variable: Pattern[str]
     """Matches a look at one variable of the environment, which may be unset. The group is its name."""
+
+    def set_at_load(self, definition: Node) -> Collection[str] | None:
+        """Return the variables that a function sets, if it does nothing else and runs only as its file loads."""
+        return None
 
     @abstractmethod
     def negated(self, condition: str) -> str: ...

@@ -18,7 +18,9 @@ def split(path: str, before: bytes, after: bytes, names: Collection[str]) -> tup
         first, lines = test.node.start_point.row + 1, additions.code_of(new, test).split("\n")
         head = f"diff --git a/{path} b/{path}\n@@ -{first - 1},0 +{first},{len(lines)} @@\n"
         patches[test.name] = head + "".join(f"+{line}\n" for line in lines)
-    frames = [one for one in additions.style_of(new).groups_in(new.root) if _only_holds(one, tests, new)]
+    style = additions.style_of(new)
+    old_groups = {one.name for one in style.groups_in(old.root)}
+    frames = [one for one in style.groups_in(new.root) if one.name not in old_groups and _only_holds(one, tests, new)]
     loose = [one for one in tests if all(one.node.parent != frame.body for frame in frames)]
     rest = new.edited(additions.cutting(new, one) for one in (*frames, *loose))
     return patches, text_patch(path, old.text(), rest.text())

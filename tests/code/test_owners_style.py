@@ -403,6 +403,7 @@ SHOP = {
     "src/fee.js": "export function fee(item) {\n  return item.weight + 1\n}\n",
     "src/items.js": "export function book() {}\nexport function expect() {}\nfunction pen() {}\n",
     "src/check.js": "// Each item is weighed first\nexport const check = () => fail('a fee is never negative')\n",
+    "examples/demo.js": "export function ruler() {}\n",
     "src/index.js": "export * from './fee.js'\nexport * from './items.js'\n",
     "test/fee.test.js": "import { it } from 'vitest'\nimport { fee } from '../src'\n\nrun(it, () => expect(fee))\n",
 }
@@ -410,7 +411,7 @@ SHOP = {
 
 def test_a_function_of_another_module_is_imported_as_the_file_would():
     scene = Scene(SHOP)
-    test = with_reply(scene, "test('adds one', () => {\n  expect(fee(book(pen()))).toBe(2)\n})")
+    test = with_reply(scene, "test('adds one', () => {\n  expect(fee(book(pen(), ruler()))).toBe(2)\n})")
     written = scene.home.with_tests([test]).text()
     assert written.startswith("import { it } from 'vitest'\nimport { book, fee } from '../src'\n\nrun(")
     assert "\nit('adds one'" in written
@@ -423,6 +424,8 @@ def test_a_function_of_another_module_is_imported_as_the_file_would():
         ("check(fee(book()))", "a fee is never negative", True),
         ("fee(() => { throw new Error('no') })", "no", True),
         ("fee(null)", "Cannot read properties of null", False),
+        ("fee('a fee is never negative')", "of undefined", False),
+        ("fee(null) || (() => { throw new Error('no') })", "of null", False),
         ("fee(null)", "Each item is weighed first", False),
     ],
 )
@@ -465,10 +468,15 @@ def test_no_fault_leaves_a_cause_without_its_raise():
 
 @pytest.mark.parametrize(
     ("head", "rest"),
-    [("class TestFee:\n", ""), ("class TestFee:\n    rate = 2\n\n", "rate = 2"), ("class TestFee(Base):\n", "Base")],
+    [
+        ("class TestFee:\n", ""),
+        ("class TestFee:\n    rate = 2\n\n", "rate = 2"),
+        ("class TestFee(Base):\n", "Base"),
+        ("class TestTotal:\n", "+class TestTotal"),
+    ],
 )
 def test_review_shows_a_new_group_apart_only_if_it_is_more_than_a_frame(head, rest):
     old = "class TestTotal:\n    def test_a(self):\n        assert 1\n"
     new = f"{old}\n\n{head}    def test_b(self):\n        assert fee(1) == 2\n"
     patches, shown = shown_tests.split("test_cart.py", old.encode(), new.encode(), ["test_b"])
-    assert "fee(1) == 2" in patches["test_b"] and rest in shown and ("TestFee" in shown) == bool(rest)
+    assert "fee(1) == 2" in patches["test_b"] and rest in shown and ("+class" in shown) == bool(rest)

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from harness.code.codebase import Codebase
 from harness.code.source import read_source
 from harness.code.writing.purity import impure_lines, survey, switch_lines
 from tests.support.cart import CART, OLD, RIGHT, SOURCE, names_in_the_change, project
@@ -84,41 +85,69 @@ def test_what_sets_up_the_tests_inside_a_package_may_ask_about_the_machine(world
     assert names_in_the_change(world) == {"test_light"}
 
 
-CORES = "import os\n\nCORES = os.cpu_count()\nON_WINDOWS = platform.system().startswith('Win')\n"
+MACHINE = """\
+CORES = os.cpu_count()
+IS_MAY = date.today().month == 5
+ON_WINDOWS = platform.system().startswith("Win")
+IS_STRICT = os.getenv("CART_STRICT") == "1"
+logger = logging.getLogger(os.getenv("APP_NAME"))
+"""
+
+
+def impure_in(files):
+    return survey(Codebase(files, {path: code.encode() for path, code in files.items()}.get), ()).impure
 
 
 @pytest.mark.parametrize(
     ("imports", "use", "is_impure"),
     [
-        ("from machine import CORES", "CORES", True),
-        ("from machine import CORES as N", "N", True),
-        ("import machine", "machine.CORES", True),
-        ("from pool import WORKERS", "WORKERS", True),
-        ("from machine import ON_WINDOWS", "ON_WINDOWS", False),
-        ("CORES = 2", "CORES", False),
+        ("from shop.machine import CORES", "CORES", True),
+        ("from shop.machine import CORES as N", "N", True),
+        ("from shop.machine import *", "CORES", True),
+        ("from shop import machine", "machine.CORES", True),
+        ("import shop.machine", "shop.machine.CORES", True),
+        ("from shop.pool import WORKERS", "WORKERS", True),
+        ("from shop.machine import IS_MAY", "IS_MAY", True),
+        ("from shop.machine import ON_WINDOWS, IS_STRICT, logger", "ON_WINDOWS, IS_STRICT, logger", False),
+        ("from shop import machine", "other.CORES", False),
+        ("from shop.fixed import CORES", "CORES", False),
     ],
 )
-def test_a_variable_is_impure_in_each_file_that_uses_it(imports, use, is_impure):
+def test_a_variable_is_impure_in_each_file_that_imports_it(imports, use, is_impure):
     files = {
-        "cart.py": f"{imports}\n\n\ndef size():\n    return {use}\n",
-        "pool.py": "from machine import CORES\n\nWORKERS = 2 * CORES\n",
-        "machine.py": CORES,
+        "shop/cart.py": f"{imports}\n\n\ndef size():\n    return {use}\n",
+        "shop/pool.py": "from .machine import CORES\n\nWORKERS = 2 * CORES\n",
+        "shop/machine.py": MACHINE,
+        "shop/fixed.py": "CORES = 2\n",
     }
-    found = survey((read_source(path, code.encode()) for path, code in files.items()), ())
-    assert found.impure == ({"cart.py": {5}} if is_impure else {})
+    assert impure_in(files) == ({"shop/cart.py": {5}} if is_impure else {})
+
+
+def test_a_default_export_is_impure_by_any_name():
+    uses = "import began from './start.js'\nexport function since() {\n  return began\n}\n"
+    assert impure_in({"start.js": "const start = Date.now()\nexport default start\n", "a.js": uses}) == {"a.js": {3}}
 
 
 @pytest.mark.parametrize(
     ("set_up", "impure"),
-    [("start = time.Now()", {"b.go": {3}}), ("setStart(time.Now())", {"a.go": {3}}), ("quit = os.Exit", {})],
+    [
+        ("start = time.Now()", {"b.go": {4}}),
+        ("if now, err := os.Hostname(); err == nil { start = now }", {"b.go": {4}}),
+        ("setStart(time.Now())", {"a.go": {3}}),
+        ("conf.SetStart(time.Now())", {"a.go": {3}}),
+        ("conf.Start = time.Now()", {"a.go": {3}}),
+        ('if os.Getenv("CART_DEBUG") != "" { start = 1 }', {}),
+        ("start = os.Exit", {}),
+    ],
 )
 def test_what_go_sets_as_it_loads_is_impure_only_where_it_is_used(set_up, impure):
+    uses = "\nfunc Year() int {\n\treturn year\n}\nfunc Fee() error {\n\treturn err\n}\n"
     files = {
         "a.go": f"package cart\nfunc init() {{\n\t{set_up}\n}}\n",
-        "b.go": "package cart\nfunc Year() int {\n\treturn start.Year()\n}\nfunc Fee() int {\n\treturn 5\n}\n",
+        "b.go": f"package cart\n{uses}var year = day / 365\nvar day = start.Day()\n",
         "other/c.go": "package other\nfunc First(start int) int {\n\treturn start\n}\n",
     }
-    assert survey((read_source(path, code.encode()) for path, code in files.items()), ()).impure == impure
+    assert impure_in(files) == impure
 
 
 def test_the_model_is_not_asked_if_merely_to_load_the_tests_reads_the_clock(world, model):

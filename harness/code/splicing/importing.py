@@ -10,7 +10,7 @@ from harness.code.splicing.shown import Options
 from harness.languages.imports import Import
 from harness.languages.trees import Edit, Node, remove_from_list, text_of
 
-_NAMELESS = ("*", "_")
+_NAMELESS = ("*", "_", ".")
 
 
 def with_needed_imports(

@@ -10,6 +10,7 @@ from harness.languages.trees import is_loose_string, text_of, walk
 
 _ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exception)\b")
 _FOUR_WORDS = re.compile(r"\b(?=([A-Za-z]+(?:[,:]? [A-Za-z]+){3}))")
+_WORDED_BY_THE_RUNTIME = re.compile(r"Cannot (read|set|convert|destruct)|not (a function|iterable)|out of range")
 _ANY = "Error"
 
 
@@ -28,20 +29,38 @@ def raises_on_purpose(target: Target, error: str, by_itself: bool = False) -> bo
 
 
 def expects_no_accident(test: str, target: Target, home: Home) -> bool:
-    """An error is meant if the target or the test itself raises it, or if the project gave it its type or its words."""
+    """An error is meant if the target or the test raises it, or if the project gave it its type.
+
+    Where a test names no type, it may give the project's own words in its place.
+    """
     raised_by_the_test = home.style.raising.findall(test)
 
     def is_meant(error: str) -> bool:
-        is_the_tests_own = bool(raised_by_the_test) if error == _ANY else error in raised_by_the_test
-        is_the_projects_own = error != _ANY and any(home.sources_defining(error))
-        return is_the_tests_own or is_the_projects_own or raises_on_purpose(target, error, by_itself=True)
+        is_known = error in raised_by_the_test or any(home.sources_defining(error))
+        return is_known or raises_on_purpose(target, error, by_itself=True)
 
-    if all(map(is_meant, _ERROR_TYPE.findall(test) or [_ANY])):
-        return True
-    syntax = home.file.syntax
-    texts = [text_of(node) for node in walk(syntax.parse(test.encode())) if node.type in syntax.strings]
-    phrases = {phrase for text in texts if not home.style.misuse.search(text) for phrase in _FOUR_WORDS.findall(text)}
-    return any(_is_in_a_message(phrase, home.codebase) for phrase in phrases)
+    def is_worded_on_purpose(message: str) -> bool:
+        if not message or _WORDED_BY_THE_RUNTIME.search(message):
+            return False
+        is_the_tests_own = bool(re.search(rf"(?:{home.style.raising.pattern})\W*{re.escape(message)}", test))
+        return is_the_tests_own or any(_is_in_a_message(one, home.codebase) for one in _FOUR_WORDS.findall(message))
+
+    if types := _ERROR_TYPE.findall(test):
+        return all(map(is_meant, types))
+    messages = _expected_messages(test, home)
+    return raises_on_purpose(target, _ANY, by_itself=True) or bool(
+        messages and all(map(is_worded_on_purpose, messages))
+    )
+
+
+def _expected_messages(test: str, home: Home) -> list[str]:
+    """Return the text that each check for an error gives, which is empty if it gives none."""
+    syntax, style = home.file.syntax, home.style
+    calls = (node for node in walk(syntax.parse(test.encode())) if node.type == style.call_type)
+    checks = (one for one in calls if style.expects_an_error.search(text_of(one.children[0]).rpartition(")")[2]))
+    texts = (*syntax.strings, "regex")
+    given = ([text_of(one) for one in check.children[-1].named_children if one.type in texts] for check in checks)
+    return [its[0][1:-1] if its else "" for its in given]
 
 
 def _is_in_a_message(phrase: str, codebase: Codebase) -> bool:

@@ -14,7 +14,7 @@ from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
 from harness.code.writing.placing import bare, name_of
-from harness.code.writing.targets import Target
+from harness.code.writing.targets import Target, is_shipped
 from harness.code.writing.usage import Usage
 from harness.languages.imports import Import
 from harness.languages.style import Declaration, Style
@@ -151,13 +151,13 @@ class Home:
             return name, None
         module, is_beside = "", posixpath.dirname(self.path) == posixpath.dirname(self.example.path)
         for one in self._imports_exposing(name) if is_beside else ():
-            is_a_module = one.original in ("", posixpath.basename(module_of(self.source.path)))
+            if one.name in ("*", ".") and self.file is self.example:
+                return name, None
+            is_a_module = one.name != "." and one.original in ("", posixpath.basename(module_of(self.source.path)))
             spelled = one.module if one.text.endswith(f"import {one.module}") else one.name
             below = self.example.text(one.node.end_byte if one.node else 0)
             if is_a_module and re.search(rf"(?<!from )(?<![\w.]){re.escape(spelled)}\.", below):
                 return f"{spelled}.{name}", one
-            if one.name == "*" and self.file is self.example:
-                return name, None
             module = module or (one.module if one.original else "")
         spelled, statement = self.style.reference(name, (self.source.path, self.source.root), self.path, module)
         return spelled, self.parsed_import(statement)
@@ -167,7 +167,7 @@ class Home:
         for file in self.codebase.holding(name):
             named = (one for one in file.definitions if one.full_name == name)
             is_kin = file.language.style is self.file.language.style
-            if is_kin and any(self.style.is_public(name, one.outer, file.root) for one in named):
+            if is_kin and is_shipped(file) and any(self.style.is_public(name, one.outer, file.root) for one in named):
                 yield file
 
     def import_from_the_project(self, name: str) -> Import | None:

@@ -29,7 +29,9 @@ _CHANGES_A_FIELD = re.compile(
     r"\b(?:self|this|[a-z])\.(\w+)(?:(?:\[.*\])? [-+|]?= |\.(?:append|extend|add|push|update)\()"
 )
 _OBJECT_TYPE = re.compile(r"(^|[ *\]])(?!Optional|Union|Any|Iterable|Sequence|None)[A-Z]\w*[a-z]|\bio\.|func\(")
-_BESIDE_THE_PRODUCT = re.compile(r"(^|/)_?(docs?|examples?|demos?|bench(marks?)?|perf(ormance)?)/|^(scripts|tools)/")
+_BESIDE_THE_PRODUCT = re.compile(
+    r"(^|/)_?(docs?|examples?|demos?|bench(marks?)?|perf(ormance)?)/|^(scripts/|tools/|setup\.py)"
+)
 _RUNS_ITSELF = re.compile(rb"\A#!|\nif __name__ *==")
 _USES_FILES = re.compile(
     r"\b(os|fs|shutil|subprocess|ioutil|filepath)\.(?!path\.)"
@@ -62,11 +64,6 @@ class Target:
     @cached_property
     def meaning(self) -> list[str]:
         return self.file.syntax.normal_form(self.function.outer)
-
-    @property
-    def is_shipped(self) -> bool:
-        is_a_script = "/" not in self.file.path and _RUNS_ITSELF.search(self.file.code)
-        return not (is_a_script or _BESIDE_THE_PRODUCT.search(self.file.path))
 
     @property
     def is_conditional(self) -> bool:
@@ -172,6 +169,11 @@ def targets_in(file: SourceFile) -> Iterator[Target]:
             route = routes.to(function)
             if route and (target := Target(file, route, routes.entry_to(function), style)).faults.lines:
                 yield target
+
+
+def is_shipped(file: SourceFile) -> bool:
+    is_a_script = "/" not in file.path and _RUNS_ITSELF.search(file.code)
+    return not (is_a_script or _BESIDE_THE_PRODUCT.search(file.path))
 
 
 def _is_excused(file: SourceFile, function: Definition) -> bool:

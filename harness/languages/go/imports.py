@@ -18,8 +18,7 @@ class GoImports(Imports):
             if node.type == "import_spec":
                 path = text_of(node.child_by_field_name("path"))[1:-1]
                 name = text_of(node.child_by_field_name("name")) or re.sub(r"[/.]v\d+$", "", path).split("/")[-1]
-                name, original = ("*", "*") if name == "." else (name, "")
-                yield Import(name, path, original, text_of(node), node)
+                yield Import(name, path, "", text_of(node), node)
 
     def module_of(self, path: str) -> str:
         return posixpath.splitext(path)[0]

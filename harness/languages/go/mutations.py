@@ -1,15 +1,18 @@
 """Where faults fit in Go. The compiler refuses an unused name, so a statement is switched off and not removed."""
 
 import re
+from collections.abc import Collection
 
 from harness.languages.mutation import Mutations
-from harness.languages.trees import Edit, Node, text_of
+from harness.languages.trees import Edit, Node, text_of, walk
 
 _UNOBSERVED = r"(defer )?(\w+\.)*(s?log|logger|[gk]log|metrics|mu|mutex)\.\w+\(|fmt\.Print|.*\bruntime\.GO(OS|ARCH)"
 _IMPURE = (
     r"\btime\.(Now|Since|Until|Sleep|Local)\b|\b(rand|exec|user)\.|\bnet\.(Dial|Listen|Lookup)"
     r"|\bos\.(Getwd|Getpid|Getuid|Hostname|UserHomeDir|Executable|Getenv|LookupEnv)\b|\bos\.Exit\(|\bruntime\.NumCPU"
 )
+_COMPUTES = re.compile(r"(os|time|rand|strconv|strings|filepath)\.|(u?int\d*|string|len|make)$")
+"""These calls change no variable of the project's."""
 _SPOILED = {"bool": "!({})", "string": '{} + "?"'}
 
 
@@ -20,8 +23,20 @@ class GoMutations(Mutations):
     conditionals = ("if_statement",)
     unobserved = re.compile(_UNOBSERVED)
     impure = re.compile(_IMPURE)
-    initialisers = ("init",)
     named_variable = re.compile(r'\bos\.(?:Getenv|LookupEnv)\("(\w+)"\)')
+
+    def set_at_load(self, definition: Node) -> Collection[str] | None:
+        if not text_of(definition).startswith("func init()"):
+            return None
+
+        def heads(*types: str) -> list[Node]:
+            return [node.children[0] for node in walk(definition) if node.type in types]
+
+        targets = {text_of(one) for left in heads("assignment_statement") for one in left.named_children}
+        targets.update(map(text_of, heads("inc_statement", "dec_statement")))
+        own = {name for left in heads("short_var_declaration", "var_spec") for name in text_of(left).split(", ")}
+        only_computes = all(_COMPUTES.match(text_of(callee)) for callee in heads("call_expression"))
+        return targets - own - {"_"} if only_computes and all(map(str.isidentifier, targets)) else None
 
     def negated(self, condition: str) -> str:
         return f"!({condition})"

@@ -29,7 +29,7 @@ _BIOME_FINDING = re.compile(r"(?m)^::(?:error|warning) title=([^,]+),file=(.*?),
 _BIOME_FAILED = re.compile(r"title=(internalError|configuration|deserialize)")
 _PRETTIER_CONFIGS = (".prettierrc*", "prettier.config.*")
 _PRETTIER_LAYOUT = re.compile(
-    r"(?<!\S)--(?:(?:config|print-width|tab-width|trailing-comma|arrow-parens|quote-props|end-of-line)[= ][\w./-]+"
+    r"(?<!\S)--(?:(?:config|print-width|tab-width|trailing-comma|arrow-parens|quote-props|end-of-line)[= ][\w@./-]+"
     r"|(?:no-)?(?:semi|use-tabs|(?:jsx-)?single-quote|bracket-spacing|bracket-same-line)(?:[= ](?:true|false))?)(?!\S)"
 )
 _OXFMT_CONFIGS = (".oxfmtrc*", "oxfmt.config.*")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from harness.code.writing.targets import Target
+from harness.code.writing.targets import Target, is_shipped
 from harness.formats.text import lossy
 from harness.languages.mutation import Mutant
 from harness.testing.reach import Reach
@@ -33,7 +33,7 @@ class Ranking(NamedTuple):
 
     def rank(self, target: Target, faults: Sequence[Mutant]) -> tuple[bool, float]:
         """The highest goes first."""
-        return target.is_shipped, self._likely_catch(target, faults) * self._weight(target) * self._ease(target)
+        return is_shipped(target.file), self._likely_catch(target, faults) * self._weight(target) * self._ease(target)
 
     def _likely_catch(self, target: Target, faults: Sequence[Mutant]) -> float:
         def worth(fault: Mutant) -> float:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from harness.code.codebase import Codebase
 from harness.code.writing import additions
 from harness.code.writing.placing import Places
-from harness.code.writing.targets import Target, targets_in
+from harness.code.writing.targets import Target, is_shipped, targets_in
 from harness.errors import Unreadable
 from harness.formats.text import count, lossy
 from harness.gates.lab import Lab
@@ -94,7 +94,7 @@ class _Obstacles:
         is_run = self._reach.runs_any_of(target.file.path)
         if not is_run and target.style.is_for_some_builds(target.file.path, target.file.root):
             return "its file is only for some builds, and no test of this one runs it."
-        if not (is_run or target.is_shipped):
+        if not (is_run or is_shipped(target.file)):
             return "it is a script, an example, a benchmark or in the docs, and no test runs its file."
         if not target.style.can_import(target.file.path):
             return "no test can import a file of that name."
