@@ -142,9 +142,9 @@ class Catching(Trial):
 
     async def _flaws(self) -> list[str]:
         own_places = re.compile("|".join(re.escape(str(path)) for path in (self._tests.area.root, f"{OWN}/")))
-        problems = []
+        problems, styles = [], {file: additions.style_with_checkers(file) for file in self._by_file()}
         for goal, file, test in self._new:
-            flaw = flaw_in(test.code, file.language, additions.style_of(file), goal.fault.function)
+            flaw = flaw_in(test.code, file.language, styles[file], goal.fault.function)
             if flaw := flaw or (own_places.search(test.code) and "it holds a path of this machine."):
                 problems.append(f"{goal.test}: {flaw}")
         return problems

@@ -47,13 +47,20 @@ class Lint:
 
     async def tidied(self, candidate: Candidate) -> Candidate:
         """Return the candidate in the project's layout, and with the safe fixes of the findings that it adds."""
-        is_added = partial(lint_rules.added, await self.base(candidate.head))
+        on_the_base = await self.base(candidate.head)
         contents = {}
         async with self._bench(candidate.head, candidate.tree) as bench:
             for path, before, after in await changed_files(self._area, candidate):
                 if not after:
                     continue
-                code = await tidy.fixed(bench, self._checkers.linters_of(path), path, after, is_added)
+                linters = self._checkers.linters_of(path)
+                code = await tidy.fixed(bench, linters, path, after, partial(lint_rules.added, on_the_base))
+                if before and code != after and all(one.path != path for one in on_the_base):
+                    # The project's command may leave this file out, and so have missed its old findings.
+                    old = await tidy.findings_in(bench, linters, path, before)
+                    code = (
+                        await tidy.fixed(bench, linters, path, after, partial(lint_rules.added, old)) if old else code
+                    )
                 for formatter in self._checkers.formatters_of(path):
                     code = await tidy.formatted(bench, formatter, path, before or b"", code)
                 if code != after:

@@ -37,6 +37,14 @@ async def fixed(bench: Bench, linters: Iterable[Linter], path: str, code: bytes,
     return code
 
 
+async def findings_in(bench: Bench, linters: Iterable[Linter], path: str, code: bytes) -> list[LintFinding]:
+    found = []
+    for linter in linters:
+        with suppress(Unreadable):
+            found += [finding for finding, _ in await bench.fixes(linter, path, code)]
+    return found
+
+
 def _without_emptied_lines(before: bytes, code: bytes) -> bytes:
     """Drop each line of which a fix has left only the indentation. A fixer counts on a formatter for that."""
     touched, lines = line_changes.touched(before, code), enumerate(code.splitlines(keepends=True), 1)

@@ -90,9 +90,12 @@ def left(before: Sequence[LintFinding], after: Sequence[LintFinding], to_clear: 
 
 
 def added(before: Sequence[LintFinding], after: Sequence[LintFinding]) -> list[LintFinding]:
-    """Return the findings that are new. An edit of its line changes a finding's id, so they are counted by kind."""
-    allowed, old_ids, new = Counter(one.kind for one in before), {one.id for one in before}, []
-    for one in sorted(after, key=lambda one: one.id not in old_ids):
+    """Return the findings that are new. An edit of its line changes a finding's id, so they are counted by kind.
+
+    Those that are alike and on one line count as one.
+    """
+    allowed, old_ids, new = Counter(one.kind for one in set(before)), {one.id for one in before}, []
+    for one in sorted(dict.fromkeys(after), key=lambda one: one.id not in old_ids):
         allowed[one.kind] -= 1
         if allowed[one.kind] < 0:
             new.append(one)

@@ -480,3 +480,24 @@ def test_review_shows_a_new_group_apart_only_if_it_is_more_than_a_frame(head, re
     new = f"{old}\n\n{head}    def test_b(self):\n        assert fee(1) == 2\n"
     patches, shown = shown_tests.split("test_cart.py", old.encode(), new.encode(), ["test_b"])
     assert "fee(1) == 2" in patches["test_b"] and rest in shown and ("+class" in shown) == bool(rest)
+
+
+@pytest.mark.parametrize(
+    ("body", "flaws"),
+    [
+        ("same(fee(1), 2)", [None]),
+        ("same(fee(1), fee(1))", ["it compares `fee(1)` with itself."]),
+        ("show(fee(1))", []),
+    ],
+)
+def test_a_helper_of_the_file_counts_as_an_assertion_if_it_makes_one(body, flaws):
+    helpers = "function same(a, b) {\n  assert.deepEqual(a, b)\n}\nconst show = (a) => String(a)\n"
+    scene = Scene({"src/fee.js": SHOP["src/fee.js"], "test/fee.test.js": helpers})
+    written = scene.composer.reader.read(f"test('adds one', () => {{\n  {body}\n}})")
+    assert [scene.composer.flaw(scene.composer.whole(*one)) for one in written.tests] == flaws
+    assert not any("test(" in call.expression for call in written.calls)
+
+
+@pytest.mark.parametrize(("value", "matcher"), [("new Fee(2)", "toEqual"), ("'a b'", "toBe"), ("-1.5", "toBe")])
+def test_only_a_primitive_is_compared_by_identity(value, matcher):
+    assert f".{matcher}({value})" in Scene(SHOP).written("fee(1)", Outcome((value,)))

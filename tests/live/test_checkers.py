@@ -70,6 +70,18 @@ def test_prettier_gets_the_layout_that_a_script_gives_it(world, model, checkers)
     assert repo.read("cart.js") == cart.replace("prices.length", "prices.reduce((a, b) => a + b, 0)")
 
 
+def test_a_file_that_the_lint_script_leaves_out_keeps_its_old_findings(world, model, checkers):
+    manifest = json.dumps({"type": "module", "scripts": {"test": "node --test", "lint": "eslint cart.test.js"}})
+    cart = f"let old = 1;\nexport const one = old;\n\n{CART}"
+    files = {"package.json": manifest, "cart.js": cart, "cart.test.js": TEST, ".gitignore": "node_modules\n"}
+    repo = world.repo({**files, "eslint.config.js": SETTINGS["eslint tsc prettier"]["eslint.config.js"]})
+    shutil.copytree(checkers, repo.path / "node_modules", symlinks=True)
+    add_lane(world, "repair-code", repo)
+    model.script("function total(prices) {\n  let sum = prices[0] + prices[1];\n  return sum;\n}")
+    world.cli("accept", world.propose(lane="repair-code")["id"])
+    assert "let old = 1;" in repo.read("cart.js") and "const sum" in repo.read("cart.js")
+
+
 def test_the_gate_calibrates_under_an_eslint_that_knows_no_flat_settings(world):
     manifest = {"scripts": {"test": "node --test"}, "eslintConfig": {"root": True}}
     repo = world.repo({"package.json": json.dumps(manifest), "a.js": "var a = 1;\n", ".gitignore": "node_modules\n"})

@@ -53,6 +53,14 @@ def test_new_lines_keep_the_layout_of_a_file_that_the_formatter_would_mostly_cha
     assert repo.read("cart.py") == cart.replace("return 0", "return sum(prices) + len('')")
 
 
+def test_an_old_line_that_has_one_finding_twice_is_left_alone(world, model):
+    cart = "A = [f'a', f'b']\n\n\ndef total(prices):\n    return 0\n"
+    repo, _ = project(world, "repair-code", {"cart.py": cart, "ruff.toml": "lint.select = ['F']\n"})
+    model.script("def total(prices):\n    return sum(prices)")
+    world.cli("accept", world.propose(lane="repair-code")["id"])
+    assert repo.read("cart.py") == cart.replace("return 0", "return sum(prices)")
+
+
 def test_a_repair_of_syntax_is_not_blamed_for_the_findings_that_it_brings_to_light(world, model):
     cart = "A: int = 'a'\n\n\ndef total(prices):\n    return sum(prices\n"
     project(world, "fix-failing-tests", {"cart.py": cart, "mypy.ini": "[mypy]\n"}, tools=["write_file"])

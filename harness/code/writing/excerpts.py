@@ -89,7 +89,7 @@ def _class_docs(target: Target) -> str:
     """What a constructor or an operator should do is told in the docs of its class."""
     file, its_class = target.file, target.entry.parent
     docs = views.docs(file, its_class) if its_class and its_class.name == target.called_as else ""
-    return docs and f"\n\n{file.syntax.comment} The docs of {target.called_as}:\n{clip(docs, _LONGEST_HELPER)}"
+    return docs and f"\n\n{file.syntax.comment} The docs of {target.called_as}:\n{clip(docs, _LONGEST_STEP)}"
 
 
 def _class_constants(target: Target) -> Iterator[Definition]:

@@ -22,7 +22,7 @@ _MOST_STEPS = 5
 
 def flaw_in(code: str, language: Language, style: Style, function: str = "") -> str | None:
     """Return why a test of a function would prove nothing, or would not hold elsewhere."""
-    if not style.assertion.search(code):
+    if not style.check.search(code):
         return "it asserts nothing."
     if found := style.introspection.search(code):
         return f"it uses `{found[0]}`. Test what the code does, on any machine."
@@ -81,11 +81,15 @@ def _comparisons(root: Node, style: Style) -> Iterator[tuple[Node, Node, str]]:
     for node in walk(root):
         if node.child_count == 3 and node.children[1].type in _EQUALITIES:
             yield node.children[0], node.children[2], node.children[1].type
-        elif node.type == style.call_type and _COMPARER.search(text_of(node.children[0])):
+        elif node.type == style.call_type and _compares(text_of(node.children[0]), style):
             subjects = [inner for inner in walk(node.children[0]) if inner.type == style.call_type]
             arguments = [one for call in (*subjects[:1], node) for one in call.children[-1].named_children]
             if len(sides := [one for one in arguments if text_of(one) != "t"]) > 1:
                 yield sides[0], sides[1], text_of(node.children[0])
+
+
+def _compares(callee: str, style: Style) -> bool:
+    return bool(_COMPARER.search(callee)) or callee.removeprefix("self.") in style.checkers
 
 
 def _checks(root: Node, style: Style) -> Iterator[Node]:
@@ -94,6 +98,6 @@ def _checks(root: Node, style: Style) -> Iterator[Node]:
         lines = text_of(node).split("\n")
         # A table of cases may end in the call that checks them.
         ends = (lines[0], lines[-1]) if node.type == "expression_statement" else lines[:1]
-        is_guard = node.type == "if_statement" and style.assertion.search(text_of(node))
-        if is_guard or (node.type.endswith("_statement") and any(map(style.assertion.search, ends))):
+        is_guard = node.type == "if_statement" and style.check.search(text_of(node))
+        if is_guard or (node.type.endswith("_statement") and any(map(style.check.search, ends))):
             yield node

@@ -61,7 +61,7 @@ class Home:
 
     @cached_property
     def style(self) -> Style:
-        return additions.style_of(self.example)
+        return additions.style_with_checkers(self.example)
 
     @cached_property
     def file(self) -> SourceFile:

@@ -55,7 +55,7 @@ class ReplyReader:
             code = reindent(block.strip("\n"), self._language.syntax, "")
             file = SourceFile("", self._language, f"{code}\n".encode())
             written.imports += file.imports
-            tests = [one for one in self._style.tests_in(file.root) if self._style.assertion.search(text_of(one.node))]
+            tests = [one for one in self._style.tests_in(file.root) if self._style.check.search(text_of(one.node))]
             written.tests += [(one, self._standing_alone(file, one, tests)) for one in tests if not one.node.has_error]
             echoes = [one.outer for one in file.definitions if one.name == self._called_as and one.body]
             taken = sorted([*(one.node for one in tests), *echoes[:1]], key=lambda node: node.start_byte)
@@ -98,9 +98,11 @@ class ReplyReader:
 
         earlier = [self._receiver.statement] if self._receiver else []
         for statement, root in self._statements(_WITH_A_RESULT.sub(without_its_result, self._on_an_object(text))):
-            if self._style.assertion.match(statement):
+            if self._style.check.match(statement):
                 if self._is_about_it(check := self.with_setup(statement, earlier)):
                     written.checks.append(check)
+                continue
+            if any(self._style.tests_in(root)):  # It asserts nothing, and is no call to record.
                 continue
             if expression := self._expression_in(root):
                 call = self.with_setup(expression, earlier)

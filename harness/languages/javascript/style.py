@@ -19,6 +19,7 @@ _ASSERTIONS = ("ok", "equal", "strictEqual", "deepEqual", "deepStrictEqual", "th
 CHAI_EXPECTATION = re.compile(r"\bexpect\(.*\)\s*\.(not\.)?to\.")
 _STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _LITERAL = rf"{_STRING}|-?\d+(?:\.\d+)?|true|false|null|undefined"
+_PRIMITIVE = r"['\"`].*|[\w.+-]+"
 _EXAMPLE = re.compile(rf"(?m)^\s*([\w.]+\(.*\));?\s*// *(?:=>|->|[Rr]eturns:?)? *({_LITERAL});?$")
 _INTROSPECTION = (
     r"\breadFile|\bimport\.meta|__(dir|file)name|\bprocess\.(env(?!\.\w+ = )|platform|version|arch)|\bos\.\w+\("
@@ -226,7 +227,7 @@ class ScriptStyle(Style):
 
     def _gives(self, call: Call, outcome: Outcome) -> str:
         actual, value = f"{outcome.reader} {call.expression}".strip(), self._requoted(outcome.values[0])
-        is_deep = value.startswith(("[", "{"))
+        is_deep = not re.fullmatch(_PRIMITIVE, value)
         if self._uses_expect:
             matchers = ("to.equal", "to.deep.equal") if self._uses_chai else ("toBe", "toEqual")
             return f"expect({actual}).{matchers[is_deep]}({value})"

@@ -151,6 +151,7 @@ class Sifter:
                         self._suspect(if_not, test.code, "\n".join([said, *cases.arguments(result.text)]))
                 elif is_raised_there:
                     self._suspect_a_crash(test.code, said, if_not)
+                    self.complaints.append(f"{test.name}: the code raised an error for it.")
                 else:
                     self.complaints.append(f"{test.name}: {one_line(said)}")
                     continue

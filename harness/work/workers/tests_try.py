@@ -30,6 +30,7 @@ _MOST_COMPLAINTS = 8
 _PUT_OFF = TurnedDown("its turn", "The harness found no test of its own, so it waits for the model.", is_put_off=True)
 _WELL_TESTED = TurnedDown("its turn", "The tests caught its likeliest faults, so it waits.", is_put_off=True)
 _FULL = TurnedDown("its turn", "Its test file has enough new tests for one night.", is_put_off=True)
+_NO_TEST = "It had no test of this function."
 _NO_CATCH = "No test catches any of the faults. Choose arguments for which a fault changes the result."
 
 
@@ -108,7 +109,9 @@ class TestsTry(Try):
             return Unchanged("it may have a bug, so no test holds it to what it does.")
         if not self._asked:
             return _PUT_OFF
-        function.complaint = "\n".join(list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]) or _NO_CATCH
+        complaints = list(dict.fromkeys(sifter.complaints))[:_MOST_COMPLAINTS]
+        was_passed_over = self._asked is Ask.TESTS and not function.last_reply
+        function.complaint = "\n".join(complaints) or (_NO_TEST if was_passed_over else _NO_CATCH)
         return TurnedDown("format", function.complaint, loss=Loss.FORMAT)
 
     def _has_enough(self, function: Function) -> bool:
