@@ -59,6 +59,13 @@ async def moved(area: WorkArea, change: FileChange, items: Sequence[ProposedItem
     return Candidate(area.base.commit, await diff_with(area, file), works)
 
 
+def code_in(path: str, data: bytes, goal: Catch) -> bytes:
+    """Return the test for a goal as a file has it, or nothing if it has gone or has another name."""
+    file = read_source(path, data)
+    tests = (one for one in additions.declared_in(file) if one.name == goal.test)
+    return "".join(additions.code_of(file, one) for one in tests).encode()
+
+
 async def _sides(area: WorkArea, candidate: Candidate) -> tuple[SourceFile | None, SourceFile]:
     """Return the candidate's test file as the base has it, and as the candidate does."""
     path = candidate.works[0].item.output

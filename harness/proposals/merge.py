@@ -7,6 +7,7 @@ from msgspec import Struct
 from harness.declaration.lane import GatedLane
 from harness.errors import HarnessError
 from harness.formats.text import some
+from harness.gates import new_tests
 from harness.gates.area import WorkArea
 from harness.gates.candidate import Candidate, read_context, shown
 from harness.host.private_repo import PrivateRepo
@@ -16,6 +17,7 @@ from harness.ledger.proposal import Proposal, input_file
 from harness.ledger.proposals import AnyProposal
 from harness.ledger.store import Ledger
 from harness.policy.fence import Diff
+from harness.policy.goals import Catch
 from harness.policy.states import Decider
 from harness.policy.states import ProposalState as State
 from harness.proposals import branch, choice, own_lines, saved
@@ -147,7 +149,11 @@ async def candidate(
     context, works = await read_context(lane, area), []
     for proposal, item in items:
         source, output = saved.sides(ledger, proposal, item)
-        works.append(shown(lane, item, inputs.get(item.input, source), outputs.get(item.output, output), context))
+        if isinstance(item.goal, Catch):  # The rest of its file is not its work.
+            output = new_tests.code_in(item.output, outputs.get(item.output, b""), item.goal) or output
+        else:
+            output = outputs.get(item.output, output)
+        works.append(shown(lane, item, inputs.get(item.input, source), output, context))
     return Candidate(head, diff, works)
 
 

@@ -501,3 +501,10 @@ def test_a_helper_of_the_file_counts_as_an_assertion_if_it_makes_one(body, flaws
 @pytest.mark.parametrize(("value", "matcher"), [("new Fee(2)", "toEqual"), ("'a b'", "toBe"), ("-1.5", "toBe")])
 def test_only_a_primitive_is_compared_by_identity(value, matcher):
     assert f".{matcher}({value})" in Scene(SHOP).written("fee(1)", Outcome((value,)))
+
+
+@pytest.mark.parametrize(("error", "is_meant"), [("errors.TooHeavy", True), ("StopIteration", False)])
+def test_an_error_of_the_project_is_known_by_any_name(error, is_meant):
+    scene = Scene({"cart.py": FEE, "errors.py": "class TooHeavy(Exception): ...\n", "test_cart.py": "import errors\n"})
+    test = with_reply(scene, f"def test_heavy():\n    with pytest.raises({error}):\n        fee(99)")
+    assert (scene.composer.flaw(test) is None) == is_meant

@@ -216,3 +216,13 @@ def test_an_example_that_relies_on_an_earlier_one_is_no_sign_of_a_bug(world, mod
     docs = ">>> cart = [1, 2]\n    >>> take(cart)\n    2\n    >>> take(cart)\n    1"
     project(world, f'def take(cart):\n    """\n    {docs}\n    """\n    return cart.pop()\n', NOTHING)
     assert list(proposals(world)) == ["change"]
+
+
+def test_a_password_in_an_old_test_does_not_bar_an_accept_on_a_base_that_has_moved(world, model):
+    repo = world.repo({SOURCE: CART, TESTS: f'{OLD}\n\nURL = "https://ann:{"s3cr" * 3}@example.com"\n'})
+    add_lane(world, "add-tests", repo, mounts=[sys.prefix], env=OUR_PYTHON, gates=["tests", "no-secrets"])
+    model.script("def test_light():\n    assert shipping(1) == 5")
+    change = proposals(world)["change"]
+    repo.commit({"README.md": "A cart.\n"})
+    world.cli("accept", change["id"])
+    assert "def test_light" in repo.read(TESTS)

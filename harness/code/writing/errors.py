@@ -1,16 +1,18 @@
 """Tell an error that is raised on purpose from a crash, which no test should hold the code to."""
 
 import re
+from collections.abc import Sequence
 
 from harness.code import views
 from harness.code.codebase import Codebase
 from harness.code.writing.homes import Home
 from harness.code.writing.targets import Target
-from harness.languages.trees import is_loose_string, text_of, walk
+from harness.languages.trees import Node, is_loose_string, text_of, walk
 
 _ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exception)\b")
 _FOUR_WORDS = re.compile(r"\b(?=([A-Za-z]+(?:[,:]? [A-Za-z]+){3}))")
 _WORDED_BY_THE_RUNTIME = re.compile(r"Cannot (read|set|convert|destruct)|not (a function|iterable)|out of range")
+_CLASS_NAME = re.compile(r"[A-Z]\w*[a-z]\w*")
 _ANY = "Error"
 
 
@@ -33,34 +35,38 @@ def expects_no_accident(test: str, target: Target, home: Home) -> bool:
 
     Where a test names no type, it may give the project's own words in its place.
     """
-    raised_by_the_test = home.style.raising.findall(test)
 
     def is_meant(error: str) -> bool:
-        is_known = error in raised_by_the_test or any(home.sources_defining(error))
+        is_known = error in home.style.raising.findall(test) or any(home.sources_defining(error))
         return is_known or raises_on_purpose(target, error, by_itself=True)
 
-    def is_worded_on_purpose(message: str) -> bool:
-        if not message or _WORDED_BY_THE_RUNTIME.search(message):
-            return False
-        is_the_tests_own = bool(re.search(rf"(?:{home.style.raising.pattern})\W*{re.escape(message)}", test))
-        return is_the_tests_own or any(_is_in_a_message(one, home.codebase) for one in _FOUR_WORDS.findall(message))
+    def shows_purpose(argument: Node) -> bool:
+        if argument.type in (*home.file.syntax.strings, "regex"):
+            return _is_worded_on_purpose(text_of(argument)[1:-1], test, home)
+        name = text_of(argument).rpartition(".")[2]
+        return bool(_CLASS_NAME.fullmatch(name)) and any(home.sources_defining(name))
 
     if types := _ERROR_TYPE.findall(test):
         return all(map(is_meant, types))
-    messages = _expected_messages(test, home)
-    return raises_on_purpose(target, _ANY, by_itself=True) or bool(
-        messages and all(map(is_worded_on_purpose, messages))
-    )
+    if raises_on_purpose(target, _ANY, by_itself=True):
+        return True
+    checks = _arguments_of_checks(test, home)
+    return bool(checks) and all(any(map(shows_purpose, arguments)) for arguments in checks)
 
 
-def _expected_messages(test: str, home: Home) -> list[str]:
-    """Return the text that each check for an error gives, which is empty if it gives none."""
-    syntax, style = home.file.syntax, home.style
-    calls = (node for node in walk(syntax.parse(test.encode())) if node.type == style.call_type)
+def _is_worded_on_purpose(message: str, test: str, home: Home) -> bool:
+    if not message or _WORDED_BY_THE_RUNTIME.search(message):
+        return False
+    is_the_tests_own = bool(re.search(rf"(?:{home.style.raising.pattern})\W*{re.escape(message)}", test))
+    return is_the_tests_own or any(_is_in_a_message(one, home.codebase) for one in _FOUR_WORDS.findall(message))
+
+
+def _arguments_of_checks(test: str, home: Home) -> list[Sequence[Node]]:
+    """Return what is given to each call that checks for an error."""
+    style = home.style
+    calls = (node for node in walk(home.file.syntax.parse(test.encode())) if node.type == style.call_type)
     checks = (one for one in calls if style.expects_an_error.search(text_of(one.children[0]).rpartition(")")[2]))
-    texts = (*syntax.strings, "regex")
-    given = ([text_of(one) for one in check.children[-1].named_children if one.type in texts] for check in checks)
-    return [its[0][1:-1] if its else "" for its in given]
+    return [one.children[-1].named_children for one in checks]
 
 
 def _is_in_a_message(phrase: str, codebase: Codebase) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from harness.code.prompts import Prompt
-from harness.code.source import read_source
-from harness.code.writing import additions, prompts
+from harness.code.writing import prompts
 from harness.code.writing.answers import Answer
 from harness.code.writing.composer import Composer
 from harness.code.writing.prompts import Ask, Gaps
+from harness.gates import new_tests
 from harness.gates.verdict import TurnedDown
 from harness.model.messages import CutOff, Unusable
 from harness.policy.goals import Catch
@@ -82,11 +82,9 @@ class Questions:
             return error.text.rpartition("\n")[0]
 
     def _test_sent_back(self, output: bytes) -> str:
-        item, file = self._assignment.item, read_source(self._assignment.item.output, output)
+        item = self._assignment.item
         assert isinstance(item.goal, Catch)
-        return "".join(
-            additions.code_of(file, one) for one in additions.declared_in(file) if one.name == item.goal.test
-        )
+        return new_tests.code_in(item.output, output, item.goal).decode()
 
 
 def _tokens_for(members: Sequence[Gaps]) -> int:
