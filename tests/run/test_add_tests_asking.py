@@ -237,6 +237,15 @@ def test_a_function_that_a_shared_reply_forgets_is_asked_about_again_alone(world
     assert ["def fee_c" in material(one) and material(one).count("def fee_") for one in again] == [1]
 
 
+def test_a_function_gets_the_test_that_a_shared_reply_puts_through_its_caller(world, model):
+    source = "def due(n):\n    return cap(n) + 1\n\n\ndef cap(n):\n    if n:\n        return 50\n    return 9\n"
+    project(world, fees("a") + source, NOTHING)
+    shared = "def test_some():\n    assert due(1) == 51\n\n\ndef test_none():\n    assert due(0) == 10\n"
+    slow_model(world, model, lambda name: {"fee_a": right_test(name), "due": shared}.get(name, ""), places=2)
+    assert {"test_some", "test_none"} <= names_in_the_change(world)
+    assert any({"due", "cap"} <= set(asked_about(one)) for one in model.requests)
+
+
 PACKING = (
     "def pack(n):\n    return n * 2\n\n\ndef unpack(n):\n    return _third(n)\n\n\ndef _third(n):\n    return n // 3\n"
 )

@@ -158,6 +158,9 @@ class TestsTry(Try):
             if not (sifter.lack or self._assignment.revising):
                 await record.take_control(questions.passes_control)
         self._sees_no_effect = ask is Ask.TESTS and answer.says_no_effect and not record.is_in_doubt
+        if written.for_others and not (written.tests or written.checks or written.calls or self._sees_no_effect):
+            # A test that goes through a caller may have been meant for this function.
+            return await sifter.passing(list(starmap(composer.whole, written.for_others)), if_not=None)
         if record.only_guesses:
             bugs, was_disputed = self._night.context.possible_bugs, False
             bugs[:] = [bug for bug in bugs if bug.sign is not Sign.EXPECTATION]
