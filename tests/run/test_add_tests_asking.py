@@ -246,6 +246,13 @@ def test_a_function_gets_the_test_that_a_shared_reply_puts_through_its_caller(wo
     assert any({"due", "cap"} <= set(asked_about(one)) for one in model.requests)
 
 
+def test_a_test_that_fails_elsewhere_is_no_sign_of_a_bug_in_the_function(world, model):
+    project(world, fees("ab"), NOTHING)
+    stray = "def test_stray():\n    assert sum([1]) == 2\n\n\n"
+    slow_model(world, model, lambda name: stray * (name == "fee_b") + right_test(name), places=1)
+    assert list(proposals(world)) == ["change"]
+
+
 PACKING = (
     "def pack(n):\n    return n * 2\n\n\ndef unpack(n):\n    return _third(n)\n\n\ndef _third(n):\n    return n // 3\n"
 )

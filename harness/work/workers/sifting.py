@@ -174,6 +174,10 @@ class Sifter:
         self.complaints.append(f"{names[0]}: {self.impurity}")
         return []
 
+    async def fails_elsewhere(self, test: NewTest) -> bool:
+        """Return whether a failing test never runs the function. A shared reply may not say what a test is for."""
+        return self._target.called_as not in test.code and not await self.is_run_by_a_failure([test])
+
     async def is_run_by_a_failure(self, tests: Sequence[NewTest]) -> bool:
         """Return whether one of some tests, which were written for other functions, runs this one and fails."""
         results = await self._results(tests, TERSE)
