@@ -10,9 +10,10 @@ import pytest
 from tests.support.projects import OUR_PYTHON, add_lane, states
 from tests.support.world import BIN
 
-PACKAGES = ("eslint@9", "prettier@3", "typescript@5", "@biomejs/biome@2", "oxfmt@0.43")
+PACKAGES = ("eslint@9", "prettier@3", "typescript@5.5", "@biomejs/biome@2", "oxfmt@0.43")
 TEST = "import assert from 'node:assert';\nimport { total } from './cart.js';\n\nassert.equal(total([1, 2]), 3);\n"
 CART = "/** @type {(prices: number[]) => number} */\nexport function total(prices) {\n  return prices.length;\n}\n"
+TSC_OPTIONS = {"checkJs": True, "lib": ["es2020"], "declaration": True, "emitDeclarationOnly": True}
 SETTINGS = {
     "eslint tsc prettier": {
         "eslint.config.js": "export default [{ rules: { 'prefer-const': 'error' } }];\n",
@@ -37,7 +38,7 @@ def checkers(tmp_path_factory):
 def test_a_repair_is_held_to_tsc_and_tidied_and_the_fixer_needs_no_model(world, model, checkers, names):
     files = {
         "package.json": json.dumps({"type": "module", "scripts": {"test": "node --test"}}),
-        "tsconfig.json": json.dumps({"compilerOptions": {"checkJs": True, "lib": ["es2020"]}, "files": ["cart.js"]}),
+        "tsconfig.json": json.dumps({"compilerOptions": TSC_OPTIONS, "files": ["cart.js"]}),
         "cart.js": f"// \U0001f6d2\nlet old = 1;\nexport const one = old;\n\n{CART}",
         "cart.test.js": TEST,
         ".gitignore": "node_modules\n",

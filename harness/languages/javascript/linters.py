@@ -35,6 +35,8 @@ _PRETTIER_LAYOUT = re.compile(
 _OXFMT_CONFIGS = (".oxfmtrc*", "oxfmt.config.*")
 _TSC_ERROR = re.compile(r"(?m)^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+): (.*)")
 _TSC_SYNTAX = re.compile(r"TS1(0\d|1[0-6])\d")
+# Before 5.6, tsc refuses `noEmit` beside a config's `emitDeclarationOnly`.
+_TSC_NO_OUTPUT = ("--noEmit", "--emitDeclarationOnly", "false")
 _TSC_PACKAGES = "git ls-files ':(glob)**/package.json'"
 
 
@@ -217,7 +219,7 @@ class Tsc(_NodeChecker, Linter):
             raise Unreadable("there is no tsconfig.json.")
         # By itself, a project that only refers to others checks nothing.
         return [
-            ["--build", config, "--force"] if b'"references"' in shell.read(config) else ["-p", config, "--noEmit"]
+            ["--build", config, "--force"] if b'"references"' in shell.read(config) else ["-p", config, *_TSC_NO_OUTPUT]
             for config in dict.fromkeys(configs)
         ]
 
