@@ -1,29 +1,33 @@
-"""Read the person's commits for review, where no deadline or sandbox is at stake. A run's git is `host/git.py`."""
+"""Read the person's commits for review."""
 
+import asyncio
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness.formats.text import one_line
+from harness.errors import Refused
+from harness.formats.text import lossy, one_line
+from harness.host.git import Git, GitError
+from harness.host.repo import open_repo
 
 _MOST = 20
 
 
-def subjects(git_dir: Path, since: Sequence[str], until: str) -> list[str]:
+async def subjects(git: Git, since: Sequence[str], until: str) -> list[str]:
     """The first lines of the commits up to `until` that none of `since` holds, oldest first."""
-    from git import Repo
-
-    with Repo(git_dir) as repo:
-        known = [f"^{commit}" for commit in since if repo.is_valid_object(commit)]
-        commits = list(repo.iter_commits([until, *known], max_count=_MOST))  # type: ignore[arg-type]
-        return [one_line(str(commit.summary), 60) for commit in reversed(commits)]
+    options = ("--ignore-missing", f"--max-count={_MOST}", "--reverse", "--no-commit-header", "--format=%s")
+    listing = await git("rev-list", *options, "--encoding=UTF-8", until, "--not", *since, "--")
+    return [one_line(lossy(subject), 60) for subject in listing.splitlines()]
 
 
 def contents(place: Path, blobs: Sequence[str]) -> list[bytes] | None:
-    """None if the repo or any of them is gone."""
-    from git import GitError, Repo
+    """None if the repo or any of them is gone. It blocks, for callers that cannot await, inside a loop or not."""
 
-    try:
-        with Repo(place) as repo:
-            return [repo.git.get_object_data(blob)[3] for blob in blobs]
-    except (GitError, ValueError):
-        return None
+    async def read() -> list[bytes] | None:
+        try:
+            return await (await open_repo(place)).git.read(blobs)
+        except (Refused, GitError):
+            return None
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, read()).result()

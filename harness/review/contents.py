@@ -279,7 +279,7 @@ async def _own_commits(ledger: Ledger, change: Proposal[Change]) -> _OwnCommits 
             async with saved.private_copy(ledger, repo, change) as private:
                 fork, _ = await branch.on_branch(private, change, tips.get(content.base_branch, content.base), tip)
                 diff = await private.diff(fork, tip)
-            subjects = history.subjects(repo.git_dir, since=[fork, *change.commits], until=tip)
+            subjects = await history.subjects(repo.git, since=[fork, *change.commits], until=tip)
             return _OwnCommits(tip, saved.by_path(diff.paths, diff.patch), subjects)
     return None
 

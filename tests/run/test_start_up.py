@@ -2,7 +2,7 @@
 
 from tests.support.model_server import call
 
-HEAVY = {"detect_secrets", "flask", "git", "httpx", "markdown_it", "mcp", "py3langid", "rich", "tree_sitter"}
+HEAVY = {"detect_secrets", "flask", "httpx", "markdown_it", "mcp", "py3langid", "rich", "tree_sitter"}
 
 
 def loaded_by_a_run(world):
