@@ -51,7 +51,7 @@ class Bench:
             except Unreadable as error:
                 said = clip(str(error), _LONGEST_OUTPUT)
                 raise Unreadable(f"{linter.name} could not check the tree:\n{said}") from None
-        return sorted(set(self._with_their_lines(reported)))
+        return sorted(self._with_their_lines(reported))
 
     async def fixes(self, linter: Linter, path: str, code: bytes) -> list[tuple[LintFinding, Sequence[Edit]]]:
         """Return the findings that a file has with this content, each with its safe fix if it has one."""

@@ -53,19 +53,23 @@ class Lint:
             for path, before, after in await changed_files(self._area, candidate):
                 if not after:
                     continue
-                linters = self._checkers.linters_of(path)
-                code = await tidy.fixed(bench, linters, path, after, partial(lint_rules.added, on_the_base))
-                if before and code != after and all(one.path != path for one in on_the_base):
-                    # The project's command may leave this file out, and so have missed its old findings.
-                    old = await tidy.findings_in(bench, linters, path, before)
-                    code = (
-                        await tidy.fixed(bench, linters, path, after, partial(lint_rules.added, old)) if old else code
-                    )
+                code = await self._with_fixes(bench, Changed(path, before, after), on_the_base)
                 for formatter in self._checkers.formatters_of(path):
                     code = await tidy.formatted(bench, formatter, path, before or b"", code)
                 if code != after:
                     contents[path] = code
         return await tidy.with_files(self._area, candidate, contents) if contents else candidate
+
+    async def _with_fixes(self, bench: Bench, file: Changed, on_the_base: Sequence[LintFinding]) -> bytes:
+        path, before, after = file
+        linters = self._checkers.linters_of(path)
+        mending = partial(tidy.fixed, bench, linters, path, after or b"")
+        code = await mending(partial(lint_rules.added, on_the_base))
+        # The project's command may leave this file out, and so have missed its old findings.
+        may_be_old = code != after and all(one.path != path for one in on_the_base)
+        if before and may_be_old and (old := await tidy.findings_in(bench, linters, path, before)):
+            return await mending(partial(lint_rules.added, old))
+        return code
 
     async def safely_fixed(self, path: str, code: bytes, wanted: Collection[LintFinding]) -> tuple[bytes, set[str]]:
         """Return a file of the base after the linters' own fixes of some findings, and the ids that are then gone."""

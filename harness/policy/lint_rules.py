@@ -73,7 +73,7 @@ def chosen_checkers(env: Mapping[str, str]) -> Checkers:
 def as_tasks(findings: Sequence[LintFinding]) -> Iterator[Finding]:
     """Yield one task for each id. Its text has no line number, so a rejected one stays rejected when its line moves."""
     alike: defaultdict[str, list[LintFinding]] = defaultdict(list)
-    for one in findings:
+    for one in dict.fromkeys(findings):  # A line may have one twice.
         alike[one.id].append(one)
     for its_id, (first, *others) in alike.items():
         where = f"On each of the {len(others) + 1} lines that read" if others else "On the line"
@@ -83,19 +83,16 @@ def as_tasks(findings: Sequence[LintFinding]) -> Iterator[Finding]:
 def left(before: Sequence[LintFinding], after: Sequence[LintFinding], to_clear: Collection[str]) -> Iterator[str]:
     """Yield a complaint for each finding that should be gone, or if there is none, for each that is new."""
     if still := [one for one in after if one.id in to_clear]:
-        yield from (f"It is still there: {one}" for one in still)
+        yield from (f"It is still there: {one}" for one in dict.fromkeys(still))
         return
     allowed = [one for one in before if one.id not in to_clear]
-    yield from (f"The change leaves this finding: {one}" for one in added(allowed, after))
+    yield from (f"The change leaves this finding: {one}" for one in dict.fromkeys(added(allowed, after)))
 
 
 def added(before: Sequence[LintFinding], after: Sequence[LintFinding]) -> list[LintFinding]:
-    """Return the findings that are new. An edit of its line changes a finding's id, so they are counted by kind.
-
-    Those that are alike and on one line count as one.
-    """
-    allowed, old_ids, new = Counter(one.kind for one in set(before)), {one.id for one in before}, []
-    for one in sorted(dict.fromkeys(after), key=lambda one: one.id not in old_ids):
+    """Return the findings that are new. An edit of its line changes a finding's id, so they are counted by kind."""
+    allowed, old_ids, new = Counter(one.kind for one in before), {one.id for one in before}, []
+    for one in sorted(after, key=lambda one: one.id not in old_ids):
         allowed[one.kind] -= 1
         if allowed[one.kind] < 0:
             new.append(one)

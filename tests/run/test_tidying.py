@@ -61,6 +61,13 @@ def test_an_old_line_that_has_one_finding_twice_is_left_alone(world, model):
     assert repo.read("cart.py") == cart.replace("return 0", "return sum(prices)")
 
 
+def test_a_second_finding_on_a_line_is_a_new_one(world, model):
+    cart = "def total(prices):\n    if prices == None:\n        return 0\n    return 0\n"
+    project(world, "repair-code", {"cart.py": cart, "ruff.toml": "lint.select = ['E711']\n"})
+    model.script(cart.replace("None:", "None or prices[0] == None:").removesuffix("0\n") + "sum(prices)")
+    assert "E711" in world.run("gate_failed", lane="repair-code")["reason"]
+
+
 def test_a_repair_of_syntax_is_not_blamed_for_the_findings_that_it_brings_to_light(world, model):
     cart = "A: int = 'a'\n\n\ndef total(prices):\n    return sum(prices\n"
     project(world, "fix-failing-tests", {"cart.py": cart, "mypy.ini": "[mypy]\n"}, tools=["write_file"])

@@ -3,6 +3,7 @@
 import codecs
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -193,18 +194,19 @@ class Tsc(_NodeChecker, Linter):
     blind_spots = _ANY
 
     async def check(self, shell: Shell) -> list[Reported]:
-        found = []
+        found = Counter[Reported]()
         for arguments in await self._runs(shell):
             output = await shell(f"tsc {shlex.join(arguments)} --pretty false")
             errors = _TSC_ERROR.findall(output.stdout)
             # After an error in its settings, it checks no code.
             if (output.code != 0 and not errors) or any(not path or path.endswith(".json") for path, *_ in errors):
                 raise Unreadable(output.text)
-            found += [
+            # A file may be in several projects.
+            found |= Counter(
                 Reported(path, int(line), rule, message, is_fatal=bool(_TSC_SYNTAX.fullmatch(rule)))
                 for path, line, rule, message in errors
-            ]
-        return found
+            )
+        return list(found.elements())
 
     async def _runs(self, shell: Shell) -> list[list[str]]:
         """Return the arguments for each project that the scripts check, or else for each package's own."""
