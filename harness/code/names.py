@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from harness.languages.syntax import Syntax
 from harness.languages.trees import Node, text_of, walk
 
+ASSIGNMENTS = ("assignment", "short_var_declaration", "assignment_statement", "variable_declarator")
+
 
 @dataclass
 class Names:

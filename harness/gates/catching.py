@@ -12,7 +12,7 @@ from harness.code.added_tests import alterations
 from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
-from harness.code.writing.flaws import flaw_in
+from harness.code.writing.flaws import Critic
 from harness.formats.test_results import Results, Status
 from harness.formats.text import clip, count, some
 from harness.gates.lab import Lab, Tried
@@ -142,9 +142,9 @@ class Catching(Trial):
 
     async def _flaws(self) -> list[str]:
         own_places = re.compile("|".join(re.escape(str(path)) for path in (self._tests.area.root, f"{OWN}/")))
-        problems, styles = [], {file: additions.style_with_checkers(file) for file in self._by_file()}
+        problems, critics = [], {file: Critic(file) for file in self._by_file()}
         for goal, file, test in self._new:
-            flaw = flaw_in(test.code, file.language, styles[file], goal.fault.function)
+            flaw = critics[file].flaw_in(test.code, goal.fault.function)
             if flaw := flaw or (own_places.search(test.code) and "it holds a path of this machine."):
                 problems.append(f"{goal.test}: {flaw}")
         return problems

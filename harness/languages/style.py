@@ -1,9 +1,7 @@
 """What the harness must know of a language in order to write tests in it, as a project writes its own."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from re import Pattern
 from typing import ClassVar, NamedTuple
 
@@ -102,15 +100,8 @@ class Style(ABC):
     printers: ClassVar[Collection[str]]
     """The functions that a model wraps around a call to show its result."""
 
-    def __init__(self, example: str, checkers: Collection[str] = ()) -> None:
-        """`checkers` are the file's own functions that assert something."""
-        self.example, self.checkers = example, checkers
-
-    @cached_property
-    def check(self) -> Pattern[str]:
-        """Matches an assertion, or a call of one of the `checkers`."""
-        calls = "".join(rf"|(?<![\w.])(?<!def )(self\.)?{re.escape(name)}\(" for name in self.checkers)
-        return re.compile(self.assertion.pattern + calls)
+    def __init__(self, example: str) -> None:
+        self.example = example
 
     @abstractmethod
     def tests_in(self, root: Node) -> Iterator[Declaration]: ...

@@ -3,11 +3,11 @@
 import pytest
 
 from harness.code.codebase import Codebase
-from harness.code.source import read_source
+from harness.code.source import SourceFile, read_source
 from harness.code.writing import additions, prompts
 from harness.code.writing.answers import Answer
 from harness.code.writing.composer import Composer
-from harness.code.writing.flaws import flaw_in
+from harness.code.writing.flaws import Critic
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.placing import place_for
@@ -313,7 +313,7 @@ def test_a_comment_in_a_table_does_not_set_the_indentation():
 
 def test_a_table_that_checks_itself_is_an_assertion():
     code, go = 'func TestIt(t *testing.T) {\n\tcases{\n\t\t{Fee(1), "5"},\n\t}.validate(t)\n}', language_of("a.go")
-    assert flaw_in(code, go, go.style("")) is None
+    assert Critic(SourceFile("a_test.go", go, b"")).flaw_in(code) is None
 
 
 @pytest.mark.parametrize(("call", "group"), [("checkout(1)", "TestCheckout"), ("shipping(1)", "TestShipping")])

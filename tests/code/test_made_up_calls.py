@@ -6,9 +6,10 @@ from ipaddress import ip_network
 import pytest
 
 from harness.code.codebase import Codebase
+from harness.code.source import SourceFile
 from harness.code.writing.composer import Composer
 from harness.code.writing.conditions import guard_in_words
-from harness.code.writing.flaws import flaw_in
+from harness.code.writing.flaws import Critic
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import targets_in
@@ -171,4 +172,5 @@ def test_a_script_asserts_as_its_file_does(example, written):
     [('expect(join("a")).toBe("a")', False), ("expect(add(n, n)).toBe(4)", False), ("expect(f(1)).toBe(f(1))", True)],
 )
 def test_a_result_that_equals_an_argument_is_no_comparison_of_a_thing_with_itself(check, is_flawed):
-    assert bool(flaw_in(f"it('a', () => {{ {check}; }});", language_of("a.js"), ScriptStyle(""))) is is_flawed
+    critic = Critic(SourceFile("a.test.js", language_of("a.js"), b""))
+    assert bool(critic.flaw_in(f"it('a', () => {{ {check}; }});")) is is_flawed

@@ -7,6 +7,7 @@ import pytest
 from harness.code.codebase import Codebase
 from harness.code.source import read_source
 from harness.code.writing import prompts
+from harness.code.writing.additions import NewTest
 from harness.code.writing.composer import Composer
 from harness.code.writing.homes import Home
 from harness.code.writing.mutants import planted
@@ -389,6 +390,29 @@ def test_where_many_files_are_about_a_class_a_method_goes_to_one_that_uses_it(us
     assert place_by_topic(scene.target, tests, ["cart.py"]) == (home and (home, home))
 
 
+@pytest.mark.parametrize(("folder", "home"), [("card_methods", "card_methods/test_c.py"), ("unit", None)])
+def test_a_folder_that_is_named_for_a_class_is_about_it(folder, home):
+    scene = Scene({"cart.py": "class Card:\n    def fee(self):\n        return 1\n", "test_cart.py": IN_TABS})
+    uses = {"a": "code", "b": "code", "c": "fee()"}
+    codes = {f"{folder}/test_{key}.py": f"def test_it():\n    assert Card().{use}\n" for key, use in uses.items()}
+    tests = {path: Topics(read_source(path, code.encode())) for path, code in codes.items()}
+    assert place_by_topic(scene.target, tests, ["cart.py"]) == (home and (home, home))
+
+
+@pytest.mark.parametrize(("other", "home"), [("src/cart.ts", "__tests__"), ("cart.ts", "src/__tests__")])
+def test_a_setting_at_the_top_does_not_put_tests_beside_their_sources(other, home):
+    tests, sources = (
+        {"__tests__/cart.test.ts": 1, "__tests__/all.test.ts": 0},
+        ["eslint.config.js", other, "src/tax.ts"],
+    )
+    assert place_for("src/tax.ts", tests, sources).path == f"{home}/tax.test.ts"
+
+
+def test_a_new_file_does_not_repeat_the_name_that_a_module_shares_with_its_package():
+    tests, sources = {"tests/test_a.py": 1, "tests/test_b.py": 0}, ["shop/__init__.py", "shop/shop.py"]
+    assert place_for("shop/shop.py", tests, sources).path == "tests/test_shop.py"
+
+
 @pytest.mark.parametrize(("other", "home"), [("cart.js", "test/tax.test.js"), ("till.js", "test/cart.tax.test.js")])
 def test_a_file_that_is_named_for_a_member_of_one_source_is_not_anothers(other, home):
     assert place_for("tax.js", {"test/cart.tax.test.js": 3, "test/till.test.js": 4}, ["tax.js", other]).path == home
@@ -496,6 +520,86 @@ def test_a_helper_of_the_file_counts_as_an_assertion_if_it_makes_one(body, flaws
     written = scene.composer.reader.read(f"test('adds one', () => {{\n  {body}\n}})")
     assert [scene.composer.flaw(scene.composer.whole(*one)) for one in written.tests] == flaws
     assert not any("test(" in call.expression for call in written.calls)
+
+
+HELPERS = """from cart import fee
+
+
+def make(n, least=0):
+    assert n >= least
+    return n
+
+
+def same(a, b):
+    assert a == b
+
+
+def check(n, want):
+    assert fee(n) == want
+
+
+def exists(result):
+    assert result is not None
+
+
+def this_year():
+    return time.gmtime().tm_year
+
+
+def is_past(year):
+    assert year <= this_year()
+
+
+def assert_refused(n):
+    with pytest.raises(ZeroDivisionError):
+        fee(n)
+
+
+class Fake:
+    def fee(self, n):
+        assert n
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "flaw"),
+    [
+        ("check(0, 0)", None),
+        ("assert fee(make(1, 1)) == 2", None),
+        ("self.assertEqual(self.cart.total(), 2)", None),
+        ("fee(1)\n    self.assertEqual(1, 2 - 1)", "whatever the code does"),
+        ("t = fee(1)\n    assert t.real == 2", None),
+        ("t = fee(1)\n    self.assertEqual(t, t)", "with itself"),
+        ("fee(make(1))", "it asserts nothing"),
+        ("exists(fee(1))", "it asserts nothing"),
+        ("n = make(1)\n    assert fee(n) is not None", "only that there is a result"),
+        ("fee(1)\n    same(1, 2 - 1)", "whatever the code does"),
+        ("is_past(fee(1))", "on the clock"),
+        ("assert fee(1) < this_year()", "on the clock"),
+        ("assert_refused(1)", "does not raise on purpose"),
+    ],
+)
+def test_a_test_is_judged_with_the_helpers_that_it_uses(body, flaw):
+    composer = Scene({"cart.py": FEE, "test_cart.py": HELPERS}).composer
+    found = composer.flaw(NewTest("test_a", "", f"def test_a():\n    {body}"))
+    assert flaw in found if flaw else found is None
+
+
+@pytest.mark.parametrize(
+    ("check", "is_meant"),
+    [
+        ("assert.throws(() => fee(null), TooHeavy)", True),
+        ("assert.throws(() => fee(null), /a weight is never negative/)", True),
+        ("expect(() => fee(null)).to.throw(Error, 'a weight is never negative')", True),
+        ("assert.throws(TooHeavy)", False),
+        ("assert.throws(() => fee(null), 'a weight is never negative')", False),
+        ("assert.throws(() => fee(null), /Cannot read/, 'a weight is never negative')", False),
+    ],
+)
+def test_only_the_argument_that_is_matched_shows_an_error_to_be_meant(check, is_meant):
+    errors = "export class TooHeavy extends Error {}\nexport const WHY = 'a weight is never negative'\n"
+    composer = Scene({"src/fee.js": SHOP["src/fee.js"], "src/errors.js": errors, "test/fee.test.js": ""}).composer
+    assert (composer.flaw(NewTest("adds", "", f"test('adds', () => {{\n  {check}\n}})")) is None) is is_meant
 
 
 @pytest.mark.parametrize(("value", "matcher"), [("new Fee(2)", "toEqual"), ("'a b'", "toBe"), ("-1.5", "toBe")])

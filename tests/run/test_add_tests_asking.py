@@ -253,6 +253,13 @@ def test_a_test_that_fails_elsewhere_is_no_sign_of_a_bug_in_the_function(world, 
     assert list(proposals(world)) == ["change"]
 
 
+def test_a_test_that_breaks_before_it_runs_the_function_is_told_why(world, model):
+    project(world, fees("a"), NOTHING, tries=3)
+    slow_model(world, model, lambda name: right_test(name).replace("assert fee_a", "assert feea"))
+    world.cli("run", "add-tests", code=None)
+    assert any("'feea' is not defined" in one["messages"][-1]["content"] for one in model.requests)
+
+
 PACKING = (
     "def pack(n):\n    return n * 2\n\n\ndef unpack(n):\n    return _third(n)\n\n\ndef _third(n):\n    return n // 3\n"
 )

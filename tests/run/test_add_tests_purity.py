@@ -123,6 +123,13 @@ def test_a_variable_is_impure_in_each_file_that_imports_it(imports, use, is_impu
     assert impure_in(files) == ({"shop/cart.py": {5}} if is_impure else {})
 
 
+@pytest.mark.parametrize(
+    ("value", "is_impure"), [("logging.getLogger(os.getenv('A'))", False), ("os.getcwd() + '/a.log'", True)]
+)
+def test_a_name_does_not_make_a_logger(value, is_impure):
+    assert bool(impure_in({"a.py": f"LOG = {value}\n\n\ndef where():\n    return LOG\n"})) is is_impure
+
+
 def test_a_default_export_is_impure_by_any_name():
     uses = "import began from './start.js'\nexport function since() {\n  return began\n}\n"
     assert impure_in({"start.js": "const start = Date.now()\nexport default start\n", "a.js": uses}) == {"a.js": {3}}
@@ -138,6 +145,11 @@ def test_a_default_export_is_impure_by_any_name():
         ("conf.Start = time.Now()", {"a.go": {3}}),
         ('if os.Getenv("CART_DEBUG") != "" { start = 1 }', {}),
         ("start = os.Exit", {}),
+        ("_, _ = rand.Read(key[:])", {"a.go": {3}}),
+        ("ticks <- time.Now()", {"a.go": {3}}),
+        ("if true { start := 1; _ = start }; start = time.Now()", {"b.go": {4}}),
+        ("var err error; start, err = time.Now(), nil", {"b.go": {4}}),
+        ("now := time.Now(); start = now.UTC()", {"b.go": {4}}),
     ],
 )
 def test_what_go_sets_as_it_loads_is_impure_only_where_it_is_used(set_up, impure):

@@ -34,14 +34,6 @@ def style_of(file: SourceFile) -> Style:
     return file.language.style(file.text())
 
 
-def style_with_checkers(file: SourceFile) -> Style:
-    """Return a style that also takes a call of the file's own helpers for an assertion, if they make one."""
-    style = style_of(file)
-    tests = {one.name for one in style.tests_in(file.root)}
-    helpers = (one for one in file.definitions if one.function and not one.is_local and one.name not in tests)
-    return type(style)(style.example, {one.name for one in helpers if style.assertion.search(text_of(one.node))})
-
-
 def declared_in(file: SourceFile) -> list[Declaration]:
     return list(style_of(file).tests_in(file.root)) if file.language.style else []
 

@@ -11,7 +11,6 @@ from harness.code.source import SourceFile
 from harness.code.writing import calls, conditions, errors
 from harness.code.writing.additions import NewTest
 from harness.code.writing.calls import Argument, Signature
-from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.parameters import kind_of
@@ -39,7 +38,9 @@ class Composer:
         self._style, self._language = home.style, home.file.language
         self._group, self._indent = home.group_for(target), home.example.indent_unit
         self.inputs = Inputs(target, home)
-        self.reader = ReplyReader(self._language, self._style, target.called_as, self.inputs.receiver)
+        self.reader = ReplyReader(
+            self._language, self._style, home.critic.check, target.called_as, self.inputs.receiver
+        )
         self.offered_imports: list[Import] = []
         """These come from the model's reply."""
         docs = views.docs(target.file, target.entry)
@@ -155,12 +156,13 @@ class Composer:
 
     def flaw(self, test: NewTest) -> str | None:
         """Return why a test is not worth a run."""
-        if flaw := flaw_in(test.code, self._language, self._style, self._target.function.name):
+        if flaw := self._home.critic.flaw_in(test.code, self._target.function.name):
             return flaw
         if test.code.encode(self._home.file.encoding, "replace").count(b"?") > test.code.count("?"):
             return f"it holds a character that the encoding of {self._home.path} lacks."
-        if self._style.expects_an_error.search(test.code):
-            is_meant = errors.expects_no_accident(test.code.replace(test.name, "", 1), self._target, self._home)
+        whole = self._home.critic.with_helpers(test.code.replace(test.name, "", 1))
+        if self._style.expects_an_error.search(whole):
+            is_meant = errors.expects_no_accident(whole, self._target, self._home)
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
         return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None

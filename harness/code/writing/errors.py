@@ -1,7 +1,7 @@
 """Tell an error that is raised on purpose from a crash, which no test should hold the code to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from harness.code import views
 from harness.code.codebase import Codebase
@@ -13,6 +13,7 @@ _ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exce
 _FOUR_WORDS = re.compile(r"\b(?=([A-Za-z]+(?:[,:]? [A-Za-z]+){3}))")
 _WORDED_BY_THE_RUNTIME = re.compile(r"Cannot (read|set|convert|destruct)|not (a function|iterable)|out of range")
 _CLASS_NAME = re.compile(r"[A-Z]\w*[a-z]\w*")
+_TAKES_THE_CODE_FIRST = re.compile(r"\b(throws|rejects)$")
 _ANY = "Error"
 
 
@@ -50,8 +51,8 @@ def expects_no_accident(test: str, target: Target, home: Home) -> bool:
         return all(map(is_meant, types))
     if raises_on_purpose(target, _ANY, by_itself=True):
         return True
-    checks = _arguments_of_checks(test, home)
-    return bool(checks) and all(any(map(shows_purpose, arguments)) for arguments in checks)
+    expected = list(_expected_errors(test, home))
+    return bool(expected) and all(one and shows_purpose(one) for one in expected)
 
 
 def _is_worded_on_purpose(message: str, test: str, home: Home) -> bool:
@@ -61,12 +62,15 @@ def _is_worded_on_purpose(message: str, test: str, home: Home) -> bool:
     return is_the_tests_own or any(_is_in_a_message(one, home.codebase) for one in _FOUR_WORDS.findall(message))
 
 
-def _arguments_of_checks(test: str, home: Home) -> list[Sequence[Node]]:
-    """Return what is given to each call that checks for an error."""
-    style = home.style
-    calls = (node for node in walk(home.file.syntax.parse(test.encode())) if node.type == style.call_type)
-    checks = (one for one in calls if style.expects_an_error.search(text_of(one.children[0]).rpartition(")")[2]))
-    return [one.children[-1].named_children for one in checks]
+def _expected_errors(test: str, home: Home) -> Iterator[Node | None]:
+    """Yield, for each call that checks for an error, the argument that says which, if it has one."""
+    style, syntax = home.style, home.file.syntax
+    for call in (node for node in walk(syntax.parse(test.encode())) if node.type == style.call_type):
+        callee, arguments = text_of(call.children[0]).rpartition(")")[2], call.children[-1].named_children
+        if _TAKES_THE_CODE_FIRST.search(callee):  # To Node, a string there is only a label for the failure.
+            yield next((one for one in arguments[1:2] if one.type not in syntax.strings), None)
+        elif style.expects_an_error.search(f"{callee}("):
+            yield next((one for one in arguments if text_of(one) not in ("t", _ANY)), None)
 
 
 def _is_in_a_message(phrase: str, codebase: Codebase) -> bool:

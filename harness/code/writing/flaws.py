@@ -1,11 +1,12 @@
 """What can be seen to be wrong with a new test, without running it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from harness.code.names import names_in
-from harness.code.writing.replies import ASSIGNMENTS
-from harness.languages.language import Language
+from harness.code.definitions import Definition
+from harness.code.names import ASSIGNMENTS, names_in
+from harness.code.source import SourceFile
+from harness.code.writing.additions import style_of
 from harness.languages.style import Style
 from harness.languages.trees import Node, text_of, walk
 
@@ -17,41 +18,89 @@ _ASSERTING_NAMES = frozenset(("self", "t", "assert", "assume", "expect"))
 _ONLY_EXISTS = re.compile(r"is not None\s*$|IsNotNone|(?i:isinstance)|\btype(\(|of )|toBe(Defined|InstanceOf|TypeOf)")
 _IS_AN_ERROR = re.compile(r"(?i:instance_?of|isinstance)\(.*\b[A-Z]\w*(Error|Failure)\s*,?\s*\)")
 """Where an error is returned and not raised, its class is the result."""
+_NAME = re.compile(r"(?<![\w.])(?:self\.)?\w+")
+_GIVES_A_VALUE = re.compile(r"(?m)^\s*(return|yield) +[^\s;]")
 _MOST_STEPS = 5
 
 
-def flaw_in(code: str, language: Language, style: Style, function: str = "") -> str | None:
-    """Return why a test of a function would prove nothing, or would not hold elsewhere."""
-    if not style.check.search(code):
-        return "it asserts nothing."
-    if found := style.introspection.search(code):
-        return f"it uses `{found[0]}`. Test what the code does, on any machine."
-    if found := style.mutations.impure.search(code):
-        return f"it depends on the clock, on chance or on the machine, through `{found[0]}`."
-    root = language.syntax.parse(code.encode())
-    values = _values_of_variables(root)
+class Critic:
+    """Reads the new tests of one file, together with the helpers of that file which they use."""
 
-    def resolved(node: Node) -> Node:
-        for _ in range(_MOST_STEPS):
-            node = values.get(text_of(node), node)
-        return node
+    def __init__(self, file: SourceFile) -> None:
+        self._syntax, self._style = file.syntax, style_of(file)
+        tests = {one.name for one in self._style.tests_in(file.root)}
+        functions = (one for one in file.definitions if one.function and not one.is_local and one.name not in tests)
+        self._helpers = {f"self.{one.name}" if one.scope else one.name: one for one in functions}
+        asserting = {name: one for name, one in self._helpers.items() if self._is_an_assertion(one)}
+        self._comparers = {name for name, one in asserting.items() if self._compares_its_arguments(one)}
+        calls = (rf"(?<![\w.])(?<!def ){re.escape(name)}\(" for name in asserting)
+        self.check = re.compile("|".join([self._style.assertion.pattern, *calls]))
+        """Matches an assertion, or a call of a helper that stands for one."""
 
-    def spelled(node: Node) -> list[str]:
-        return [language.syntax.spelling(part) for part in walk(node) if not part.child_count]
+    def flaw_in(self, code: str, function: str = "") -> str | None:
+        """Return why a test of a function would prove nothing, or would not hold elsewhere."""
+        if not self.check.search(code):
+            return "it asserts nothing."
+        if found := self._style.introspection.search(code):
+            return f"it uses `{found[0]}`. Test what the code does, on any machine."
+        if found := self._style.mutations.impure.search(self.with_helpers(code)):
+            return f"it depends on the clock, on chance or on the machine, through `{found[0]}`."
+        root = self._syntax.parse(code.encode())
+        if side := self._compared_with_itself(root, function):
+            return f"it compares `{text_of(side)}` with itself."
+        variables = {text_of(node.children[0]) for node in walk(root) if node.type in ASSIGNMENTS}
+        if not (checks := [one for one in _checks(root, self.check) if self._reads_a_value(one, variables)]):
+            return "its assertions hold whatever the code does."
+        if all(_says_only_that_it_exists(text_of(node)) for node in checks):
+            return "it checks only that there is a result, or its type. Check the value."
+        return None
 
-    for left, right, how in _comparisons(root, style):
-        one, other = resolved(left), resolved(right)
-        # Two like calls give the same object only from a cache, and equal objects only if their class says so.
-        tells_something = _IDENTITY.search(how) or function.endswith(_DEFINES_EQUALITY)
-        are_two_calls = one != other and one.type == style.call_type
-        if spelled(one) == spelled(other) and not (are_two_calls and tells_something):
-            return f"it compares `{text_of(left)}` with itself."
-    checks = [node for node in _checks(root, style) if names_in(node, language.syntax).plain - _ASSERTING_NAMES]
-    if not checks:
-        return "its assertions hold whatever the code does."
-    if all(_says_only_that_it_exists(text_of(node)) for node in checks):
-        return "it checks only that there is a result, or its type. Check the value."
-    return None
+    def with_helpers(self, code: str) -> str:
+        """Return a test, and after it each helper that it names, or that one of those does."""
+        parts, unused = [code], dict(self._helpers)
+        for part in parts:
+            parts += [text_of(unused.pop(name).node) for name in _NAME.findall(part) if name in unused]
+        return "\n\n".join(parts)
+
+    def _reads_a_value(self, check: Node, variables: set[str]) -> bool:
+        """Return whether a check holds more than literals. A set-up may have left its value on the test's object."""
+        names = names_in(check, self._syntax)
+        attributes = {f"{owner}.{member}" for owner, member in names.members if owner in ("self", "this")}
+        values = (names.plain | attributes) - (_ASSERTING_NAMES - variables) - self._comparers
+        return any(not name.startswith("self.assert") for name in values)
+
+    def _is_an_assertion(self, helper: Definition) -> bool:
+        """One that gives a value makes something for a test, and asserts only that it could."""
+        if not self._style.assertion.search(code := text_of(helper.node)) or _GIVES_A_VALUE.search(code):
+            return False
+        checks = [text_of(node) for node in _checks(helper.node, self._style.assertion)] or [code]
+        return not (self._style.introspection.search(code) or all(map(_says_only_that_it_exists, checks)))
+
+    def _compares_its_arguments(self, helper: Definition) -> bool:
+        """It does not if it puts one through the code first."""
+        own = names_in(helper.node, self._syntax).bound
+        pairs = ((left, right) for left, right, _ in _comparisons(helper.node, self._style))
+        return any(all(set() < names_in(side, self._syntax).plain <= own for side in pair) for pair in pairs)
+
+    def _compared_with_itself(self, root: Node, function: str) -> Node | None:
+        values = _values_of_variables(root)
+
+        def resolved(node: Node) -> Node:
+            for _ in range(_MOST_STEPS):
+                node = values.get(text_of(node), node)
+            return node
+
+        def spelled(node: Node) -> list[str]:
+            return [self._syntax.spelling(part) for part in walk(node) if not part.child_count]
+
+        for left, right, how in _comparisons(root, self._style, self._comparers):
+            one, other = resolved(left), resolved(right)
+            # Two like calls give the same object only from a cache, and equal objects only if their class says so.
+            tells_something = _IDENTITY.search(how) or function.endswith(_DEFINES_EQUALITY)
+            are_two_calls = one != other and one.type == self._style.call_type
+            if spelled(one) == spelled(other) and not (are_two_calls and tells_something):
+                return left
+        return None
 
 
 def _says_only_that_it_exists(check: str) -> bool:
@@ -77,27 +126,28 @@ def _values_of_variables(root: Node) -> dict[str, Node]:
     }
 
 
-def _comparisons(root: Node, style: Style) -> Iterator[tuple[Node, Node, str]]:
+def _comparisons(root: Node, style: Style, comparers: Collection[str] = ()) -> Iterator[tuple[Node, Node, str]]:
     for node in walk(root):
         if node.child_count == 3 and node.children[1].type in _EQUALITIES:
             yield node.children[0], node.children[2], node.children[1].type
-        elif node.type == style.call_type and _compares(text_of(node.children[0]), style):
+        elif node.type == style.call_type and _compares(text_of(node.children[0]), comparers):
             subjects = [inner for inner in walk(node.children[0]) if inner.type == style.call_type]
             arguments = [one for call in (*subjects[:1], node) for one in call.children[-1].named_children]
-            if len(sides := [one for one in arguments if text_of(one) != "t"]) > 1:
+            leads_with_the_test = len(arguments) > 2 and text_of(arguments[0]) == "t"
+            if len(sides := arguments[1:] if leads_with_the_test else arguments) > 1:
                 yield sides[0], sides[1], text_of(node.children[0])
 
 
-def _compares(callee: str, style: Style) -> bool:
-    return bool(_COMPARER.search(callee)) or callee.removeprefix("self.") in style.checkers
+def _compares(callee: str, comparers: Collection[str]) -> bool:
+    return bool(_COMPARER.search(callee)) or callee in comparers
 
 
-def _checks(root: Node, style: Style) -> Iterator[Node]:
+def _checks(root: Node, check: re.Pattern[str]) -> Iterator[Node]:
     """Yield the innermost statements that assert, with the condition that leads to each."""
     for node in walk(root):
         lines = text_of(node).split("\n")
         # A table of cases may end in the call that checks them.
         ends = (lines[0], lines[-1]) if node.type == "expression_statement" else lines[:1]
-        is_guard = node.type == "if_statement" and style.check.search(text_of(node))
-        if is_guard or (node.type.endswith("_statement") and any(map(style.check.search, ends))):
+        is_guard = node.type == "if_statement" and check.search(text_of(node))
+        if is_guard or (node.type.endswith("_statement") and any(map(check.search, ends))):
             yield node

@@ -13,6 +13,7 @@ from harness.code.names import names_in
 from harness.code.source import SourceFile
 from harness.code.writing import additions
 from harness.code.writing.additions import NewTest
+from harness.code.writing.flaws import Critic
 from harness.code.writing.placing import bare, name_of
 from harness.code.writing.targets import Target, is_shipped
 from harness.code.writing.usage import Usage
@@ -61,7 +62,11 @@ class Home:
 
     @cached_property
     def style(self) -> Style:
-        return additions.style_with_checkers(self.example)
+        return additions.style_of(self.example)
+
+    @cached_property
+    def critic(self) -> Critic:
+        return Critic(self.example)
 
     @cached_property
     def file(self) -> SourceFile:

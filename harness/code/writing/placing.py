@@ -145,7 +145,7 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
     if tests[example] and within_reach == [example] and topics <= {name_of(source)}:
         return Place(example, example)  # It holds all the tests that there are.
     folder = PurePosixPath(source).parent.name
-    qualified = f"{folder}_" if folder and has_twins and not is_in_packages else ""
+    qualified = f"{folder}_" if folder not in ("", name_of(source)) and has_twins and not is_in_packages else ""
     return Place(_like(example, source, sources, qualified + name_of(source)), example)
 
 
@@ -160,10 +160,20 @@ def place_by_topic(target: Target, tests: Mapping[str, Topics], sources: Collect
     candidates = [path for _, path in named if _mate(path, sources) in (None, target.file.path)]
     if not any(_is_named_for(path, target.file.path, sources) for path in tests):
         about_it = _most_first({path: tests[path].interest_in(name, not target.entry.scope) for path in users})
-        if len(about_it) > _MOST_ABOUT_A_CLASS and target.entry.scope:
-            about_it = _most_first({path: tests[path].interest_in_member(target.entry.name) for path in users})
+        in_its_folder = [path for path in users if _is_in_a_folder_for(name, path)]
+        about_parts = users if len(about_it) > _MOST_ABOUT_A_CLASS else []
+        if len(in_its_folder) > _MOST_ABOUT_A_CLASS:
+            about_parts = in_its_folder
+        if about_parts and target.entry.scope:
+            about_it = _most_first({path: tests[path].interest_in_member(target.entry.name) for path in about_parts})
         candidates += about_it
     return Place(candidates[0], candidates[0]) if candidates else None
+
+
+def _is_in_a_folder_for(name: str, test_path: str) -> bool:
+    """As `cart_methods/` and `test_cart/` are for `Cart`."""
+    folder = PurePosixPath(test_path).parent.name
+    return _squashed(name) in (bare(folder), *words_of(folder))
 
 
 def _most_first(interest: Mapping[str, tuple[int, int]]) -> list[str]:
@@ -173,12 +183,13 @@ def _most_first(interest: Mapping[str, tuple[int, int]]) -> list[str]:
 def _like(example: str, source: str, sources: Collection[str], stem: str) -> str:
     """Return a path that stands to a source as a test file does to its own."""
     folder, name = posixpath.split(example)
-    source_folders = set(map(posixpath.dirname, sources))
-    if folder in source_folders:
-        folder = posixpath.dirname(source)
-    elif posixpath.basename(folder) == "__tests__" and posixpath.dirname(folder) in source_folders:
-        folder = posixpath.join(posixpath.dirname(source), "__tests__")
-    subject = _subject_of(example)
+    subject, inner = _subject_of(example), "__tests__" if posixpath.basename(folder) == "__tests__" else ""
+    its_side, our_side = posixpath.dirname(folder) if inner else folder, posixpath.dirname(source)
+    namesakes = {posixpath.dirname(path) for path in sources if PurePosixPath(path).stem == subject}
+    # The top folder may hold a script or a setting, and also the tests for a folder of sources.
+    serves_our_side = not its_side and our_side in namesakes and "" not in namesakes and not source.endswith(".go")
+    if its_side in map(posixpath.dirname, sources) and not serves_our_side:
+        folder = posixpath.join(our_side, inner)
     stands_alone = name in ("test.py", "tests.py")
     before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
     return posixpath.join(folder, f"{'test_' if stands_alone else before}{stem}{after}")

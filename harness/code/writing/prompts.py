@@ -11,7 +11,6 @@ from harness.code.prompts import Prompt, fenced
 from harness.code.source import SourceFile
 from harness.code.writing import additions, excerpts
 from harness.code.writing.answers import NO_EFFECT
-from harness.code.writing.flaws import flaw_in
 from harness.code.writing.homes import Home
 from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import Target
@@ -161,7 +160,7 @@ def _examples(target: Target, home: Home) -> list[str]:
     """Return the tests of the example file, with the short ones that use the target first."""
     codes = [additions.code_of(home.example, one) for one in home.tests if "${" not in one.name]
     # The model would copy what makes a test unfit.
-    codes = [code for code in codes if not flaw_in(code, home.example.language, home.style)] or codes
+    codes = [code for code in codes if not home.critic.flaw_in(code)] or codes
     owner = target.subject.partition(".")[0]
     fitting = [code for code in codes if len(code) <= _LONGEST_EXAMPLE] or [
         clip(code, _LONGEST_EXAMPLE) for code in codes

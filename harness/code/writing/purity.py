@@ -18,7 +18,7 @@ _CONDITION = re.compile(r"\s*(\} *)?(else +|el)?if\b")
 _GIVE_A_TRUTH = frozenset(("==", "!=", "===", "!==", "in", "not", "!", "bool", "Boolean"))
 _ASKS_A_TEXT = re.compile(r"(?i)\.(startswith|endswith|includes)$")
 _NAME, _MEMBER = re.compile(r"\w+"), re.compile(r"\b(?=(\w+\.\w+))")
-_LOGGER = re.compile(r"(?i)_*log(ger)?")
+_LOGGER = re.compile(r"(?i)\b_*log(ger)?\b[^=]*= *(new )?[\w.]*(log|pino|debug)[\w.]*\(")
 _PLATFORM = re.compile(r"\bplatform\.|\bprocess\.arch")
 _WHOLE_EXPORT = re.compile(r"(?m)(?:export default|module\.exports =) (\w+);?$")
 _SET_BY_MACHINES = re.compile(
@@ -97,9 +97,8 @@ class _Reading:
 
     def _settings(self) -> Iterator[tuple[str, str]]:
         """Yield each variable with code that sets it as the file loads."""
-        constants = [
-            one for one in self._file.definitions if one.kind is Kind.VALUE and not _LOGGER.fullmatch(one.name)
-        ]
+        values = (one for one in self._file.definitions if one.kind is Kind.VALUE)
+        constants = [one for one in values if not _LOGGER.match(text_of(one.declared))]
         last_values = {one.name: one.node for one in constants}
         for one in constants:
             code = text_of(one.node)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from harness.code import views
 from harness.code.layout import reindent
-from harness.code.names import Names, names_in
+from harness.code.names import ASSIGNMENTS, Names, names_in
 from harness.code.source import SourceFile
 from harness.code.writing.additions import code_of
 from harness.code.writing.inputs import Receiver
@@ -26,7 +26,6 @@ _WITH_A_RESULT = re.compile(
     r"(?:===? |(?:#|//) *(?:=>|->|(?i:returns|expected|output):?)? *)(.+?);? *$"
 )
 _MOST_LINES, _LONGEST_STATEMENT = 400, 12
-ASSIGNMENTS = ("assignment", "short_var_declaration", "assignment_statement", "variable_declarator")
 
 
 @dataclass
@@ -43,8 +42,11 @@ class Written:
 
 
 class ReplyReader:
-    def __init__(self, language: Language, style: Style, called_as: str, receiver: Receiver | None) -> None:
-        self._receiver = receiver
+    def __init__(
+        self, language: Language, style: Style, check: re.Pattern[str], called_as: str, receiver: Receiver | None
+    ) -> None:
+        """`check` matches code that asserts something."""
+        self._check, self._receiver = check, receiver
         self._language, self._style, self._called_as = language, style, called_as
 
     def read(self, reply: str) -> Written:
@@ -55,7 +57,7 @@ class ReplyReader:
             code = reindent(block.strip("\n"), self._language.syntax, "")
             file = SourceFile("", self._language, f"{code}\n".encode())
             written.imports += file.imports
-            tests = [one for one in self._style.tests_in(file.root) if self._style.check.search(text_of(one.node))]
+            tests = [one for one in self._style.tests_in(file.root) if self._check.search(text_of(one.node))]
             written.tests += [(one, self._standing_alone(file, one, tests)) for one in tests if not one.node.has_error]
             echoes = [one.outer for one in file.definitions if one.name == self._called_as and one.body]
             taken = sorted([*(one.node for one in tests), *echoes[:1]], key=lambda node: node.start_byte)
@@ -98,7 +100,7 @@ class ReplyReader:
 
         earlier = [self._receiver.statement] if self._receiver else []
         for statement, root in self._statements(_WITH_A_RESULT.sub(without_its_result, self._on_an_object(text))):
-            if self._style.check.match(statement):
+            if self._check.match(statement):
                 if self._is_about_it(check := self.with_setup(statement, earlier)):
                     written.checks.append(check)
                 continue

@@ -11,8 +11,9 @@ _IMPURE = (
     r"\btime\.(Now|Since|Until|Sleep|Local)\b|\b(rand|exec|user)\.|\bnet\.(Dial|Listen|Lookup)"
     r"|\bos\.(Getwd|Getpid|Getuid|Hostname|UserHomeDir|Executable|Getenv|LookupEnv)\b|\bos\.Exit\(|\bruntime\.NumCPU"
 )
-_COMPUTES = re.compile(r"(os|time|rand|strconv|strings|filepath)\.|(u?int\d*|string|len|make)$")
+_COMPUTES = re.compile(r"(os|time|strconv|strings|filepath)\.|rand\.(?!Read|Shuffle)|(u?int\d*|string|len|make)$")
 """These calls change no variable of the project's."""
+_DECLARES = re.compile(r"var (\w+(?:, \w+)*)|(\w+(?:, \w+)*) :=")
 _SPOILED = {"bool": "!({})", "string": '{} + "?"'}
 
 
@@ -29,14 +30,15 @@ class GoMutations(Mutations):
         if not text_of(definition).startswith("func init()"):
             return None
 
-        def heads(*types: str) -> list[Node]:
-            return [node.children[0] for node in walk(definition) if node.type in types]
-
-        targets = {text_of(one) for left in heads("assignment_statement") for one in left.named_children}
-        targets.update(map(text_of, heads("inc_statement", "dec_statement")))
-        own = {name for left in heads("short_var_declaration", "var_spec") for name in text_of(left).split(", ")}
-        only_computes = all(_COMPUTES.match(text_of(callee)) for callee in heads("call_expression"))
-        return targets - own - {"_"} if only_computes and all(map(str.isidentifier, targets)) else None
+        nodes = list(walk(definition))
+        if any(node.type == "send_statement" or _may_change_a_variable(node) for node in nodes):
+            return None
+        targets = [
+            one for node in nodes if node.type == "assignment_statement" for one in node.children[0].named_children
+        ]
+        targets += [node.children[0] for node in nodes if node.type in ("inc_statement", "dec_statement")]
+        names = {text_of(one) for one in targets if not _is_local(one)} - {"_"}
+        return names if all(map(str.isidentifier, names)) else None
 
     def negated(self, condition: str) -> str:
         return f"!({condition})"
@@ -57,6 +59,26 @@ class GoMutations(Mutations):
             if form := _SPOILED.get(kind) or (re.fullmatch(r"u?int\d*|float\d+", kind) and "{} + 1"):
                 return Edit(value.start_byte, value.end_byte, form.format(old))
         return None
+
+
+def _may_change_a_variable(node: Node) -> bool:
+    if node.type != "call_expression" or _COMPUTES.match(text_of(callee := node.children[0])):
+        return False
+    owner = callee.child_by_field_name("operand")
+    reads_a_local = owner and _is_local(owner) and not node.children[-1].named_children
+    return not (reads_a_local and node.parent and node.parent.type != "expression_statement")
+
+
+def _is_local(name: Node) -> bool:
+    """Return whether a statement before this name, in a block that holds it, declares it."""
+    node = name
+    while node.parent and node.type != "function_declaration":
+        earlier = (one for one in node.parent.named_children if one.end_byte <= node.start_byte)
+        declared = (_DECLARES.match(text_of(one)) for one in earlier)
+        if any(text_of(name) in (found[1] or found[2]).split(", ") for found in declared if found):
+            return True
+        node = node.parent
+    return False
 
 
 def _result_types(statement: Node) -> list[str]:

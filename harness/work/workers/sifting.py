@@ -138,7 +138,7 @@ class Sifter:
         for test in sound:
             if (result := results.get(test.name)) and result.status is Status.SKIPPED:
                 self.lack = "its tests are skipped"
-            elif result and result.failures and not result.timed_out and not (is_excused and await is_excused(test)):
+            elif result and result.failures and not result.timed_out:
                 said, places = "\n".join(cases.complaint(result.text)), cases.places(result.text)
                 is_raised_there = places and self._target.file.path.endswith(
                     places[0].path.removeprefix(f"{self._root}/")
@@ -146,16 +146,18 @@ class Sifter:
                 if is_raised_there and (missing := style.missing_package.search(said)):
                     self.lack = one_line(missing[0])
                     continue
-                if style.failed_assertion.search(result.text) or (is_raised_there and if_not is Sign.DOCS):
-                    if if_not:  # A helper's bare assertion names no value, but the test's variables do.
-                        self._suspect(if_not, test.code, "\n".join([said, *cases.arguments(result.text)]))
-                elif is_raised_there:
-                    self._suspect_a_crash(test.code, said, if_not)
-                    self.complaints.append(f"{test.name}: the code raised an error for it.")
-                else:
+                is_wrong = style.failed_assertion.search(result.text) or (is_raised_there and if_not is Sign.DOCS)
+                if not (is_wrong or is_raised_there):
                     self.complaints.append(f"{test.name}: {one_line(said)}")
                     continue
+                if await (is_excused or self._fails_elsewhere)(test):
+                    continue
                 disproved += 1
+                if not is_wrong:
+                    self._suspect_a_crash(test.code, said, if_not)
+                    self.complaints.append(f"{test.name}: the code raised an error for it.")
+                elif if_not:  # A helper's bare assertion names no value, but the test's variables do.
+                    self._suspect(if_not, test.code, "\n".join([said, *cases.arguments(result.text)]))
         passed = [test for test in sound if (result := results.get(test.name)) and result.status is Status.PASSED]
         self.fates = Fates(len(passed), disproved, broken=len(sound) - len(passed) - disproved)
         return await self._pure(passed) if self._has_run_impure_lines else passed
@@ -174,9 +176,10 @@ class Sifter:
         self.complaints.append(f"{names[0]}: {self.impurity}")
         return []
 
-    async def fails_elsewhere(self, test: NewTest) -> bool:
-        """Return whether a failing test never runs the function. A shared reply may not say what a test is for."""
-        return self._target.called_as not in test.code and not await self.is_run_by_a_failure([test])
+    async def _fails_elsewhere(self, test: NewTest) -> bool:
+        """Return whether a failing test neither names the function nor runs it."""
+        names_it = re.search(rf"\b{re.escape(self._target.called_as)}\b", test.code)
+        return not (names_it or await self.is_run_by_a_failure([test]))
 
     async def is_run_by_a_failure(self, tests: Sequence[NewTest]) -> bool:
         """Return whether one of some tests, which were written for other functions, runs this one and fails."""

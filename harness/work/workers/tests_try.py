@@ -150,8 +150,7 @@ class TestsTry(Try):
             written = _read(answer, composer)
             own_part = "\n\n".join(code for _, code in written.tests) if answer.others else answer.text
             function.last_reply = own_part if ask is Ask.TESTS else ""
-            tests = _with_expectations(written, composer)
-            expecting = await sifter.passing(tests, if_not=Sign.EXPECTATION, is_excused=sifter.fails_elsewhere)
+            expecting = await sifter.passing(_with_expectations(written, composer), if_not=Sign.EXPECTATION)
             if ask is not Ask.CALLS and function.target.called_as in own_part and not sifter.lack:
                 # Around a call and its result, the test is the harness's, and so is the blame if it cannot be run.
                 held, disproved, broken = sifter.fates
