@@ -512,10 +512,12 @@ def test_review_shows_a_new_group_apart_only_if_it_is_more_than_a_frame(head, re
         ("same(fee(1), 2)", [None]),
         ("same(fee(1), fee(1))", ["it compares `fee(1)` with itself."]),
         ("show(fee(1))", []),
+        ("return gives(1, 2)", [None]),
     ],
 )
 def test_a_helper_of_the_file_counts_as_an_assertion_if_it_makes_one(body, flaws):
     helpers = "function same(a, b) {\n  assert.deepEqual(a, b)\n}\nconst show = (a) => String(a)\n"
+    helpers += "function gives(n, want) {\n  return expect(fee(n)).resolves.toBe(want)\n}\n"
     scene = Scene({"src/fee.js": SHOP["src/fee.js"], "test/fee.test.js": helpers})
     written = scene.composer.reader.read(f"test('adds one', () => {{\n  {body}\n}})")
     assert [scene.composer.flaw(scene.composer.whole(*one)) for one in written.tests] == flaws
@@ -534,8 +536,22 @@ def same(a, b):
     assert a == b
 
 
-def check(n, want):
-    assert fee(n) == want
+def close(a, b):
+    assert a == pytest.approx(b)
+
+
+def check(n, want, error=None):
+    if error:
+        with pytest.raises(error):
+            fee(n)
+    got = fee(n)
+    assert got == want
+
+
+def load(key):
+    '''Raises TypeError for another key.'''
+    if key != "a":
+        raise TypeError(key)
 
 
 def exists(result):
@@ -556,6 +572,9 @@ def assert_refused(n):
 
 
 class Fake:
+    def setUp(self):
+        self.year = this_year()
+
     def fee(self, n):
         assert n
 """
@@ -576,6 +595,12 @@ class Fake:
         ("fee(1)\n    same(1, 2 - 1)", "whatever the code does"),
         ("is_past(fee(1))", "on the clock"),
         ("assert fee(1) < this_year()", "on the clock"),
+        ("this_year = 2\n    assert fee(1) == this_year", None),
+        ("assert fee(load('a')) == 2", None),
+        ("close(fee(1), fee(1))", "with itself"),
+        ("self.assertLess(fee(1), self.year)", "on the clock"),
+        ("check(0, 0, ZeroDivisionError)", "does not raise on purpose"),
+        ("with pytest.raises(TypeError):\n        fee(load('a'))", "does not raise on purpose"),
         ("assert_refused(1)", "does not raise on purpose"),
     ],
 )
@@ -591,6 +616,7 @@ def test_a_test_is_judged_with_the_helpers_that_it_uses(body, flaw):
         ("assert.throws(() => fee(null), TooHeavy)", True),
         ("assert.throws(() => fee(null), /a weight is never negative/)", True),
         ("expect(() => fee(null)).to.throw(Error, 'a weight is never negative')", True),
+        ("expect(() => fee(null)).throws(TooHeavy)", True),
         ("assert.throws(TooHeavy)", False),
         ("assert.throws(() => fee(null), 'a weight is never negative')", False),
         ("assert.throws(() => fee(null), /Cannot read/, 'a weight is never negative')", False),

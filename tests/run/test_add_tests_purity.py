@@ -124,7 +124,8 @@ def test_a_variable_is_impure_in_each_file_that_imports_it(imports, use, is_impu
 
 
 @pytest.mark.parametrize(
-    ("value", "is_impure"), [("logging.getLogger(os.getenv('A'))", False), ("os.getcwd() + '/a.log'", True)]
+    ("value", "is_impure"),
+    [("logging.getLogger(os.getenv('A'))", False), ("os.getcwd() + '/a.log'", True), ("os.getenv('LOG_FILE')", True)],
 )
 def test_a_name_does_not_make_a_logger(value, is_impure):
     assert bool(impure_in({"a.py": f"LOG = {value}\n\n\ndef where():\n    return LOG\n"})) is is_impure

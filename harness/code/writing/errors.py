@@ -13,7 +13,7 @@ _ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exce
 _FOUR_WORDS = re.compile(r"\b(?=([A-Za-z]+(?:[,:]? [A-Za-z]+){3}))")
 _WORDED_BY_THE_RUNTIME = re.compile(r"Cannot (read|set|convert|destruct)|not (a function|iterable)|out of range")
 _CLASS_NAME = re.compile(r"[A-Z]\w*[a-z]\w*")
-_TAKES_THE_CODE_FIRST = re.compile(r"\b(throws|rejects)$")
+_TAKES_THE_CODE_FIRST = re.compile(r"(\w+\.)*(throws|rejects)")
 _ANY = "Error"
 
 
@@ -29,6 +29,17 @@ def raises_on_purpose(target: Target, error: str, by_itself: bool = False) -> bo
     code = "\n".join(views.whole(file, one) for one in file.definitions if one.name in used)
     raised = style.raising.findall(code)
     return bool(raised) if error == _ANY else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
+
+
+def with_checks_of_helpers(test: str, home: Home) -> str:
+    """Return a test, and after it the lines on which its helpers expect an error."""
+    style, helpers = home.style, home.critic.helpers_of(test)
+    checks = [
+        line for line in helpers.split("\n") if style.assertion.search(line) and style.expects_an_error.search(line)
+    ]
+    whole = "\n".join([test, *checks])
+    # A helper may expect one only when it is given one.
+    return test if re.search(r"\bif\b", helpers) and not _ERROR_TYPE.search(whole) else whole
 
 
 def expects_no_accident(test: str, target: Target, home: Home) -> bool:
@@ -67,8 +78,10 @@ def _expected_errors(test: str, home: Home) -> Iterator[Node | None]:
     style, syntax = home.style, home.file.syntax
     for call in (node for node in walk(syntax.parse(test.encode())) if node.type == style.call_type):
         callee, arguments = text_of(call.children[0]).rpartition(")")[2], call.children[-1].named_children
-        if _TAKES_THE_CODE_FIRST.search(callee):  # To Node, a string there is only a label for the failure.
-            yield next((one for one in arguments[1:2] if one.type not in syntax.strings), None)
+        if takes_the_code := _TAKES_THE_CODE_FIRST.fullmatch(callee):
+            arguments = arguments[1:]
+        if takes_the_code and "chai" not in style.example:  # To Node, a string is only a label for the failure.
+            yield next((one for one in arguments[:1] if one.type not in syntax.strings), None)
         elif style.expects_an_error.search(f"{callee}("):
             yield next((one for one in arguments if text_of(one) not in ("t", _ANY)), None)
 

@@ -1,13 +1,15 @@
 """What can be seen to be wrong with a new test, without running it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from harness.code.definitions import Definition
-from harness.code.names import ASSIGNMENTS, names_in
+from harness.code.names import ASSIGNMENTS, Names, names_in
 from harness.code.source import SourceFile
 from harness.code.writing.additions import style_of
 from harness.languages.style import Style
+from harness.languages.syntax import Kind
 from harness.languages.trees import Node, text_of, walk
 
 _EQUALITIES = ("==", "===", "!=", "!==", "is", "<=", ">=")
@@ -18,8 +20,9 @@ _ASSERTING_NAMES = frozenset(("self", "t", "assert", "assume", "expect"))
 _ONLY_EXISTS = re.compile(r"is not None\s*$|IsNotNone|(?i:isinstance)|\btype(\(|of )|toBe(Defined|InstanceOf|TypeOf)")
 _IS_AN_ERROR = re.compile(r"(?i:instance_?of|isinstance)\(.*\b[A-Z]\w*(Error|Failure)\s*,?\s*\)")
 """Where an error is returned and not raised, its class is the result."""
-_NAME = re.compile(r"(?<![\w.])(?:self\.)?\w+")
-_GIVES_A_VALUE = re.compile(r"(?m)^\s*(return|yield) +[^\s;]")
+_COMPARING_AIDS = ("abs", "len", "list", "round", "set", "sorted", "str", "math", "pytest", "JSON", "Math", "Object")
+_SELVES = ("self", "this")
+_GIVES_A_VALUE = re.compile(r"(return|yield) +[^\s;]")
 _MOST_STEPS = 5
 
 
@@ -29,10 +32,12 @@ class Critic:
     def __init__(self, file: SourceFile) -> None:
         self._syntax, self._style = file.syntax, style_of(file)
         tests = {one.name for one in self._style.tests_in(file.root)}
-        functions = (one for one in file.definitions if one.function and not one.is_local and one.name not in tests)
-        self._helpers = {f"self.{one.name}" if one.scope else one.name: one for one in functions}
-        asserting = {name: one for name, one in self._helpers.items() if self._is_an_assertion(one)}
-        self._comparers = {name for name, one in asserting.items() if self._compares_its_arguments(one)}
+        shared = [one for one in file.definitions if not one.is_local and one.name not in tests]
+        self._helpers = _by_name(file.root, [one for one in shared if one.function or one.kind is Kind.VALUE])
+        asserting = {
+            f"self.{one.name}" if one.scope else one.name: one for one in shared if self._stands_for_an_assertion(one)
+        }
+        self._comparers = {name for name, one in asserting.items() if self._only_compares(one)}
         calls = (rf"(?<![\w.])(?<!def ){re.escape(name)}\(" for name in asserting)
         self.check = re.compile("|".join([self._style.assertion.pattern, *calls]))
         """Matches an assertion, or a call of a helper that stands for one."""
@@ -43,44 +48,46 @@ class Critic:
             return "it asserts nothing."
         if found := self._style.introspection.search(code):
             return f"it uses `{found[0]}`. Test what the code does, on any machine."
-        if found := self._style.mutations.impure.search(self.with_helpers(code)):
+        if found := self._style.mutations.impure.search(f"{code}\n{self.helpers_of(code)}"):
             return f"it depends on the clock, on chance or on the machine, through `{found[0]}`."
         root = self._syntax.parse(code.encode())
         if side := self._compared_with_itself(root, function):
             return f"it compares `{text_of(side)}` with itself."
-        variables = {text_of(node.children[0]) for node in walk(root) if node.type in ASSIGNMENTS}
+        variables = _variables_in(root)
         if not (checks := [one for one in _checks(root, self.check) if self._reads_a_value(one, variables)]):
             return "its assertions hold whatever the code does."
         if all(_says_only_that_it_exists(text_of(node)) for node in checks):
             return "it checks only that there is a result, or its type. Check the value."
         return None
 
-    def with_helpers(self, code: str) -> str:
-        """Return a test, and after it each helper that it names, or that one of those does."""
-        parts, unused = [code], dict(self._helpers)
-        for part in parts:
-            parts += [text_of(unused.pop(name).node) for name in _NAME.findall(part) if name in unused]
-        return "\n\n".join(parts)
+    def helpers_of(self, code: str) -> str:
+        """Return each function, constant or attribute of the file that a test uses, or that one of those does."""
+        nodes, unused = [self._syntax.parse(code.encode())], dict(self._helpers)
+        for node in nodes:
+            names = names_in(node, self._syntax)
+            used = (*(names.plain - _variables_in(node)), *(f".{member}" for _, member in names.members))
+            nodes += [helper for name in sorted(used) for helper in unused.pop(name, ())]
+        return "\n\n".join(map(text_of, nodes[1:]))
 
     def _reads_a_value(self, check: Node, variables: set[str]) -> bool:
-        """Return whether a check holds more than literals. A set-up may have left its value on the test's object."""
+        """Return whether a check holds more than literals, and the names that it asserts with."""
         names = names_in(check, self._syntax)
-        attributes = {f"{owner}.{member}" for owner, member in names.members if owner in ("self", "this")}
-        values = (names.plain | attributes) - (_ASSERTING_NAMES - variables) - self._comparers
-        return any(not name.startswith("self.assert") for name in values)
+        return bool((names.plain | _attributes_in(names)) - (_ASSERTING_NAMES - variables) - self._comparers)
 
-    def _is_an_assertion(self, helper: Definition) -> bool:
-        """One that gives a value makes something for a test, and asserts only that it could."""
-        if not self._style.assertion.search(code := text_of(helper.node)) or _GIVES_A_VALUE.search(code):
+    def _stands_for_an_assertion(self, helper: Definition) -> bool:
+        """Return whether a function checks a value. If it ends by giving one, it asserts only that it could make it."""
+        if not (helper.function and helper.body and self._style.assertion.search(code := text_of(helper.node))):
+            return False
+        last = "".join(map(text_of, helper.body.named_children[-1:]))
+        if _GIVES_A_VALUE.match(last) and not self._style.assertion.search(last):
             return False
         checks = [text_of(node) for node in _checks(helper.node, self._style.assertion)] or [code]
         return not (self._style.introspection.search(code) or all(map(_says_only_that_it_exists, checks)))
 
-    def _compares_its_arguments(self, helper: Definition) -> bool:
-        """It does not if it puts one through the code first."""
-        own = names_in(helper.node, self._syntax).bound
-        pairs = ((left, right) for left, right, _ in _comparisons(helper.node, self._style))
-        return any(all(set() < names_in(side, self._syntax).plain <= own for side in pair) for pair in pairs)
+    def _only_compares(self, helper: Definition) -> bool:
+        """Return whether a helper plainly runs none of the code, so that its arguments are what it compares."""
+        names = names_in(helper.node, self._syntax)
+        return names.free | _attributes_in(names) <= {helper.name, *_ASSERTING_NAMES, *_COMPARING_AIDS}
 
     def _compared_with_itself(self, root: Node, function: str) -> Node | None:
         values = _values_of_variables(root)
@@ -101,6 +108,27 @@ class Critic:
             if spelled(one) == spelled(other) and not (are_two_calls and tells_something):
                 return left
         return None
+
+
+def _by_name(root: Node, definitions: Iterable[Definition]) -> Mapping[str, list[Node]]:
+    """A method, or what a set-up leaves on the test's object, is under its name with a dot before it."""
+    nodes = defaultdict(list)
+    for one in definitions:
+        nodes[f".{one.name}" if one.scope else one.name].append(one.node)
+    for node in walk(root):
+        if node.type in (*ASSIGNMENTS, "assignment_expression"):
+            owner, dot, name = text_of(node.children[0]).partition(".")
+            if owner in _SELVES:
+                nodes[dot + name].append(node)
+    return nodes
+
+
+def _variables_in(code: Node) -> set[str]:
+    return {text_of(node.children[0]) for node in walk(code) if node.type in ASSIGNMENTS}
+
+
+def _attributes_in(names: Names) -> set[str]:
+    return {f"{owner}.{name}" for owner, name in names.members if owner in _SELVES and not name.startswith("assert")}
 
 
 def _says_only_that_it_exists(check: str) -> bool:

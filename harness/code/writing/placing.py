@@ -161,10 +161,9 @@ def place_by_topic(target: Target, tests: Mapping[str, Topics], sources: Collect
     if not any(_is_named_for(path, target.file.path, sources) for path in tests):
         about_it = _most_first({path: tests[path].interest_in(name, not target.entry.scope) for path in users})
         in_its_folder = [path for path in users if _is_in_a_folder_for(name, path)]
-        about_parts = users if len(about_it) > _MOST_ABOUT_A_CLASS else []
-        if len(in_its_folder) > _MOST_ABOUT_A_CLASS:
-            about_parts = in_its_folder
-        if about_parts and target.entry.scope:
+        has_a_folder = len(in_its_folder) > _MOST_ABOUT_A_CLASS
+        if target.entry.scope and (has_a_folder or len(about_it) > _MOST_ABOUT_A_CLASS):
+            about_parts = in_its_folder if has_a_folder else users
             about_it = _most_first({path: tests[path].interest_in_member(target.entry.name) for path in about_parts})
         candidates += about_it
     return Place(candidates[0], candidates[0]) if candidates else None
@@ -184,12 +183,12 @@ def _like(example: str, source: str, sources: Collection[str], stem: str) -> str
     """Return a path that stands to a source as a test file does to its own."""
     folder, name = posixpath.split(example)
     subject, inner = _subject_of(example), "__tests__" if posixpath.basename(folder) == "__tests__" else ""
-    its_side, our_side = posixpath.dirname(folder) if inner else folder, posixpath.dirname(source)
+    beside, source_folder = posixpath.dirname(folder) if inner else folder, posixpath.dirname(source)
     namesakes = {posixpath.dirname(path) for path in sources if PurePosixPath(path).stem == subject}
     # The top folder may hold a script or a setting, and also the tests for a folder of sources.
-    serves_our_side = not its_side and our_side in namesakes and "" not in namesakes and not source.endswith(".go")
-    if its_side in map(posixpath.dirname, sources) and not serves_our_side:
-        folder = posixpath.join(our_side, inner)
+    tests_from_the_top = not beside and "" not in namesakes and source_folder in namesakes
+    if beside in map(posixpath.dirname, sources) and (source.endswith(".go") or not tests_from_the_top):
+        folder = posixpath.join(source_folder, inner)
     stands_alone = name in ("test.py", "tests.py")
     before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
     return posixpath.join(folder, f"{'test_' if stands_alone else before}{stem}{after}")
