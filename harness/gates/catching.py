@@ -144,7 +144,7 @@ class Catching(Trial):
         own_places = re.compile("|".join(re.escape(str(path)) for path in (self._tests.area.root, f"{OWN}/")))
         problems, critics = [], {file: Critic(file) for file in self._by_file()}
         for goal, file, test in self._new:
-            flaw = critics[file].flaw_in(test.code, goal.fault.function)
+            flaw = critics[file].flaw_in(test.code, goal.fault.function, test.group)
             if flaw := flaw or (own_places.search(test.code) and "it holds a path of this machine."):
                 problems.append(f"{goal.test}: {flaw}")
         return problems

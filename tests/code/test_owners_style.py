@@ -536,8 +536,24 @@ def same(a, b):
     assert a == b
 
 
-def close(a, b):
-    assert a == pytest.approx(b)
+def close(a: float, b: float) -> None:
+    assert abs(a - b) < EPSILON
+
+
+def close_enough(a, b):
+    assert rounded(a) == rounded(b)
+
+
+def read(n):
+    # Unlike datetime.now(), it is fixed.
+    assert n
+    with open("a") as file:
+        return file.read()  # All of it.
+
+
+class Clock:
+    def __init__(self):
+        self.start = time.time()
 
 
 def check(n, want, error=None):
@@ -571,12 +587,23 @@ def assert_refused(n):
         fee(n)
 
 
-class Fake:
+class Base:
     def setUp(self):
-        self.year = this_year()
+        year = this_year()
+        self.year = year
 
     def fee(self, n):
         assert n
+
+
+class TestFee(Base):
+    def assertFee(self, n, want):
+        self.assertEqual(fee(n), want)
+
+
+class TestOther:
+    def setUp(self):
+        self.cart = Cart(this_year())
 """
 
 
@@ -602,11 +629,93 @@ class Fake:
         ("check(0, 0, ZeroDivisionError)", "does not raise on purpose"),
         ("with pytest.raises(TypeError):\n        fee(load('a'))", "does not raise on purpose"),
         ("assert_refused(1)", "does not raise on purpose"),
+        ("close(2, 2)", "with itself"),
+        ("close_enough(fee(1), fee(1))", "with itself"),
+        ("self.assertFee(0, 0)", None),
+        ("fee(read(1))", "it asserts nothing"),
+        ("assert fee(read(1)) == 2", None),
+        ("assert fee(Clock()) == 2", "on the clock"),
+        ("assert fee(1).start == 2", None),
     ],
 )
 def test_a_test_is_judged_with_the_helpers_that_it_uses(body, flaw):
     composer = Scene({"cart.py": FEE, "test_cart.py": HELPERS}).composer
-    found = composer.flaw(NewTest("test_a", "", f"def test_a():\n    {body}"))
+    found = composer.flaw(NewTest("test_it_raises", "TestFee", f"def test_it_raises(self):\n    {body}"))
+    assert flaw in found if flaw else found is None
+
+
+GO_HELPERS = """package cart
+
+var began = time.Now()
+
+func same(t *testing.T, got, want int) {
+	if got != want {
+		t.Errorf("got %d", got)
+	}
+}
+
+func mustParse(t *testing.T, text string) int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+func mustPanic(t *testing.T, f func()) {
+	defer func() {
+		if recover() == nil {
+			t.Error("no panic")
+		}
+	}()
+	f()
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "flaw"),
+    [
+        ('same(t, Fee(mustParse(t, "1")), 2)', None),
+        ("same(t, Fee(1), Fee(1))", "with itself"),
+        ('Fee(mustParse(t, "1"))', "it asserts nothing"),
+        ("same(t, Fee(1), began.Year())", "on the clock"),
+        ("mustPanic(t, func() { Fee(-1) })", "does not raise on purpose"),
+    ],
+)
+def test_a_go_test_is_judged_with_its_helpers(body, flaw):
+    source = "package cart\n\nfunc Fee(n int) int {\n\treturn n + 1\n}\n"
+    composer = Scene({"cart.go": source, "cart_test.go": GO_HELPERS}).composer
+    found = composer.flaw(NewTest("TestA", "", f"func TestA(t *testing.T) {{\n\t{body}\n}}"))
+    assert flaw in found if flaw else found is None
+
+
+SCRIPT_HELPERS = """function refuses(weight) {
+  expect(() => {
+    fee(weight)
+  }).toThrow(TypeError)
+}
+describe('timed', () => {
+  let start
+  beforeEach(() => { start = Date.now() })
+})
+describe('fixed', () => {
+  const start = 1
+})
+"""
+
+
+@pytest.mark.parametrize(
+    ("group", "body", "flaw"),
+    [
+        ("fixed", "expect(fee(start)).toBe(2)", None),
+        ("timed", "expect(fee(start)).toBe(2)", "on the clock"),
+        ("fixed", "refuses(null)", "does not raise on purpose"),
+    ],
+)
+def test_a_script_test_is_judged_with_what_its_own_group_sets_up(group, body, flaw):
+    composer = Scene({"src/fee.js": SHOP["src/fee.js"], "test/fee.test.js": SCRIPT_HELPERS}).composer
+    found = composer.flaw(NewTest("never throws", group, f"test('never throws', () => {{\n  {body}\n}})"))
     assert flaw in found if flaw else found is None
 
 

@@ -156,13 +156,13 @@ class Composer:
 
     def flaw(self, test: NewTest) -> str | None:
         """Return why a test is not worth a run."""
-        if flaw := self._home.critic.flaw_in(test.code, self._target.function.name):
+        if flaw := self._home.critic.flaw_in(test.code, self._target.function.name, test.group):
             return flaw
         if test.code.encode(self._home.file.encoding, "replace").count(b"?") > test.code.count("?"):
             return f"it holds a character that the encoding of {self._home.path} lacks."
-        expecting = errors.with_checks_of_helpers(test.code, self._home)
+        expecting = errors.with_checks_of_helpers(test.code.replace(test.name, "_", 1), test.group, self._home)
         if self._style.expects_an_error.search(expecting):
-            is_meant = errors.expects_no_accident(expecting.replace(test.name, "", 1), self._target, self._home)
+            is_meant = errors.expects_no_accident(expecting, self._target, self._home)
             return None if is_meant else "it expects an error that the code does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
         return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None

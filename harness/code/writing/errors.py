@@ -31,15 +31,16 @@ def raises_on_purpose(target: Target, error: str, by_itself: bool = False) -> bo
     return bool(raised) if error == _ANY else error in raised or bool(re.search(rf"(?i)raises?\b.*{error}", code))
 
 
-def with_checks_of_helpers(test: str, home: Home) -> str:
-    """Return a test, and after it the lines on which its helpers expect an error."""
-    style, helpers = home.style, home.critic.helpers_of(test)
-    checks = [
-        line for line in helpers.split("\n") if style.assertion.search(line) and style.expects_an_error.search(line)
-    ]
-    whole = "\n".join([test, *checks])
-    # A helper may expect one only when it is given one.
-    return test if re.search(r"\bif\b", helpers) and not _ERROR_TYPE.search(whole) else whole
+def with_checks_of_helpers(test: str, group: str, home: Home) -> str:
+    """Return a test, and after it the calls by which its helpers expect an error.
+
+    A helper may expect one only when it is given one. So a call in a branch is left out, unless an error is named.
+    """
+    style, helpers = home.style, home.critic.helpers.used_by(test, group)
+    calls = (node for helper in helpers for node in walk(helper) if node.type == style.call_type)
+    checks = [call for call in calls if style.expects_an_error.search(f"{_callee_of(call)}()")]
+    whole = "\n".join([test, *map(text_of, checks)])
+    return test if all(map(_is_in_a_branch, checks)) and not _ERROR_TYPE.search(whole) else whole
 
 
 def expects_no_accident(test: str, target: Target, home: Home) -> bool:
@@ -77,13 +78,26 @@ def _expected_errors(test: str, home: Home) -> Iterator[Node | None]:
     """Yield, for each call that checks for an error, the argument that says which, if it has one."""
     style, syntax = home.style, home.file.syntax
     for call in (node for node in walk(syntax.parse(test.encode())) if node.type == style.call_type):
-        callee, arguments = text_of(call.children[0]).rpartition(")")[2], call.children[-1].named_children
-        if takes_the_code := _TAKES_THE_CODE_FIRST.fullmatch(callee):
-            arguments = arguments[1:]
-        if takes_the_code and "chai" not in style.example:  # To Node, a string is only a label for the failure.
-            yield next((one for one in arguments[:1] if one.type not in syntax.strings), None)
+        callee, arguments = _callee_of(call), call.children[-1].named_children
+        takes_the_code = bool(_TAKES_THE_CODE_FIRST.fullmatch(callee))
+        matchers = arguments[1:] if takes_the_code else arguments
+        if takes_the_code and not re.search(r"\bchai\b", style.example):  # To Node, a string only labels the failure.
+            yield next((one for one in matchers[:1] if one.type not in syntax.strings), None)
         elif style.expects_an_error.search(f"{callee}("):
-            yield next((one for one in arguments if text_of(one) not in ("t", _ANY)), None)
+            yield next((one for one in matchers if text_of(one) not in ("t", _ANY)), None)
+
+
+def _callee_of(call: Node) -> str:
+    """Return the last step of a chain of calls."""
+    return text_of(call.children[0]).rpartition(")")[2]
+
+
+def _is_in_a_branch(node: Node) -> bool:
+    while around := node.parent:
+        if around.type == "if_statement" and node == around.child_by_field_name("consequence"):
+            return True
+        node = around
+    return False
 
 
 def _is_in_a_message(phrase: str, codebase: Codebase) -> bool:

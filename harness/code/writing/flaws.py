@@ -1,16 +1,15 @@
 """What can be seen to be wrong with a new test, without running it."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 
 from harness.code.definitions import Definition
 from harness.code.names import ASSIGNMENTS, Names, names_in
 from harness.code.source import SourceFile
 from harness.code.writing.additions import style_of
+from harness.code.writing.helpers import Helpers, attributes_in, is_function, without_comments
 from harness.languages.style import Style
-from harness.languages.syntax import Kind
-from harness.languages.trees import Node, text_of, walk
+from harness.languages.trees import Node, code_children, text_of, walk
 
 _EQUALITIES = ("==", "===", "!=", "!==", "is", "<=", ">=")
 _COMPARER = re.compile(r"(?i)equal|assertIs$|\.to(Be|BeCloseTo)$|\.is$")
@@ -20,9 +19,10 @@ _ASSERTING_NAMES = frozenset(("self", "t", "assert", "assume", "expect"))
 _ONLY_EXISTS = re.compile(r"is not None\s*$|IsNotNone|(?i:isinstance)|\btype(\(|of )|toBe(Defined|InstanceOf|TypeOf)")
 _IS_AN_ERROR = re.compile(r"(?i:instance_?of|isinstance)\(.*\b[A-Z]\w*(Error|Failure)\s*,?\s*\)")
 """Where an error is returned and not raised, its class is the result."""
-_COMPARING_AIDS = ("abs", "len", "list", "round", "set", "sorted", "str", "math", "pytest", "JSON", "Math", "Object")
-_SELVES = ("self", "this")
-_GIVES_A_VALUE = re.compile(r"(return|yield) +[^\s;]")
+_COMPARING_AID = re.compile(
+    r"abs|isinstance|len|list|round|set|sorted|str|tuple|type|(math|np|pytest|JSON|Math|Object|reflect|t)\..+"
+)
+_GIVING = ("return_statement", "yield", "yield_expression")
 _MOST_STEPS = 5
 
 
@@ -31,24 +31,23 @@ class Critic:
 
     def __init__(self, file: SourceFile) -> None:
         self._syntax, self._style = file.syntax, style_of(file)
-        tests = {one.name for one in self._style.tests_in(file.root)}
-        shared = [one for one in file.definitions if not one.is_local and one.name not in tests]
-        self._helpers = _by_name(file.root, [one for one in shared if one.function or one.kind is Kind.VALUE])
-        asserting = {
-            f"self.{one.name}" if one.scope else one.name: one for one in shared if self._stands_for_an_assertion(one)
-        }
-        self._comparers = {name for name, one in asserting.items() if self._only_compares(one)}
-        calls = (rf"(?<![\w.])(?<!def ){re.escape(name)}\(" for name in asserting)
-        self.check = re.compile("|".join([self._style.assertion.pattern, *calls]))
+        self.helpers = Helpers(file)
+        functions = {_as_called(one): one for one in self.helpers.definitions if one.function}
+        self._asserting = {name for name, one in functions.items() if self._stands_for_an_assertion(one)}
+        self._comparers = {name for name in self._asserting if self._only_compares(functions[name])}
+        self._other_call = re.compile("|".join(_calls_of(functions.keys() - self._asserting)) or "(?!)")
+        self.check = re.compile("|".join([self._style.assertion.pattern, *_calls_of(self._asserting)]))
         """Matches an assertion, or a call of a helper that stands for one."""
 
-    def flaw_in(self, code: str, function: str = "") -> str | None:
+    def flaw_in(self, code: str, function: str = "", group: str = "") -> str | None:
         """Return why a test of a function would prove nothing, or would not hold elsewhere."""
-        if not self.check.search(code):
+        # A helper that only makes a value may be called as an assertion is: `mustParse(t, text)`.
+        if not self.check.search(self._other_call.sub("(", code)):
             return "it asserts nothing."
         if found := self._style.introspection.search(code):
             return f"it uses `{found[0]}`. Test what the code does, on any machine."
-        if found := self._style.mutations.impure.search(f"{code}\n{self.helpers_of(code)}"):
+        with_helpers = "\n".join([code, *map(without_comments, self.helpers.used_by(code, group))])
+        if found := self._style.mutations.impure.search(with_helpers):
             return f"it depends on the clock, on chance or on the machine, through `{found[0]}`."
         root = self._syntax.parse(code.encode())
         if side := self._compared_with_itself(root, function):
@@ -60,34 +59,36 @@ class Critic:
             return "it checks only that there is a result, or its type. Check the value."
         return None
 
-    def helpers_of(self, code: str) -> str:
-        """Return each function, constant or attribute of the file that a test uses, or that one of those does."""
-        nodes, unused = [self._syntax.parse(code.encode())], dict(self._helpers)
-        for node in nodes:
-            names = names_in(node, self._syntax)
-            used = (*(names.plain - _variables_in(node)), *(f".{member}" for _, member in names.members))
-            nodes += [helper for name in sorted(used) for helper in unused.pop(name, ())]
-        return "\n\n".join(map(text_of, nodes[1:]))
-
     def _reads_a_value(self, check: Node, variables: set[str]) -> bool:
         """Return whether a check holds more than literals, and the names that it asserts with."""
         names = names_in(check, self._syntax)
-        return bool((names.plain | _attributes_in(names)) - (_ASSERTING_NAMES - variables) - self._comparers)
+        return bool((names.plain | self._own_attributes(names)) - (_ASSERTING_NAMES - variables) - self._comparers)
+
+    def _own_attributes(self, names: Names) -> set[str]:
+        """Return the attributes that are the file's, and not the assertions of its framework."""
+        return {one for one in attributes_in(names) if one in self._asserting or not one.startswith("self.assert")}
 
     def _stands_for_an_assertion(self, helper: Definition) -> bool:
         """Return whether a function checks a value. If it ends by giving one, it asserts only that it could make it."""
-        if not (helper.function and helper.body and self._style.assertion.search(code := text_of(helper.node))):
+        if not (helper.body and self._style.assertion.search(code := text_of(helper.node))):
             return False
-        last = "".join(map(text_of, helper.body.named_children[-1:]))
-        if _GIVES_A_VALUE.match(last) and not self._style.assertion.search(last):
+        ending = (one for last in code_children(helper.body)[-1:] for one in walk(last, lambda n: not is_function(n)))
+        results = [text_of(node) for node in ending if node.type in _GIVING and code_children(node)]
+        if not all(map(self._style.assertion.search, results)):
             return False
         checks = [text_of(node) for node in _checks(helper.node, self._style.assertion)] or [code]
         return not (self._style.introspection.search(code) or all(map(_says_only_that_it_exists, checks)))
 
     def _only_compares(self, helper: Definition) -> bool:
         """Return whether a helper plainly runs none of the code, so that its arguments are what it compares."""
-        names = names_in(helper.node, self._syntax)
-        return names.free | _attributes_in(names) <= {helper.name, *_ASSERTING_NAMES, *_COMPARING_AIDS}
+
+        def is_an_aid(callee: str) -> bool:
+            is_the_frameworks = self._style.assertion.search(f"{callee}(") and callee not in self._asserting
+            return bool(is_the_frameworks or _COMPARING_AID.fullmatch(callee))
+
+        calls = (node for node in walk(helper.node) if node.type in self._style.makers)
+        callees = (text_of(call.children[0]) for call in calls)
+        return all(map(is_an_aid, callees)) and not self._own_attributes(names_in(helper.node, self._syntax))
 
     def _compared_with_itself(self, root: Node, function: str) -> Node | None:
         values = _values_of_variables(root)
@@ -100,8 +101,11 @@ class Critic:
         def spelled(node: Node) -> list[str]:
             return [self._syntax.spelling(part) for part in walk(node) if not part.child_count]
 
-        for left, right, how in _comparisons(root, self._style, self._comparers):
+        for left, right, how in _comparisons(root, self._style, self._asserting):
             one, other = resolved(left), resolved(right)
+            # A helper that runs the code may take an input, and expect it back.
+            if how in self._asserting - self._comparers and function not in spelled(one):
+                continue
             # Two like calls give the same object only from a cache, and equal objects only if their class says so.
             tells_something = _IDENTITY.search(how) or function.endswith(_DEFINES_EQUALITY)
             are_two_calls = one != other and one.type == self._style.call_type
@@ -110,25 +114,16 @@ class Critic:
         return None
 
 
-def _by_name(root: Node, definitions: Iterable[Definition]) -> Mapping[str, list[Node]]:
-    """A method, or what a set-up leaves on the test's object, is under its name with a dot before it."""
-    nodes = defaultdict(list)
-    for one in definitions:
-        nodes[f".{one.name}" if one.scope else one.name].append(one.node)
-    for node in walk(root):
-        if node.type in (*ASSIGNMENTS, "assignment_expression"):
-            owner, dot, name = text_of(node.children[0]).partition(".")
-            if owner in _SELVES:
-                nodes[dot + name].append(node)
-    return nodes
+def _as_called(helper: Definition) -> str:
+    return f"self.{helper.name}" if helper.scope else helper.name
+
+
+def _calls_of(names: Iterable[str]) -> Iterator[str]:
+    return (rf"(?<![\w.])(?<!def ){re.escape(name)}\(" for name in sorted(names))
 
 
 def _variables_in(code: Node) -> set[str]:
     return {text_of(node.children[0]) for node in walk(code) if node.type in ASSIGNMENTS}
-
-
-def _attributes_in(names: Names) -> set[str]:
-    return {f"{owner}.{name}" for owner, name in names.members if owner in _SELVES and not name.startswith("assert")}
 
 
 def _says_only_that_it_exists(check: str) -> bool:

@@ -158,9 +158,9 @@ def _helpers_of(samples: Sequence[str], home: Home) -> list[str]:
 
 def _examples(target: Target, home: Home) -> list[str]:
     """Return the tests of the example file, with the short ones that use the target first."""
-    codes = [additions.code_of(home.example, one) for one in home.tests if "${" not in one.name]
+    tests = [(additions.code_of(home.example, one), one.group) for one in home.tests if "${" not in one.name]
     # The model would copy what makes a test unfit.
-    codes = [code for code in codes if not home.critic.flaw_in(code)] or codes
+    codes = [code for code, group in tests if not home.critic.flaw_in(code, group=group)] or [code for code, _ in tests]
     owner = target.subject.partition(".")[0]
     fitting = [code for code in codes if len(code) <= _LONGEST_EXAMPLE] or [
         clip(code, _LONGEST_EXAMPLE) for code in codes

@@ -18,7 +18,8 @@ _CONDITION = re.compile(r"\s*(\} *)?(else +|el)?if\b")
 _GIVE_A_TRUTH = frozenset(("==", "!=", "===", "!==", "in", "not", "!", "bool", "Boolean"))
 _ASKS_A_TEXT = re.compile(r"(?i)\.(startswith|endswith|includes)$")
 _NAME, _MEMBER = re.compile(r"\w+"), re.compile(r"\b(?=(\w+\.\w+))")
-_LOGGER = re.compile(r"""(?is)_*log(ger)?\b[^=]*=.*((log|pino|zap|debug)(['"]\))?[\w.]*\(|\bconsole\.)""")
+_MAKES_A_LOGGER = r"""\s*(new |require\(['"])?(?=[\w.]*(logg|log\.|logrus|pino|zap\.|debug))[\w.]+['"]?\)?\("""
+_LOGGER = re.compile(rf"(?is)_*log(ger)?\b[^=]*=({_MAKES_A_LOGGER}|.*\bconsole\.)")
 _PLATFORM = re.compile(r"\bplatform\.|\bprocess\.arch")
 _WHOLE_EXPORT = re.compile(r"(?m)(?:export default|module\.exports =) (\w+);?$")
 _SET_BY_MACHINES = re.compile(
