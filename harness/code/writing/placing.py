@@ -128,7 +128,7 @@ def place_for(source: str, tests: Mapping[str, int], sources: Collection[str]) -
     kin = [path for path in tests if is_test_path(path) and (its := language_of(path)) and its.style is language.style]
     if not kin:
         return None
-    is_in_packages = bool(language.syntax.methods_stand_apart)
+    is_in_packages = _is_in_a_package(source)
     within_reach = [path for path in kin if _nearness(path, source)[0]] if is_in_packages else kin
     namesakes = [path for path in within_reach if _is_named_for(path, source, sources)]
     has_twins = sum(name_of(path) == name_of(source) for path in sources) > 1
@@ -179,6 +179,12 @@ def _most_first(interest: Mapping[str, tuple[int, int]]) -> list[str]:
     return sorted((path for path, its in interest.items() if any(its)), key=interest.__getitem__, reverse=True)
 
 
+def _is_in_a_package(source: str) -> bool:
+    """Return whether a source's folder is what gets built and tested, so that its tests must lie there."""
+    language = language_of(source)
+    return bool(language and language.syntax.methods_stand_apart)
+
+
 def _like(example: str, source: str, sources: Collection[str], stem: str) -> str:
     """Return a path that stands to a source as a test file does to its own."""
     folder, name = posixpath.split(example)
@@ -187,7 +193,7 @@ def _like(example: str, source: str, sources: Collection[str], stem: str) -> str
     namesakes = {posixpath.dirname(path) for path in sources if PurePosixPath(path).stem == subject}
     # The top folder may hold a script or a setting, and also the tests for a folder of sources.
     tests_from_the_top = not beside and "" not in namesakes and source_folder in namesakes
-    if beside in map(posixpath.dirname, sources) and (source.endswith(".go") or not tests_from_the_top):
+    if beside in map(posixpath.dirname, sources) and (_is_in_a_package(source) or not tests_from_the_top):
         folder = posixpath.join(source_folder, inner)
     stands_alone = name in ("test.py", "tests.py")
     before, _, after = name.rpartition(subject) if name.startswith("test") else name.partition(subject)
