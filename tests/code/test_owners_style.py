@@ -390,6 +390,22 @@ def test_where_many_files_are_about_a_class_a_method_goes_to_one_that_uses_it(us
     assert place_by_topic(scene.target, tests, ["cart.py"]) == (home and (home, home))
 
 
+@pytest.mark.parametrize(("path", "group"), [("test/plugins.test.js", "tax"), ("test/tax.test.js", "fee")])
+def test_a_file_with_a_group_for_each_module_takes_a_test_into_that_of_its_own(path, group):
+    groups = "".join(f"describe('{name}', () => {{\n  it('works', () => {{}})\n}})\n" for name in ("till", "tax"))
+    scene = Scene({"src/tax.js": SHOP["src/fee.js"], path: groups})
+    assert scene.home.group_for(scene.target) == group
+    place = place_by_topic(scene.target, {path: Topics(scene.home.file)}, ["src/tax.js"])
+    assert place == ((path, path) if group == "tax" else None)
+
+
+def test_the_model_is_shown_the_constants_that_its_examples_use():
+    tests = "from cart import fee\n\nLIGHT = 1\nHEAVY = 99\n\n\ndef test_a():\n    assert fee(LIGHT) == 2\n"
+    scene = Scene({"cart.py": FEE, "test_cart.py": tests})
+    shown = str(prompts.for_tests([prompts.Gaps(scene.target, scene.home, [], ())]))
+    assert "LIGHT = 1" in shown and "HEAVY" not in shown
+
+
 @pytest.mark.parametrize(("folder", "home"), [("card_methods", "card_methods/test_c.py"), ("unit", None)])
 def test_a_folder_that_is_named_for_a_class_is_about_it(folder, home):
     scene = Scene({"cart.py": "class Card:\n    def fee(self):\n        return 1\n", "test_cart.py": IN_TABS})

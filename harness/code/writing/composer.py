@@ -163,7 +163,8 @@ class Composer:
         expecting = errors.with_checks_of_helpers(test.code.replace(test.name, "_", 1), test.group, self._home)
         if self._style.expects_an_error.search(expecting):
             is_meant = errors.expects_no_accident(expecting, self._target, self._home)
-            return None if is_meant else "it expects an error that the code does not raise on purpose."
+            name = self._target.function.full_name
+            return None if is_meant else f"it expects an error that `{name}` itself does not raise on purpose."
         misfits = [one for one in self._arguments(test.code) if self._signature.fits(one) is False]
         return f"no caller would pass {misfits[0].value} as `{misfits[0].parameter}`." if misfits else None
 

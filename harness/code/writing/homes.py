@@ -83,7 +83,7 @@ class Home:
         return additions.with_tests(self.file, tests, self.example)
 
     def group_for(self, target: Target) -> str:
-        """Return the group that is named for the target, or is its module's only one, or else a name for a new one."""
+        """Return the group that is named for the target or for its module, or else a name for a new one."""
         owner, _, member = target.subject.partition(".")
         declared = list(self.style.groups_in(self.file.root))
         groups = {bare(one.name): one.name for one in reversed(declared)}
@@ -92,9 +92,12 @@ class Home:
         whole_word = re.compile(rf"\b{re.escape(target.subject)}\b")
         mentioning = (name for name in groups.values() if whole_word.search(name))
         kin = (one.group for one in self.tests if one.group and bare(one.name) == bare(target.subject))
-        sole = [name for key, name in groups.items() if len(groups) == 1 and key == bare(name_of(self.source.path))]
+        # Among the groups of a module's own file, one with its name is for the function or class of that name.
+        module = bare(name_of(self.source.path))
+        is_by_module = len(groups) == 1 or module not in bare(posixpath.basename(self.path))
+        modules = [name for key, name in groups.items() if is_by_module and key == module]
         return next(
-            chain(named, mentioning, kin, self._listed_groups(target), sole), self.style.group_name(target.subject)
+            chain(named, mentioning, kin, self._listed_groups(target), modules), self.style.group_name(target.subject)
         )
 
     def _listed_groups(self, target: Target) -> list[str]:

@@ -33,8 +33,9 @@ class Topics:
     """What a test file is about, by the names of its tests and their groups, and by what it imports."""
 
     def __init__(self, file: SourceFile) -> None:
-        declared = [*additions.declared_in(file), *additions.style_of(file).groups_in(file.root)]
-        self._titles = "|".join(_spaced(one.name) for one in declared)
+        groups = list(additions.style_of(file).groups_in(file.root))
+        self._groups = {bare(one.name) for one in groups}
+        self._titles = "|".join(_spaced(one.name) for one in (*additions.declared_in(file), *groups))
         self._names = names_in(file.root, file.syntax).all
         self._members = Counter(re.findall(r"\.(\w+)", file.text()))
         words = Counter(re.findall(r"\w+", file.text()))
@@ -42,6 +43,9 @@ class Topics:
 
     def uses(self, name: str) -> bool:
         return name in self._names
+
+    def has_a_group_for(self, source: str) -> bool:
+        return bare(name_of(source)) in self._groups
 
     def interest_in(self, name: str, is_a_function: bool) -> tuple[int, int]:
         """Count the titles that have a name, and the uses of it. Objects are often used only to test something else."""
@@ -165,7 +169,7 @@ def place_by_topic(target: Target, tests: Mapping[str, Topics], sources: Collect
         if target.entry.scope and (has_a_folder or len(about_it) > _MOST_ABOUT_A_CLASS):
             about_parts = in_its_folder if has_a_folder else users
             about_it = _most_first({path: tests[path].interest_in_member(target.entry.name) for path in about_parts})
-        candidates += about_it
+        candidates += [*about_it, *(path for path in tests if tests[path].has_a_group_for(target.file.path))]
     return Place(candidates[0], candidates[0]) if candidates else None
 
 

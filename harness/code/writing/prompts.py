@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from harness.code import views
+from harness.code.names import names_in
 from harness.code.prompts import Prompt, fenced
 from harness.code.source import SourceFile
 from harness.code.writing import additions, excerpts
@@ -16,6 +17,7 @@ from harness.code.writing.inputs import Inputs
 from harness.code.writing.targets import Target
 from harness.formats.text import clip
 from harness.languages.mutation import Mutant
+from harness.languages.syntax import Kind
 from harness.languages.trees import line_end, text_of
 
 _MOST_LISTED, _MOST_CALLS, _CALLS_WITH_RESULTS, _MOST_HELPERS, _MOST_EXAMPLES = 16, 6, 4, 5, 2
@@ -148,11 +150,14 @@ def _below_imports(file: SourceFile) -> str:
 
 
 def _helpers_of(samples: Sequence[str], home: Home) -> list[str]:
-    """Return the file's own functions and hooks that some of its tests rely on, without which those would mislead."""
+    """Return the file's functions, hooks and constants that some tests rely on, and would mislead without."""
     code, example = re.sub(r"(?m)^(def|func) \w+", "", "\n".join(samples)), home.example
     called = set(re.findall(r"(?<!\.)\b(\w+)\(", code))
-    functions = (one for one in example.definitions if one.function and not (one.is_local or one.scope))
-    helpers = [*(views.without_docs(example, one) for one in functions if one.name in called), *home.set_up_for(code)]
+    used = names_in(example.syntax.parse(code.encode()), example.syntax).free - {one.name for one in example.imports}
+    shared = [one for one in example.definitions if not (one.is_local or one.scope)]
+    functions = [views.without_docs(example, one) for one in shared if one.function and one.name in called]
+    constants = [text_of(one.node) for one in shared if one.kind is Kind.VALUE and one.name in used]
+    helpers = [*functions, *home.set_up_for(code), *constants]
     return [clip(text, _LONGEST_HELPER) for text in helpers[:_MOST_HELPERS]]
 
 
