@@ -165,6 +165,14 @@ def test_a_crash_that_the_model_did_not_expect_is_reported_though_the_types_say_
     assert "KeyError" in world.cli("show", proposals(world)["report"]["id"]).stdout
 
 
+@pytest.mark.parametrize(("expected", "is_reported"), [("0.3333", False), ("0.3343", True), ("0.33", True)])
+def test_a_float_that_the_model_only_rounded_is_no_possible_bug(world, model, expected, is_reported):
+    project(world, "def third(n):\n    return n / 3\n", "def test_a():\n    assert 1\n")
+    model.script(f"def test_one():\n    assert third(1) == {expected}")
+    world.cli("run", "add-tests", code=None)
+    assert ("report" in [one["kind"] for one in world.json("queue")]) is is_reported
+
+
 def test_a_literal_where_an_object_belongs_is_no_crash_to_report(world, model):
     project(world, "def kind_of_first(tokens):\n    return tokens[0].kind\n", "def test_a():\n    assert 1\n")
     model.script('kind_of_first(["a"])')

@@ -21,6 +21,7 @@ from harness.languages.style import RECORDED, Call, Example, Outcome
 from harness.work.possible_bugs import Sign
 
 _MOST_CALLS, _MOST_TESTS = 12, 60
+_ESTIMATE, _FULL_FLOAT = re.compile(r"-?\d+\.\d{3,}"), re.compile(r"-?\d+\.\d{10,}")
 
 
 class Fates(NamedTuple):
@@ -150,6 +151,9 @@ class Sifter:
                 if not (is_wrong or is_raised_there):
                     self.complaints.append(f"{test.name}: {one_line(said)}")
                     continue
+                if is_wrong and if_not is Sign.EXPECTATION and _is_only_rounded(test.code, said):
+                    self.complaints.append(f"{test.name}: it expects a rounded number. Compare within a tolerance.")
+                    continue
                 if await (is_excused or self._fails_elsewhere)(test):
                     continue
                 disproved += 1
@@ -265,6 +269,16 @@ class Sifter:
             one.name: range(one.node.start_point.row, one.node.end_point.row + 1) for one in additions.declared_in(file)
         }
         return [test for test in tests if any(row in spans.get(test.name, ()) for row in rows)]
+
+
+def _is_only_rounded(test: str, failure: str) -> bool:
+    """Return whether a test expected a float to three places or more, and got just that with all its digits."""
+    written = set(_ESTIMATE.findall(test))
+    return any(
+        abs(float(expected) - float(actual)) < 10 ** -len(expected.partition(".")[2])
+        for expected in written.intersection(_ESTIMATE.findall(failure))
+        for actual in set(_FULL_FLOAT.findall(failure)) - written
+    )
 
 
 def _is_dull(call: Call, outcome: Outcome) -> bool:
