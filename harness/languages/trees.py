@@ -63,6 +63,11 @@ def code_children(node: Node) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)]
 
 
+def ancestors(node: Node) -> Iterator[Node]:
+    while parent := node.parent:
+        yield (node := parent)
+
+
 def root_of(node: Node) -> Node:
     while node.parent:
         node = node.parent

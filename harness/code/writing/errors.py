@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from harness.code import views
 from harness.code.codebase import Codebase
 from harness.code.writing.homes import Home
 from harness.code.writing.targets import Target
-from harness.languages.trees import Node, is_loose_string, text_of, walk
+from harness.languages.trees import Node, ancestors, is_loose_string, text_of, walk
 
 _ERROR_TYPE = re.compile(r"(?<!assert\.)(?<!require\.)\b(?:[A-Z]\w*Error|\w*Exception)\b")
 _FOUR_WORDS = re.compile(r"\b(?=([A-Za-z]+(?:[,:]? [A-Za-z]+){3}))")
@@ -93,11 +94,10 @@ def _callee_of(call: Node) -> str:
 
 
 def _is_in_a_branch(node: Node) -> bool:
-    while around := node.parent:
-        if around.type == "if_statement" and node == around.child_by_field_name("consequence"):
-            return True
-        node = around
-    return False
+    return any(
+        around.type == "if_statement" and part == around.child_by_field_name("consequence")
+        for part, around in pairwise((node, *ancestors(node)))
+    )
 
 
 def _is_in_a_message(phrase: str, codebase: Codebase) -> bool:

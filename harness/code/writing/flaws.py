@@ -149,7 +149,7 @@ def _values_of_variables(root: Node) -> dict[str, Node]:
     }
 
 
-def _comparisons(root: Node, style: Style, comparers: Collection[str] = ()) -> Iterator[tuple[Node, Node, str]]:
+def _comparisons(root: Node, style: Style, comparers: Collection[str]) -> Iterator[tuple[Node, Node, str]]:
     for node in walk(root):
         if node.child_count == 3 and node.children[1].type in _EQUALITIES:
             yield node.children[0], node.children[2], node.children[1].type

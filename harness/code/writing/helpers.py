@@ -9,7 +9,7 @@ from harness.code.names import ASSIGNMENTS, Names, names_in
 from harness.code.source import SourceFile
 from harness.code.writing.additions import style_of
 from harness.languages.syntax import Kind
-from harness.languages.trees import Node, is_comment, text_of, walk
+from harness.languages.trees import Node, ancestors, is_comment, text_of, walk
 
 _SELVES = ("self", "this", "cls")
 
@@ -63,9 +63,11 @@ class Helpers:
         for one in self.definitions:
             if one.scope:
                 yield one.scope[0], _Binding(one.node, self._file.root)
-            if one.parent and one.kind is not Kind.CLASS:
+            if one.kind is Kind.CLASS:
+                continue
+            if one.parent:
                 yield f"self.{one.name}", _Binding(one.node, one.parent.node)
-            elif not one.scope and one.kind is not Kind.CLASS:
+            elif not one.scope:
                 yield one.name, _Binding(one.node, self._scope_of(one.name, one.node), bool(one.decorators))
 
     def _assigned(self, assignment: Node) -> Iterator[tuple[str, _Binding]]:
@@ -82,11 +84,8 @@ class Helpers:
     def _scope_of(self, name: str, node: Node) -> Node:
         """Return the nearest function or class around a node that has the name for its own, or else the file."""
         classes = [one.node for one in self._classes.values()]
-        while node.parent:
-            node = node.parent
-            if (is_function(node) or node in classes) and name in self._bound_in(node):
-                break
-        return node
+        scopes = (one for one in ancestors(node) if is_function(one) or one in classes)
+        return next((one for one in scopes if name in self._bound_in(one)), self._file.root)
 
 
 def attributes_in(names: Names) -> set[str]:

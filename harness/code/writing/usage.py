@@ -15,7 +15,7 @@ from harness.languages import is_test_path
 from harness.languages.imports import Import
 from harness.languages.style import Style
 from harness.languages.syntax import Kind
-from harness.languages.trees import Node, code_children, text_of, walk
+from harness.languages.trees import Node, ancestors, code_children, text_of, walk
 
 T = TypeVar("T")
 _MOST_CALLS, _MOST_ROWS, _LONGEST_VALUE = 60, 40, 70
@@ -115,7 +115,7 @@ class _User:
         return {*syntax.given_names, *self._own_names, *self._modules, *self._libraries}.difference(syntax.self_names)
 
     def _is_meant_to_fail(self, node: Node) -> bool:
-        around = (one for one in islice(_ancestors(node), 6) if one.type.endswith("statement"))
+        around = (one for one in islice(ancestors(node), 6) if one.type.endswith("statement"))
         return any(self._style.expects_an_error.search(text_of(one).partition("\n")[0]) for one in around)
 
     def arguments(self, listed: Node) -> Iterator[list[Passed]]:
@@ -138,7 +138,7 @@ class _User:
         if depth > _DEEPEST or node.end_byte - node.start_byte > 3 * _LONGEST_VALUE:
             return []
         variables = list(self._variables(node))
-        if any(outer.type in self.file.syntax.strings for one in variables for outer in _ancestors(one)):
+        if any(outer.type in self.file.syntax.strings for one in variables for outer in ancestors(one)):
             return []  # A literal inside an f-string is hard to read, and an older Python cannot parse it.
         columns = [self._values_of_variable(one, depth) for one in variables]
         found = []
@@ -151,7 +151,7 @@ class _User:
 
     def _variables(self, node: Node) -> Iterator[Node]:
         """Yield the parts of an expression that mean something only in their own test, such as `case.input`."""
-        syntax, (*_, statement, _) = self.file.syntax, (node, *_ancestors(node))
+        syntax, (*_, statement, _) = self.file.syntax, (node, *ancestors(node))
         if statement not in self._locals:
             self._locals[statement] = names_in(statement, syntax).bound - self._classes
         known = self._known_names - self._locals[statement]
@@ -167,7 +167,7 @@ class _User:
         if not is_test_path(self.file.path) or self.file.text(variable.end_byte, variable.end_byte + 1) in "(.[":
             return []
         name = text_of(variable).rpartition(".")[2]
-        scopes = (one for one in _ancestors(variable) if one.parent and one.type.endswith(_SCOPES))
+        scopes = (one for one in ancestors(variable) if one.parent and one.type.endswith(_SCOPES))
         bound = next(filter(None, (self._bound_in(scope).get(name) for scope in scopes)), self._constants.get(name, []))
         return list(islice((value for one in bound for value in self.values(one, depth + 1)), _MOST_ROWS))
 
@@ -229,11 +229,6 @@ class _User:
 
 def _callee(use: Node) -> str:
     return text_of(use.named_children[0])
-
-
-def _ancestors(node: Node) -> Iterator[Node]:
-    while parent := node.parent:
-        yield (node := parent)
 
 
 def _rows_of(columns: Sequence[Sequence[T]]) -> Iterator[list[T]]:
